@@ -1,0 +1,30 @@
+include(Upstream.cmake)
+
+find_package(Qt5 5.15 REQUIRED COMPONENTS Core Network)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+file(GLOB upstream_sources ${UPSTREAM_DIR}/app/*.cpp ${UPSTREAM_DIR}/app/*.h)
+list(REMOVE_ITEM upstream_sources ${UPSTREAM_DIR}/app/main.cpp)
+add_library(upstream STATIC ${upstream_sources})
+set_target_properties(upstream PROPERTIES AUTOMOC ON)
+target_include_directories(upstream SYSTEM PUBLIC ${UPSTREAM_DIR}/app ${ELFUTILS_libdw_INCLUDEDIR}/elfutils)
+target_compile_definitions(upstream PUBLIC HAVE_ZSTD=1)
+target_link_libraries(upstream PUBLIC Qt5::Core PkgConfig::ELFUTILS PkgConfig::ZSTD)
+
+add_library(adapter STATIC
+    chargehook.cpp
+    chargeoptions.cpp
+    hotspotdialect.cpp
+    hotspotprocess.cpp
+    perfoffcpu.cpp
+    recordfeeder.cpp
+    spool.cpp
+    surveyfile.cpp
+    surveyhook.cpp)
+target_include_directories(adapter PUBLIC .)
+target_link_libraries(adapter PUBLIC offcpu PRIVATE upstream warnings)
+
+add_executable(hotspot-perfparser ${UPSTREAM_DIR}/app/main.cpp)
+set_target_properties(hotspot-perfparser PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})
+target_link_libraries(hotspot-perfparser PRIVATE adapter upstream Qt5::Network)

@@ -1,0 +1,145 @@
+#include "chargehook.h"
+
+namespace
+{
+
+// hotspot shows an error's text whatever its code. This one is none of perfparser's.
+constexpr qint32 noticeCode = 4;
+
+QDataStream &operator<<(QDataStream &stream, const offcpu_place &place)
+{
+    return stream << place.pid << place.tid << static_cast<quint64>(place.time) << place.cpu;
+}
+
+ChargeHook *self(void *context)
+{
+    return static_cast<ChargeHook *>(context);
+}
+
+} // namespace
+
+ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const offcpu_charge_options &options)
+    : m_unwind(unwind), m_survey(std::move(survey)), m_charger(nullptr, offcpu_charger_free),
+      m_stacks(OFFCPU_EMPTY_STACK + 1)
+{
+    offcpu_host host{};
+    host.context = this;
+    host.current_stack = [](void *context) { return self(context)->currentStack(); };
+    host.send_kept = [](void *context) { self(context)->sendKept(); };
+    host.send_sample = [](void *context, const offcpu_sample *sample) { self(context)->sendSample(*sample); };
+    host.send_switch = [](void *context, const offcpu_place *place, bool out) { self(context)->sendSwitch(*place, out); };
+    m_charger.reset(checked(offcpu_charger_new(m_survey.get(), &options, &host)));
+}
+
+bool ChargeHook::takeSample(const PerfRecordSample &sample, qint32 attributesId)
+{
+    m_currentSample = &sample;
+    return RecordFeeder::takeSample(sample, attributesId);
+}
+
+bool ChargeHook::feed(const offcpu_record &record)
+{
+    return checked(offcpu_charger_feed(m_charger.get(), &record)) == OFFCPU_FOLDED;
+}
+
+void ChargeHook::finish()
+{
+    checked(offcpu_charger_finish(m_charger.get()));
+    for (size_t i = 0; i < offcpu_survey_message_count(m_survey.get()); ++i)
+        sendMessage(*offcpu_survey_message(m_survey.get(), i));
+    for (size_t i = 0; i < offcpu_charger_message_count(m_charger.get()); ++i)
+        sendMessage(*offcpu_charger_message(m_charger.get(), i));
+}
+
+offcpu_stack ChargeHook::currentStack()
+{
+    const QVector<qint32> &frames = m_unwind->frames(*m_currentSample);
+    offcpu_stack &id = m_stackIds[frames];
+    if (id == OFFCPU_EMPTY_STACK) {
+        id = static_cast<offcpu_stack>(m_stacks.size());
+        m_stacks.append(frames);
+    }
+    return id;
+}
+
+template <typename... Fields>
+void ChargeHook::send(PerfUnwind::EventType type, const Fields &...fields)
+{
+    QByteArray buffer;
+    QDataStream stream(&buffer, QIODevice::WriteOnly);
+    ((stream << static_cast<quint8>(type)) << ... << fields);
+    m_unwind->sendBuffer(buffer);
+}
+
+void ChargeHook::sendKept()
+{
+    m_unwind->sendBuffer(m_kept.front());
+    m_kept.pop_front();
+}
+
+void ChargeHook::sendSample(const offcpu_sample &sample)
+{
+    QVector<qint32> frames = m_stacks.at(static_cast<int>(sample.stack));
+    if (sample.leaf)
+        frames.prepend(leafLocation(*sample.leaf));
+
+    const quint8 guessedFrames = 0;
+    const quint32 costCount = 1;
+    send(PerfUnwind::Sample, sample.place, frames, guessedFrames, costCount, attributesId(sample),
+         static_cast<quint64>(sample.cost));
+}
+
+void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
+{
+    send(PerfUnwind::ContextSwitchDefinition, place, out);
+}
+
+void ChargeHook::sendMessage(const offcpu_message &message)
+{
+    if (message.severity == OFFCPU_WARNING)
+        qWarning("%s", message.text);
+    send(PerfUnwind::Error, noticeCode, QString::fromUtf8(message.text));
+}
+
+qint32 ChargeHook::leafLocation(const offcpu_row &row)
+{
+    const auto known = m_leafLocations.constFind(&row);
+    if (known != m_leafLocations.constEnd())
+        return *known;
+
+    // A frame is a location whose parent has the symbol. No real location has these addresses, nor line -1.
+    PerfUnwind::Location location(2 * static_cast<quint64>(m_leafLocations.size()) + 1, 0, -1,
+                                  static_cast<quint32>(PerfUnwind::s_kernelPid), -1, -1);
+    location.parentLocationId = m_unwind->resolveLocation(location);
+
+    PerfUnwind::Symbol symbol(m_unwind->resolveString(QByteArray("[") + offcpu_kind_name(row.kind) + "] " + row.name));
+    symbol.isKernel = true;
+    m_unwind->resolveSymbol(location.parentLocationId, symbol);
+
+    ++location.address;
+    return *m_leafLocations.insert(&row, m_unwind->resolveLocation(location));
+}
+
+qint32 ChargeHook::attributesId(const offcpu_sample &sample)
+{
+    if (sample.column == OFFCPU_COLUMN_EVENT)
+        return static_cast<qint32>(sample.event);
+    if (sample.column == OFFCPU_COLUMN_WAIT)
+        return addedAttributesId(waitEventName);
+    return addedAttributesId(QByteArray(offcpu_kind_name(sample.leaf->kind)) + " time (ns)");
+}
+
+qint32 ChargeHook::addedAttributesId(const QByteArray &name)
+{
+    const auto known = m_addedAttributes.constFind(name);
+    if (known != m_addedAttributes.constEnd())
+        return *known;
+
+    // Unless an event uses a frequency, hotspot replaces a cost of 0 by the period.
+    const bool usesFrequency = true;
+    const qint32 id = m_unwind->reserveAttributesId();
+    send(PerfUnwind::AttributesDefinition, id, static_cast<quint32>(PerfEventAttributes::TYPE_SOFTWARE),
+         static_cast<quint64>(PerfEventAttributes::SOFTWARE_DUMMY), m_unwind->resolveString(name), usesFrequency,
+         quint64{0});
+    return *m_addedAttributes.insert(name, id);
+}

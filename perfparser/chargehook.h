@@ -1,0 +1,50 @@
+// The second pass: feeds the records to a charger, and writes what it returns in hotspot's wire format.
+#pragma once
+
+#include "recordfeeder.h"
+
+#include <deque>
+
+class ChargeHook final : public RecordFeeder
+{
+public:
+    // hotspot takes the stack of a wait from the latest sample of the event with this name.
+    static constexpr const char *waitEventName = "sched:sched_switch";
+
+    ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const offcpu_charge_options &options);
+
+    void features(const PerfFeatures & /*features*/) override {}
+    void tracing(const PerfTracingData & /*tracingData*/) override {}
+    void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
+    void lostSamples(quint64 /*count*/) override {}
+    bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
+    void holdEvent(const QByteArray &buffer) override { m_kept.push_back(buffer); }
+    void finish() override;
+
+private:
+    bool feed(const offcpu_record &record) override;
+
+    offcpu_stack currentStack();
+    void sendKept();
+    void sendSample(const offcpu_sample &sample);
+    void sendSwitch(const offcpu_place &place, bool out);
+    void sendMessage(const offcpu_message &message);
+
+    qint32 leafLocation(const offcpu_row &row);
+    qint32 attributesId(const offcpu_sample &sample);
+    qint32 addedAttributesId(const QByteArray &name);
+
+    template <typename... Fields>
+    void send(PerfUnwind::EventType type, const Fields &...fields);
+
+    PerfUnwind *m_unwind;
+    SurveyPointer m_survey;
+    std::unique_ptr<offcpu_charger, void (*)(offcpu_charger *)> m_charger;
+
+    const PerfRecordSample *m_currentSample = nullptr;
+    std::deque<QByteArray> m_kept;
+    QVector<QVector<qint32>> m_stacks;
+    QHash<QVector<qint32>, offcpu_stack> m_stackIds;
+    QHash<const offcpu_row *, qint32> m_leafLocations;
+    QHash<QByteArray, qint32> m_addedAttributes;
+};

@@ -1,0 +1,31 @@
+// All that perfparser's main() knows of off-CPU charging.
+#pragma once
+
+#include <QString>
+
+#include <memory>
+
+class PerfUnwind;
+class QCommandLineParser;
+
+class PerfOffCpu
+{
+public:
+    // Adds --charge and --fold. Must outlive the PerfUnwind that it is attached to.
+    explicit PerfOffCpu(QCommandLineParser *parser);
+    ~PerfOffCpu();
+    Q_DISABLE_COPY_MOVE(PerfOffCpu)
+
+    // Names the cause and returns false if a value is invalid.
+    bool readOptions();
+    bool isEnabled() const;
+
+    // Runs the first pass over the file, or over standard input if `path` is empty. Returns the path from which to
+    // read it again, which is empty if no copy could be made. The second pass reports any other failure.
+    QString survey(const QString &path);
+    void attach(PerfUnwind *unwind);
+
+private:
+    struct State;
+    std::unique_ptr<State> m_state;
+};

@@ -1,0 +1,43 @@
+#include "recordfeeder.h"
+
+void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
+{
+    offcpu_record record{};
+    record.place = {event.m_time, event.m_pid, event.m_tid,
+                    event.m_cpu == PerfUnwind::s_unknownCpu ? OFFCPU_UNKNOWN_CPU : event.m_cpu};
+    QByteArray comm;
+    switch (event.m_type) {
+    case PerfUnwind::ThreadStart:
+        record.type = OFFCPU_FORK;
+        break;
+    case PerfUnwind::ThreadEnd:
+        record.type = OFFCPU_EXIT;
+        break;
+    case PerfUnwind::LostDefinition:
+        record.type = OFFCPU_LOST;
+        record.lost = event.m_payload.toULongLong();
+        break;
+    case PerfUnwind::ContextSwitchDefinition:
+        record.type = event.m_payload.toBool() ? OFFCPU_SWITCH_OUT : OFFCPU_SWITCH_IN;
+        break;
+    default:
+        Q_ASSERT(event.m_type == PerfUnwind::Command);
+        comm = event.m_payload.toByteArray();
+        record.type = OFFCPU_COMM;
+        record.comm = comm.constData();
+        break;
+    }
+    feed(record);
+}
+
+bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
+{
+    offcpu_record record{};
+    record.type = OFFCPU_SAMPLE;
+    record.place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
+    record.event = static_cast<size_t>(attributesId);
+    record.period = sample.period();
+    record.payload = sample.rawData().constData();
+    record.payload_size = static_cast<size_t>(sample.rawData().size());
+    return feed(record);
+}

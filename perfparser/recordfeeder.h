@@ -1,0 +1,37 @@
+// Translates perfparser's events into the records of liboffcpu. Both passes use it, so both see the same records.
+#pragma once
+
+#include "offcpu.h"
+#include "perfunwind.h"
+
+#include <memory>
+#include <new>
+
+using SurveyPointer = std::unique_ptr<offcpu_survey, void (*)(offcpu_survey *)>;
+
+// liboffcpu fails only for want of memory.
+inline int checked(int result)
+{
+    if (result < 0)
+        throw std::bad_alloc();
+    return result;
+}
+
+template <typename Object>
+Object *checked(Object *object)
+{
+    if (!object)
+        throw std::bad_alloc();
+    return object;
+}
+
+class RecordFeeder : public PerfUnwind::Hook
+{
+public:
+    void taskEvent(const PerfUnwind::TaskEvent &event) override;
+    bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
+
+protected:
+    // Returns true if the record is not to be sent.
+    virtual bool feed(const offcpu_record &record) = 0;
+};

@@ -1,0 +1,39 @@
+#include "spool.h"
+
+#include <QDir>
+
+#include <cstring>
+#include <stdexcept>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <vector>
+
+Spool::Spool(int descriptor) : m_descriptor(descriptor)
+{
+    struct stat status = {};
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
+        return;
+
+    const auto failToCopy = [this] {
+        throw std::runtime_error("Cannot copy the input to " + QDir::tempPath().toStdString() + ": " +
+                                 m_copy.errorString().toStdString());
+    };
+    if (!m_copy.open())
+        failToCopy();
+
+    std::vector<char> buffer(1 << 20);
+    while (const ssize_t size = read(descriptor, buffer.data(), buffer.size())) {
+        if (size < 0)
+            throw std::runtime_error(strerror(errno));
+        if (m_copy.write(buffer.data(), size) != size)
+            failToCopy();
+
+        // Foreign input may never end, as /dev/zero does not. The reader names the cause.
+        const QByteArray magic = QByteArray::fromRawData(buffer.data(), 8);
+        if (m_copy.pos() == size && size >= magic.size() && magic != "PERFILE2" && magic != "2ELIFREP")
+            break;
+    }
+    if (!m_copy.flush())
+        failToCopy();
+    m_descriptor = m_copy.handle();
+}

@@ -1,0 +1,106 @@
+#include "surveyfile.h"
+
+#include "spool.h"
+#include "surveyhook.h"
+
+#include <QBuffer>
+
+#include <stdexcept>
+
+namespace
+{
+
+// perfparser names the cause of a failure only in a warning. The second pass prints the others.
+class WarningTrap
+{
+public:
+    WarningTrap() : m_previous(qInstallMessageHandler(handle)) { s_latest.clear(); }
+    ~WarningTrap() { qInstallMessageHandler(m_previous); }
+    Q_DISABLE_COPY_MOVE(WarningTrap)
+
+    static std::string latest(const char *fallback) { return s_latest.empty() ? fallback : s_latest; }
+
+private:
+    static void handle(QtMsgType type, const QMessageLogContext & /*context*/, const QString &message)
+    {
+        if (type != QtDebugMsg)
+            s_latest = message.toStdString();
+    }
+
+    static inline std::string s_latest;
+    QtMessageHandler m_previous;
+};
+
+template <typename Reader>
+bool readsToEnd(Reader *reader)
+{
+    bool finished = false;
+    const auto connection = QObject::connect(reader, &Reader::finished, [&finished] { finished = true; });
+    reader->read();
+    QObject::disconnect(connection);
+    return finished;
+}
+
+bool readFileHeader(QIODevice *input, PerfHeader *header, PerfAttributes *attributes, PerfData *data,
+                    PerfUnwind *unwind)
+{
+    PerfFeatures features;
+    if (!attributes->read(input, header) || !features.read(input, header))
+        return false;
+    if (header->hasFeature(PerfHeader::COMPRESSED) && !data->setCompressed(features.compressed()))
+        return false;
+
+    unwind->features(features);
+    const auto &byId = attributes->attributes();
+    for (auto it = byId.begin(); it != byId.end(); ++it)
+        unwind->attr(PerfRecordAttr(it.value(), {it.key()}));
+    return true;
+}
+
+SurveyPointer survey(QIODevice *input, survey_extent extent)
+{
+    const WarningTrap trap;
+    PerfHeader header(input);
+    if (!readsToEnd(&header))
+        throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
+
+    // In its statistics mode, PerfUnwind orders the events but opens no binary.
+    SurveyHook hook(&header);
+    QBuffer statistics;
+    statistics.open(QIODevice::WriteOnly);
+    PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
+    unwind.setHook(&hook);
+
+    PerfAttributes attributes;
+    PerfData data(&unwind, &header, &attributes);
+    data.setSource(input);
+    if (!header.isPipe() && !readFileHeader(input, &header, &attributes, &data, &unwind))
+        throw std::runtime_error("The header is damaged: " + WarningTrap::latest("it is incomplete."));
+
+    // A pipe's events are among its records.
+    const bool needsRecords =
+        header.isPipe() || (extent == SURVEY_RECORDS && offcpu_survey_has_interrupt_events(hook.survey()));
+    if (needsRecords && !readsToEnd(&data))
+        throw std::runtime_error("The file is damaged: " + WarningTrap::latest("it ends inside a record."));
+
+    unwind.finalize();
+    return hook.takeSurvey();
+}
+
+} // namespace
+
+offcpu_survey *survey_file(int descriptor, survey_extent extent, char *error, size_t error_size)
+{
+    try {
+        const Spool spool(descriptor);
+        QFile input;
+        if (!input.open(spool.descriptor(), QIODevice::ReadOnly) || !input.reset())
+            throw std::runtime_error(input.errorString().toStdString());
+        return survey(&input, extent).release();
+    } catch (const std::bad_alloc &) {
+        qstrncpy(error, "Out of memory.", static_cast<uint>(error_size));
+    } catch (const std::runtime_error &failure) {
+        qstrncpy(error, failure.what(), static_cast<uint>(error_size));
+    }
+    return nullptr;
+}

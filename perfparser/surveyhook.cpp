@@ -1,0 +1,85 @@
+#include "surveyhook.h"
+
+#include "chargehook.h"
+
+namespace
+{
+
+using Attributes = PerfEventAttributes;
+
+bool isClock(const Attributes &attributes)
+{
+    // On CPUs with two sorts of core, the upper half names the PMU.
+    const quint64 config = attributes.config() & 0xffffffffU;
+    if (attributes.type() == Attributes::TYPE_HARDWARE)
+        return config == Attributes::HARDWARE_CPU_CYCLES || config == Attributes::HARDWARE_REF_CPU_CYCLES;
+    return attributes.type() == Attributes::TYPE_SOFTWARE &&
+           (config == Attributes::SOFTWARE_CPU_CLOCK || config == Attributes::SOFTWARE_TASK_CLOCK);
+}
+
+} // namespace
+
+void SurveyHook::attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name)
+{
+    Q_ASSERT(static_cast<size_t>(id) == m_events.size());
+    m_events.push_back({attributes, name});
+}
+
+offcpu_event SurveyHook::describe(const Event &event, std::vector<offcpu_field> *fields) const
+{
+    const Attributes &attributes = event.attributes;
+    const quint64 sampleType = attributes.sampleType();
+
+    offcpu_event description{};
+    description.period = attributes.frequenyOrPeriod();
+    description.uses_frequency = attributes.usesFrequency();
+    description.samples_have_period = sampleType & Attributes::SAMPLE_PERIOD;
+    description.samples_have_stack = sampleType & (Attributes::SAMPLE_CALLCHAIN | Attributes::SAMPLE_STACK_USER);
+    description.samples_read_group = sampleType & Attributes::SAMPLE_READ;
+    description.is_clock = isClock(attributes);
+    description.names_waits = event.name == ChargeHook::waitEventName;
+    if (attributes.type() != Attributes::TYPE_TRACEPOINT)
+        return description;
+
+    const EventFormat &format = m_tracingData.eventFormat(static_cast<qint32>(attributes.config()));
+    for (const auto *group : {&format.commonFields, &format.fields}) {
+        for (const FormatField &field : *group)
+            fields->push_back({field.name.constData(), field.offset, field.size});
+    }
+    description.lacks_format = format.name.isEmpty();
+    description.system = format.system.constData();
+    description.name = format.name.constData();
+    description.fields = fields->data();
+    description.field_count = fields->size();
+    return description;
+}
+
+offcpu_survey *SurveyHook::survey()
+{
+    if (m_survey)
+        return m_survey.get();
+
+    std::vector<std::vector<offcpu_field>> fields(m_events.size());
+    std::vector<offcpu_event> events(m_events.size());
+    for (size_t i = 0; i < m_events.size(); ++i)
+        events[i] = describe(m_events[i], &fields[i]);
+
+    offcpu_recording recording{};
+    recording.events = events.data();
+    recording.event_count = events.size();
+    recording.big_endian = m_header->byteOrder() == QDataStream::BigEndian;
+    recording.kernel_release = m_kernelRelease.constData();
+    m_survey.reset(checked(offcpu_survey_new(&recording)));
+    return m_survey.get();
+}
+
+bool SurveyHook::feed(const offcpu_record &record)
+{
+    checked(offcpu_survey_feed(survey(), &record));
+    return true;
+}
+
+void SurveyHook::finish()
+{
+    checked(offcpu_survey_finish(survey(), m_lostSamples));
+}

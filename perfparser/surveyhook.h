@@ -1,0 +1,39 @@
+// The first pass: describes the recording's events to liboffcpu and feeds its records to a survey.
+#pragma once
+
+#include "recordfeeder.h"
+
+#include <vector>
+
+class SurveyHook final : public RecordFeeder
+{
+public:
+    explicit SurveyHook(const PerfHeader *header) : m_header(header) {}
+
+    // Created on first use, which must come after the recording's events are known.
+    offcpu_survey *survey();
+    SurveyPointer takeSurvey() { return std::move(m_survey); }
+
+    void features(const PerfFeatures &features) override { m_kernelRelease = features.osRelease(); }
+    void tracing(const PerfTracingData &tracingData) override { m_tracingData = tracingData; }
+    void attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name) override;
+    void lostSamples(quint64 count) override { m_lostSamples += count; }
+    void holdEvent(const QByteArray & /*buffer*/) override {}
+    void finish() override;
+
+private:
+    struct Event {
+        PerfEventAttributes attributes;
+        QByteArray name;
+    };
+
+    bool feed(const offcpu_record &record) override;
+    offcpu_event describe(const Event &event, std::vector<offcpu_field> *fields) const;
+
+    const PerfHeader *m_header;
+    QByteArray m_kernelRelease;
+    PerfTracingData m_tracingData;
+    std::vector<Event> m_events;
+    quint64 m_lostSamples = 0;
+    SurveyPointer m_survey{nullptr, offcpu_survey_free};
+};

@@ -1,0 +1,36 @@
+add_compile_definitions(_GNU_SOURCE)
+
+add_library(offcpu STATIC
+    attribute/charger.c
+    attribute/lender.c
+    base/array.c
+    base/heap.c
+    base/messages.c
+    base/table.c
+    decode/catalog.c
+    decode/payload.c
+    decode/rows.c
+    decode/step.c
+    pair/pairer.c
+    survey/advice.c
+    survey/survey.c
+    timeline/agenda.c
+    timeline/folds.c
+    timeline/lanes.c
+    timeline/timeline.c)
+target_include_directories(offcpu PUBLIC include PRIVATE .)
+target_link_libraries(offcpu PRIVATE warnings)
+
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_executable(hotspot-softirq
+    cli/command.c
+    cli/main.c
+    cli/open.c
+    cli/report.c
+    report/json.c
+    report/table.c)
+set_target_properties(hotspot-softirq PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})
+target_include_directories(hotspot-softirq PRIVATE .)
+target_compile_definitions(hotspot-softirq PRIVATE VERSION="${PROJECT_VERSION}")
+target_link_libraries(hotspot-softirq PRIVATE adapter PkgConfig::JANSSON warnings)

@@ -1,0 +1,20 @@
+/* Time to be shown under a stack. */
+#ifndef OFFCPU_ATTRIBUTE_CHARGE_H
+#define OFFCPU_ATTRIBUTE_CHARGE_H
+
+#include "offcpu.h"
+
+/* A stack as hotspot will show it. */
+struct label {
+    const struct offcpu_row *leaf; /* or NULL */
+    offcpu_stack stack;
+};
+
+struct charge {
+    struct offcpu_place place; /* where it began */
+    struct label label;
+    uint64_t ns;
+    bool delays_thread;
+};
+
+#endif

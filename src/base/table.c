@@ -1,0 +1,122 @@
+#include "base/table.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct table_node {
+    struct table_node *next;
+    uint64_t entry[];
+};
+
+void table_init(struct table *table, size_t key_size, size_t entry_size)
+{
+    *table = (struct table){.key_size = key_size, .entry_size = entry_size};
+}
+
+void table_deinit(struct table *table, void (*deinit_entry)(void *entry))
+{
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        while (table->buckets[i]) {
+            struct table_node *node = table->buckets[i];
+            table->buckets[i] = node->next;
+            if (deinit_entry)
+                deinit_entry(node->entry);
+            free(node);
+        }
+    }
+    free(table->buckets);
+    *table = (struct table){0};
+}
+
+static struct table_node **bucket_of(const struct table *table, const void *key)
+{
+    uint64_t hash = 0;
+    for (size_t offset = 0; offset < table->key_size; offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)key + offset, sizeof(word));
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return &table->buckets[hash & (table->bucket_count - 1)];
+}
+
+static struct table_node **link_to(const struct table *table, const void *key)
+{
+    struct table_node **link = bucket_of(table, key);
+    while (*link && memcmp((*link)->entry, key, table->key_size) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static void insert(struct table *table, struct table_node *node)
+{
+    struct table_node **bucket = bucket_of(table, node->entry);
+    node->next = *bucket;
+    *bucket = node;
+}
+
+static bool grow(struct table *table)
+{
+    struct table old = *table;
+    table->bucket_count = old.bucket_count ? 2 * old.bucket_count : 16;
+    table->buckets = calloc(table->bucket_count, sizeof(struct table_node *));
+    if (!table->buckets) {
+        *table = old;
+        return false;
+    }
+    for (size_t i = 0; i < old.bucket_count; i++) {
+        while (old.buckets[i]) {
+            struct table_node *node = old.buckets[i];
+            old.buckets[i] = node->next;
+            insert(table, node);
+        }
+    }
+    free(old.buckets);
+    return true;
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+    struct table_node *node = table->count ? *link_to(table, key) : NULL;
+    return node ? node->entry : NULL;
+}
+
+void *table_obtain(struct table *table, const void *key)
+{
+    void *entry = table_find(table, key);
+    if (entry)
+        return entry;
+    if (table->count == table->bucket_count && !grow(table))
+        return NULL;
+
+    struct table_node *node = calloc(1, sizeof(*node) + table->entry_size);
+    if (!node)
+        return NULL;
+    memcpy(node->entry, key, table->key_size);
+    insert(table, node);
+    table->count++;
+    return node->entry;
+}
+
+void table_remove(struct table *table, const void *key)
+{
+    if (!table->count)
+        return;
+    struct table_node **link = link_to(table, key);
+    struct table_node *node = *link;
+    if (!node)
+        return;
+    *link = node->next;
+    free(node);
+    table->count--;
+}
+
+void table_visit(const struct table *table, void (*visit)(void *context, void *entry), void *context)
+{
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        for (struct table_node *node = table->buckets[i]; node; node = node->next)
+            visit(context, node->entry);
+    }
+}

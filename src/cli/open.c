@@ -1,0 +1,163 @@
+#include "chargeoptions.h"
+#include "cli/command.h"
+#include "report/formats.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PARSER_NAME "hotspot-perfparser"
+#define OPTIONS_VARIABLE "HOTSPOT_PERFPARSER_OPTIONS"
+
+static const char usage[] =
+    "Usage: hotspot-softirq open [OPTION...] [FILE] [-- HOTSPOT-OPTION...]\n"
+    "Opens FILE (default: " DEFAULT_RECORDING ") in hotspot, with interrupt time in off-CPU Time.\n"
+    "\n"
+    "  -i, --input FILE       the recording\n"
+    "      --sysroot DIR      where the recorded machine's binaries are\n"
+    "      --kallsyms FILE    a copy of its /proc/kallsyms\n"
+    "      --hotspot PROGRAM  the hotspot to start, such as an AppImage (default: the one on PATH)\n"
+    "      --charge LIST      " CHARGE_HELP "\n"
+    "      --fold TIME        " FOLD_HELP "\n";
+
+struct request {
+    const char *hotspot;
+    const char *recording;
+    const char *sysroot;
+    const char *kallsyms;
+    char **hotspot_options;
+    int hotspot_option_count;
+};
+
+static bool use_our_parser(void)
+{
+    char self[PATH_MAX];
+    char parser[PATH_MAX + sizeof(PARSER_NAME)] = "/proc/self/exe";
+    if (realpath(parser, self)) {
+        snprintf(parser, sizeof(parser), "%s/" PARSER_NAME, dirname(self));
+        if (access(parser, X_OK) == 0 && setenv("HOTSPOT_PERFPARSER", parser, true) == 0)
+            return true;
+    }
+    complain(parser, strerror(errno));
+    return false;
+}
+
+/* A value that is valid needs no quoting. */
+static bool pass_to_parser(const char *option, const char *value,
+                           const char *(*parse)(const char *, struct offcpu_charge_options *))
+{
+    const char *error = parse(value, &(struct offcpu_charge_options){0});
+    const char *earlier = getenv(OPTIONS_VARIABLE);
+    char *options;
+    if (error || asprintf(&options, "%s %s %s", earlier ? earlier : "", option, value) < 0) {
+        complain(value, error ? error : strerror(errno));
+        return false;
+    }
+    setenv(OPTIONS_VARIABLE, options, true);
+    free(options);
+    return true;
+}
+
+/* hotspot would show only a dialog that names no cause. */
+static bool check_recording(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        complain(path, "hotspot can open only a regular file.");
+        return false;
+    }
+    struct offcpu_survey *survey = survey_recording(path, SURVEY_EVENTS);
+    if (!survey)
+        return false;
+    if (!offcpu_survey_has_interrupt_events(survey))
+        print_messages(stderr, survey);
+    offcpu_survey_free(survey);
+    return true;
+}
+
+static int start_hotspot(const struct request *request)
+{
+    /* An absolute path cannot be taken for an option. */
+    char recording[PATH_MAX];
+    const char **arguments = calloc((size_t)request->hotspot_option_count + 7, sizeof(*arguments));
+    if (!arguments || !realpath(request->recording, recording)) {
+        complain(request->recording, strerror(errno));
+        free(arguments);
+        return EXIT_FAILURE;
+    }
+
+    const char **next = arguments;
+    *next++ = request->hotspot;
+    if (request->sysroot) {
+        *next++ = "--sysroot";
+        *next++ = request->sysroot;
+    }
+    if (request->kallsyms) {
+        *next++ = "--kallsyms";
+        *next++ = request->kallsyms;
+    }
+    for (int i = 0; i < request->hotspot_option_count; i++)
+        *next++ = request->hotspot_options[i];
+    *next = recording;
+
+    execvp(request->hotspot, (char **)arguments);
+    complain(request->hotspot, errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
+    free(arguments);
+    return EXIT_FAILURE;
+}
+
+int open_command(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"input", required_argument, NULL, 'i'},    {"sysroot", required_argument, NULL, 's'},
+        {"kallsyms", required_argument, NULL, 'k'}, {"hotspot", required_argument, NULL, 'p'},
+        {"charge", required_argument, NULL, 'c'},   {"fold", required_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},           {0},
+    };
+    int own_count = 1;
+    while (own_count < argc && strcmp(argv[own_count], "--") != 0)
+        own_count++;
+    struct request request = {
+        .hotspot = "hotspot",
+        .hotspot_options = argv + own_count + 1,
+        .hotspot_option_count = own_count < argc ? argc - own_count - 1 : 0,
+    };
+
+    bool is_valid = true;
+    for (int option; is_valid && (option = getopt_long(own_count, argv, "i:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'i':
+            request.recording = optarg;
+            break;
+        case 's':
+            request.sysroot = optarg;
+            break;
+        case 'k':
+            request.kallsyms = optarg;
+            break;
+        case 'p':
+            request.hotspot = optarg;
+            break;
+        case 'c':
+            is_valid = pass_to_parser("--charge", optarg, parse_charge_option);
+            break;
+        case 'f':
+            is_valid = pass_to_parser("--fold", optarg, parse_fold_option);
+            break;
+        case 'h':
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        default:
+            is_valid = false;
+        }
+    }
+
+    if (!is_valid || !(request.recording = choose_recording(request.recording, own_count - optind, argv + optind)))
+        return EXIT_USAGE;
+    return check_recording(request.recording) && use_our_parser() ? start_hotspot(&request) : EXIT_FAILURE;
+}

@@ -1,0 +1,158 @@
+#include "decode/catalog.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct pattern {
+    const char *system;
+    const char *family; /* NULL for any */
+    enum offcpu_kind kind;
+    enum naming naming;
+    const char *subject;
+} patterns[] = {
+    {"irq", "softirq", OFFCPU_SOFTIRQ, NAMED_BY_VECTOR, "vec"},
+    {"irq", "irq_handler", OFFCPU_HARDIRQ, NAMED_BY_PAYLOAD, "irq"},
+    {"irq_vectors", NULL, OFFCPU_HARDIRQ, NAMED_BY_FAMILY, "vector"},
+    {"ipi", "ipi", OFFCPU_HARDIRQ, NAMED_BY_FAMILY, "reason"},
+};
+
+static const struct pattern *find_pattern(const char *system, const char *family)
+{
+    for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++) {
+        if (strcmp(patterns[i].system, system) == 0 && (!patterns[i].family || strcmp(patterns[i].family, family) == 0))
+            return &patterns[i];
+    }
+    return NULL;
+}
+
+static enum role role_of_suffix(const char *suffix, enum offcpu_kind kind)
+{
+    if (strcmp(suffix, "_entry") == 0)
+        return ROLE_ENTRY;
+    if (strcmp(suffix, "_exit") == 0)
+        return ROLE_EXIT;
+    return kind == OFFCPU_SOFTIRQ && strcmp(suffix, "_raise") == 0 ? ROLE_RAISE : ROLE_NONE;
+}
+
+static struct family *obtain_family(struct catalog *catalog, const struct family *wanted)
+{
+    for (size_t i = 0; i < catalog->family_count; i++) {
+        if (catalog->families[i].naming == wanted->naming && strcmp(catalog->families[i].name, wanted->name) == 0)
+            return &catalog->families[i];
+    }
+    catalog->families[catalog->family_count] = *wanted;
+    return &catalog->families[catalog->family_count++];
+}
+
+static void choose(const struct source **chosen, const struct source *candidate)
+{
+    if (!*chosen || (candidate->has_every_event && !(*chosen)->has_every_event))
+        *chosen = candidate;
+}
+
+static void classify_interrupt(struct catalog *catalog, struct source *source, const struct offcpu_event *event)
+{
+    struct family family = {0};
+    const char *suffix = strrchr(event->name, '_');
+    if (!suffix || (size_t)(suffix - event->name) >= sizeof(family.name))
+        return;
+    memcpy(family.name, event->name, (size_t)(suffix - event->name));
+
+    const struct pattern *pattern = find_pattern(event->system, family.name);
+    source->role = pattern ? role_of_suffix(suffix, pattern->kind) : ROLE_NONE;
+    if (source->role == ROLE_NONE)
+        return;
+
+    family.kind = pattern->kind;
+    family.naming = pattern->naming;
+    source->family = obtain_family(catalog, &family);
+    source->subject = payload_field_named(event, pattern->subject);
+    source->name = payload_field_named(event, "name");
+    if (source->role != ROLE_RAISE)
+        choose(source->role == ROLE_ENTRY ? &source->family->entry : &source->family->exit, source);
+}
+
+static void describe(struct catalog *catalog, struct source *source, const struct offcpu_event *event)
+{
+    *source = (struct source){
+        /* The kernel does not thin a tracepoint whose samples carry their period. */
+        .has_every_event = !event->uses_frequency && (event->period <= 1 || event->samples_have_period),
+        .has_stack = event->samples_have_stack,
+        .is_foldable = !event->samples_read_group && !event->names_waits,
+        .names_waits = event->names_waits,
+        .default_cost = event->uses_frequency ? 0 : event->period,
+        .common_pid = payload_field_named(event, "common_pid"),
+        .common_flags = payload_field_named(event, "common_flags"),
+    };
+    catalog->has_clock |= event->is_clock;
+    catalog->lacks_formats |= event->lacks_format;
+    if (!event->system || !event->name)
+        return;
+
+    if (strcmp(event->system, "sched") == 0 && strcmp(event->name, "sched_switch") == 0) {
+        /* A thinned one can miss the switch that ends a wait, and of twins one is enough. */
+        if (source->has_every_event && !catalog->has_every_sched_switch) {
+            source->role = ROLE_SCHED_SWITCH;
+            source->subject = payload_field_named(event, "next_pid");
+            catalog->has_every_sched_switch = true;
+        }
+    } else {
+        classify_interrupt(catalog, source, event);
+    }
+}
+
+static bool is_preempt_rt(const char *release)
+{
+    static const char *const marks[] = {"-rt", "+rt", ".rt", "-realtime"};
+    for (size_t i = 0; release && i < sizeof(marks) / sizeof(*marks); i++) {
+        if (strstr(release, marks[i]))
+            return true;
+    }
+    return false;
+}
+
+int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording)
+{
+    *catalog = (struct catalog){
+        .sources = calloc(recording->event_count + 1, sizeof(struct source)),
+        .source_count = recording->event_count,
+        .families = calloc(recording->event_count + 1, sizeof(struct family)),
+        .big_endian = recording->big_endian,
+        .is_preempt_rt = is_preempt_rt(recording->kernel_release),
+    };
+    if (!catalog->sources || !catalog->families)
+        return -ENOMEM;
+
+    for (size_t i = 0; i < catalog->source_count; i++)
+        describe(catalog, &catalog->sources[i], &recording->events[i]);
+
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        const struct source *source = &catalog->sources[i];
+        struct family *family = source->family;
+        if (family && source->role != ROLE_RAISE && source != family->entry && source != family->exit)
+            family->has_spare_stacks |= source->has_stack;
+    }
+    return 0;
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    free(catalog->sources);
+    free(catalog->families);
+}
+
+bool family_has_both_ends(const struct family *family)
+{
+    return family->entry && family->exit;
+}
+
+bool family_is_pairable(const struct family *family)
+{
+    return family_has_both_ends(family) && family->entry->has_every_event && family->exit->has_every_event;
+}
+
+bool family_has_stack(const struct family *family)
+{
+    return family->entry->has_stack || family->exit->has_stack;
+}

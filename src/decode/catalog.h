@@ -1,0 +1,72 @@
+/*
+ * What each event of a recording is good for.
+ *
+ * The entry and exit tracepoints of one sort of interval are a family. A tracepoint can be opened several times, so
+ * one event is chosen for each end, and the others can only lend their stacks.
+ */
+#ifndef OFFCPU_DECODE_CATALOG_H
+#define OFFCPU_DECODE_CATALOG_H
+
+#include "decode/payload.h"
+
+enum role {
+    ROLE_NONE,
+    ROLE_ENTRY,
+    ROLE_EXIT,
+    ROLE_RAISE,
+    ROLE_SCHED_SWITCH,
+};
+
+enum naming {
+    NAMED_BY_VECTOR,
+    NAMED_BY_PAYLOAD,
+    NAMED_BY_FAMILY,
+};
+
+struct source;
+
+struct family {
+    char name[48]; /* the tracepoints' name without _entry and _exit */
+    enum offcpu_kind kind;
+    enum naming naming;
+    const struct source *entry; /* NULL if not recorded */
+    const struct source *exit;
+    bool has_spare_stacks; /* an event that was not chosen has stacks */
+};
+
+struct source {
+    enum role role;
+    struct family *family; /* for entries, exits and raises */
+    bool has_every_event;
+    bool has_stack;
+    bool is_foldable;
+    bool names_waits;
+    uint64_t default_cost;
+
+    struct payload_field common_pid;
+    struct payload_field common_flags;
+    struct payload_field subject; /* the vector, the interrupt line, or the next thread */
+    struct payload_field name;
+};
+
+struct catalog {
+    struct source *sources; /* one for each event */
+    size_t source_count;
+    struct family *families;
+    size_t family_count;
+    bool big_endian;
+    bool is_preempt_rt;
+    bool has_clock;
+    bool lacks_formats;
+    bool has_every_sched_switch;
+};
+
+int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording);
+void catalog_deinit(struct catalog *catalog);
+
+bool family_has_both_ends(const struct family *family);
+/* Neighbouring samples of a thinned family belong to different intervals. */
+bool family_is_pairable(const struct family *family);
+bool family_has_stack(const struct family *family);
+
+#endif

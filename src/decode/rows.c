@@ -1,0 +1,87 @@
+#include "decode/rows.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_NAME_LENGTH 64
+#define ESCAPE_LENGTH 4
+
+struct row_key {
+    uint64_t kind;
+    unsigned char name[MAX_NAME_LENGTH];
+};
+
+struct row_entry {
+    struct row_key key;
+    struct offcpu_row row;
+    char printable_name[MAX_NAME_LENGTH * ESCAPE_LENGTH + 1];
+};
+
+void rows_init(struct rows *rows)
+{
+    *rows = (struct rows){0};
+    table_init(&rows->by_name, sizeof(struct row_key), sizeof(struct row_entry));
+}
+
+void rows_deinit(struct rows *rows)
+{
+    table_deinit(&rows->by_name, NULL);
+    array_deinit(&rows->in_order);
+}
+
+/* A driver can name its handler anything, and the name ends up in JSON and on terminals. */
+static void make_printable(char *printable, const unsigned char *name, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (name[i] >= ' ' && name[i] <= '~' && name[i] != '\\')
+            *printable++ = (char)name[i];
+        else
+            printable += snprintf(printable, ESCAPE_LENGTH + 1, "\\x%02x", name[i]);
+    }
+}
+
+struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length)
+{
+    struct row_key key = {.kind = kind};
+    if (length > MAX_NAME_LENGTH)
+        length = MAX_NAME_LENGTH;
+    memcpy(key.name, name, length);
+
+    struct row_entry *entry = table_obtain(&rows->by_name, &key);
+    if (!entry)
+        return NULL;
+    if (!entry->row.name) {
+        struct offcpu_row **listed = array_append(&rows->in_order, sizeof(struct offcpu_row *));
+        if (!listed)
+            return NULL;
+        *listed = &entry->row;
+        make_printable(entry->printable_name, key.name, length);
+        entry->row = (struct offcpu_row){.kind = kind, .name = entry->printable_name, .method = OFFCPU_MEASURED};
+    }
+    return &entry->row;
+}
+
+struct offcpu_row *rows_at(const struct rows *rows, size_t index)
+{
+    return index < rows->in_order.count ? ((struct offcpu_row **)rows->in_order.items)[index] : NULL;
+}
+
+static int compare_rows(const void *first_slot, const void *second_slot)
+{
+    const struct offcpu_row *first = *(struct offcpu_row *const *)first_slot;
+    const struct offcpu_row *second = *(struct offcpu_row *const *)second_slot;
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    if (first->total_ns != second->total_ns)
+        return first->total_ns > second->total_ns ? -1 : 1;
+    if (first->samples != second->samples)
+        return first->samples > second->samples ? -1 : 1;
+    return strcmp(first->name, second->name);
+}
+
+void rows_sort(struct rows *rows)
+{
+    if (rows->in_order.count)
+        qsort(rows->in_order.items, rows->in_order.count, sizeof(struct offcpu_row *), compare_rows);
+}

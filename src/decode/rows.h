@@ -1,0 +1,23 @@
+/* One row for each kind and name of interval. Rows never move. */
+#ifndef OFFCPU_DECODE_ROWS_H
+#define OFFCPU_DECODE_ROWS_H
+
+#include "base/array.h"
+#include "base/table.h"
+#include "offcpu.h"
+
+struct rows {
+    struct table by_name;
+    struct array in_order; /* of pointers */
+};
+
+void rows_init(struct rows *rows);
+void rows_deinit(struct rows *rows);
+
+/* Returns NULL when out of memory. */
+struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length);
+struct offcpu_row *rows_at(const struct rows *rows, size_t index);
+/* By kind, and then the largest first. */
+void rows_sort(struct rows *rows);
+
+#endif

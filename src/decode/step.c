@@ -1,0 +1,106 @@
+#include "decode/step.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define TRACE_FLAG_SOFTIRQ 0x10
+
+static const char *const vector_names[] = {
+    "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU",
+};
+
+uint64_t thread_key(int32_t tid, uint32_t cpu)
+{
+    return tid == 0 ? 1ULL << 32 | cpu : (uint32_t)tid;
+}
+
+static void decode_common_fields(struct step *step, const struct payload *payload)
+{
+    uint64_t value;
+    if (step->tid == -1 && payload_number(payload, step->source->common_pid, &value))
+        step->tid = (int32_t)value;
+    if (payload_number(payload, step->source->common_flags, &value))
+        step->softirq_flag = value & TRACE_FLAG_SOFTIRQ ? SOFTIRQ_FLAG_SET : SOFTIRQ_FLAG_CLEAR;
+}
+
+/* Leaves the name NULL for the exit of a handler, which does not repeat it. */
+static bool decode_name(const struct step *step, const struct payload *payload, const char **name, size_t *length)
+{
+    const struct family *family = step->source->family;
+    switch (family->naming) {
+    case NAMED_BY_PAYLOAD:
+        return step->source->role == ROLE_EXIT || payload_text(payload, step->source->name, name, length);
+    case NAMED_BY_VECTOR:
+        if (step->subject >= sizeof(vector_names) / sizeof(*vector_names))
+            return false;
+        *name = vector_names[step->subject];
+        break;
+    case NAMED_BY_FAMILY:
+        *name = family->name;
+        break;
+    }
+    *length = strlen(*name);
+    return true;
+}
+
+static int decode_interval_end(struct step *step, struct rows *rows, const struct payload *payload)
+{
+    const struct source *source = step->source;
+    const struct family *family = source->family;
+    const char *name = NULL;
+    size_t length = 0;
+    if (!decode_name(step, payload, &name, &length)) {
+        step->type = STEP_BAD_PAYLOAD;
+        return 0;
+    }
+    if (name && !(step->row = rows_obtain(rows, family->kind, name, length)))
+        return -ENOMEM;
+
+    if (family_is_pairable(family) && (source == family->entry || source == family->exit))
+        step->type = source->role == ROLE_ENTRY ? STEP_ENTRY : STEP_EXIT;
+    else
+        step->type = STEP_UNPAIRABLE;
+    return 0;
+}
+
+static int decode_sample(struct step *step, const struct catalog *catalog, struct rows *rows,
+                         const struct offcpu_record *record)
+{
+    if (record->event >= catalog->source_count)
+        return 0;
+    const struct source *source = step->source = &catalog->sources[record->event];
+    step->cost = record->period ? record->period : source->default_cost;
+
+    /* irq_work has an entry but no exit that perf can sample. */
+    bool bounds_interval = source->family && source->role != ROLE_RAISE && family_has_both_ends(source->family);
+    if (!bounds_interval && source->role != ROLE_SCHED_SWITCH)
+        return 0;
+
+    const struct payload payload = {record->payload, record->payload_size, catalog->big_endian};
+    decode_common_fields(step, &payload);
+    if (!payload_number(&payload, source->subject, &step->subject))
+        step->type = STEP_BAD_PAYLOAD;
+    else if (bounds_interval)
+        return decode_interval_end(step, rows, &payload);
+    else
+        step->type = STEP_SCHED_SWITCH;
+    return 0;
+}
+
+int step_decode(struct step *step, const struct catalog *catalog, struct rows *rows, const struct offcpu_record *record,
+                uint64_t ordinal)
+{
+    static const enum step_type types[] = {
+        [OFFCPU_SAMPLE] = STEP_OTHER,      [OFFCPU_SWITCH_OUT] = STEP_SWITCH_OUT, [OFFCPU_SWITCH_IN] = STEP_SWITCH_IN,
+        [OFFCPU_FORK] = STEP_THREAD_START, [OFFCPU_EXIT] = STEP_THREAD_END,       [OFFCPU_COMM] = STEP_COMM,
+        [OFFCPU_LOST] = STEP_LOST,
+    };
+    *step = (struct step){
+        .type = (size_t)record->type < sizeof(types) / sizeof(*types) ? types[record->type] : STEP_OTHER,
+        .ordinal = ordinal,
+        .place = record->place,
+        .tid = record->place.tid,
+        .comm = record->comm ? record->comm : "",
+    };
+    return record->type == OFFCPU_SAMPLE ? decode_sample(step, catalog, rows, record) : 0;
+}

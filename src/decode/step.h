@@ -1,0 +1,50 @@
+/* A record, decoded to what it means for the later stages. */
+#ifndef OFFCPU_DECODE_STEP_H
+#define OFFCPU_DECODE_STEP_H
+
+#include "decode/catalog.h"
+#include "decode/rows.h"
+
+enum step_type {
+    STEP_OTHER,
+    STEP_ENTRY,
+    STEP_EXIT,
+    STEP_UNPAIRABLE, /* an entry or exit that is thinned, or of an event that was not chosen */
+    STEP_BAD_PAYLOAD,
+    STEP_SCHED_SWITCH,
+    STEP_SWITCH_OUT,
+    STEP_SWITCH_IN,
+    STEP_THREAD_START,
+    STEP_THREAD_END,
+    STEP_COMM,
+    STEP_LOST,
+};
+
+enum softirq_flag {
+    SOFTIRQ_FLAG_UNKNOWN,
+    SOFTIRQ_FLAG_CLEAR,
+    SOFTIRQ_FLAG_SET,
+};
+
+struct step {
+    enum step_type type;
+    uint64_t ordinal;          /* the record's position; the same in both passes */
+    struct offcpu_place place; /* as recorded: the tid of a reaped thread is -1 */
+    int32_t tid;               /* also for a reaped thread, if the payload has it */
+    const char *comm;          /* valid while the record is */
+
+    /* Samples only */
+    const struct source *source;
+    uint64_t cost;
+    uint64_t subject;
+    enum softirq_flag softirq_flag;
+    struct offcpu_row *row; /* NULL if the sample does not name its interval */
+};
+
+int step_decode(struct step *step, const struct catalog *catalog, struct rows *rows, const struct offcpu_record *record,
+                uint64_t ordinal);
+
+/* Each CPU's idle task has tid 0. */
+uint64_t thread_key(int32_t tid, uint32_t cpu);
+
+#endif

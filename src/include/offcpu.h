@@ -1,0 +1,221 @@
+/*
+ * liboffcpu turns interrupt tracepoints into time that threads paid.
+ *
+ * A recording is read twice. A survey judges it and sums it up, and needs no stacks. A charger then reads the same
+ * records in the same order and turns them into samples and context switches that hotspot understands.
+ *
+ * The library does no I/O and has no global state. Structs grow at their end, so zero them first. Functions that
+ * return int give 0 or -ENOMEM, unless they say otherwise.
+ */
+#ifndef OFFCPU_H
+#define OFFCPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Input */
+
+struct offcpu_field {
+    const char *name;
+    uint32_t offset;
+    uint32_t size;
+};
+
+struct offcpu_event {
+    /* From the tracepoint's format, not the free-text name that perf shows. NULL for other events. */
+    const char *system;
+    const char *name;
+    const struct offcpu_field *fields; /* the common ones too */
+    size_t field_count;
+    bool lacks_format; /* a tracepoint that the file does not describe */
+
+    uint64_t period;
+    bool uses_frequency;
+    bool samples_have_period;
+    bool samples_have_stack;
+    bool samples_read_group; /* they carry the costs of other events too */
+    bool is_clock;
+    bool names_waits; /* hotspot takes the stack of a wait from this event */
+};
+
+struct offcpu_recording {
+    const struct offcpu_event *events;
+    size_t event_count;
+    bool big_endian;
+    const char *kernel_release; /* or NULL */
+};
+
+#define OFFCPU_UNKNOWN_CPU UINT32_MAX
+
+struct offcpu_place {
+    uint64_t time;
+    int32_t pid;
+    int32_t tid;
+    uint32_t cpu;
+};
+
+enum offcpu_record_type {
+    OFFCPU_SAMPLE,
+    OFFCPU_SWITCH_OUT,
+    OFFCPU_SWITCH_IN,
+    OFFCPU_FORK,
+    OFFCPU_EXIT,
+    OFFCPU_COMM,
+    OFFCPU_LOST,
+};
+
+struct offcpu_record {
+    enum offcpu_record_type type;
+    struct offcpu_place place;
+
+    size_t event;    /* OFFCPU_SAMPLE: index into the recording's events */
+    uint64_t period; /* OFFCPU_SAMPLE: 0 if it has none */
+    const void *payload;
+    size_t payload_size;
+
+    const char *comm; /* OFFCPU_COMM */
+    uint64_t lost;    /* OFFCPU_LOST */
+};
+
+/* First pass */
+
+enum offcpu_kind {
+    OFFCPU_SOFTIRQ,
+    OFFCPU_HARDIRQ,
+    OFFCPU_LOCK,
+    OFFCPU_KIND_COUNT,
+};
+
+enum offcpu_method {
+    OFFCPU_DECLINED, /* no honest figure exists: only `samples` is set */
+    OFFCPU_MEASURED,
+};
+
+struct offcpu_row {
+    enum offcpu_kind kind;
+    const char *name; /* printable ASCII; other bytes are spelled \xNN */
+    enum offcpu_method method;
+    bool is_lower_bound;
+    uint64_t samples;
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t max_ns;
+    uint64_t off_cpu_ns; /* the part of the total that delayed ordinary threads */
+};
+
+enum offcpu_reason {
+    OFFCPU_LOST_RECORDS,
+    OFFCPU_LOST_INSIDE,
+    OFFCPU_MISSING_ENTRY,
+    OFFCPU_MISSING_EXIT,
+    OFFCPU_UNSEEN_SWITCH,
+    OFFCPU_OUT_OF_ORDER,
+    OFFCPU_BAD_PAYLOAD,
+    OFFCPU_REASON_COUNT,
+};
+
+enum offcpu_severity {
+    OFFCPU_WARNING, /* figures are missing or too low */
+    OFFCPU_NOTE,    /* how to read the figures */
+};
+
+struct offcpu_message {
+    enum offcpu_severity severity;
+    const char *text;
+};
+
+const char *offcpu_kind_name(enum offcpu_kind kind);
+const char *offcpu_reason_name(enum offcpu_reason reason);
+
+struct offcpu_survey;
+
+/* Keeps no pointer into the recording. Returns NULL when out of memory. */
+struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording);
+void offcpu_survey_free(struct offcpu_survey *survey);
+
+/* Known from the events alone. If false, records cannot change the result. */
+bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey);
+
+/* Records come in time order. */
+int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record);
+/* `lost_samples` is the sum of PERF_RECORD_LOST_SAMPLES, which also covers losses at the very end. */
+int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples);
+
+/* Results, valid from offcpu_survey_finish() until the survey is freed. */
+size_t offcpu_survey_row_count(const struct offcpu_survey *survey);
+const struct offcpu_row *offcpu_survey_row(const struct offcpu_survey *survey, size_t index);
+size_t offcpu_survey_message_count(const struct offcpu_survey *survey);
+const struct offcpu_message *offcpu_survey_message(const struct offcpu_survey *survey, size_t index);
+uint64_t offcpu_survey_quality(const struct offcpu_survey *survey, enum offcpu_reason reason);
+
+/* Second pass */
+
+/* The host's own id. Equal stacks have equal ids. */
+typedef uint32_t offcpu_stack;
+#define OFFCPU_EMPTY_STACK 0
+
+enum offcpu_column {
+    OFFCPU_COLUMN_EVENT, /* folded samples of `event` */
+    OFFCPU_COLUMN_TIME,  /* nanoseconds of the leaf's kind */
+    OFFCPU_COLUMN_WAIT,  /* no cost; sets the stack of the thread's next waits */
+};
+
+struct offcpu_sample {
+    struct offcpu_place place;
+    offcpu_stack stack;
+    const struct offcpu_row *leaf; /* a frame to put on top of the stack, or NULL */
+    enum offcpu_column column;
+    size_t event;
+    uint64_t cost;
+};
+
+/* Output comes in time order, some time after the records that cause it. */
+struct offcpu_host {
+    void *context;
+    /* Resolves the stack of the sample that is being fed. */
+    offcpu_stack (*current_stack)(void *context);
+    /* Sends the oldest of the records that the host was told to keep. */
+    void (*send_kept)(void *context);
+    void (*send_sample)(void *context, const struct offcpu_sample *sample);
+    void (*send_switch)(void *context, const struct offcpu_place *place, bool out);
+};
+
+#define OFFCPU_ALL_KINDS ((1U << OFFCPU_KIND_COUNT) - 1)
+#define OFFCPU_DEFAULT_FOLD_NS 5000000
+#define OFFCPU_MAX_FOLD_NS 10000000000
+
+struct offcpu_charge_options {
+    unsigned kinds;   /* a bit for each offcpu_kind */
+    uint64_t fold_ns; /* 0 keeps every interval and sample */
+};
+
+enum offcpu_verdict {
+    OFFCPU_KEEP,   /* hold the record until send_kept() */
+    OFFCPU_FOLDED, /* its cost will be in a later sample */
+};
+
+struct offcpu_charger;
+
+/* The survey must be finished, and outlive the charger. Returns NULL when out of memory. */
+struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const struct offcpu_charge_options *options,
+                                          const struct offcpu_host *host);
+void offcpu_charger_free(struct offcpu_charger *charger);
+
+/* Returns an offcpu_verdict or -ENOMEM. */
+int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_record *record);
+int offcpu_charger_finish(struct offcpu_charger *charger);
+
+/* What hotspot's user has to know besides the survey's messages. Valid after offcpu_charger_finish(). */
+size_t offcpu_charger_message_count(const struct offcpu_charger *charger);
+const struct offcpu_message *offcpu_charger_message(const struct offcpu_charger *charger, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

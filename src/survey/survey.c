@@ -1,0 +1,171 @@
+#include "survey/survey.h"
+
+#include "survey/advice.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+const char *offcpu_kind_name(enum offcpu_kind kind)
+{
+    static const char *const names[OFFCPU_KIND_COUNT] = {"softirq", "hardirq", "lock"};
+    return (unsigned)kind < OFFCPU_KIND_COUNT ? names[kind] : NULL;
+}
+
+const char *offcpu_reason_name(enum offcpu_reason reason)
+{
+    static const char *const names[OFFCPU_REASON_COUNT] = {
+        [OFFCPU_LOST_RECORDS] = "lost_records",   [OFFCPU_LOST_INSIDE] = "lost_inside",
+        [OFFCPU_MISSING_ENTRY] = "missing_entry", [OFFCPU_MISSING_EXIT] = "missing_exit",
+        [OFFCPU_UNSEEN_SWITCH] = "unseen_switch", [OFFCPU_OUT_OF_ORDER] = "out_of_order",
+        [OFFCPU_BAD_PAYLOAD] = "bad_payload",
+    };
+    return (unsigned)reason < OFFCPU_REASON_COUNT ? names[reason] : NULL;
+}
+
+static void on_paired(void *context, const struct interval *interval)
+{
+    struct offcpu_survey *survey = context;
+    struct offcpu_row *row = interval->entry.row;
+    row->count++;
+    row->total_ns += interval->net_ns;
+    if (interval->delays_thread)
+        row->off_cpu_ns += interval->net_ns;
+    if (interval->net_ns > row->max_ns)
+        row->max_ns = interval->net_ns;
+
+    survey->pair_count++;
+    if (interval->end - interval->thread.time > survey->longest_span_ns)
+        survey->longest_span_ns = interval->end - interval->thread.time;
+}
+
+static void on_dropped(void *context, const struct interval *interval)
+{
+    struct offcpu_survey *survey = context;
+    uint64_t *ordinal = array_append(&survey->unpaired_entries, sizeof(*ordinal));
+    if (ordinal)
+        *ordinal = interval->entry.ordinal;
+    else
+        survey->out_of_memory = true;
+}
+
+struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording)
+{
+    struct offcpu_survey *survey = calloc(1, sizeof(*survey));
+    if (!survey)
+        return NULL;
+    rows_init(&survey->rows);
+    pairer_init(&survey->pairer, &(struct pair_observer){survey, on_paired, on_dropped});
+    if (catalog_init(&survey->catalog, recording)) {
+        offcpu_survey_free(survey);
+        return NULL;
+    }
+    return survey;
+}
+
+void offcpu_survey_free(struct offcpu_survey *survey)
+{
+    if (!survey)
+        return;
+    catalog_deinit(&survey->catalog);
+    rows_deinit(&survey->rows);
+    pairer_deinit(&survey->pairer);
+    messages_deinit(&survey->messages);
+    array_deinit(&survey->unpaired_entries);
+    free(survey);
+}
+
+bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
+{
+    return survey->catalog.family_count > 0;
+}
+
+int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record)
+{
+    struct step step;
+    if (step_decode(&step, &survey->catalog, &survey->rows, record, ++survey->record_count))
+        return -ENOMEM;
+
+    if (step.type == STEP_LOST)
+        survey->lost_records += record->lost;
+    survey->has_switch_records |= step.type == STEP_SWITCH_OUT || step.type == STEP_SWITCH_IN;
+    survey->has_skipping_samples |= (step.type == STEP_ENTRY || step.type == STEP_EXIT) && record->period > 1;
+    if (step.row) {
+        step.row->samples += step.source == step.source->family->entry;
+        if (!family_is_pairable(step.source->family))
+            step.row->method = OFFCPU_DECLINED;
+    }
+    return pairer_step(&survey->pairer, &step, OFFCPU_EMPTY_STACK) || survey->out_of_memory ? -ENOMEM : 0;
+}
+
+static int compare_ordinals(const void *first, const void *second)
+{
+    return (*(const uint64_t *)first > *(const uint64_t *)second) -
+           (*(const uint64_t *)first < *(const uint64_t *)second);
+}
+
+static void judge_rows(struct offcpu_survey *survey)
+{
+    bool is_lower_bound = survey_is_lower_bound(survey);
+    for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
+        struct offcpu_row *row = rows_at(&survey->rows, i);
+        if (row->method == OFFCPU_DECLINED || survey->has_skipping_samples)
+            *row = (struct offcpu_row){row->kind, row->name, OFFCPU_DECLINED, .samples = row->samples};
+        else
+            row->is_lower_bound = is_lower_bound;
+    }
+    rows_sort(&survey->rows);
+}
+
+int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
+{
+    pairer_finish(&survey->pairer);
+    if (survey->unpaired_entries.count)
+        qsort(survey->unpaired_entries.items, survey->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
+
+    /* Both sorts of record count the same losses. */
+    if (lost_samples > survey->lost_records)
+        survey->lost_records = lost_samples;
+
+    judge_rows(survey);
+    survey_advise(survey);
+    return survey->out_of_memory || survey->messages.out_of_memory ? -ENOMEM : 0;
+}
+
+size_t offcpu_survey_row_count(const struct offcpu_survey *survey)
+{
+    return survey->rows.in_order.count;
+}
+
+const struct offcpu_row *offcpu_survey_row(const struct offcpu_survey *survey, size_t index)
+{
+    return rows_at(&survey->rows, index);
+}
+
+size_t offcpu_survey_message_count(const struct offcpu_survey *survey)
+{
+    return survey->messages.items.count;
+}
+
+const struct offcpu_message *offcpu_survey_message(const struct offcpu_survey *survey, size_t index)
+{
+    return messages_at(&survey->messages, index);
+}
+
+uint64_t offcpu_survey_quality(const struct offcpu_survey *survey, enum offcpu_reason reason)
+{
+    if (reason == OFFCPU_LOST_RECORDS)
+        return survey->lost_records;
+    return (unsigned)reason < OFFCPU_REASON_COUNT ? survey->pairer.quality[reason] : 0;
+}
+
+bool survey_can_charge(const struct offcpu_survey *survey, const struct family *family)
+{
+    return family_is_pairable(family) && !survey->has_skipping_samples;
+}
+
+bool survey_found_unpaired(const struct offcpu_survey *survey, const struct step *entry)
+{
+    const struct array *unpaired = &survey->unpaired_entries;
+    return unpaired->count &&
+           bsearch(&entry->ordinal, unpaired->items, unpaired->count, sizeof(uint64_t), compare_ordinals);
+}

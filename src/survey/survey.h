@@ -1,0 +1,27 @@
+/* The first pass: the totals, and what the second pass has to know in advance. */
+#ifndef OFFCPU_SURVEY_SURVEY_H
+#define OFFCPU_SURVEY_SURVEY_H
+
+#include "base/messages.h"
+#include "pair/pairer.h"
+
+struct offcpu_survey {
+    struct catalog catalog;
+    struct rows rows;
+    struct pairer pairer;
+    struct messages messages;
+    bool out_of_memory;
+
+    uint64_t record_count;
+    uint64_t pair_count;
+    uint64_t lost_records;
+    bool has_switch_records;
+    bool has_skipping_samples;     /* a period above 1 in an event that promised every sample */
+    uint64_t longest_span_ns;      /* from an entry to its exit */
+    struct array unpaired_entries; /* their ordinals, sorted at the end */
+};
+
+bool survey_can_charge(const struct offcpu_survey *survey, const struct family *family);
+bool survey_found_unpaired(const struct offcpu_survey *survey, const struct step *entry);
+
+#endif

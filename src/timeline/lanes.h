@@ -1,0 +1,38 @@
+/*
+ * Makes stock hotspot show charges as off-CPU time.
+ *
+ * hotspot charges the gap from a switch-out to a switch-in to the stack of the thread's latest sched_switch sample. A
+ * lane follows one thread as hotspot sees it. Its charges are debts, which it pays in gaps of their own whenever the
+ * thread is not in a real wait. Before each switch-in, ours or real, it makes sure that the latest stack is right.
+ */
+#ifndef OFFCPU_TIMELINE_LANES_H
+#define OFFCPU_TIMELINE_LANES_H
+
+#include "base/table.h"
+#include "timeline/agenda.h"
+
+struct timeline_options {
+    const struct offcpu_host *host;
+    uint64_t fold_ns;
+    bool adds_waits;
+    bool has_switch_records;
+};
+
+struct lanes {
+    struct timeline_options options;
+    struct agenda *agenda;
+    struct table threads;
+    struct table cpus;
+    uint64_t now;
+    uint64_t unplaced_ns;
+};
+
+void lanes_init(struct lanes *lanes, const struct timeline_options *options, struct agenda *agenda);
+void lanes_deinit(struct lanes *lanes);
+
+/* Sends what the item calls for, and may add later items to the agenda. */
+void lanes_handle(struct lanes *lanes, const struct item *item);
+/* Returns the debts that could not be paid. */
+uint64_t lanes_finish(struct lanes *lanes);
+
+#endif
