@@ -1,5 +1,7 @@
 #include "chargehook.h"
 
+#include <QDebug>
+
 namespace
 {
 
@@ -27,7 +29,9 @@ ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const offcpu_ch
     host.current_stack = [](void *context) { return self(context)->currentStack(); };
     host.send_kept = [](void *context) { self(context)->sendKept(); };
     host.send_sample = [](void *context, const offcpu_sample *sample) { self(context)->sendSample(*sample); };
-    host.send_switch = [](void *context, const offcpu_place *place, bool out) { self(context)->sendSwitch(*place, out); };
+    host.send_switch = [](void *context, const offcpu_place *place, bool out) {
+        self(context)->sendSwitch(*place, out);
+    };
     m_charger.reset(checked(offcpu_charger_new(m_survey.get(), &options, &host)));
 }
 
@@ -96,9 +100,11 @@ void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
 
 void ChargeHook::sendMessage(const offcpu_message &message)
 {
+    const QString text = QStringLiteral("%1: %2").arg(QLatin1String(offcpu_severity_name(message.severity)),
+                                                      QString::fromUtf8(message.text));
     if (message.severity == OFFCPU_WARNING)
-        qWarning("%s", message.text);
-    send(PerfUnwind::Error, noticeCode, QString::fromUtf8(message.text));
+        qWarning().noquote() << text;
+    send(PerfUnwind::Error, noticeCode, text);
 }
 
 qint32 ChargeHook::leafLocation(const offcpu_row &row)

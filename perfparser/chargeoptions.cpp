@@ -24,10 +24,12 @@ const char *parse_charge_option(const char *value, offcpu_charge_options *option
 
 const char *parse_fold_option(const char *value, offcpu_charge_options *options)
 {
-    const QHash<QString, double> units{
-        {QStringLiteral("ns"), 1}, {QStringLiteral("us"), 1e3}, {QStringLiteral("ms"), 1e6}, {QStringLiteral("s"), 1e9}};
-    const auto match = QRegularExpression(QStringLiteral(R"(\A(?:0|(\d+(?:\.\d+)?)(ns|us|ms|s))\z)"))
-                           .match(QString::fromUtf8(value));
+    const QHash<QString, double> units{{QStringLiteral("ns"), 1},
+                                       {QStringLiteral("us"), 1e3},
+                                       {QStringLiteral("ms"), 1e6},
+                                       {QStringLiteral("s"), 1e9}};
+    const auto match =
+        QRegularExpression(QStringLiteral(R"(\A(?:0|(\d+(?:\.\d+)?)(ns|us|ms|s))\z)")).match(QString::fromUtf8(value));
     const double ns = match.captured(1).toDouble() * units.value(match.captured(2));
     if (!match.hasMatch() || ns > OFFCPU_MAX_FOLD_NS)
         return "--fold takes 0, or a time of at most 10s with its unit: ns, us, ms or s.";

@@ -22,7 +22,8 @@ std::optional<PerfUnwind::Dialect> ask(const HotspotCommand &hotspot)
         process.waitForFinished();
     }
 
-    const QRegularExpression versionLine(QStringLiteral(R"(^hotspot v?(\d+\.\d+))"), QRegularExpression::MultilineOption);
+    const QRegularExpression versionLine(QStringLiteral(R"(^hotspot v?(\d+\.\d+))"),
+                                         QRegularExpression::MultilineOption);
     return dialectOfVersion(versionLine.match(QString::fromUtf8(process.readAllStandardOutput())).captured(1));
 }
 

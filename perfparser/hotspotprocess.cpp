@@ -37,9 +37,12 @@ bool isLoader(const QString &path)
 // The loader's options and the program, if that is hotspot.
 QStringList loaderArguments(const QDir &process)
 {
-    const QStringList takeValue{QStringLiteral("--library-path"),        QStringLiteral("--preload"),
-                                QStringLiteral("--audit"),               QStringLiteral("--argv0"),
-                                QStringLiteral("--inhibit-rpath"),       QStringLiteral("--glibc-hwcaps-mask"),
+    const QStringList takeValue{QStringLiteral("--library-path"),
+                                QStringLiteral("--preload"),
+                                QStringLiteral("--audit"),
+                                QStringLiteral("--argv0"),
+                                QStringLiteral("--inhibit-rpath"),
+                                QStringLiteral("--glibc-hwcaps-mask"),
                                 QStringLiteral("--glibc-hwcaps-prepend")};
     const QStringList arguments = readList(process.filePath(QStringLiteral("cmdline"))).mid(1);
     int program = 0;

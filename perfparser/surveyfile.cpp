@@ -51,9 +51,8 @@ bool readFileHeader(QIODevice *input, PerfHeader *header, PerfAttributes *attrib
         return false;
 
     unwind->features(features);
-    const auto &byId = attributes->attributes();
-    for (auto it = byId.begin(); it != byId.end(); ++it)
-        unwind->attr(PerfRecordAttr(it.value(), {it.key()}));
+    for (const auto &event : attributes->events())
+        unwind->attr(PerfRecordAttr(event.attributes, event.ids));
     return true;
 }
 

@@ -6,6 +6,7 @@ add_library(offcpu STATIC
     base/array.c
     base/heap.c
     base/messages.c
+    base/names.c
     base/table.c
     decode/catalog.c
     decode/payload.c

@@ -76,7 +76,8 @@ static bool is_further_behind(const struct heap_node *first_node, const struct h
 
 static struct account *obtain_account(struct lender *lender, int32_t tid, uint32_t cpu, const struct offcpu_row *row)
 {
-    struct account *account = table_obtain(&lender->accounts, &(struct account_key){thread_key(tid, cpu), (uintptr_t)row});
+    struct account *account =
+        table_obtain(&lender->accounts, &(struct account_key){thread_key(tid, cpu), (uintptr_t)row});
     if (account)
         account->shares.precedes = is_further_behind;
     return account;

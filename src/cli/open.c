@@ -106,7 +106,8 @@ static int start_hotspot(const struct request *request)
     *next = recording;
 
     execvp(request->hotspot, (char **)arguments);
-    complain(request->hotspot, errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
+    complain(request->hotspot,
+             errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
     free(arguments);
     return EXIT_FAILURE;
 }

@@ -131,6 +131,7 @@ struct offcpu_message {
 
 const char *offcpu_kind_name(enum offcpu_kind kind);
 const char *offcpu_reason_name(enum offcpu_reason reason);
+const char *offcpu_severity_name(enum offcpu_severity severity);
 
 struct offcpu_survey;
 

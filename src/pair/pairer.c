@@ -19,7 +19,7 @@ struct thread {
     uint64_t last_time;
     uint64_t last_loss; /* an ordinal */
 
-    struct array open; /* the outermost first */
+    struct array open;    /* the outermost first */
     bool is_switched_out; /* tracked only inside an interval */
     uint64_t switched_out_at;
 };
@@ -108,17 +108,17 @@ static size_t depth_of_match(const struct thread *thread, const struct step *ste
     return depth;
 }
 
-/* Drops the open intervals that a sample of this thread proves to have ended unseen. */
+/* Drops the open intervals that a sample of this thread shows to have ended unseen, or that may have. */
 static void check_open_intervals(struct pairer *pairer, struct thread *thread, const struct step *step)
 {
     if (!thread->open.count)
         return;
 
     const struct step *outermost = &open_at(thread, 0)->interval.entry;
-    bool left_softirq =
-        softirq_depth(thread) && outermost->softirq_flag == SOFTIRQ_FLAG_SET && step->softirq_flag == SOFTIRQ_FLAG_CLEAR;
+    bool left_softirq = softirq_depth(thread) && outermost->softirq_flag == SOFTIRQ_FLAG_SET &&
+                        step->softirq_flag == SOFTIRQ_FLAG_CLEAR;
     /* No interrupt migrates, not even a preempted softirq. */
-    if (left_softirq || outermost->place.cpu != step->place.cpu)
+    if (left_softirq || outermost->place.cpu != step->place.cpu || has_loss_since(pairer, thread, outermost))
         drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
     else if (thread->is_switched_out)
         drop_down_to(pairer, thread, 0, OFFCPU_UNSEEN_SWITCH);
@@ -161,10 +161,6 @@ static void on_exit_step(struct pairer *pairer, struct thread *thread, const str
         pairer->quality[OFFCPU_MISSING_ENTRY]++;
         if (kind_of(step) == OFFCPU_SOFTIRQ)
             drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
-        return;
-    }
-    if (has_loss_since(pairer, thread, &open_at(thread, depth)->interval.entry)) {
-        drop_down_to(pairer, thread, depth, OFFCPU_LOST_INSIDE);
         return;
     }
 

@@ -76,7 +76,7 @@ static void print_quality(FILE *out, const struct offcpu_survey *survey)
 
 static void print_wrapped(FILE *out, const char *heading, const char *text)
 {
-    size_t column = (size_t)fprintf(out, "%s", heading);
+    size_t column = (size_t)fprintf(out, "%s:", heading);
     while (*text) {
         /* A command ends its message, and stays in one piece so that it can be pasted. */
         bool is_command = strncmp(text, "perf record ", strlen("perf record ")) == 0;
@@ -93,7 +93,7 @@ void print_messages(FILE *out, const struct offcpu_survey *survey)
 {
     for (size_t i = 0; i < offcpu_survey_message_count(survey); i++) {
         const struct offcpu_message *message = offcpu_survey_message(survey, i);
-        print_wrapped(out, message->severity == OFFCPU_WARNING ? "Warning:" : "Note:", message->text);
+        print_wrapped(out, offcpu_severity_name(message->severity), message->text);
     }
 }
 

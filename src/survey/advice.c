@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #define RECORD_COMMAND                                                                                                 \
-    "perf record -m 16M --call-graph dwarf --switch-events --sample-cpu -e sched:sched_switch "                        \
+    "perf record -z -m 16M --call-graph dwarf,4096 --switch-events --sample-cpu -e sched:sched_switch "                \
     "-e irq:softirq_entry/call-graph=no/ -e irq:softirq_exit -- COMMAND"
 
 /* perf enables and disables events one by one, which leaves a few orphans at both ends of any recording. */
@@ -64,7 +64,8 @@ static void advise_on_softirqs(struct offcpu_survey *survey)
                      "The file does not describe its tracepoints, so softirq events cannot be told from others. It may "
                      "have been cut short.");
     else if (!family || (!family->entry && !family->exit))
-        messages_add(messages, OFFCPU_WARNING, "The recording has no softirq events. Record them with: " RECORD_COMMAND);
+        messages_add(messages, OFFCPU_WARNING,
+                     "The recording has no softirq events. Record them with: " RECORD_COMMAND);
     else if (!family_has_both_ends(family))
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no irq:softirq_%s event, so softirq time is unknown. Record both ends "
@@ -102,7 +103,7 @@ static void advise_on_gaps(struct offcpu_survey *survey)
     if (survey->lost_records || quality[OFFCPU_LOST_INSIDE])
         messages_add(messages, OFFCPU_WARNING,
                      "perf lost %" PRIu64 " records, so the totals are lower bounds. Record with a larger buffer "
-                     "(-m 64M) or smaller stacks (--call-graph dwarf,2048).",
+                     "(-m 128M) or smaller stacks (--call-graph dwarf,2048).",
                      survey->lost_records);
     else if (has_many_orphans(survey))
         messages_add(messages, OFFCPU_WARNING,

@@ -5,23 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-const char *offcpu_kind_name(enum offcpu_kind kind)
-{
-    static const char *const names[OFFCPU_KIND_COUNT] = {"softirq", "hardirq", "lock"};
-    return (unsigned)kind < OFFCPU_KIND_COUNT ? names[kind] : NULL;
-}
-
-const char *offcpu_reason_name(enum offcpu_reason reason)
-{
-    static const char *const names[OFFCPU_REASON_COUNT] = {
-        [OFFCPU_LOST_RECORDS] = "lost_records",   [OFFCPU_LOST_INSIDE] = "lost_inside",
-        [OFFCPU_MISSING_ENTRY] = "missing_entry", [OFFCPU_MISSING_EXIT] = "missing_exit",
-        [OFFCPU_UNSEEN_SWITCH] = "unseen_switch", [OFFCPU_OUT_OF_ORDER] = "out_of_order",
-        [OFFCPU_BAD_PAYLOAD] = "bad_payload",
-    };
-    return (unsigned)reason < OFFCPU_REASON_COUNT ? names[reason] : NULL;
-}
-
 static void on_paired(void *context, const struct interval *interval)
 {
     struct offcpu_survey *survey = context;

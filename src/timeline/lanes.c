@@ -146,7 +146,8 @@ static struct label wanted_label(const struct lane *lane)
 static bool needs_label(const struct lane *lane, unsigned max_events)
 {
     struct label wanted = wanted_label(lane);
-    bool is_latest = lane->has_label && wanted.stack == lane->latest_label.stack && wanted.leaf == lane->latest_label.leaf;
+    bool is_latest =
+        lane->has_label && wanted.stack == lane->latest_label.stack && wanted.leaf == lane->latest_label.leaf;
     return (lane->gap_serial || lane->is_waiting) && (!is_latest || lane->events_since_label >= max_events);
 }
 

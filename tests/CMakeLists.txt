@@ -1,0 +1,76 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_profile STATIC support/profile.cpp)
+target_include_directories(test_profile PUBLIC .)
+target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_main)
+
+add_executable(core_tests
+    core/attribution_test.cpp
+    core/machine.cpp
+    core/pairing_test.cpp
+    core/property_test.cpp
+    core/timeline_test.cpp
+    core/trace.cpp)
+target_link_libraries(core_tests PRIVATE offcpu test_profile)
+gtest_discover_tests(core_tests)
+
+file(GLOB packed_recordings CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/testdata ${PROJECT_SOURCE_DIR}/testdata/*/*.xz)
+set(recordings)
+foreach(packed IN LISTS packed_recordings)
+    string(REGEX REPLACE "\\.xz$" "" recording recordings/${packed})
+    get_filename_component(folder ${recording} DIRECTORY)
+    add_custom_command(OUTPUT ${recording} DEPENDS ${PROJECT_SOURCE_DIR}/testdata/${packed} VERBATIM
+                       COMMAND mkdir -p ${folder}
+                       COMMAND xz --decompress --stdout ${PROJECT_SOURCE_DIR}/testdata/${packed} > ${recording})
+    list(APPEND recordings ${recording})
+endforeach()
+add_custom_target(recordings DEPENDS ${recordings})
+
+# These two stand in for other people's programs, and so are not sanitized.
+pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
+find_package(Threads REQUIRED)
+add_executable(relay workload/relay.c)
+add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
+foreach(helper relay hotspot_stand_in)
+    target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
+    target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
+    target_link_options(${helper} PRIVATE -fno-sanitize=all)
+    target_link_libraries(${helper} PRIVATE warnings)
+endforeach()
+target_link_libraries(relay PRIVATE PkgConfig::UNWIND Threads::Threads)
+
+find_package(Qt5 5.15 REQUIRED COMPONENTS Core)
+add_library(test_programs STATIC support/expected.cpp support/live.cpp support/programs.cpp support/wire.cpp)
+target_compile_definitions(test_programs PUBLIC
+    HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
+    PROGRAM_DIR="${PROGRAM_DIR}"
+    RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    WORKLOAD="$<TARGET_FILE:relay>")
+target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
+add_dependencies(test_programs recordings relay hotspot_stand_in)
+
+add_executable(program_tests
+    programs/command_test.cpp
+    programs/dialect_test.cpp
+    programs/live_test.cpp
+    programs/reader_test.cpp
+    programs/recordings_test.cpp
+    programs/series_test.cpp)
+target_link_libraries(program_tests PRIVATE test_programs)
+gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
+# Other work on the machine would make perf lose records.
+gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER *Live* PROPERTIES RUN_SERIAL TRUE)
+
+pkg_check_modules(ATSPI REQUIRED IMPORTED_TARGET atspi-2 gobject-2.0)
+add_library(test_window STATIC gui/window.cpp)
+target_compile_definitions(test_window PUBLIC QT_NO_KEYWORDS)
+target_link_libraries(test_window PUBLIC test_programs PRIVATE PkgConfig::ATSPI)
+
+add_executable(gui_tests gui/hotspot_test.cpp)
+target_link_libraries(gui_tests PRIVATE test_window)
+add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display $<TARGET_FILE:gui_tests>)
+
+add_executable(load_time gui/load_time.cpp)
+target_link_libraries(load_time PRIVATE test_window)

@@ -1,0 +1,105 @@
+// Stock hotspot with our parser. HOTSPOT names the program; KALLSYMS gives the system-wide screenshots their symbols.
+#include "gui/window.h"
+#include "support/expected.h"
+#include "support/programs.h"
+
+#include <gmock/gmock.h>
+
+using testing::HasSubstr;
+
+namespace
+{
+
+// hotspot cuts times off at a thousandth of their unit.
+constexpr uint64_t microsecond = 1000;
+constexpr uint64_t millisecond = 1000000;
+
+QString hotspot()
+{
+    return qEnvironmentVariable("HOTSPOT", "hotspot");
+}
+
+QString version()
+{
+    return run({hotspot(), "--version"}, {{"QT_QPA_PLATFORM=offscreen"}, {}}).out.trimmed().split(' ').last();
+}
+
+QStringList open(const QStringList &arguments)
+{
+    return QStringList{programPath("hotspot-softirq"), "open", "--hotspot", hotspot()} + arguments;
+}
+
+QStringList demo()
+{
+    return {sourcePath("testdata/demo/relay.data"), "--sysroot", sourcePath("testdata/demo")};
+}
+
+} // namespace
+
+TEST(Hotspot, ShowsSoftirqTimeBesideTheWaits)
+{
+    const Expected expected("demo/relay.txt");
+    const uint64_t offCpuNs = (expected.waitsNs + expected.offCpuNs()) / microsecond * microsecond;
+
+    Window window(open(demo()));
+    EXPECT_EQ(window.summaryOffCpuNs(), offCpuNs);
+    EXPECT_THAT(window.parserErrors().toStdString(), HasSubstr("Do not add the two"));
+    Window::saveScreenshot("summary");
+
+    window.showOffCpuFlameGraph();
+    EXPECT_EQ(window.flameGraphOffCpuNs(), offCpuNs);
+    Window::saveScreenshot("flame-graph");
+}
+
+TEST(Hotspot, FiltersToATimeRange)
+{
+    const Expected expected("demo/relay.range.txt");
+    Window window(open(demo()));
+    window.showOffCpuFlameGraph();
+    window.filterToTimeRange(expected.tid, 0.1, 0.35);
+
+    // A folding window and a few pixels at each end.
+    EXPECT_NEAR(static_cast<double>(window.flameGraphOffCpuNs()), static_cast<double>(expected.offCpuNs()),
+                0.07 * static_cast<double>(expected.offCpuNs()));
+    Window::saveScreenshot("time-range");
+}
+
+TEST(Hotspot, ShowsASystemWideFileAndOneOfItsThreads)
+{
+    const QString recording = recordingPath("guest/x61-all.data");
+    const uint64_t waitsNs = Window(open({recording, "--charge", "none"})).summaryOffCpuNs();
+
+    Window window(
+        open({recording, "--charge", "softirq", "--kallsyms", qEnvironmentVariable("KALLSYMS", "/dev/null")}));
+    EXPECT_NEAR(static_cast<double>(window.summaryOffCpuNs() - waitsNs),
+                static_cast<double>(Expected("guest/x61-all.txt").offCpuNs()), millisecond);
+    window.showOffCpuFlameGraph();
+    window.flameGraphOffCpuNs();
+    Window::saveScreenshot("system-wide");
+
+    const Expected server("guest/x61-all.tid182.txt");
+    window.filterToThread(server.tid);
+    EXPECT_NEAR(static_cast<double>(window.flameGraphOffCpuNs()),
+                static_cast<double>(server.waitsNs + server.offCpuNs()), millisecond);
+    Window::saveScreenshot("one-thread");
+}
+
+TEST(Hotspot, GetsItsOwnDialectWhateverIsOnPath)
+{
+    // The wrapper keeps a copy of the stream, and puts a hotspot of another dialect first on PATH.
+    const bool isNewest = version() >= "1.5";
+    const QString decoy = writeFile(
+        "decoy/hotspot", isNewest ? "#!/bin/sh\necho hotspot 1.3.0\n" : "#!/bin/sh\necho hotspot 1.6.0\n", true);
+    const QString wrapper =
+        writeFile("parser", "#!/bin/sh\nPATH=\"${DECOY%/*}:$PATH\" \"$PARSER\" \"$@\" | tee \"$COPY\"\n", true);
+    const QString copy = scratchPath("copy.perfparser");
+    const QString recording = recordingPath("guest/x61ic-proc-fp.data");
+    const Window window({hotspot(), recording}, {"HOTSPOT_PERFPARSER=" + wrapper, "DECOY=" + decoy, "COPY=" + copy,
+                                                 "QT_HASH_SEED=0", "PARSER=" + programPath("hotspot-perfparser")});
+
+    const Outcome wanted = run({programPath("hotspot-perfparser"), "--input", recording, "--max-frames", "1024",
+                                "--hotspot-version", version()},
+                               {{"QT_HASH_SEED=0"}, {}});
+    EXPECT_EQ(wanted.status, 0);
+    EXPECT_TRUE(readFile(copy) == wanted.out);
+}

@@ -1,0 +1,44 @@
+// A real hotspot, read and operated through the accessibility bus. It needs a display and a session bus.
+#pragma once
+
+#include <QProcess>
+#include <QRect>
+
+#include <memory>
+
+using AtspiAccessible = struct _AtspiAccessible; // NOLINT(bugprone-reserved-identifier)
+
+class Window
+{
+public:
+    // Starts a command that becomes hotspot, and waits for the results.
+    explicit Window(const QStringList &command, const QStringList &variables = {});
+    ~Window();
+    Q_DISABLE_COPY_MOVE(Window)
+
+    qint64 loadTimeMs() const { return m_loadTimeMs; }
+    uint64_t summaryOffCpuNs();
+    QString parserErrors();
+
+    void showOffCpuFlameGraph();
+    uint64_t flameGraphOffCpuNs();
+    void filterToThread(int tid);
+    // Fractions of the timeline's width.
+    void filterToTimeRange(int tid, double from, double to);
+
+    // Does nothing unless SCREENSHOT_DIR is set.
+    static void saveScreenshot(const QString &name);
+
+private:
+    using Widget = std::shared_ptr<AtspiAccessible>;
+
+    Widget waitFor(const char *role, const QString &pattern);
+    void applyFilter(int itemsFromEnd);
+    QRect timelineOf(int tid);
+
+    QProcess m_process;
+    qint64 m_loadTimeMs = 0;
+};
+
+// Of a time as hotspot prints it, such as "01.250s" or "046.46977ms".
+uint64_t nanosecondsOf(const QString &time);

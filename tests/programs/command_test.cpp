@@ -1,0 +1,133 @@
+// The hotspot-softirq command.
+#include "support/programs.h"
+
+#include <QFileInfo>
+
+#include <gmock/gmock.h>
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+namespace
+{
+
+Outcome command(const QStringList &arguments, const Invocation &invocation = {})
+{
+    return run(QStringList{programPath("hotspot-softirq")} + arguments, invocation);
+}
+
+QString echoingHotspot()
+{
+    return writeFile(
+        "hotspot", "#!/bin/sh\nprintf '%s\\n' \"$HOTSPOT_PERFPARSER\" \"$HOTSPOT_PERFPARSER_OPTIONS\" \"$@\"\n", true);
+}
+
+} // namespace
+
+TEST(Report, PrintsATableThatFits)
+{
+    const Outcome outcome = command({"report", recordingPath("guest/x61-all.data")});
+    EXPECT_EQ(outcome.status, 0);
+    // x61-all.txt: 319 in 344950371 ns, so 1081349 ns each
+    EXPECT_THAT(outcome.out.toStdString(),
+                ContainsRegex("softirq +NET_RX +319 +344.95 ms +1.08 ms +15.34 ms .*measured"));
+    for (const QByteArray &line : outcome.out.split('\n'))
+        EXPECT_LE(line.size(), 100);
+}
+
+TEST(Report, HasTheDocumentedJsonKeys)
+{
+    const QJsonObject figures = report(recordingPath("guest/x61-all.data"));
+    EXPECT_EQ(figures.keys(), QStringList({"notes", "quality", "rows", "schema", "warnings"}));
+    const QJsonObject row = rowNamed(figures, "NET_RX");
+    EXPECT_EQ(row.keys(), QStringList({"avg_ns", "count", "error_ns", "kind", "lower_bound", "max_ns", "method", "name",
+                                       "off_cpu_ns", "samples", "total_ns"}));
+    EXPECT_EQ(figure(row, "avg_ns"), 1081349U);
+    EXPECT_EQ(figure(row, "error_ns"), 0U);
+}
+
+TEST(Report, CountsOrphansByReason)
+{
+    // a61-all.txt: 766 entries and 754 exits
+    const QJsonObject quality = report(recordingPath("guest/a61-all.data"))["quality"].toObject();
+    EXPECT_EQ(figure(quality, "missing_exit"), 12U);
+    EXPECT_EQ(figure(quality, "missing_entry"), 0U);
+}
+
+TEST(Report, ReadsPerfDataByDefaultAndNeverOverwritesIt)
+{
+    const QByteArray bytes = readFile(recordingPath("guest/x61ic-proc-fp.data"));
+    const QString path = writeFile("default/perf.data", bytes);
+    const QStringList inFolder{"env", "-C", QFileInfo(path).path(), programPath("hotspot-softirq"), "report"};
+    EXPECT_EQ(run(inFolder + QStringList{"-o", "out.txt"}).status, 0);
+    EXPECT_THAT(readFile(scratchPath("default/out.txt")).toStdString(), HasSubstr("NET_RX"));
+    EXPECT_EQ(run(inFolder + QStringList{"-o", "./perf.data"}).status, 2);
+    EXPECT_TRUE(readFile(path) == bytes);
+}
+
+TEST(Report, FailsWhenItCannotWrite)
+{
+    const Outcome outcome = command({"report", "-o", "/dev/full", recordingPath("guest/x61ic-proc-fp.data")});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("No space left"));
+}
+
+TEST(Command, SaysWhatToRecordAsTheReadmeDoes)
+{
+    const QString recording = recordingPath("faults/sched-switch.p6");
+    const Outcome reported = command({"report", recording});
+    const Outcome opened = command({"open", "--hotspot", "true", recording});
+    EXPECT_EQ(reported.status, 0);
+    EXPECT_EQ(opened.status, 0);
+    EXPECT_EQ(opened.err, reported.out.toStdString());
+
+    const QByteArray line = reported.out.mid(reported.out.indexOf("perf record")).trimmed();
+    EXPECT_THAT(line.toStdString(), HasSubstr("irq:softirq_exit"));
+    EXPECT_THAT(readFile(sourcePath("README.md")).replace("\\\n", "").simplified().toStdString(),
+                HasSubstr(line.toStdString()));
+}
+
+TEST(Command, RefusesBadUsageInOneLine)
+{
+    const std::vector<QStringList> cases = {
+        {"frobnicate"},
+        {"report", "--format", "xml"},
+        {"report", "--by", "colour"},
+        {"report", "a", "b\nc"},
+        {"report", "--nope"},
+        {"open", "--fold", "soon"},
+        {"open", "--charge", "x --output y"},
+    };
+    for (const QStringList &arguments : cases) {
+        const Outcome outcome = command(arguments);
+        EXPECT_EQ(outcome.status, 2) << arguments.join(' ').toStdString();
+        EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
+    }
+}
+
+TEST(Open, StartsHotspotWithOurParserAndKeepsNamesWhole)
+{
+    const QString name = "-a b; $(c).data";
+    const QFileInfo recording(writeFile(name, readFile(recordingPath("guest/x61ic-proc-fp.data"))));
+    const Outcome outcome =
+        run({"env", "-C", recording.path(), programPath("hotspot-softirq"), "open", "--hotspot", echoingHotspot(),
+             "--sysroot", "/a b", "--fold", "1ms", "-i", name, "--", "--arch", "arm"},
+            {{"HOTSPOT_PERFPARSER_OPTIONS=--charge softirq"}, {}});
+    EXPECT_EQ(outcome.err, "");
+    const QStringList expected{QFileInfo(programPath("hotspot-perfparser")).canonicalFilePath(),
+                               "--charge softirq --fold 1ms",
+                               "--sysroot",
+                               "/a b",
+                               "--arch",
+                               "arm",
+                               recording.canonicalFilePath(),
+                               ""};
+    EXPECT_EQ(outcome.out.toStdString(), expected.join('\n').toStdString());
+}
+
+TEST(Open, SaysWhenHotspotIsMissing)
+{
+    const Outcome outcome = command({"open", recordingPath("guest/x61ic-proc-fp.data")}, {{"PATH=/nonexistent"}, {}});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("Install hotspot"));
+}

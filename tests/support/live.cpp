@@ -1,0 +1,40 @@
+#include "support/live.h"
+
+#include <QStandardPaths>
+
+namespace
+{
+
+// Stack dumps hold the environment, so there is none.
+Outcome record(const QString &path, const QString &options, const QStringList &command)
+{
+    const QString perf = QStandardPaths::findExecutable("perf");
+    if (perf.isEmpty())
+        return {127, {}, "perf is not installed"};
+    return run(QStringList{"env", "-i", perf, "record", "--no-buildid-cache", "--no-bpf-event", "-o", path} +
+               options.split(' ') + QStringList{"--"} + command);
+}
+
+} // namespace
+
+std::string whyNoTracing()
+{
+    const Outcome outcome = record(scratchPath("probe.data"), "-m 64M -e irq:softirq_entry:k", {"/bin/true"});
+    return outcome.status == 0 ? "" : outcome.err.substr(0, 300);
+}
+
+LiveRecording recordWorkload(const QString &perfOptions, const QString &workloadArguments)
+{
+    LiveRecording recording{scratchPath("live.data"), {}};
+    const Outcome outcome =
+        record(recording.path, "-m 64M " + perfOptions, QStringList{WORKLOAD} + workloadArguments.split(' '));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+
+    for (const QByteArray &line : outcome.out.split('\n')) {
+        QList<QByteArray> frames = line.split(' ').mid(1);
+        std::reverse(frames.begin(), frames.end());
+        if (!frames.isEmpty())
+            recording.stacks[frames.last().toStdString()] = frames.join(';').toStdString();
+    }
+    return recording;
+}
