@@ -66,7 +66,7 @@ static void advise_on_softirqs(struct offcpu_survey *survey)
     else if (!family || (!family->entry && !family->exit))
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no softirq events. Record them with: " RECORD_COMMAND);
-    else if (!family_has_both_ends(family))
+    else if (!family->entry || !family->exit)
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no irq:softirq_%s event, so softirq time is unknown. Record both ends "
                      "with: " RECORD_COMMAND,

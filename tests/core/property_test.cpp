@@ -134,7 +134,7 @@ TEST(Property, NonsenseInventsNoTimeAndLosesNoSample)
     for (unsigned seed = 0; seed < seedCount && !HasFailure(); ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         TraceSetup setup;
-        setup.options.fold_ns = seed % 3 * 50;
+        setup.options.fold_ns = seed % 3 * 50UL;
         setup.event("enter").hasStack = setup.event("leave").hasStack = seed % 5 != 0;
         setup.events.push_back({"spare", "irq:softirq_exit", true, 7, false});
         const TraceResult result = runTrace(randomRecords(seed), setup);

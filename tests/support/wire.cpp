@@ -52,7 +52,7 @@ public:
         m_in = nullptr;
     }
 
-    Stream stream;
+    const Stream &result() const { return m_stream; }
 
 private:
     struct Location {
@@ -91,7 +91,7 @@ private:
 
     Event &takeHead(Event::Type type)
     {
-        Event &event = stream.events.emplace_back();
+        Event &event = m_stream.events.emplace_back();
         event.type = type;
         event.pid = take<qint32>();
         event.tid = take<qint32>();
@@ -125,7 +125,7 @@ private:
             takeString();
         }
         if (m_reader >= Reader::Hotspot15)
-            stream.inlinedSymbols += take<bool>();
+            m_stream.inlinedSymbols += take<bool>();
     }
 
     void readAttributes()
@@ -136,7 +136,7 @@ private:
         const bool usesFrequency = take<bool>();
         const auto period = take<quint64>();
         m_columns.push_back({name, usesFrequency ? 0 : period});
-        stream.columns.push_back(name);
+        m_stream.columns.push_back(name);
     }
 
     Stack takeStack()
@@ -164,7 +164,7 @@ private:
         event.column = column.name;
         event.cost = cost ? cost : column.defaultCost;
 
-        stream.payloads += hasPayload;
+        m_stream.payloads += hasPayload;
         if (hasPayload && m_reader < Reader::Hotspot16) {
             skipRest();
         } else if (hasPayload) {
@@ -198,11 +198,11 @@ private:
             return m_reader >= Reader::Hotspot14 ? skip<quint64>() : void();
         case Features:
             skip<QByteArray>();
-            stream.kernelRelease = take<QByteArray>().toStdString();
+            m_stream.kernelRelease = take<QByteArray>().toStdString();
             return skipRest();
         case Error:
             skip<qint32>();
-            stream.messages += take<QString>().toStdString() + '\n';
+            m_stream.messages += take<QString>().toStdString() + '\n';
             return;
         case Progress:
             return skip<double>();
@@ -225,6 +225,7 @@ private:
     }
 
     Reader m_reader;
+    Stream m_stream;
     QDataStream *m_in = nullptr;
     std::vector<std::string> m_strings;
     std::vector<Location> m_locations;
@@ -252,7 +253,7 @@ Stream readStream(const QByteArray &bytes, Reader reader)
         decoder.readRecord(bytes.mid(offset + 4, size));
         offset += 4 + size;
     }
-    return decoder.stream;
+    return decoder.result();
 }
 
 Stream convert(const QString &recording, const QStringList &options)
