@@ -16,7 +16,6 @@ public:
     void features(const PerfFeatures & /*features*/) override {}
     void tracing(const PerfTracingData & /*tracingData*/) override {}
     void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
-    void lostSamples(quint64 /*count*/) override {}
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
     void holdEvent(const QByteArray &buffer) override { m_kept.push_back(buffer); }
     void finish() override;

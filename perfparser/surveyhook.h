@@ -17,7 +17,7 @@ public:
     void features(const PerfFeatures &features) override { m_kernelRelease = features.osRelease(); }
     void tracing(const PerfTracingData &tracingData) override { m_tracingData = tracingData; }
     void attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name) override;
-    void lostSamples(quint64 count) override { m_lostSamples += count; }
+    void lostSamples(quint64 count, qint32 /*attributesId*/) override { m_lostSamples += count; }
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 
