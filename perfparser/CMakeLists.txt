@@ -17,6 +17,7 @@ add_library(adapter STATIC
     chargeoptions.cpp
     hotspotdialect.cpp
     hotspotprocess.cpp
+    kernelsymbols.cpp
     perfoffcpu.cpp
     recordfeeder.cpp
     spool.cpp

@@ -20,13 +20,14 @@ ChargeHook *self(void *context)
 
 } // namespace
 
-ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const offcpu_charge_options &options)
-    : m_unwind(unwind), m_survey(std::move(survey)), m_charger(nullptr, offcpu_charger_free),
-      m_stacks(OFFCPU_EMPTY_STACK + 1)
+ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const survey_options &surveyOptions,
+                       const offcpu_charge_options &options)
+    : RecordFeeder(surveyOptions), m_unwind(unwind), m_survey(std::move(survey)),
+      m_charger(nullptr, offcpu_charger_free), m_stacks(OFFCPU_EMPTY_STACK + 1)
 {
     offcpu_host host{};
     host.context = this;
-    host.current_stack = [](void *context) { return self(context)->currentStack(); };
+    host.current_stack = [](void *context, size_t skipped) { return self(context)->currentStack(skipped); };
     host.send_kept = [](void *context) { self(context)->sendKept(); };
     host.send_sample = [](void *context, const offcpu_sample *sample) { self(context)->sendSample(*sample); };
     host.send_switch = [](void *context, const offcpu_place *place, bool out) {
@@ -55,9 +56,9 @@ void ChargeHook::finish()
         sendMessage(*offcpu_charger_message(m_charger.get(), i));
 }
 
-offcpu_stack ChargeHook::currentStack()
+offcpu_stack ChargeHook::currentStack(size_t skippedFrames)
 {
-    const QVector<qint32> &frames = m_unwind->frames(*m_currentSample);
+    const QVector<qint32> frames = m_unwind->frames(*m_currentSample).mid(static_cast<int>(skippedFrames));
     offcpu_stack &id = m_stackIds[frames];
     if (id == OFFCPU_EMPTY_STACK) {
         id = static_cast<offcpu_stack>(m_stacks.size());

@@ -11,9 +11,9 @@ public:
     // hotspot takes the stack of a wait from the latest sample of the event with this name.
     static constexpr const char *waitEventName = "sched:sched_switch";
 
-    ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const offcpu_charge_options &options);
+    ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const survey_options &surveyOptions,
+               const offcpu_charge_options &options);
 
-    void features(const PerfFeatures & /*features*/) override {}
     void tracing(const PerfTracingData & /*tracingData*/) override {}
     void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
@@ -23,7 +23,7 @@ public:
 private:
     bool feed(const offcpu_record &record) override;
 
-    offcpu_stack currentStack();
+    offcpu_stack currentStack(size_t skippedFrames);
     void sendKept();
     void sendSample(const offcpu_sample &sample);
     void sendSwitch(const offcpu_place &place, bool out);

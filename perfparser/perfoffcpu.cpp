@@ -16,12 +16,24 @@ namespace
 
 const QLatin1String chargeOption("charge");
 const QLatin1String foldOption("fold");
+const QLatin1String estimateOption("estimate");
+
+// Null unless the option is set, or has a default that is wanted.
+QByteArray pathOption(const QCommandLineParser &parser, const char *name, bool takesDefault)
+{
+    const QLatin1String option(name);
+    return takesDefault || parser.isSet(option) ? QFile::encodeName(parser.value(option)) : QByteArray();
+}
 
 } // namespace
 
 struct PerfOffCpu::State {
     QCommandLineParser *parser = nullptr;
     offcpu_charge_options options{};
+    QByteArray sysroot;
+    QByteArray kallsyms;
+    QByteArray debugPath;
+    survey_options surveyOptions{};
     QFile input;
     std::optional<Spool> spool;
     SurveyPointer survey{nullptr, offcpu_survey_free};
@@ -33,6 +45,7 @@ PerfOffCpu::PerfOffCpu(QCommandLineParser *parser) : m_state(std::make_unique<St
     m_state->parser = parser;
     parser->addOption({chargeOption, QStringLiteral(CHARGE_HELP), QStringLiteral("list")});
     parser->addOption({foldOption, QStringLiteral(FOLD_HELP), QStringLiteral("time")});
+    parser->addOption({estimateOption, QStringLiteral(ESTIMATE_HELP)});
 }
 
 PerfOffCpu::~PerfOffCpu() = default;
@@ -43,6 +56,12 @@ bool PerfOffCpu::readOptions()
     offcpu_charge_options &options = m_state->options;
     options.kinds = OFFCPU_ALL_KINDS;
     options.fold_ns = OFFCPU_DEFAULT_FOLD_NS;
+
+    m_state->sysroot = pathOption(parser, "sysroot", false);
+    m_state->kallsyms = pathOption(parser, "kallsyms", false);
+    m_state->debugPath = pathOption(parser, "debug", true);
+    m_state->surveyOptions = {false, parser.isSet(estimateOption), m_state->sysroot.constData(),
+                              m_state->kallsyms.constData(), m_state->debugPath.constData()};
 
     const char *error = nullptr;
     if (parser.isSet(chargeOption))
@@ -75,12 +94,13 @@ QString PerfOffCpu::survey(const QString &path)
 
     std::array<char, 256> error{};
     const int descriptor = m_state->spool->descriptor();
-    m_state->survey.reset(survey_file(descriptor, SURVEY_RECORDS, error.data(), error.size()));
+    m_state->survey.reset(survey_file(descriptor, &m_state->surveyOptions, error.data(), error.size()));
     return QStringLiteral("/proc/self/fd/%1").arg(descriptor);
 }
 
 void PerfOffCpu::attach(PerfUnwind *unwind)
 {
-    if (m_state->survey && offcpu_survey_has_interrupt_events(m_state->survey.get()))
-        unwind->setHook(&m_state->hook.emplace(unwind, std::move(m_state->survey), m_state->options));
+    if (m_state->survey && offcpu_survey_needs_records(m_state->survey.get()))
+        unwind->setHook(
+            &m_state->hook.emplace(unwind, std::move(m_state->survey), m_state->surveyOptions, m_state->options));
 }

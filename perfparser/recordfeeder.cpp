@@ -1,5 +1,14 @@
 #include "recordfeeder.h"
 
+namespace
+{
+
+// PERF_CONTEXT_MAX and PERF_CONTEXT_KERNEL
+constexpr auto firstContextMarker = static_cast<quint64>(-4095);
+constexpr auto kernelContextMarker = static_cast<quint64>(-128);
+
+} // namespace
+
 void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
 {
     offcpu_record record{};
@@ -39,5 +48,17 @@ bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesI
     record.period = sample.period();
     record.payload = sample.rawData().constData();
     record.payload_size = static_cast<size_t>(sample.rawData().size());
+
+    m_kernelFrames.clear();
+    bool isKernel = false;
+    for (const quint64 entry : sample.callchain()) {
+        if (entry >= firstContextMarker)
+            isKernel = entry == kernelContextMarker;
+        else if (isKernel)
+            m_kernelFrames.push_back(entry);
+    }
+    record.kernel_frames = m_kernelFrames.data();
+    record.kernel_frame_count = m_kernelFrames.size();
+    record.symbols = m_symbols.finder();
     return feed(record);
 }

@@ -1,11 +1,13 @@
 // Translates perfparser's events into the records of liboffcpu. Both passes use it, so both see the same records.
 #pragma once
 
+#include "kernelsymbols.h"
 #include "offcpu.h"
 #include "perfunwind.h"
 
 #include <memory>
 #include <new>
+#include <vector>
 
 using SurveyPointer = std::unique_ptr<offcpu_survey, void (*)(offcpu_survey *)>;
 
@@ -28,10 +30,18 @@ Object *checked(Object *object)
 class RecordFeeder : public PerfUnwind::Hook
 {
 public:
+    explicit RecordFeeder(const survey_options &options) : m_symbols(options) {}
+
+    void features(const PerfFeatures &features) override { m_symbols.noteFeatures(features); }
+    void mmap(const PerfRecordMmap &mapping) override { m_symbols.noteMapping(mapping); }
     void taskEvent(const PerfUnwind::TaskEvent &event) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
 
 protected:
     // Returns true if the record is not to be sent.
     virtual bool feed(const offcpu_record &record) = 0;
+
+private:
+    KernelSymbols m_symbols;
+    std::vector<uint64_t> m_kernelFrames;
 };

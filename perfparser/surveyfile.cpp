@@ -56,7 +56,7 @@ bool readFileHeader(QIODevice *input, PerfHeader *header, PerfAttributes *attrib
     return true;
 }
 
-SurveyPointer survey(QIODevice *input, survey_extent extent)
+SurveyPointer survey(QIODevice *input, const survey_options &options)
 {
     const WarningTrap trap;
     PerfHeader header(input);
@@ -64,7 +64,7 @@ SurveyPointer survey(QIODevice *input, survey_extent extent)
         throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
 
     // In its statistics mode, PerfUnwind orders the events but opens no binary.
-    SurveyHook hook(&header);
+    SurveyHook hook(&header, options);
     QBuffer statistics;
     statistics.open(QIODevice::WriteOnly);
     PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
@@ -78,7 +78,7 @@ SurveyPointer survey(QIODevice *input, survey_extent extent)
 
     // A pipe's events are among its records.
     const bool needsRecords =
-        header.isPipe() || (extent == SURVEY_RECORDS && offcpu_survey_has_interrupt_events(hook.survey()));
+        header.isPipe() || (!options.reads_events_only && offcpu_survey_needs_records(hook.survey()));
     if (needsRecords && !readsToEnd(&data))
         throw std::runtime_error("The file is damaged: " + WarningTrap::latest("it ends inside a record."));
 
@@ -88,14 +88,14 @@ SurveyPointer survey(QIODevice *input, survey_extent extent)
 
 } // namespace
 
-offcpu_survey *survey_file(int descriptor, survey_extent extent, char *error, size_t error_size)
+offcpu_survey *survey_file(int descriptor, const survey_options *options, char *error, size_t error_size)
 {
     try {
         const Spool spool(descriptor);
         QFile input;
         if (!input.open(spool.descriptor(), QIODevice::ReadOnly) || !input.reset())
             throw std::runtime_error(input.errorString().toStdString());
-        return survey(&input, extent).release();
+        return survey(&input, *options).release();
     } catch (const std::bad_alloc &) {
         qstrncpy(error, "Out of memory.", static_cast<uint>(error_size));
     } catch (const std::runtime_error &failure) {

@@ -8,16 +8,21 @@
 extern "C" {
 #endif
 
-enum survey_extent {
-    SURVEY_EVENTS, /* enough for offcpu_survey_has_interrupt_events() */
-    SURVEY_RECORDS,
+struct survey_options {
+    bool reads_events_only; /* enough for offcpu_survey_has_interrupt_events() */
+    bool estimates;         /* as in offcpu_recording */
+
+    /* Where the kernel's symbols are. Each may be NULL. */
+    const char *sysroot;
+    const char *kallsyms;
+    const char *debug_path;
 };
 
 /*
  * Reads from the start of `descriptor`, or all of it if it is a pipe. On failure, returns NULL and puts one line that
  * names the cause into `error`.
  */
-struct offcpu_survey *survey_file(int descriptor, enum survey_extent extent, char *error, size_t error_size);
+struct offcpu_survey *survey_file(int descriptor, const struct survey_options *options, char *error, size_t error_size);
 
 #ifdef __cplusplus
 }

@@ -19,6 +19,18 @@ bool isClock(const Attributes &attributes)
 
 } // namespace
 
+SurveyHook::SurveyHook(const PerfHeader *header, const survey_options &options)
+    : RecordFeeder(options), m_header(header), m_estimates(options.estimates)
+{
+}
+
+void SurveyHook::features(const PerfFeatures &features)
+{
+    RecordFeeder::features(features);
+    m_kernelRelease = features.osRelease();
+    m_groups = features.groupDescs();
+}
+
 void SurveyHook::attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name)
 {
     Q_ASSERT(static_cast<size_t>(id) == m_events.size());
@@ -37,6 +49,7 @@ offcpu_event SurveyHook::describe(const Event &event, std::vector<offcpu_field> 
     description.samples_have_stack = sampleType & (Attributes::SAMPLE_CALLCHAIN | Attributes::SAMPLE_STACK_USER);
     description.samples_read_group = sampleType & Attributes::SAMPLE_READ;
     description.is_clock = isClock(attributes);
+    description.counts_cycles = description.is_clock && attributes.type() == Attributes::TYPE_HARDWARE;
     description.names_waits = event.name == ChargeHook::waitEventName;
     if (attributes.type() != Attributes::TYPE_TRACEPOINT)
         return description;
@@ -63,8 +76,13 @@ offcpu_survey *SurveyHook::survey()
     std::vector<offcpu_event> events(m_events.size());
     for (size_t i = 0; i < m_events.size(); ++i)
         events[i] = describe(m_events[i], &fields[i]);
+    for (const auto &group : qAsConst(m_groups)) {
+        for (size_t i = group.leaderIndex; i < events.size() && i - group.leaderIndex < group.numMembers; ++i)
+            events[i].group = size_t{group.leaderIndex} + 1;
+    }
 
     offcpu_recording recording{};
+    recording.estimates = m_estimates;
     recording.events = events.data();
     recording.event_count = events.size();
     recording.big_endian = m_header->byteOrder() == QDataStream::BigEndian;
@@ -79,7 +97,17 @@ bool SurveyHook::feed(const offcpu_record &record)
     return true;
 }
 
+void SurveyHook::counter(quint64 /*id*/, qint32 cpu, qint32 tid)
+{
+    // Beside a thread's counters, perf may open a dummy one for the whole machine.
+    if (tid != -1)
+        m_scope = cpu == -1 ? OFFCPU_SCOPE_THREAD : OFFCPU_SCOPE_THREAD_ON_CPU;
+    else if (m_scope == OFFCPU_SCOPE_UNKNOWN)
+        m_scope = OFFCPU_SCOPE_CPU;
+}
+
 void SurveyHook::finish()
 {
+    offcpu_survey_set_scope(survey(), m_scope);
     checked(offcpu_survey_finish(survey(), m_lostSamples));
 }

@@ -8,16 +8,17 @@
 class SurveyHook final : public RecordFeeder
 {
 public:
-    explicit SurveyHook(const PerfHeader *header) : m_header(header) {}
+    SurveyHook(const PerfHeader *header, const survey_options &options);
 
     // Created on first use, which must come after the recording's events are known.
     offcpu_survey *survey();
     SurveyPointer takeSurvey() { return std::move(m_survey); }
 
-    void features(const PerfFeatures &features) override { m_kernelRelease = features.osRelease(); }
+    void features(const PerfFeatures &features) override;
     void tracing(const PerfTracingData &tracingData) override { m_tracingData = tracingData; }
     void attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name) override;
     void lostSamples(quint64 count, qint32 /*attributesId*/) override { m_lostSamples += count; }
+    void counter(quint64 id, qint32 cpu, qint32 tid) override;
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 
@@ -31,9 +32,12 @@ private:
     offcpu_event describe(const Event &event, std::vector<offcpu_field> *fields) const;
 
     const PerfHeader *m_header;
+    bool m_estimates;
     QByteArray m_kernelRelease;
+    QList<PerfGroupDesc::GroupDesc> m_groups;
     PerfTracingData m_tracingData;
     std::vector<Event> m_events;
+    offcpu_scope m_scope = OFFCPU_SCOPE_UNKNOWN;
     quint64 m_lostSamples = 0;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};
 };

@@ -1,6 +1,7 @@
 add_compile_definitions(_GNU_SOURCE)
 
 add_library(offcpu STATIC
+    attribute/attributor.c
     attribute/charger.c
     attribute/lender.c
     base/array.c
@@ -9,10 +10,12 @@ add_library(offcpu STATIC
     base/names.c
     base/table.c
     decode/catalog.c
+    decode/context.c
     decode/payload.c
     decode/rows.c
     decode/step.c
     pair/pairer.c
+    pair/twins.c
     survey/advice.c
     survey/survey.c
     timeline/agenda.c

@@ -15,6 +15,7 @@ struct charge {
     struct label label;
     uint64_t ns;
     bool delays_thread;
+    uint64_t count; /* the intervals that it stands for; 0 if unknown */
 };
 
 #endif

@@ -1,6 +1,6 @@
-/* The second pass: gives each interval a stack and hands it to the timeline. */
-#include "attribute/lender.h"
-#include "survey/survey.h"
+/* Hands the attributor's charges and the recording's own samples to the timeline. */
+#include "attribute/attributor.h"
+#include "base/saturate.h"
 #include "timeline/timeline.h"
 
 #include <errno.h>
@@ -11,45 +11,24 @@ struct offcpu_charger {
     struct offcpu_survey *survey;
     struct offcpu_charge_options options;
     struct offcpu_host host;
-    struct pairer pairer;
-    struct lender lender;
+    struct attributor attributor;
     struct timeline timeline;
     struct messages messages;
-    bool out_of_memory;
 
     bool adds_off_cpu_time;
     uint64_t lag_ns; /* no record changes the output that is this much older */
-    uint64_t record_count;
-    uint64_t now;
-    offcpu_stack stack_of_pair; /* of the interval that the current record has closed */
 };
 
-static offcpu_stack current_stack(const struct offcpu_charger *charger)
+static offcpu_stack current_stack(void *context, size_t skipped_frames)
 {
-    return charger->host.current_stack(charger->host.context);
-}
-
-static bool charges_kind(const struct offcpu_charger *charger, enum offcpu_kind kind)
-{
-    return charger->options.kinds & 1U << kind;
-}
-
-static bool charges(const struct offcpu_charger *charger, const struct family *family)
-{
-    return family && charges_kind(charger, family->kind) && survey_can_charge(charger->survey, family);
-}
-
-static bool borrows_stacks(const struct offcpu_charger *charger, const struct family *family)
-{
-    /* The exit of a handler does not say which row its stack is for. */
-    return charges(charger, family) && !family_has_stack(family) && family->has_spare_stacks &&
-           family->naming != NAMED_BY_PAYLOAD;
+    const struct offcpu_charger *charger = context;
+    return charger->host.current_stack(charger->host.context, skipped_frames);
 }
 
 static bool folds(const struct offcpu_charger *charger, const struct step *step)
 {
     return charger->options.fold_ns && step->source && step->source->is_foldable &&
-           charges(charger, step->source->family);
+           attributor_charges(&charger->attributor, step->source->family);
 }
 
 /* Such an entry is counted when its exit comes, under the stack that the two share. */
@@ -70,52 +49,25 @@ static void count_sample(struct offcpu_charger *charger, const struct step *step
     timeline_count(&charger->timeline, &sample, step->ordinal);
 }
 
-static void on_settled(void *context, const struct charge *charge)
+static void on_charged(void *context, const struct charge *charge)
 {
     timeline_charge(&((struct offcpu_charger *)context)->timeline, charge);
 }
 
-static void on_paired(void *context, const struct interval *interval)
+static void on_closed(void *context, const struct step *entry, offcpu_stack stack)
 {
-    struct offcpu_charger *charger = context;
-    const struct step *entry = &interval->entry;
-    if (!charges(charger, entry->source->family))
-        return;
-
-    charger->stack_of_pair = interval->entry_stack ? interval->entry_stack : current_stack(charger);
-    if (folds(charger, entry) && awaits_exit(charger, entry))
-        count_sample(charger, entry, charger->stack_of_pair);
-
-    const struct charge charge = {
-        interval->thread, {entry->row, charger->stack_of_pair}, interval->net_ns, interval->delays_thread};
-    if (borrows_stacks(charger, entry->source->family))
-        charger->out_of_memory |= lender_charge(&charger->lender, &charge) != 0;
-    else
-        timeline_charge(&charger->timeline, &charge);
+    if (folds(context, entry) && awaits_exit(context, entry))
+        count_sample(context, entry, stack);
 }
 
-static void on_dropped(void *context, const struct interval *interval)
+static bool adds_off_cpu_time(const struct offcpu_survey *survey, unsigned kinds)
 {
-    /* True only if the survey saw other records. The sample keeps its cost even then. */
-    if (folds(context, &interval->entry) && awaits_exit(context, &interval->entry))
-        count_sample(context, &interval->entry, interval->entry_stack);
-}
-
-static void plan(struct offcpu_charger *charger)
-{
-    const struct offcpu_survey *survey = charger->survey;
     for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
         const struct offcpu_row *row = offcpu_survey_row(survey, i);
-        charger->adds_off_cpu_time |= charges_kind(charger, row->kind) && row->off_cpu_ns;
+        if (kinds & 1U << row->kind && row->off_cpu_ns)
+            return true;
     }
-
-    uint64_t patience_ns = 0;
-    for (size_t i = 0; i < survey->catalog.family_count; i++) {
-        if (borrows_stacks(charger, &survey->catalog.families[i]))
-            patience_ns = LENDER_PATIENCE_NS;
-    }
-    if (__builtin_add_overflow(survey->longest_span_ns, charger->options.fold_ns + patience_ns, &charger->lag_ns))
-        charger->lag_ns = UINT64_MAX;
+    return false;
 }
 
 struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const struct offcpu_charge_options *options,
@@ -127,10 +79,10 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     *charger = (struct offcpu_charger){.survey = survey, .options = *options, .host = *host};
     if (charger->options.fold_ns > OFFCPU_MAX_FOLD_NS)
         charger->options.fold_ns = OFFCPU_MAX_FOLD_NS;
-    plan(charger);
-
-    pairer_init(&charger->pairer, &(struct pair_observer){charger, on_paired, on_dropped});
-    lender_init(&charger->lender, on_settled, charger);
+    attributor_init(&charger->attributor, survey, options->kinds,
+                    &(struct attribution_observer){charger, current_stack, on_charged, on_closed});
+    charger->adds_off_cpu_time = adds_off_cpu_time(survey, options->kinds);
+    charger->lag_ns = saturating_sum(attributor_lag_ns(&charger->attributor), charger->options.fold_ns);
     timeline_init(&charger->timeline, &(struct timeline_options){
                                           .host = &charger->host,
                                           .fold_ns = charger->options.fold_ns,
@@ -144,74 +96,61 @@ void offcpu_charger_free(struct offcpu_charger *charger)
 {
     if (!charger)
         return;
-    pairer_deinit(&charger->pairer);
-    lender_deinit(&charger->lender);
+    attributor_deinit(&charger->attributor);
     timeline_deinit(&charger->timeline);
     messages_deinit(&charger->messages);
     free(charger);
 }
 
-/* The exit's stack is preferred: it needs no unwinding ahead of time. */
-static offcpu_stack entry_stack(const struct offcpu_charger *charger, const struct step *step)
-{
-    if (step->type != STEP_ENTRY)
-        return OFFCPU_EMPTY_STACK;
-    const struct family *family = step->source->family;
-    bool is_only_stack = family->entry->has_stack && !family->exit->has_stack;
-    return is_only_stack && charges(charger, family) ? current_stack(charger) : OFFCPU_EMPTY_STACK;
-}
-
-static int offer_spare_stack(struct offcpu_charger *charger, const struct step *step)
-{
-    if (step->type != STEP_UNPAIRABLE || !step->source->has_stack || !borrows_stacks(charger, step->source->family))
-        return 0;
-    bool was_charged = step->source->role == ROLE_EXIT && !pairer_is_inside(&charger->pairer, step);
-    return lender_offer(&charger->lender, step, current_stack(charger), was_charged);
-}
-
-static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct offcpu_record *record,
-                                        const struct step *step)
+static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct step *step)
 {
     if (!folds(charger, step)) {
         bool names_waits = charger->adds_off_cpu_time && step->source && step->source->names_waits;
-        timeline_keep(&charger->timeline, record, step->ordinal,
-                      names_waits ? &(struct label){.stack = current_stack(charger)} : NULL);
+        timeline_keep(&charger->timeline, step->record, step->ordinal,
+                      names_waits ? &(struct label){.stack = current_stack(charger, 0)} : NULL);
         return OFFCPU_KEEP;
     }
+    offcpu_stack stack_of_pair = charger->attributor.stack_of_pair;
     if (!awaits_exit(charger, step))
-        count_sample(charger, step, charger->stack_of_pair ? charger->stack_of_pair : current_stack(charger));
+        count_sample(charger, step, stack_of_pair ? stack_of_pair : current_stack(charger, 0));
     return OFFCPU_FOLDED;
 }
 
 static bool ran_out_of_memory(const struct offcpu_charger *charger)
 {
-    return charger->out_of_memory || charger->timeline.agenda.out_of_memory || charger->messages.out_of_memory;
+    return charger->timeline.agenda.out_of_memory || charger->messages.out_of_memory;
 }
 
 int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_record *record)
 {
-    if (record->place.time > charger->now)
-        charger->now = record->place.time;
-    lender_advance(&charger->lender, charger->now);
-    if (charger->now > charger->lag_ns)
-        timeline_send_before(&charger->timeline, charger->now - charger->lag_ns);
-
     struct step step;
-    charger->stack_of_pair = OFFCPU_EMPTY_STACK;
-    if (step_decode(&step, &charger->survey->catalog, &charger->survey->rows, record, ++charger->record_count) ||
-        pairer_step(&charger->pairer, &step, entry_stack(charger, &step)) || offer_spare_stack(charger, &step))
+    if (attributor_feed(&charger->attributor, record, &step))
         return -ENOMEM;
+    if (charger->attributor.now > charger->lag_ns)
+        timeline_send_before(&charger->timeline, charger->attributor.now - charger->lag_ns);
 
-    enum offcpu_verdict verdict = fold_or_keep(charger, record, &step);
+    enum offcpu_verdict verdict = fold_or_keep(charger, &step);
     return ran_out_of_memory(charger) ? -ENOMEM : (int)verdict;
+}
+
+static void note_borrowed_stacks(struct offcpu_charger *charger)
+{
+    const struct lender *lender = &charger->attributor.lender;
+    double stackless_ns = (double)lender->lent_ns + (double)lender->unlent_ns;
+    if (stackless_ns > 0)
+        messages_add(&charger->messages, OFFCPU_NOTE,
+                     "Of the time that was recorded without a stack, %.1f%% has borrowed stacks that were sampled for "
+                     "the same thread and vector. The rest stands under its program counter.",
+                     100 * (double)lender->lent_ns / stackless_ns);
 }
 
 int offcpu_charger_finish(struct offcpu_charger *charger)
 {
-    pairer_finish(&charger->pairer);
-    lender_advance(&charger->lender, UINT64_MAX);
+    if (attributor_finish(&charger->attributor))
+        return -ENOMEM;
     uint64_t unplaced_ns = timeline_finish(&charger->timeline);
 
+    note_borrowed_stacks(charger);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

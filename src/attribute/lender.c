@@ -108,6 +108,12 @@ int lender_offer(struct lender *lender, const struct step *step, offcpu_stack st
     return 0;
 }
 
+int lender_offer_time(struct lender *lender, const struct step *step, const struct offcpu_row *row, offcpu_stack stack)
+{
+    struct account *account = obtain_account(lender, step->tid, step->place.cpu, row);
+    return account ? add_weight(lender, account, stack, step->cost) : -ENOMEM;
+}
+
 static void settle(struct lender *lender, struct account *account, struct charge charge)
 {
     struct heap_node *node = heap_top(&account->shares);
@@ -116,6 +122,7 @@ static void settle(struct lender *lender, struct account *account, struct charge
         share_of(node)->lent_ns += charge.ns;
         heap_reorder(&account->shares, node);
     }
+    *(node ? &lender->lent_ns : &lender->unlent_ns) += charge.ns;
     lender->settle(lender->context, &charge);
 }
 

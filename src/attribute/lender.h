@@ -23,6 +23,8 @@ struct lender {
     struct waiting_charge *newest;
     void (*settle)(void *context, const struct charge *charge);
     void *context;
+    uint64_t lent_ns;
+    uint64_t unlent_ns;
 };
 
 void lender_init(struct lender *lender, void (*settle)(void *context, const struct charge *charge), void *context);
@@ -30,6 +32,8 @@ void lender_deinit(struct lender *lender);
 
 /* Twins fire in either order, so the interval in which a stack was seen may have been charged already. */
 int lender_offer(struct lender *lender, const struct step *step, offcpu_stack stack, bool was_charged);
+/* A clock sample's stack, which is weighted by the sample's cost. */
+int lender_offer_time(struct lender *lender, const struct step *step, const struct offcpu_row *row, offcpu_stack stack);
 /* Settles the charge now or later. It keeps its own stack if none is offered in time. */
 int lender_charge(struct lender *lender, const struct charge *charge);
 void lender_advance(struct lender *lender, uint64_t now);

@@ -6,6 +6,13 @@ const char *offcpu_kind_name(enum offcpu_kind kind)
     return (unsigned)kind < OFFCPU_KIND_COUNT ? names[kind] : NULL;
 }
 
+const char *offcpu_method_name(enum offcpu_method method)
+{
+    static const char *const names[] = {
+        [OFFCPU_MEASURED] = "measured", [OFFCPU_SCALED] = "scaled", [OFFCPU_ESTIMATED] = "estimated"};
+    return (size_t)method < sizeof(names) / sizeof(*names) ? names[method] : NULL;
+}
+
 const char *offcpu_reason_name(enum offcpu_reason reason)
 {
     static const char *const names[OFFCPU_REASON_COUNT] = {

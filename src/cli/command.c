@@ -26,7 +26,7 @@ const char *choose_recording(const char *input_option, int operand_count, char *
     return operand_count ? operands[0] : DEFAULT_RECORDING;
 }
 
-struct offcpu_survey *survey_recording(const char *path, enum survey_extent extent)
+struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options)
 {
     int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
@@ -35,7 +35,7 @@ struct offcpu_survey *survey_recording(const char *path, enum survey_extent exte
     }
 
     char error[256];
-    struct offcpu_survey *survey = survey_file(descriptor, extent, error, sizeof(error));
+    struct offcpu_survey *survey = survey_file(descriptor, options, error, sizeof(error));
     if (!survey)
         complain(path, error);
     close(descriptor);

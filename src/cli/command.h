@@ -18,6 +18,6 @@ void complain(const char *subject, const char *cause);
 const char *choose_recording(const char *input_option, int operand_count, char **operands);
 
 /* "-" is standard input. Complains and returns NULL on failure. */
-struct offcpu_survey *survey_recording(const char *path, enum survey_extent extent);
+struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options);
 
 #endif

@@ -23,13 +23,15 @@ static const char usage[] =
     "      --kallsyms FILE    a copy of its /proc/kallsyms\n"
     "      --hotspot PROGRAM  the hotspot to start, such as an AppImage (default: the one on PATH)\n"
     "      --charge LIST      " CHARGE_HELP "\n"
-    "      --fold TIME        " FOLD_HELP "\n";
+    "      --fold TIME        " FOLD_HELP "\n"
+    "      --estimate         " ESTIMATE_HELP "\n";
 
 struct request {
     const char *hotspot;
     const char *recording;
     const char *sysroot;
     const char *kallsyms;
+    bool estimates;
     char **hotspot_options;
     int hotspot_option_count;
 };
@@ -51,7 +53,7 @@ static bool use_our_parser(void)
 static bool pass_to_parser(const char *option, const char *value,
                            const char *(*parse)(const char *, struct offcpu_charge_options *))
 {
-    const char *error = parse(value, &(struct offcpu_charge_options){0});
+    const char *error = parse ? parse(value, &(struct offcpu_charge_options){0}) : NULL;
     const char *earlier = getenv(OPTIONS_VARIABLE);
     char *options;
     if (error || asprintf(&options, "%s %s %s", earlier ? earlier : "", option, value) < 0) {
@@ -64,17 +66,17 @@ static bool pass_to_parser(const char *option, const char *value,
 }
 
 /* hotspot would show only a dialog that names no cause. */
-static bool check_recording(const char *path)
+static bool check_recording(const char *path, bool estimates)
 {
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         complain(path, "hotspot can open only a regular file.");
         return false;
     }
-    struct offcpu_survey *survey = survey_recording(path, SURVEY_EVENTS);
+    struct offcpu_survey *survey = survey_recording(path, &(struct survey_options){.reads_events_only = true});
     if (!survey)
         return false;
-    if (!offcpu_survey_has_interrupt_events(survey))
+    if (!estimates && !offcpu_survey_has_interrupt_events(survey))
         print_messages(stderr, survey);
     offcpu_survey_free(survey);
     return true;
@@ -115,10 +117,15 @@ static int start_hotspot(const struct request *request)
 int open_command(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},    {"sysroot", required_argument, NULL, 's'},
-        {"kallsyms", required_argument, NULL, 'k'}, {"hotspot", required_argument, NULL, 'p'},
-        {"charge", required_argument, NULL, 'c'},   {"fold", required_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},           {0},
+        {"input", required_argument, NULL, 'i'},
+        {"sysroot", required_argument, NULL, 's'},
+        {"kallsyms", required_argument, NULL, 'k'},
+        {"hotspot", required_argument, NULL, 'p'},
+        {"charge", required_argument, NULL, 'c'},
+        {"fold", required_argument, NULL, 'f'},
+        {"estimate", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     int own_count = 1;
     while (own_count < argc && strcmp(argv[own_count], "--") != 0)
@@ -150,6 +157,10 @@ int open_command(int argc, char **argv)
         case 'f':
             is_valid = pass_to_parser("--fold", optarg, parse_fold_option);
             break;
+        case 'e':
+            request.estimates = true;
+            is_valid = pass_to_parser("--estimate", "", NULL);
+            break;
         case 'h':
             fputs(usage, stdout);
             return EXIT_SUCCESS;
@@ -160,5 +171,6 @@ int open_command(int argc, char **argv)
 
     if (!is_valid || !(request.recording = choose_recording(request.recording, own_count - optind, argv + optind)))
         return EXIT_USAGE;
-    return check_recording(request.recording) && use_our_parser() ? start_hotspot(&request) : EXIT_FAILURE;
+    return check_recording(request.recording, request.estimates) && use_our_parser() ? start_hotspot(&request)
+                                                                                     : EXIT_FAILURE;
 }

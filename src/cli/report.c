@@ -49,13 +49,13 @@ static int write_report(const struct offcpu_survey *survey, printer *print, cons
     return EXIT_FAILURE;
 }
 
-static int report(const char *recording, printer *print, const char *output)
+static int report(const char *recording, const struct survey_options *options, printer *print, const char *output)
 {
     if (is_same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, output)) {
         complain(output, "The report would overwrite the recording.");
         return EXIT_USAGE;
     }
-    struct offcpu_survey *survey = survey_recording(recording, SURVEY_RECORDS);
+    struct offcpu_survey *survey = survey_recording(recording, options);
     int status = survey ? write_report(survey, print, output) : EXIT_FAILURE;
     offcpu_survey_free(survey);
     return status;
@@ -73,6 +73,7 @@ int report_command(int argc, char **argv)
     const char *output = "-";
     const char *format = "table";
     const char *grouping = "name";
+    struct survey_options survey_options = {.estimates = true};
 
     for (int option; (option = getopt_long(argc, argv, "i:o:h", options, NULL)) != -1;) {
         switch (option) {
@@ -89,7 +90,10 @@ int report_command(int argc, char **argv)
             format = optarg;
             break;
         case 's':
+            survey_options.sysroot = optarg;
+            break;
         case 'k':
+            survey_options.kallsyms = optarg;
             break;
         case 'h':
             fputs(usage, stdout);
@@ -105,5 +109,5 @@ int report_command(int argc, char **argv)
     }
     printer *print = printer_named(format);
     const char *recording = print ? choose_recording(input, argc - optind, argv + optind) : NULL;
-    return recording ? report(recording, print, output) : EXIT_USAGE;
+    return recording ? report(recording, &survey_options, print, output) : EXIT_USAGE;
 }

@@ -81,24 +81,80 @@ static void describe(struct catalog *catalog, struct source *source, const struc
         .has_stack = event->samples_have_stack,
         .is_foldable = !event->samples_read_group && !event->names_waits,
         .names_waits = event->names_waits,
+        .counts_cycles = event->counts_cycles,
         .default_cost = event->uses_frequency ? 0 : event->period,
+        .group = event->group,
         .common_pid = payload_field_named(event, "common_pid"),
         .common_flags = payload_field_named(event, "common_flags"),
     };
+    source->period = source->has_every_event ? 1 : source->default_cost;
+    if (event->is_clock && event->samples_have_stack && !catalog->clock) {
+        source->role = ROLE_CLOCK;
+        catalog->clock = source;
+    }
     catalog->has_clock |= event->is_clock;
     catalog->lacks_formats |= event->lacks_format;
     if (!event->system || !event->name)
         return;
 
     if (strcmp(event->system, "sched") == 0 && strcmp(event->name, "sched_switch") == 0) {
-        /* A thinned one can miss the switch that ends a wait, and of twins one is enough. */
-        if (source->has_every_event && !catalog->has_every_sched_switch) {
+        /* A thinned one can miss the switch that ends a wait. */
+        if (source->has_every_event) {
             source->role = ROLE_SCHED_SWITCH;
             source->subject = payload_field_named(event, "next_pid");
             catalog->has_every_sched_switch = true;
+        } else {
+            catalog->has_thinned_sched_switch |= source->names_waits;
         }
     } else {
         classify_interrupt(catalog, source, event);
+    }
+}
+
+static bool has_role(const struct source *source, const struct family *family, enum role role)
+{
+    return source->family == family && source->role == role;
+}
+
+static const struct source *find_end(const struct catalog *catalog, const struct family *family, enum role role,
+                                     uint64_t period)
+{
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        if (has_role(&catalog->sources[i], family, role) && catalog->sources[i].period == period)
+            return &catalog->sources[i];
+    }
+    return NULL;
+}
+
+/* Only ends with the same fixed period are sure to sample the same intervals. */
+static void choose_thinned_ends(const struct catalog *catalog, struct family *family)
+{
+    for (size_t i = 0; i < catalog->source_count && !family->thinned_entry; i++) {
+        const struct source *entry = &catalog->sources[i];
+        if (has_role(entry, family, ROLE_ENTRY) && entry->period > 1) {
+            family->thinned_exit = find_end(catalog, family, ROLE_EXIT, entry->period);
+            family->thinned_entry = family->thinned_exit ? entry : NULL;
+        }
+    }
+    if (family_is_pairable(family))
+        return;
+    if (family->thinned_entry) {
+        family->entry = family->thinned_entry;
+        family->exit = family->thinned_exit;
+    }
+    family->thinned_entry = family->entry;
+    family->thinned_exit = family->exit;
+}
+
+static void find_twins(struct catalog *catalog, const struct source *chosen)
+{
+    for (size_t i = 0; chosen && chosen->period && i < catalog->source_count; i++) {
+        struct source *source = &catalog->sources[i];
+        if (source != chosen && has_role(source, chosen->family, ROLE_ENTRY) && !source->twin_of &&
+            source->period == chosen->period && source->has_stack == chosen->has_stack) {
+            source->twin_of = chosen;
+            catalog->sources[chosen - catalog->sources].twin_count++;
+        }
     }
 }
 
@@ -127,6 +183,15 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
     for (size_t i = 0; i < catalog->source_count; i++)
         describe(catalog, &catalog->sources[i], &recording->events[i]);
 
+    for (size_t i = 0; i < catalog->family_count; i++) {
+        struct family *family = &catalog->families[i];
+        if (family->kind == OFFCPU_SOFTIRQ) {
+            choose_thinned_ends(catalog, family);
+            find_twins(catalog, family->entry);
+            find_twins(catalog, family->thinned_entry);
+        }
+    }
+
     for (size_t i = 0; i < catalog->source_count; i++) {
         const struct source *source = &catalog->sources[i];
         struct family *family = source->family;
@@ -140,6 +205,16 @@ void catalog_deinit(struct catalog *catalog)
 {
     free(catalog->sources);
     free(catalog->families);
+}
+
+const struct family *catalog_softirqs(const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->family_count; i++) {
+        const struct family *family = &catalog->families[i];
+        if (family->kind == OFFCPU_SOFTIRQ && (family->entry || family->exit))
+            return family;
+    }
+    return NULL;
 }
 
 bool family_has_both_ends(const struct family *family)

@@ -2,7 +2,8 @@
  * What each event of a recording is good for.
  *
  * The entry and exit tracepoints of one sort of interval are a family. A tracepoint can be opened several times, so
- * one event is chosen for each end, and the others can only lend their stacks.
+ * one event is chosen for each end, and one more if it is thinned. A twin is another entry event that fires for the
+ * same intervals as a chosen one. The others can only lend their stacks.
  */
 #ifndef OFFCPU_DECODE_CATALOG_H
 #define OFFCPU_DECODE_CATALOG_H
@@ -15,6 +16,7 @@ enum role {
     ROLE_EXIT,
     ROLE_RAISE,
     ROLE_SCHED_SWITCH,
+    ROLE_CLOCK,
 };
 
 enum naming {
@@ -31,6 +33,9 @@ struct family {
     enum naming naming;
     const struct source *entry; /* NULL if not recorded */
     const struct source *exit;
+    /* Set for softirqs: the two above if either is thinned, else what covers the times when they are disabled */
+    const struct source *thinned_entry;
+    const struct source *thinned_exit;
     bool has_spare_stacks; /* an event that was not chosen has stacks */
 };
 
@@ -41,7 +46,12 @@ struct source {
     bool has_stack;
     bool is_foldable;
     bool names_waits;
+    bool counts_cycles;
     uint64_t default_cost;
+    uint64_t period; /* 1 with every event, 0 with a frequency */
+    size_t group;
+    const struct source *twin_of;
+    unsigned twin_count; /* of a chosen entry */
 
     struct payload_field common_pid;
     struct payload_field common_flags;
@@ -59,10 +69,15 @@ struct catalog {
     bool has_clock;
     bool lacks_formats;
     bool has_every_sched_switch;
+    bool has_thinned_sched_switch;
+    const struct source *clock; /* the first with stacks, or NULL */
 };
 
 int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording);
 void catalog_deinit(struct catalog *catalog);
+
+/* NULL if no softirq tracepoint was recorded. */
+const struct family *catalog_softirqs(const struct catalog *catalog);
 
 bool family_has_both_ends(const struct family *family);
 /* Neighbouring samples of a thinned family belong to different intervals. */

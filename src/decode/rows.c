@@ -41,13 +41,25 @@ static void make_printable(char *printable, const unsigned char *name, size_t le
     }
 }
 
-struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length)
+static struct row_key key_of(enum offcpu_kind kind, const char *name, size_t length)
 {
     struct row_key key = {.kind = kind};
+    memcpy(key.name, name, length);
+    return key;
+}
+
+struct offcpu_row *rows_find(const struct rows *rows, enum offcpu_kind kind, const char *name)
+{
+    const struct row_key key = key_of(kind, name, strnlen(name, MAX_NAME_LENGTH));
+    struct row_entry *entry = table_find(&rows->by_name, &key);
+    return entry ? &entry->row : NULL;
+}
+
+struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length)
+{
     if (length > MAX_NAME_LENGTH)
         length = MAX_NAME_LENGTH;
-    memcpy(key.name, name, length);
-
+    const struct row_key key = key_of(kind, name, length);
     struct row_entry *entry = table_obtain(&rows->by_name, &key);
     if (!entry)
         return NULL;

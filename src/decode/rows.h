@@ -16,6 +16,7 @@ void rows_deinit(struct rows *rows);
 
 /* Returns NULL when out of memory. */
 struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length);
+struct offcpu_row *rows_find(const struct rows *rows, enum offcpu_kind kind, const char *name);
 struct offcpu_row *rows_at(const struct rows *rows, size_t index);
 /* By kind, and then the largest first. */
 void rows_sort(struct rows *rows);

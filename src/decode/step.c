@@ -5,9 +5,13 @@
 
 #define TRACE_FLAG_SOFTIRQ 0x10
 
-static const char *const vector_names[] = {
-    "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU",
-};
+const char *vector_name(uint64_t vector)
+{
+    static const char *const names[] = {
+        "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU",
+    };
+    return vector < sizeof(names) / sizeof(*names) ? names[vector] : NULL;
+}
 
 uint64_t thread_key(int32_t tid, uint32_t cpu)
 {
@@ -31,9 +35,9 @@ static bool decode_name(const struct step *step, const struct payload *payload, 
     case NAMED_BY_PAYLOAD:
         return step->source->role == ROLE_EXIT || payload_text(payload, step->source->name, name, length);
     case NAMED_BY_VECTOR:
-        if (step->subject >= sizeof(vector_names) / sizeof(*vector_names))
+        *name = vector_name(step->subject);
+        if (!*name)
             return false;
-        *name = vector_names[step->subject];
         break;
     case NAMED_BY_FAMILY:
         *name = family->name;
@@ -58,6 +62,8 @@ static int decode_interval_end(struct step *step, struct rows *rows, const struc
 
     if (family_is_pairable(family) && (source == family->entry || source == family->exit))
         step->type = source->role == ROLE_ENTRY ? STEP_ENTRY : STEP_EXIT;
+    else if (family_is_pairable(family) && source->twin_of == family->entry)
+        step->type = STEP_TWIN;
     else
         step->type = STEP_UNPAIRABLE;
     return 0;
@@ -72,7 +78,8 @@ static int decode_sample(struct step *step, const struct catalog *catalog, struc
     step->cost = record->period ? record->period : source->default_cost;
 
     /* irq_work has an entry but no exit that perf can sample. */
-    bool bounds_interval = source->family && source->role != ROLE_RAISE && family_has_both_ends(source->family);
+    bool bounds_interval = source->family && source->role != ROLE_RAISE &&
+                           (source->family->kind == OFFCPU_SOFTIRQ || family_has_both_ends(source->family));
     if (!bounds_interval && source->role != ROLE_SCHED_SWITCH)
         return 0;
 
@@ -101,6 +108,7 @@ int step_decode(struct step *step, const struct catalog *catalog, struct rows *r
         .place = record->place,
         .tid = record->place.tid,
         .comm = record->comm ? record->comm : "",
+        .record = record,
     };
     return record->type == OFFCPU_SAMPLE ? decode_sample(step, catalog, rows, record) : 0;
 }

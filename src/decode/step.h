@@ -9,6 +9,7 @@ enum step_type {
     STEP_OTHER,
     STEP_ENTRY,
     STEP_EXIT,
+    STEP_TWIN,       /* of the STEP_ENTRY just before or after it */
     STEP_UNPAIRABLE, /* an entry or exit that is thinned, or of an event that was not chosen */
     STEP_BAD_PAYLOAD,
     STEP_SCHED_SWITCH,
@@ -28,10 +29,11 @@ enum softirq_flag {
 
 struct step {
     enum step_type type;
-    uint64_t ordinal;          /* the record's position; the same in both passes */
-    struct offcpu_place place; /* as recorded: the tid of a reaped thread is -1 */
-    int32_t tid;               /* also for a reaped thread, if the payload has it */
-    const char *comm;          /* valid while the record is */
+    uint64_t ordinal;                   /* the record's position; the same in both passes */
+    struct offcpu_place place;          /* as recorded: the tid of a reaped thread is -1 */
+    int32_t tid;                        /* also for a reaped thread, if the payload has it */
+    const char *comm;                   /* valid while the record is */
+    const struct offcpu_record *record; /* likewise */
 
     /* Samples only */
     const struct source *source;
@@ -43,6 +45,9 @@ struct step {
 
 int step_decode(struct step *step, const struct catalog *catalog, struct rows *rows, const struct offcpu_record *record,
                 uint64_t ordinal);
+
+/* NULL if the vector is out of range. */
+const char *vector_name(uint64_t vector);
 
 /* Each CPU's idle task has tid 0. */
 uint64_t thread_key(int32_t tid, uint32_t cpu);

@@ -40,7 +40,9 @@ struct offcpu_event {
     bool samples_have_stack;
     bool samples_read_group; /* they carry the costs of other events too */
     bool is_clock;
-    bool names_waits; /* hotspot takes the stack of a wait from this event */
+    bool names_waits;   /* hotspot takes the stack of a wait from this event */
+    bool counts_cycles; /* a clock whose period is not in nanoseconds */
+    size_t group;       /* equal for events that the kernel enables together; 0 for none */
 };
 
 struct offcpu_recording {
@@ -48,6 +50,7 @@ struct offcpu_recording {
     size_t event_count;
     bool big_endian;
     const char *kernel_release; /* or NULL */
+    bool estimates;             /* from clock samples, if no softirq tracepoint was recorded */
 };
 
 #define OFFCPU_UNKNOWN_CPU UINT32_MAX
@@ -69,6 +72,12 @@ enum offcpu_record_type {
     OFFCPU_LOST,
 };
 
+struct offcpu_symbols {
+    void *context;
+    /* The kernel's function or variable at an address, or NULL. `offset` may be NULL. */
+    const char *(*find)(void *context, uint64_t address, uint64_t *offset);
+};
+
 struct offcpu_record {
     enum offcpu_record_type type;
     struct offcpu_place place;
@@ -80,6 +89,11 @@ struct offcpu_record {
 
     const char *comm; /* OFFCPU_COMM */
     uint64_t lost;    /* OFFCPU_LOST */
+
+    /* OFFCPU_SAMPLE: the kernel's part of the call chain, innermost first */
+    const uint64_t *kernel_frames;
+    size_t kernel_frame_count;
+    const struct offcpu_symbols *symbols; /* or NULL */
 };
 
 /* First pass */
@@ -92,8 +106,10 @@ enum offcpu_kind {
 };
 
 enum offcpu_method {
-    OFFCPU_DECLINED, /* no honest figure exists: only `samples` is set */
-    OFFCPU_MEASURED,
+    OFFCPU_DECLINED,  /* no honest time exists: only `samples` and `count` are set */
+    OFFCPU_MEASURED,  /* every event */
+    OFFCPU_SCALED,    /* true pairs, 1 in N */
+    OFFCPU_ESTIMATED, /* anything else */
 };
 
 struct offcpu_row {
@@ -104,8 +120,10 @@ struct offcpu_row {
     uint64_t samples;
     uint64_t count;
     uint64_t total_ns;
-    uint64_t max_ns;
+    uint64_t max_ns;     /* known only if measured */
     uint64_t off_cpu_ns; /* the part of the total that delayed ordinary threads */
+    uint64_t error_ns;   /* the 95% bound on the total's sampling error */
+    bool lacks_count;
 };
 
 enum offcpu_reason {
@@ -130,6 +148,8 @@ struct offcpu_message {
 };
 
 const char *offcpu_kind_name(enum offcpu_kind kind);
+/* NULL for OFFCPU_DECLINED. */
+const char *offcpu_method_name(enum offcpu_method method);
 const char *offcpu_reason_name(enum offcpu_reason reason);
 const char *offcpu_severity_name(enum offcpu_severity severity);
 
@@ -139,11 +159,26 @@ struct offcpu_survey;
 struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording);
 void offcpu_survey_free(struct offcpu_survey *survey);
 
-/* Known from the events alone. If false, records cannot change the result. */
+/* Known from the events alone. */
 bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey);
+/* If false, records cannot change the result. */
+bool offcpu_survey_needs_records(const struct offcpu_survey *survey);
+
+/* What each of the kernel's counters follows. It decides which events a thinned sample stands for. */
+enum offcpu_scope {
+    OFFCPU_SCOPE_UNKNOWN,
+    OFFCPU_SCOPE_THREAD_ON_CPU, /* a command, or -p */
+    OFFCPU_SCOPE_CPU,           /* -a or -C */
+    OFFCPU_SCOPE_THREAD,        /* --per-thread */
+};
+
+void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope);
 
 /* Records come in time order. */
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record);
+/* PERF_RECORD_THROTTLE and UNTHROTTLE, in order with the records. `counter` is their stream id. */
+int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,
+                           uint64_t counter, bool is_throttled);
 /* `lost_samples` is the sum of PERF_RECORD_LOST_SAMPLES, which also covers losses at the very end. */
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples);
 
@@ -178,8 +213,8 @@ struct offcpu_sample {
 /* Output comes in time order, some time after the records that cause it. */
 struct offcpu_host {
     void *context;
-    /* Resolves the stack of the sample that is being fed. */
-    offcpu_stack (*current_stack)(void *context);
+    /* Resolves the stack of the sample that is being fed, without that many of its innermost kernel frames. */
+    offcpu_stack (*current_stack)(void *context, size_t skipped_frames);
     /* Sends the oldest of the records that the host was told to keep. */
     void (*send_kept)(void *context);
     void (*send_sample)(void *context, const struct offcpu_sample *sample);

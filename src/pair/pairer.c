@@ -9,6 +9,7 @@
 struct open_interval {
     struct interval interval;
     uint64_t excluded_ns; /* nested intervals and time switched out */
+    bool saw_thinned_exit;
 };
 
 struct thread {
@@ -22,6 +23,8 @@ struct thread {
     struct array open;    /* the outermost first */
     bool is_switched_out; /* tracked only inside an interval */
     uint64_t switched_out_at;
+    const struct source *switched_out_by;
+    struct twin_run twins;
 };
 
 struct cpu {
@@ -154,6 +157,11 @@ static int on_entry(struct pairer *pairer, struct thread *thread, const struct s
     return 0;
 }
 
+static bool delays(const struct thread *thread, const struct step *step)
+{
+    return step->place.tid > 0 && !(thread && (thread->serves_interrupts || thread->has_exited));
+}
+
 static void on_exit_step(struct pairer *pairer, struct thread *thread, const struct step *step)
 {
     size_t depth = depth_of_match(thread, step);
@@ -174,7 +182,12 @@ static void on_exit_step(struct pairer *pairer, struct thread *thread, const str
     interval->thread = (struct offcpu_place){interval->entry.place.time, thread->pid, step->tid, step->place.cpu};
     interval->end = step->place.time;
     interval->net_ns = gross_ns - closed.excluded_ns;
-    interval->delays_thread = step->place.tid > 0 && !thread->serves_interrupts && !thread->has_exited;
+    if (interval->entry.source->twin_count) {
+        uint64_t cost_ns = pairer->sample_cost.ns;
+        interval->sample_cost_ns = cost_ns < interval->net_ns ? cost_ns : interval->net_ns;
+        interval->net_ns -= interval->sample_cost_ns;
+    }
+    interval->delays_thread = delays(thread, step);
     pairer->observer.paired(pairer->observer.context, interval);
 }
 
@@ -187,6 +200,34 @@ static int on_interval_end(struct pairer *pairer, struct thread *thread, const s
         return on_entry(pairer, thread, step, stack);
     on_exit_step(pairer, thread, step);
     return 0;
+}
+
+/* An interval starts at the last of its entry samples. */
+static void follow_twins(struct pairer *pairer, struct thread *thread, const struct step *step)
+{
+    if (step->type != STEP_TWIN && (step->type != STEP_ENTRY || !step->source->twin_count)) {
+        thread->twins.length = 0;
+        return;
+    }
+    uint64_t gap = twin_run_extend(&thread->twins, step, &pairer->sample_cost);
+    struct open_interval *open = innermost(thread);
+    if (step->type == STEP_TWIN && open && open->interval.entry.source == step->source->twin_of &&
+        !thread->is_switched_out)
+        open->excluded_ns += gap;
+}
+
+/* Events can be disabled midway, which leaves no record. A thinned pair that goes on shows that the softirq ended. */
+static void on_thinned_step(struct pairer *pairer, const struct step *step)
+{
+    const struct family *family = step->source->family;
+    struct thread *thread = table_find(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)});
+    if (!thread || !softirq_depth(thread))
+        return;
+    struct open_interval *open = open_at(thread, 0);
+    if (step->source == family->thinned_entry && open->saw_thinned_exit)
+        drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
+    else if (step->source == family->thinned_exit)
+        open->saw_thinned_exit = true;
 }
 
 /* On PREEMPT_RT a softirq can be preempted or sleep. A hardirq never can. */
@@ -211,8 +252,12 @@ static void on_switch_in(struct thread *thread, uint64_t time)
 /* The sample comes before both switch records, and so decides wherever there is one. */
 static void on_sched_switch(struct pairer *pairer, struct thread *thread, const struct step *step)
 {
+    /* Another copy of the tracepoint repeats the switch. */
+    if (thread->is_switched_out && thread->switched_out_by && thread->switched_out_by != step->source)
+        return;
     check_open_intervals(pairer, thread, step);
     on_switch_out(pairer, thread, step->place.time);
+    thread->switched_out_by = step->source;
     uint64_t next = thread_key((int32_t)step->subject, step->place.cpu);
     on_switch_in(table_find(&pairer->threads, &next), step->place.time);
 }
@@ -261,6 +306,7 @@ static int on_timed_step(struct pairer *pairer, struct thread *thread, const str
         return 0;
     }
     thread->last_time = step->place.time;
+    follow_twins(pairer, thread, step);
 
     if (step->type == STEP_SCHED_SWITCH)
         on_sched_switch(pairer, thread, step);
@@ -268,13 +314,15 @@ static int on_timed_step(struct pairer *pairer, struct thread *thread, const str
         on_switch_out(pairer, thread, step->place.time);
     else if (step->type == STEP_SWITCH_IN)
         on_switch_in(thread, step->place.time);
-    else
+    else if (step->type != STEP_TWIN)
         return on_interval_end(pairer, thread, step, stack);
     return 0;
 }
 
 int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack entry_stack)
 {
+    if (step->type == STEP_UNPAIRABLE)
+        on_thinned_step(pairer, step);
     if (step->type == STEP_OTHER || step->type == STEP_UNPAIRABLE)
         return 0;
 
@@ -315,6 +363,11 @@ static void finish_thread(void *pairer, void *thread)
 void pairer_finish(struct pairer *pairer)
 {
     table_visit(&pairer->threads, finish_thread, pairer);
+}
+
+bool pairer_delays_thread(const struct pairer *pairer, const struct step *step)
+{
+    return delays(table_find(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)}), step);
 }
 
 bool pairer_is_inside(const struct pairer *pairer, const struct step *step)

@@ -8,6 +8,7 @@
 #define OFFCPU_PAIR_PAIRER_H
 
 #include "decode/step.h"
+#include "pair/twins.h"
 
 struct interval {
     struct step entry;
@@ -17,6 +18,7 @@ struct interval {
     struct offcpu_place thread; /* at the time of the entry */
     uint64_t end;
     uint64_t net_ns;
+    uint64_t sample_cost_ns; /* already taken off the net time */
     bool delays_thread;
 };
 
@@ -31,6 +33,7 @@ struct pairer {
     struct table threads;
     struct table cpus;
     uint64_t last_loss_on_unknown_cpu; /* an ordinal */
+    struct sample_cost sample_cost;
     uint64_t quality[OFFCPU_REASON_COUNT];
 };
 
@@ -41,6 +44,8 @@ void pairer_deinit(struct pairer *pairer);
 int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack entry_stack);
 void pairer_finish(struct pairer *pairer);
 
+/* Whether an interrupt at this step holds up an ordinary thread. */
+bool pairer_delays_thread(const struct pairer *pairer, const struct step *step);
 /* Whether the step's thread is inside an interval of the step's row. */
 bool pairer_is_inside(const struct pairer *pairer, const struct step *step);
 

@@ -36,6 +36,7 @@ struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording
     struct offcpu_survey *survey = calloc(1, sizeof(*survey));
     if (!survey)
         return NULL;
+    survey->estimates = recording->estimates;
     rows_init(&survey->rows);
     pairer_init(&survey->pairer, &(struct pair_observer){survey, on_paired, on_dropped});
     if (catalog_init(&survey->catalog, recording)) {
@@ -60,6 +61,16 @@ void offcpu_survey_free(struct offcpu_survey *survey)
 bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
 {
     return survey->catalog.family_count > 0;
+}
+
+bool offcpu_survey_needs_records(const struct offcpu_survey *survey)
+{
+    return offcpu_survey_has_interrupt_events(survey) || (survey->estimates && survey->catalog.clock);
+}
+
+void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope)
+{
+    survey->scope = scope;
 }
 
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record)
@@ -92,7 +103,8 @@ static void judge_rows(struct offcpu_survey *survey)
     for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
         struct offcpu_row *row = rows_at(&survey->rows, i);
         if (row->method == OFFCPU_DECLINED || survey->has_skipping_samples)
-            *row = (struct offcpu_row){row->kind, row->name, OFFCPU_DECLINED, .samples = row->samples};
+            *row = (struct offcpu_row){row->kind, row->name, OFFCPU_DECLINED, .samples = row->samples,
+                                       .lacks_count = true};
         else
             row->is_lower_bound = is_lower_bound;
     }

@@ -4,14 +4,18 @@
 
 #include "base/messages.h"
 #include "pair/pairer.h"
+#include "scale/plan.h"
 
 struct offcpu_survey {
     struct catalog catalog;
     struct rows rows;
     struct pairer pairer;
+    struct plan plan;
     struct messages messages;
     bool out_of_memory;
 
+    bool estimates;
+    enum offcpu_scope scope;
     uint64_t record_count;
     uint64_t pair_count;
     uint64_t lost_records;

@@ -267,7 +267,7 @@ TEST(Thinning, TwinsCountOnce)
     setup.events.insert(setup.events.begin(), {"thin_enter", "irq:softirq_entry", true, 101, false});
     setup.events.push_back({"twin_enter", "irq:softirq_entry"});
     const auto result = runTrace("98 0 7 twin_enter 3\n100 0 7 enter 3\n102 0 7 thin_enter 3\n140 0 7 leave 3", setup);
-    EXPECT_THAT(result.table(), ElementsAre("NET_RX 1 40"));
+    EXPECT_THAT(result.table(), ElementsAre("NET_RX 1 38")); // less the 2 ns that a sample takes
     EXPECT_THAT(result.quality, IsEmpty());
 }
 

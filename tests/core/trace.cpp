@@ -129,7 +129,12 @@ offcpu_survey *newSurvey(const TraceSetup &setup)
         event.names_waits = from.tracepoint == waitColumn;
         events.push_back(event);
     }
-    const offcpu_recording recording = {events.data(), events.size(), setup.bigEndian, setup.kernelRelease.c_str()};
+    offcpu_recording recording{};
+    recording.events = events.data();
+    recording.event_count = events.size();
+    recording.big_endian = setup.bigEndian;
+    recording.kernel_release = setup.kernelRelease.c_str();
+    recording.estimates = true;
     return offcpu_survey_new(&recording);
 }
 
@@ -140,7 +145,7 @@ struct Host {
     std::deque<Event> kept;
     std::vector<Stack> stacks = {""};
 
-    static offcpu_stack currentStack(void *context)
+    static offcpu_stack currentStack(void *context, size_t /*skippedFrames*/)
     {
         auto *host = static_cast<Host *>(context);
         EXPECT_EQ(host->current->record.type, OFFCPU_SAMPLE);
