@@ -131,7 +131,7 @@ qint32 ChargeHook::attributesId(const offcpu_sample &sample)
 {
     if (sample.column == OFFCPU_COLUMN_EVENT)
         return static_cast<qint32>(sample.event);
-    if (sample.column == OFFCPU_COLUMN_WAIT)
+    if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)
         return addedAttributesId(waitEventName);
     return addedAttributesId(QByteArray(offcpu_kind_name(sample.leaf->kind)) + " time (ns)");
 }

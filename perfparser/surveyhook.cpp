@@ -88,6 +88,7 @@ offcpu_survey *SurveyHook::survey()
     recording.big_endian = m_header->byteOrder() == QDataStream::BigEndian;
     recording.kernel_release = m_kernelRelease.constData();
     m_survey.reset(checked(offcpu_survey_new(&recording)));
+    offcpu_survey_set_scope(m_survey.get(), m_scope);
     return m_survey.get();
 }
 
@@ -104,10 +105,18 @@ void SurveyHook::counter(quint64 /*id*/, qint32 cpu, qint32 tid)
         m_scope = cpu == -1 ? OFFCPU_SCOPE_THREAD : OFFCPU_SCOPE_THREAD_ON_CPU;
     else if (m_scope == OFFCPU_SCOPE_UNKNOWN)
         m_scope = OFFCPU_SCOPE_CPU;
+    if (m_survey)
+        offcpu_survey_set_scope(m_survey.get(), m_scope);
+}
+
+void SurveyHook::throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,
+                          bool throttled)
+{
+    const offcpu_place place{time, pid, tid, cpu};
+    checked(offcpu_survey_throttle(survey(), &place, static_cast<size_t>(attributesId), streamId, throttled));
 }
 
 void SurveyHook::finish()
 {
-    offcpu_survey_set_scope(survey(), m_scope);
     checked(offcpu_survey_finish(survey(), m_lostSamples));
 }

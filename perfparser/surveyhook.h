@@ -19,6 +19,8 @@ public:
     void attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name) override;
     void lostSamples(quint64 count, qint32 /*attributesId*/) override { m_lostSamples += count; }
     void counter(quint64 id, qint32 cpu, qint32 tid) override;
+    void throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,
+                  bool throttled) override;
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 

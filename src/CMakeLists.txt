@@ -16,14 +16,24 @@ add_library(offcpu STATIC
     decode/step.c
     pair/pairer.c
     pair/twins.c
+    scale/chains.c
+    scale/clock.c
+    scale/estimate.c
+    scale/lives.c
+    scale/ordinals.c
+    scale/pairs.c
+    scale/scaler.c
+    scale/statistics.c
     survey/advice.c
+    survey/caveats.c
     survey/survey.c
+    survey/throttles.c
     timeline/agenda.c
     timeline/folds.c
     timeline/lanes.c
     timeline/timeline.c)
 target_include_directories(offcpu PUBLIC include PRIVATE .)
-target_link_libraries(offcpu PRIVATE warnings)
+target_link_libraries(offcpu PRIVATE m warnings)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 

@@ -103,8 +103,6 @@ static void describe(struct catalog *catalog, struct source *source, const struc
             source->role = ROLE_SCHED_SWITCH;
             source->subject = payload_field_named(event, "next_pid");
             catalog->has_every_sched_switch = true;
-        } else {
-            catalog->has_thinned_sched_switch |= source->names_waits;
         }
     } else {
         classify_interrupt(catalog, source, event);

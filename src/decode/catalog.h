@@ -69,7 +69,6 @@ struct catalog {
     bool has_clock;
     bool lacks_formats;
     bool has_every_sched_switch;
-    bool has_thinned_sched_switch;
     const struct source *clock; /* the first with stacks, or NULL */
 };
 

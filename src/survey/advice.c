@@ -2,10 +2,6 @@
 
 #include <inttypes.h>
 
-#define RECORD_COMMAND                                                                                                 \
-    "perf record -z -m 16M --call-graph dwarf,4096 --switch-events --sample-cpu -e sched:sched_switch "                \
-    "-e irq:softirq_entry/call-graph=no/ -e irq:softirq_exit -- COMMAND"
-
 /* perf enables and disables events one by one, which leaves a few orphans at both ends of any recording. */
 #define HARMLESS_ORPHANS 32
 #define PAIRS_PER_HARMLESS_ORPHAN 50
@@ -17,23 +13,17 @@ static uint64_t orphan_count(const struct offcpu_survey *survey)
 
 static bool has_many_orphans(const struct offcpu_survey *survey)
 {
+    /* Events that are switched on and off leave orphans each time, and the thinned pairs stand for those. */
+    if (survey->scaler.uses_pairs && survey->scaler.pairs.pair_count)
+        return false;
     return orphan_count(survey) > HARMLESS_ORPHANS + survey->pair_count / PAIRS_PER_HARMLESS_ORPHAN;
 }
 
 bool survey_is_lower_bound(const struct offcpu_survey *survey)
 {
-    return survey->lost_records || has_many_orphans(survey) || offcpu_survey_quality(survey, OFFCPU_LOST_INSIDE) ||
-           offcpu_survey_quality(survey, OFFCPU_UNSEEN_SWITCH) || offcpu_survey_quality(survey, OFFCPU_OUT_OF_ORDER) ||
-           offcpu_survey_quality(survey, OFFCPU_BAD_PAYLOAD);
-}
-
-static const struct family *softirq_family(const struct catalog *catalog)
-{
-    for (size_t i = 0; i < catalog->family_count; i++) {
-        if (catalog->families[i].kind == OFFCPU_SOFTIRQ)
-            return &catalog->families[i];
-    }
-    return NULL;
+    return survey->lost_records || throttles_tracepoint_ns(&survey->throttles) || has_many_orphans(survey) ||
+           offcpu_survey_quality(survey, OFFCPU_LOST_INSIDE) || offcpu_survey_quality(survey, OFFCPU_UNSEEN_SWITCH) ||
+           offcpu_survey_quality(survey, OFFCPU_OUT_OF_ORDER) || offcpu_survey_quality(survey, OFFCPU_BAD_PAYLOAD);
 }
 
 static bool has_softirq_rows(const struct offcpu_survey *survey)
@@ -57,24 +47,22 @@ static void advise_on_paired_softirqs(struct offcpu_survey *survey, const struct
 
 static void advise_on_softirqs(struct offcpu_survey *survey)
 {
-    const struct family *family = softirq_family(&survey->catalog);
+    const struct family *family = catalog_softirqs(&survey->catalog);
     struct messages *messages = &survey->messages;
     if (!family && survey->catalog.lacks_formats)
         messages_add(messages, OFFCPU_WARNING,
                      "The file does not describe its tracepoints, so softirq events cannot be told from others. It may "
                      "have been cut short.");
-    else if (!family || (!family->entry && !family->exit))
+    else if (!family && !survey->scaler.chosen)
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no softirq events. Record them with: " RECORD_COMMAND);
-    else if (!family->entry || !family->exit)
-        messages_add(messages, OFFCPU_WARNING,
-                     "The recording has no irq:softirq_%s event, so softirq time is unknown. Record both ends "
-                     "with: " RECORD_COMMAND,
-                     family->entry ? "exit" : "entry");
-    else if (!survey_can_charge(survey, family))
-        messages_add(messages, OFFCPU_WARNING,
-                     "The softirq events are thinned (-F, or a period above 1), so softirq time is unknown and is not "
-                     "shown. Record every event with: " RECORD_COMMAND);
+    else if (family && survey->has_skipping_samples)
+        messages_add(
+            messages, OFFCPU_WARNING,
+            "The tracepoints are thinned although their header says otherwise, so their time is unknown and is "
+            "not shown. Record with: " RECORD_COMMAND);
+    else if (!family || !family_is_pairable(family))
+        return;
     else if (!has_softirq_rows(survey))
         messages_add(messages, OFFCPU_WARNING,
                      "The softirq events have no samples. Either none ran on the recorded threads, or perf was not "
@@ -102,14 +90,23 @@ static void advise_on_gaps(struct offcpu_survey *survey)
     const uint64_t *quality = survey->pairer.quality;
     if (survey->lost_records || quality[OFFCPU_LOST_INSIDE])
         messages_add(messages, OFFCPU_WARNING,
-                     "perf lost %" PRIu64 " records, so the totals are lower bounds. Record with a larger buffer "
+                     "perf lost %" PRIu64
+                     " records (%.1f%% of the samples), so the totals are lower bounds. Record with a larger buffer "
                      "(-m 128M) or smaller stacks (--call-graph dwarf,2048).",
-                     survey->lost_records);
+                     survey->lost_records,
+                     100 * (double)survey->lost_records /
+                         ((double)survey->lost_records + (double)survey->sample_count));
     else if (has_many_orphans(survey))
         messages_add(messages, OFFCPU_WARNING,
                      "%" PRIu64 " entries and exits have no partner, so the totals are lower bounds. Check that no "
                      "--filter applies to one end only.",
                      orphan_count(survey));
+    if (throttles_tracepoint_ns(&survey->throttles))
+        messages_add(
+            messages, OFFCPU_WARNING,
+            "The kernel throttled the tracepoints for %.1f ms of CPU time, so the totals are lower bounds. Keep "
+            "them out of a {group} with a clock, or raise kernel.perf_event_max_sample_rate.",
+            (double)throttles_tracepoint_ns(&survey->throttles) / 1e6);
     if (quality[OFFCPU_UNSEEN_SWITCH])
         messages_add(messages, OFFCPU_WARNING,
                      "%" PRIu64 " softirqs were switched out for an unknown time and are left out, so the totals are "
@@ -131,6 +128,11 @@ void survey_advise(struct offcpu_survey *survey)
 {
     advise_on_softirqs(survey);
     advise_on_hardirqs(survey);
-    if (offcpu_survey_has_interrupt_events(survey))
+    if (offcpu_survey_needs_records(survey))
         advise_on_gaps(survey);
+    if (survey->skips_wait_stacks)
+        messages_add(
+            &survey->messages, OFFCPU_WARNING,
+            "sched_switch is thinned, so hotspot shows most of the scheduler's waits under the stacks of other "
+            "waits. Their total is right. Record with: " RECORD_COMMAND);
 }

@@ -4,6 +4,8 @@
 
 #include "survey/survey.h"
 
+#define RECORD_COMMAND "hotspot-softirq record -- COMMAND"
+
 bool survey_is_lower_bound(const struct offcpu_survey *survey);
 void survey_advise(struct offcpu_survey *survey);
 

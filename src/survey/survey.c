@@ -1,9 +1,12 @@
 #include "survey/survey.h"
 
 #include "survey/advice.h"
+#include "survey/caveats.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#define MATERIAL_THROTTLED_SHARE 0.01
 
 static void on_paired(void *context, const struct interval *interval)
 {
@@ -36,13 +39,14 @@ struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording
     struct offcpu_survey *survey = calloc(1, sizeof(*survey));
     if (!survey)
         return NULL;
-    survey->estimates = recording->estimates;
+    throttles_init(&survey->throttles);
     rows_init(&survey->rows);
     pairer_init(&survey->pairer, &(struct pair_observer){survey, on_paired, on_dropped});
     if (catalog_init(&survey->catalog, recording)) {
         offcpu_survey_free(survey);
         return NULL;
     }
+    scaler_init(&survey->scaler, recording, &survey->catalog, &survey->pairer);
     return survey;
 }
 
@@ -50,6 +54,9 @@ void offcpu_survey_free(struct offcpu_survey *survey)
 {
     if (!survey)
         return;
+    scaler_deinit(&survey->scaler);
+    throttles_deinit(&survey->throttles);
+    array_deinit(&survey->plan.charges);
     catalog_deinit(&survey->catalog);
     rows_deinit(&survey->rows);
     pairer_deinit(&survey->pairer);
@@ -65,12 +72,18 @@ bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
 
 bool offcpu_survey_needs_records(const struct offcpu_survey *survey)
 {
-    return offcpu_survey_has_interrupt_events(survey) || (survey->estimates && survey->catalog.clock);
+    return offcpu_survey_has_interrupt_events(survey) || survey->scaler.uses_clock;
 }
 
 void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope)
 {
-    survey->scope = scope;
+    scaler_set_scope(&survey->scaler, scope);
+}
+
+int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,
+                           uint64_t counter, bool is_throttled)
+{
+    return throttles_note(&survey->throttles, &survey->catalog, place, event, counter, is_throttled);
 }
 
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record)
@@ -81,14 +94,18 @@ int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record 
 
     if (step.type == STEP_LOST)
         survey->lost_records += record->lost;
+    survey->sample_count += record->type == OFFCPU_SAMPLE;
+    survey->skips_wait_stacks |= step.source && step.source->names_waits && step.cost > 1;
     survey->has_switch_records |= step.type == STEP_SWITCH_OUT || step.type == STEP_SWITCH_IN;
     survey->has_skipping_samples |= (step.type == STEP_ENTRY || step.type == STEP_EXIT) && record->period > 1;
     if (step.row) {
         step.row->samples += step.source == step.source->family->entry;
         if (!family_is_pairable(step.source->family))
-            step.row->method = OFFCPU_DECLINED;
+            step.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */
     }
-    return pairer_step(&survey->pairer, &step, OFFCPU_EMPTY_STACK) || survey->out_of_memory ? -ENOMEM : 0;
+    throttles_step(&survey->throttles, &step);
+    bool failed = pairer_step(&survey->pairer, &step, OFFCPU_EMPTY_STACK) || scaler_step(&survey->scaler, &step);
+    return failed || survey->out_of_memory ? -ENOMEM : 0;
 }
 
 static int compare_ordinals(const void *first, const void *second)
@@ -97,18 +114,35 @@ static int compare_ordinals(const void *first, const void *second)
            (*(const uint64_t *)first < *(const uint64_t *)second);
 }
 
-static void judge_rows(struct offcpu_survey *survey)
+/* Each sample stands for one period, and a throttle for the periods that were not sampled. */
+double survey_throttled_clock_share(const struct offcpu_survey *survey)
 {
-    bool is_lower_bound = survey_is_lower_bound(survey);
-    for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
-        struct offcpu_row *row = rows_at(&survey->rows, i);
+    double throttled_ns = (double)survey->throttles.clock_ns;
+    return throttled_ns > 0 ? throttled_ns / (throttled_ns + clock_sampled_ns(&survey->scaler.clock)) : 0;
+}
+
+static int judge_rows(struct offcpu_survey *survey)
+{
+    struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(&survey->rows, i)); i++) {
         if (row->method == OFFCPU_DECLINED || survey->has_skipping_samples)
             *row = (struct offcpu_row){row->kind, row->name, OFFCPU_DECLINED, .samples = row->samples,
                                        .lacks_count = true};
-        else
-            row->is_lower_bound = is_lower_bound;
     }
+
+    if (!survey->has_skipping_samples) {
+        if (scaler_estimate(&survey->scaler, &survey->rows))
+            return -ENOMEM;
+        bool was_throttled = survey_throttled_clock_share(survey) > MATERIAL_THROTTLED_SHARE;
+        if (scaler_decide(&survey->scaler, was_throttled, &survey->rows, &survey->plan))
+            return -ENOMEM;
+    }
+
+    bool is_lower_bound = survey_is_lower_bound(survey);
+    for (size_t i = 0; (row = rows_at(&survey->rows, i)); i++)
+        row->is_lower_bound |= is_lower_bound;
     rows_sort(&survey->rows);
+    return 0;
 }
 
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
@@ -121,7 +155,9 @@ int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
     if (lost_samples > survey->lost_records)
         survey->lost_records = lost_samples;
 
-    judge_rows(survey);
+    if (judge_rows(survey))
+        return -ENOMEM;
+    survey_add_caveats(survey);
     survey_advise(survey);
     return survey->out_of_memory || survey->messages.out_of_memory ? -ENOMEM : 0;
 }

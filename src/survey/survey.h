@@ -4,28 +4,32 @@
 
 #include "base/messages.h"
 #include "pair/pairer.h"
-#include "scale/plan.h"
+#include "scale/scaler.h"
+#include "survey/throttles.h"
 
 struct offcpu_survey {
     struct catalog catalog;
     struct rows rows;
     struct pairer pairer;
+    struct scaler scaler;
+    struct throttles throttles;
     struct plan plan;
     struct messages messages;
     bool out_of_memory;
 
-    bool estimates;
-    enum offcpu_scope scope;
     uint64_t record_count;
+    uint64_t sample_count;
     uint64_t pair_count;
     uint64_t lost_records;
     bool has_switch_records;
+    bool skips_wait_stacks;        /* sched_switch is thinned */
     bool has_skipping_samples;     /* a period above 1 in an event that promised every sample */
     uint64_t longest_span_ns;      /* from an entry to its exit */
     struct array unpaired_entries; /* their ordinals, sorted at the end */
 };
 
 bool survey_can_charge(const struct offcpu_survey *survey, const struct family *family);
+double survey_throttled_clock_share(const struct offcpu_survey *survey);
 bool survey_found_unpaired(const struct offcpu_survey *survey, const struct step *entry);
 
 #endif

@@ -241,24 +241,17 @@ TEST(Thinning, APeriodInTheSamplesMeansEveryEvent)
     EXPECT_THAT(runTrace("100 0 7 enter 3\n140 0 7 leave 3", setup).table(), ElementsAre("NET_RX 1 40"));
 }
 
-TEST(Thinning, IsDeclinedAndLeavesTheSamplesAlone)
+TEST(Thinning, IsDeclinedIfTheHeaderDeniesIt)
 {
-    TraceSetup byPeriod;
-    byPeriod.event("leave").period = 100;
-    byPeriod.event("leave").hasPeriod = false;
-    TraceSetup byFrequency;
-    byFrequency.event("enter").usesFrequency = true;
-
-    for (auto [setup, key] : {std::pair(byPeriod, ""), {byFrequency, ""}, {TraceSetup(), " period=5"}}) {
-        setup.options.fold_ns = 1000;
-        const auto result = runTrace(std::string("100 0 7 enter 3") + key + "\n140 0 7 leave 3", setup);
-        EXPECT_EQ(result.rows.at("NET_RX").method, OFFCPU_DECLINED);
-        EXPECT_EQ(result.rows.at("NET_RX").total_ns, 0U);
-        EXPECT_EQ(result.rows.at("NET_RX").samples, 1U);
-        EXPECT_THAT(result.warnings, HasSubstr("thinned"));
-        EXPECT_EQ(result.output.size(), 2U);
-        EXPECT_EQ(Profile(result.output).columns, Profile(result.input).columns);
-    }
+    TraceSetup setup;
+    setup.options.fold_ns = 1000;
+    const auto result = runTrace("100 0 7 enter 3 period=5\n140 0 7 leave 3", setup);
+    EXPECT_EQ(result.rows.at("NET_RX").method, OFFCPU_DECLINED);
+    EXPECT_EQ(result.rows.at("NET_RX").total_ns, 0U);
+    EXPECT_EQ(result.rows.at("NET_RX").samples, 1U);
+    EXPECT_THAT(result.warnings, HasSubstr("thinned"));
+    EXPECT_EQ(result.output.size(), 2U);
+    EXPECT_EQ(Profile(result.output).columns, Profile(result.input).columns);
 }
 
 TEST(Thinning, TwinsCountOnce)

@@ -123,20 +123,6 @@ TEST(Lossy, GivesAMarkedLowerBound)
     EXPECT_THAT(stream.messages, HasSubstr("lower bounds"));
 }
 
-TEST(Thinned, GetsANoticeAndNoNumber)
-{
-    for (const char *name : {"x61-F1000", "x61-c100-noperiod"}) {
-        const QJsonObject figures = report(guest(name));
-        EXPECT_TRUE(rowNamed(figures, "NET_RX").value("total_ns").isNull());
-        EXPECT_TRUE(rowNamed(figures, "NET_RX").value("count").isNull());
-        EXPECT_THAT(warningsOf(figures), HasSubstr("thinned"));
-
-        const Stream stream = convert(guest(name));
-        EXPECT_EQ(Profile(stream.events).columns, Profile(convert(guest(name), {"--charge", "none"}).events).columns);
-        EXPECT_THAT(stream.messages, HasSubstr("thinned"));
-    }
-}
-
 TEST(WithoutInterruptEvents, TheStreamIsThatOfChargeNone)
 {
     const QStringList command{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input",

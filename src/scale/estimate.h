@@ -1,0 +1,64 @@
+/* One source's answer to how much softirq time was not measured. */
+#ifndef OFFCPU_SCALE_ESTIMATE_H
+#define OFFCPU_SCALE_ESTIMATE_H
+
+#include "scale/lives.h"
+#include "scale/plan.h"
+
+/* The kernel's vectors, then the loop that calls their handlers. */
+#define OTHER_VECTOR 10
+#define VECTOR_SLOTS 11
+
+enum flaw {
+    FLAW_OUT_OF_STEP = 1 << 0,
+    FLAW_EXCEEDS_RUN_TIME = 1 << 1,
+    FLAW_STACK_ON_ENTRY = 1 << 2,
+    FLAW_SHORT_THREADS = 1 << 3,
+    FLAW_MOSTLY_UNSEEN = 1 << 4, /* with FLAW_SHORT_THREADS */
+    FLAW_STALLS = 1 << 5,
+    FLAW_SAMPLE_COST = 1 << 6,
+    FLAW_INTERPOLATED = 1 << 7,
+    FLAW_OPEN_PERIOD = 1 << 8,
+    FLAW_NO_SYMBOLS = 1 << 9,
+    FLAW_NO_EVIDENCE = 1 << 10,
+    FLAW_THROTTLED = 1 << 11,
+    FLAW_GUESSED_RUN_TIME = 1 << 12,
+    FLAW_DISAGREES = 1 << 13,
+};
+
+struct proposal {
+    struct planned_charge planned; /* without its row, and its figures not yet rounded */
+    struct life *life;
+    unsigned vector;
+    double ns;
+    double count;
+};
+
+struct vector_estimate {
+    bool lacks_time;
+    double total_ns;
+    double error_ns;
+    double count;
+};
+
+struct estimate {
+    struct array proposals;
+    struct vector_estimate vectors[VECTOR_SLOTS];
+    unsigned flaws;
+};
+
+void estimate_deinit(struct estimate *estimate);
+
+/* Adds a proposal with the step's stack and place, and no figures. Returns NULL when out of memory. */
+struct proposal *estimate_propose(struct estimate *estimate, const struct step *step, struct life *life,
+                                  unsigned vector);
+struct proposal *estimate_at(const struct estimate *estimate, size_t index);
+
+/* Over the kernel's vectors, which every source sees. */
+double estimate_total_ns(const struct estimate *estimate);
+double estimate_error_ns(const struct estimate *estimate);
+
+/* Sets FLAW_EXCEEDS_RUN_TIME if threads or CPUs are charged more than they ran, beyond the sampling error. */
+int estimate_check_run_time(struct estimate *estimate, struct lives *lives);
+
+#endif

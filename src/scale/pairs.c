@@ -1,0 +1,274 @@
+#include "scale/pairs.h"
+
+#include "scale/statistics.h"
+
+#include <errno.h>
+#include <math.h>
+
+/*
+ * A pair of counters that are out of step spans at least one whole gap between softirqs. Scaled, it fills most of the
+ * time to the next pair. Pairs that started in step can do so too, but never many times over.
+ */
+#define SUSPECT_OCCUPANCY 0.6
+#define IMPOSSIBLE_OCCUPANCY 10
+
+/* More long pairs than this are a tail that the sample represents. */
+#define MAX_STALLS 4
+#define STALL_TIMES_MEDIAN 50
+#define MATERIAL_STALL_SHARE 0.25
+
+#define MIN_SHORT_THREADS 8
+#define MATERIAL_UNSEEN_SHARE 0.1
+
+/* One sample costs about a microsecond, which is over 5% of this. */
+#define SHORT_SOFTIRQ_NS 20000
+
+/* The only gap of two entries finds the caches cold, and so is longer than what a sample adds to the interval. */
+#define COLD_GAP_ALLOWANCE 0.3
+
+struct counter {
+    uint64_t key;
+    uint64_t last_entry_time;
+    struct array occupancies;
+};
+
+bool family_has_true_pairs(const struct family *family)
+{
+    const struct source *entry = family->thinned_entry;
+    const struct source *exit = family->thinned_exit;
+    return entry && exit && entry->period && exit->period &&
+           (entry->period == exit->period || entry->period == 1 || exit->period == 1);
+}
+
+static bool thins_both_ends(const struct pairs *pairs)
+{
+    return pairs->family->thinned_entry->period == pairs->family->thinned_exit->period;
+}
+
+/* perf enables a counter while it runs on that counter's CPU, so the recorded thread cannot be in a softirq there. */
+bool pairs_start_in_step(const struct pairs *pairs)
+{
+    size_t group = pairs->family->thinned_entry->group;
+    bool is_grouped = group && group == pairs->family->thinned_exit->group;
+    return !thins_both_ends(pairs) || pairs->scope == OFFCPU_SCOPE_THREAD_ON_CPU ||
+           (is_grouped && pairs->scope != OFFCPU_SCOPE_THREAD);
+}
+
+static void note_occupancy(struct pairs *pairs, const struct interval *interval)
+{
+    const struct offcpu_place *place = &interval->thread;
+    bool is_per_cpu = pairs->scope == OFFCPU_SCOPE_CPU || pairs->scope == OFFCPU_SCOPE_UNKNOWN;
+    struct counter *counter =
+        table_obtain(&pairs->counters, &(uint64_t){is_per_cpu ? place->cpu : (uint32_t)place->tid});
+    if (!counter) {
+        pairs->out_of_memory = true;
+        return;
+    }
+    if (counter->last_entry_time && place->time > counter->last_entry_time) {
+        double scaled_ns = (double)interval->net_ns * (double)pairs->period;
+        pairs->out_of_memory |=
+            !values_add(&counter->occupancies, scaled_ns / (double)(place->time - counter->last_entry_time));
+    }
+    counter->last_entry_time = place->time;
+}
+
+static void on_paired(void *context, const struct interval *interval)
+{
+    struct pairs *pairs = context;
+    const struct step *entry = &interval->entry;
+    if (entry->source->family != pairs->family)
+        return;
+
+    unsigned vector = (unsigned)entry->subject;
+    struct life *life = pairs->life;
+    uint64_t start = life_charge_start(life, life->last_pair_time, entry->place.time);
+    life->last_pair_time = interval->end;
+    if (life->last_measured_exit >= entry->place.time || pairer_is_inside(pairs->measurer, pairs->step)) {
+        pairs->estimate.vectors[vector].count -= (double)entry->source->period;
+        return;
+    }
+
+    note_occupancy(pairs, interval);
+    bool has_only_entry_stack = entry->source->has_stack && !pairs->step->source->has_stack;
+    struct proposal *proposal =
+        estimate_propose(&pairs->estimate, has_only_entry_stack ? entry : pairs->step, life, vector);
+    if (!proposal) {
+        pairs->out_of_memory = true;
+        return;
+    }
+    proposal->planned.charge.place = interval->thread;
+    proposal->planned.charge.place.time = start;
+    proposal->planned.charge.delays_thread = interval->delays_thread;
+    proposal->count = (double)pairs->period;
+    proposal->ns = (double)interval->net_ns * proposal->count;
+    pairs->pair_count++;
+    pairs->sample_cost_ns[vector] += (double)interval->sample_cost_ns * proposal->count;
+}
+
+static void on_dropped(void *context, const struct interval *interval)
+{
+    (void)context;
+    (void)interval;
+}
+
+void pairs_init(struct pairs *pairs, const struct family *family, const struct pairer *measurer)
+{
+    const struct source *entry = family->thinned_entry;
+    *pairs = (struct pairs){
+        .family = family,
+        .measurer = measurer,
+        .period = entry->period > 1 ? entry->period : family->thinned_exit->period,
+    };
+    pairer_init(&pairs->pairer, &(struct pair_observer){.context = pairs, .paired = on_paired, .dropped = on_dropped});
+    table_init(&pairs->counters, sizeof(uint64_t), sizeof(struct counter));
+}
+
+static void deinit_counter(void *counter)
+{
+    array_deinit(&((struct counter *)counter)->occupancies);
+}
+
+void pairs_deinit(struct pairs *pairs)
+{
+    estimate_deinit(&pairs->estimate);
+    pairer_deinit(&pairs->pairer);
+    table_deinit(&pairs->counters, deinit_counter);
+}
+
+/* Our pairer takes the thinned events for the softirqs. It sees the rest too, and so finds net times. */
+int pairs_step(struct pairs *pairs, const struct step *step, struct life *life)
+{
+    const struct family *family = pairs->family;
+    struct step thinned = *step;
+    if (step->source && step->source->family == family && step->type != STEP_BAD_PAYLOAD) {
+        if (step->type == STEP_EXIT)
+            life->last_measured_exit = step->place.time;
+        if (step->source == family->thinned_entry)
+            thinned.type = STEP_ENTRY;
+        else if (step->source == family->thinned_exit)
+            thinned.type = STEP_EXIT;
+        else if (step->source->twin_of == family->thinned_entry)
+            thinned.type = STEP_TWIN;
+        else
+            return 0;
+        if (thinned.type == STEP_ENTRY)
+            pairs->estimate.vectors[step->subject].count += (double)step->source->period;
+    }
+
+    pairs->loss_count += step->type == STEP_LOST;
+    pairs->step = &thinned;
+    pairs->life = life;
+    int failure = pairer_step(&pairs->pairer, &thinned, OFFCPU_EMPTY_STACK);
+    pairs->step = NULL;
+    return failure || pairs->out_of_memory ? -ENOMEM : 0;
+}
+
+static void check_occupancy(void *context, void *entry)
+{
+    struct pairs *pairs = context;
+    struct array *occupancies = &((struct counter *)entry)->occupancies;
+    values_sort(occupancies);
+    double limit = pairs_start_in_step(pairs) ? IMPOSSIBLE_OCCUPANCY : SUSPECT_OCCUPANCY;
+    if (occupancies->count > 2 && values_quantile(occupancies, 0.5) > limit)
+        pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
+}
+
+static void check_step(struct pairs *pairs)
+{
+    if (!thins_both_ends(pairs))
+        return;
+    /* In step, only a loss separates an exit from its entry. The allowance is for records that came out of order. */
+    if (pairs->pairer.quality[OFFCPU_MISSING_ENTRY] > pairs->loss_count + pairs->pairer.quality[OFFCPU_OUT_OF_ORDER] +
+                                                          pairs->pairer.quality[OFFCPU_UNSEEN_SWITCH] +
+                                                          pairs->pairer.quality[OFFCPU_LOST_INSIDE])
+        pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
+    table_visit(&pairs->counters, check_occupancy, pairs);
+}
+
+static double median_of(struct pairs *pairs, unsigned vector)
+{
+    struct array values = {0};
+    const struct proposal *proposal;
+    for (size_t i = 0; (proposal = estimate_at(&pairs->estimate, i)); i++) {
+        if (proposal->vector == vector)
+            pairs->out_of_memory |= !values_add(&values, proposal->ns);
+    }
+    values_sort(&values);
+    double median = values_quantile(&values, 0.5);
+    array_deinit(&values);
+    return median;
+}
+
+/* A stall did happen, but once: the other softirqs that its pair stands for get the usual time. */
+static void count_stalls_once(struct pairs *pairs, unsigned vector, double median_ns)
+{
+    struct tally stalls = {0};
+    struct tally rest = {0};
+    struct proposal *proposal;
+    for (size_t i = 0; (proposal = estimate_at(&pairs->estimate, i)); i++) {
+        if (proposal->vector == vector)
+            tally_add(proposal->ns > STALL_TIMES_MEDIAN * median_ns ? &stalls : &rest, proposal->ns);
+    }
+    if (stalls.count > MAX_STALLS || stalls.sum <= MATERIAL_STALL_SHARE * rest.sum)
+        return;
+
+    for (size_t i = 0; (proposal = estimate_at(&pairs->estimate, i)); i++) {
+        if (proposal->vector == vector && proposal->ns > STALL_TIMES_MEDIAN * median_ns) {
+            double corrected_ns = (proposal->ns + tally_mean(&rest) * (proposal->count - 1)) / proposal->count;
+            pairs->stalled_ns[vector] += proposal->ns - corrected_ns;
+            pairs->stall_count++;
+            proposal->ns = corrected_ns;
+        }
+    }
+}
+
+static void sum_up(struct pairs *pairs, unsigned vector)
+{
+    struct tally tally = {0};
+    const struct proposal *proposal;
+    for (size_t i = 0; (proposal = estimate_at(&pairs->estimate, i)); i++) {
+        if (proposal->vector == vector)
+            tally_add(&tally, proposal->ns);
+    }
+
+    /* Each counter ends with up to a period of softirqs that no pair stands for. */
+    double draws = (double)pairs->pair_count;
+    double remainders_ns = (double)pairs->counters.count * tally.sum / fmax(draws, 1);
+    struct vector_estimate *estimate = &pairs->estimate.vectors[vector];
+    estimate->total_ns = tally.sum;
+    estimate->error_ns = (tally_bound(&tally, draws) + remainders_ns) * sqrt(1 - 1 / (double)pairs->period);
+    if (pairs->family->thinned_entry->twin_count == 1)
+        estimate->error_ns += COLD_GAP_ALLOWANCE * pairs->sample_cost_ns[vector];
+    estimate->lacks_time = tally.count == 0 && estimate->count > 0 && !family_is_pairable(pairs->family);
+}
+
+/* A thread's counters first fire at their Nth softirq, so on average it takes half a period with it. */
+static void check_short_threads(struct pairs *pairs, uint64_t short_threads, uint64_t measured_count)
+{
+    double seen = (double)pairs->pair_count * (double)pairs->period + (double)measured_count;
+    double unseen = (double)short_threads * (double)(pairs->period - 1) / 2;
+    if (pairs->scope != OFFCPU_SCOPE_CPU && short_threads >= MIN_SHORT_THREADS && unseen > MATERIAL_UNSEEN_SHARE * seen)
+        pairs->estimate.flaws |= FLAW_SHORT_THREADS | (unseen > seen ? FLAW_MOSTLY_UNSEEN : 0);
+}
+
+int pairs_finish(struct pairs *pairs, struct lives *lives, uint64_t short_threads, uint64_t measured_count)
+{
+    struct estimate *estimate = &pairs->estimate;
+    check_step(pairs);
+    check_short_threads(pairs, short_threads, measured_count);
+    for (unsigned vector = 0; vector < OTHER_VECTOR; vector++) {
+        count_stalls_once(pairs, vector, median_of(pairs, vector));
+        sum_up(pairs, vector);
+    }
+    if (pairs->stall_count)
+        estimate->flaws |= FLAW_STALLS;
+
+    /* What the entry's sample costs lies in these pairs only, unless every softirq pays it. */
+    const struct source *entry = pairs->family->thinned_entry;
+    double mean_ns = estimate_total_ns(estimate) / fmax(1, (double)pairs->pair_count * (double)pairs->period);
+    if (pairs->pair_count && entry->period > 1 && entry->has_stack)
+        estimate->flaws |= FLAW_STACK_ON_ENTRY;
+    else if (pairs->pair_count && entry->period > 1 && !entry->twin_count && mean_ns < SHORT_SOFTIRQ_NS)
+        estimate->flaws |= FLAW_SAMPLE_COST;
+    return pairs->out_of_memory ? -ENOMEM : estimate_check_run_time(estimate, lives);
+}
