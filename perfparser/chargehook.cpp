@@ -133,6 +133,8 @@ qint32 ChargeHook::attributesId(const offcpu_sample &sample)
         return static_cast<qint32>(sample.event);
     if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)
         return addedAttributesId(waitEventName);
+    if (sample.leaf->kind == OFFCPU_LOCK)
+        return addedAttributesId("lock wait (ns)");
     return addedAttributesId(QByteArray(offcpu_kind_name(sample.leaf->kind)) + " time (ns)");
 }
 

@@ -18,6 +18,7 @@ void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
     switch (event.m_type) {
     case PerfUnwind::ThreadStart:
         record.type = OFFCPU_FORK;
+        record.parent = event.m_payload.toInt();
         break;
     case PerfUnwind::ThreadEnd:
         record.type = OFFCPU_EXIT;
@@ -60,5 +61,9 @@ bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesI
     record.kernel_frames = m_kernelFrames.data();
     record.kernel_frame_count = m_kernelFrames.size();
     record.symbols = m_symbols.finder();
+    if (sample.cgroup()) {
+        const auto path = m_cgroups.constFind(sample.cgroup());
+        record.cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
+    }
     return feed(record);
 }

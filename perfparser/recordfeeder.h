@@ -34,6 +34,7 @@ public:
 
     void features(const PerfFeatures &features) override { m_symbols.noteFeatures(features); }
     void mmap(const PerfRecordMmap &mapping) override { m_symbols.noteMapping(mapping); }
+    void cgroup(quint64 id, const QByteArray &path) override { m_cgroups.insert(id, path); }
     void taskEvent(const PerfUnwind::TaskEvent &event) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
 
@@ -44,4 +45,5 @@ protected:
 private:
     KernelSymbols m_symbols;
     std::vector<uint64_t> m_kernelFrames;
+    QHash<quint64, QByteArray> m_cgroups;
 };

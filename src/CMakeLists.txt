@@ -11,9 +11,14 @@ add_library(offcpu STATIC
     base/table.c
     decode/catalog.c
     decode/context.c
+    decode/locks.c
     decode/payload.c
     decode/rows.c
     decode/step.c
+    ftrace/events.c
+    ftrace/line.c
+    ftrace/reader.c
+    ftrace/text.c
     pair/pairer.c
     pair/twins.c
     scale/chains.c
@@ -24,6 +29,7 @@ add_library(offcpu STATIC
     scale/pairs.c
     scale/scaler.c
     scale/statistics.c
+    pair/waits.c
     survey/advice.c
     survey/caveats.c
     survey/survey.c

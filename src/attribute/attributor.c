@@ -29,9 +29,10 @@ static bool borrows_from_clock(const struct attributor *attributor, const struct
 
 static bool borrows_stacks(const struct attributor *attributor, const struct family *family)
 {
-    /* The exit of a handler does not say which row its stack is for. */
+    /* The exit of a handler or a wait does not say which row its stack is for. */
+    bool ends_are_named = family->naming != NAMED_BY_PAYLOAD && family->naming != NAMED_BY_LOCK_TYPE;
     return attributor_charges(attributor, family) && family_has_both_ends(family) && !family_has_stack(family) &&
-           ((family->has_spare_stacks && family->naming != NAMED_BY_PAYLOAD) || borrows_from_clock(attributor, family));
+           ((family->has_spare_stacks && ends_are_named) || borrows_from_clock(attributor, family));
 }
 
 static void close_entry(const struct attributor *attributor, const struct step *entry, offcpu_stack stack)
@@ -56,10 +57,13 @@ static void on_paired(void *context, const struct interval *interval)
     if (!attributor_charges(attributor, family))
         return;
 
-    attributor->stack_of_pair = interval->entry_stack ? interval->entry_stack : current_stack(attributor, 0);
+    bool is_wait = interval_is_wait(interval);
+    bool takes_entry_stack = is_wait ? family->entry->has_stack || interval->wait.is_unfinished : interval->entry_stack;
+    attributor->stack_of_pair = takes_entry_stack ? interval->entry_stack : current_stack(attributor, 0);
     close_entry(attributor, entry, attributor->stack_of_pair);
     const struct charge charge = {
-        interval->thread, {entry->row, attributor->stack_of_pair}, interval->net_ns, interval->delays_thread, 1};
+        interval->thread,         {entry->row, attributor->stack_of_pair}, interval->net_ns, interval->delays_thread, 1,
+        is_wait ? interval : NULL};
     pass_on(attributor, &charge, borrows_stacks(attributor, family));
 }
 
@@ -85,6 +89,9 @@ void attributor_deinit(struct attributor *attributor)
 /* The exit's stack is preferred: it needs no unwinding ahead of time. */
 static offcpu_stack entry_stack(const struct attributor *attributor, const struct step *step)
 {
+    /* A wait may have no end. */
+    if (step->type == STEP_LOCK_BEGIN && attributor_charges(attributor, step->source->family))
+        return current_stack(attributor, 0);
     if (step->type != STEP_ENTRY)
         return OFFCPU_EMPTY_STACK;
     const struct family *family = step->source->family;
@@ -144,7 +151,7 @@ int attributor_feed(struct attributor *attributor, const struct offcpu_record *r
 
 int attributor_finish(struct attributor *attributor)
 {
-    pairer_finish(&attributor->pairer);
+    pairer_finish(&attributor->pairer, attributor->survey->pairer.has_unplaced_losses);
     lender_advance(&attributor->lender, UINT64_MAX);
     return attributor->out_of_memory ? -ENOMEM : 0;
 }

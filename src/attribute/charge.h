@@ -10,12 +10,15 @@ struct label {
     offcpu_stack stack;
 };
 
+struct interval;
+
 struct charge {
     struct offcpu_place place; /* where it began */
     struct label label;
     uint64_t ns;
     bool delays_thread;
-    uint64_t count; /* the intervals that it stands for; 0 if unknown */
+    uint64_t count;              /* the intervals that it stands for; 0 if unknown */
+    const struct interval *wait; /* for a lock, during the call that passes the charge */
 };
 
 #endif

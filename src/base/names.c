@@ -16,10 +16,16 @@ const char *offcpu_method_name(enum offcpu_method method)
 const char *offcpu_reason_name(enum offcpu_reason reason)
 {
     static const char *const names[OFFCPU_REASON_COUNT] = {
-        [OFFCPU_LOST_RECORDS] = "lost_records",   [OFFCPU_LOST_INSIDE] = "lost_inside",
-        [OFFCPU_MISSING_ENTRY] = "missing_entry", [OFFCPU_MISSING_EXIT] = "missing_exit",
-        [OFFCPU_UNSEEN_SWITCH] = "unseen_switch", [OFFCPU_OUT_OF_ORDER] = "out_of_order",
+        [OFFCPU_LOST_RECORDS] = "lost_records",
+        [OFFCPU_LOST_INSIDE] = "lost_inside",
+        [OFFCPU_MISSING_ENTRY] = "missing_entry",
+        [OFFCPU_MISSING_EXIT] = "missing_exit",
+        [OFFCPU_UNSEEN_SWITCH] = "unseen_switch",
+        [OFFCPU_OUT_OF_ORDER] = "out_of_order",
         [OFFCPU_BAD_PAYLOAD] = "bad_payload",
+        [OFFCPU_LOCK_LOST_INSIDE] = "lock_lost_inside",
+        [OFFCPU_LOCK_MISSING_BEGIN] = "lock_missing_begin",
+        [OFFCPU_LOCK_MISSING_END] = "lock_missing_end",
     };
     return (unsigned)reason < OFFCPU_REASON_COUNT ? names[reason] : NULL;
 }

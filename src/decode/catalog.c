@@ -15,6 +15,7 @@ static const struct pattern {
     {"irq", "irq_handler", OFFCPU_HARDIRQ, NAMED_BY_PAYLOAD, "irq"},
     {"irq_vectors", NULL, OFFCPU_HARDIRQ, NAMED_BY_FAMILY, "vector"},
     {"ipi", "ipi", OFFCPU_HARDIRQ, NAMED_BY_FAMILY, "reason"},
+    {"lock", "contention", OFFCPU_LOCK, NAMED_BY_LOCK_TYPE, "lock_addr"},
 };
 
 static const struct pattern *find_pattern(const char *system, const char *family)
@@ -28,9 +29,9 @@ static const struct pattern *find_pattern(const char *system, const char *family
 
 static enum role role_of_suffix(const char *suffix, enum offcpu_kind kind)
 {
-    if (strcmp(suffix, "_entry") == 0)
+    if (strcmp(suffix, kind == OFFCPU_LOCK ? "_begin" : "_entry") == 0)
         return ROLE_ENTRY;
-    if (strcmp(suffix, "_exit") == 0)
+    if (strcmp(suffix, kind == OFFCPU_LOCK ? "_end" : "_exit") == 0)
         return ROLE_EXIT;
     return kind == OFFCPU_SOFTIRQ && strcmp(suffix, "_raise") == 0 ? ROLE_RAISE : ROLE_NONE;
 }
@@ -51,7 +52,7 @@ static void choose(const struct source **chosen, const struct source *candidate)
         *chosen = candidate;
 }
 
-static void classify_interrupt(struct catalog *catalog, struct source *source, const struct offcpu_event *event)
+static void classify_interval_end(struct catalog *catalog, struct source *source, const struct offcpu_event *event)
 {
     struct family family = {0};
     const char *suffix = strrchr(event->name, '_');
@@ -69,8 +70,11 @@ static void classify_interrupt(struct catalog *catalog, struct source *source, c
     source->family = obtain_family(catalog, &family);
     source->subject = payload_field_named(event, pattern->subject);
     source->name = payload_field_named(event, "name");
+    source->detail = payload_field_named(event, source->role == ROLE_ENTRY ? "flags" : "ret");
     if (source->role != ROLE_RAISE)
         choose(source->role == ROLE_ENTRY ? &source->family->entry : &source->family->exit, source);
+    else if (source->has_every_event && !catalog->raise)
+        catalog->raise = source;
 }
 
 static void describe(struct catalog *catalog, struct source *source, const struct offcpu_event *event)
@@ -104,8 +108,13 @@ static void describe(struct catalog *catalog, struct source *source, const struc
             source->subject = payload_field_named(event, "next_pid");
             catalog->has_every_sched_switch = true;
         }
+    } else if (strcmp(event->system, "lock") == 0 && strcmp(event->name, "contended_release") == 0) {
+        source->role = ROLE_RELEASE;
+        source->subject = payload_field_named(event, "lock_addr");
+        if (source->has_every_event && !catalog->release)
+            catalog->release = source;
     } else {
-        classify_interrupt(catalog, source, event);
+        classify_interval_end(catalog, source, event);
     }
 }
 
@@ -205,14 +214,24 @@ void catalog_deinit(struct catalog *catalog)
     free(catalog->families);
 }
 
-const struct family *catalog_softirqs(const struct catalog *catalog)
+static const struct family *find_family(const struct catalog *catalog, enum offcpu_kind kind)
 {
     for (size_t i = 0; i < catalog->family_count; i++) {
         const struct family *family = &catalog->families[i];
-        if (family->kind == OFFCPU_SOFTIRQ && (family->entry || family->exit))
+        if (family->kind == kind && (family->entry || family->exit))
             return family;
     }
     return NULL;
+}
+
+const struct family *catalog_softirqs(const struct catalog *catalog)
+{
+    return find_family(catalog, OFFCPU_SOFTIRQ);
+}
+
+const struct family *catalog_locks(const struct catalog *catalog)
+{
+    return find_family(catalog, OFFCPU_LOCK);
 }
 
 bool family_has_both_ends(const struct family *family)

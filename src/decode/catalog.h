@@ -15,6 +15,7 @@ enum role {
     ROLE_ENTRY,
     ROLE_EXIT,
     ROLE_RAISE,
+    ROLE_RELEASE,
     ROLE_SCHED_SWITCH,
     ROLE_CLOCK,
 };
@@ -23,6 +24,7 @@ enum naming {
     NAMED_BY_VECTOR,
     NAMED_BY_PAYLOAD,
     NAMED_BY_FAMILY,
+    NAMED_BY_LOCK_TYPE,
 };
 
 struct source;
@@ -55,7 +57,8 @@ struct source {
 
     struct payload_field common_pid;
     struct payload_field common_flags;
-    struct payload_field subject; /* the vector, the interrupt line, or the next thread */
+    struct payload_field subject; /* the vector, the interrupt line, the lock, or the next thread */
+    struct payload_field detail;
     struct payload_field name;
 };
 
@@ -70,6 +73,9 @@ struct catalog {
     bool lacks_formats;
     bool has_every_sched_switch;
     const struct source *clock; /* the first with stacks, or NULL */
+    /* The first with every event, or NULL */
+    const struct source *raise;
+    const struct source *release;
 };
 
 int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording);
@@ -77,6 +83,7 @@ void catalog_deinit(struct catalog *catalog);
 
 /* NULL if no softirq tracepoint was recorded. */
 const struct family *catalog_softirqs(const struct catalog *catalog);
+const struct family *catalog_locks(const struct catalog *catalog);
 
 bool family_has_both_ends(const struct family *family);
 /* Neighbouring samples of a thinned family belong to different intervals. */

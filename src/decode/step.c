@@ -1,9 +1,10 @@
 #include "decode/step.h"
 
+#include "decode/flags.h"
+#include "decode/locks.h"
+
 #include <errno.h>
 #include <string.h>
-
-#define TRACE_FLAG_SOFTIRQ 0x10
 
 const char *vector_name(uint64_t vector)
 {
@@ -23,11 +24,13 @@ static void decode_common_fields(struct step *step, const struct payload *payloa
     uint64_t value;
     if (step->tid == -1 && payload_number(payload, step->source->common_pid, &value))
         step->tid = (int32_t)value;
-    if (payload_number(payload, step->source->common_flags, &value))
+    if (payload_number(payload, step->source->common_flags, &value)) {
         step->softirq_flag = value & TRACE_FLAG_SOFTIRQ ? SOFTIRQ_FLAG_SET : SOFTIRQ_FLAG_CLEAR;
+        step->context = value & TRACE_FLAGS_OF_CONTEXT;
+    }
 }
 
-/* Leaves the name NULL for the exit of a handler, which does not repeat it. */
+/* Leaves the name NULL for the exit of a handler and the end of a wait, which do not repeat it. */
 static bool decode_name(const struct step *step, const struct payload *payload, const char **name, size_t *length)
 {
     const struct family *family = step->source->family;
@@ -39,6 +42,11 @@ static bool decode_name(const struct step *step, const struct payload *payload, 
         if (!*name)
             return false;
         break;
+    case NAMED_BY_LOCK_TYPE:
+        if (step->source->role == ROLE_EXIT)
+            return true;
+        *name = lock_type_name(step->detail);
+        break;
     case NAMED_BY_FAMILY:
         *name = family->name;
         break;
@@ -47,13 +55,23 @@ static bool decode_name(const struct step *step, const struct payload *payload, 
     return true;
 }
 
+static enum step_type paired_type(const struct source *source)
+{
+    if (source->family->kind == OFFCPU_LOCK)
+        return source->role == ROLE_ENTRY ? STEP_LOCK_BEGIN : STEP_LOCK_END;
+    return source->role == ROLE_ENTRY ? STEP_ENTRY : STEP_EXIT;
+}
+
 static int decode_interval_end(struct step *step, struct rows *rows, const struct payload *payload)
 {
     const struct source *source = step->source;
     const struct family *family = source->family;
     const char *name = NULL;
     size_t length = 0;
-    if (!decode_name(step, payload, &name, &length)) {
+    uint64_t detail = 0;
+    bool has_detail = !source->detail.size || payload_number(payload, source->detail, &detail);
+    step->detail = (uint32_t)detail;
+    if (!has_detail || !decode_name(step, payload, &name, &length)) {
         step->type = STEP_BAD_PAYLOAD;
         return 0;
     }
@@ -61,7 +79,7 @@ static int decode_interval_end(struct step *step, struct rows *rows, const struc
         return -ENOMEM;
 
     if (family_is_pairable(family) && (source == family->entry || source == family->exit))
-        step->type = source->role == ROLE_ENTRY ? STEP_ENTRY : STEP_EXIT;
+        step->type = paired_type(source);
     else if (family_is_pairable(family) && source->twin_of == family->entry)
         step->type = STEP_TWIN;
     else
@@ -77,13 +95,20 @@ static int decode_sample(struct step *step, const struct catalog *catalog, struc
     const struct source *source = step->source = &catalog->sources[record->event];
     step->cost = record->period ? record->period : source->default_cost;
 
+    const struct payload payload = {record->payload, record->payload_size, catalog->big_endian};
+    if (source == catalog->raise || source == catalog->release) {
+        decode_common_fields(step, &payload);
+        if (payload_number(&payload, source->subject, &step->subject))
+            step->type = source == catalog->raise ? STEP_RAISE : STEP_LOCK_RELEASE;
+        return 0;
+    }
+
     /* irq_work has an entry but no exit that perf can sample. */
     bool bounds_interval = source->family && source->role != ROLE_RAISE &&
                            (source->family->kind == OFFCPU_SOFTIRQ || family_has_both_ends(source->family));
     if (!bounds_interval && source->role != ROLE_SCHED_SWITCH)
         return 0;
 
-    const struct payload payload = {record->payload, record->payload_size, catalog->big_endian};
     decode_common_fields(step, &payload);
     if (!payload_number(&payload, source->subject, &step->subject))
         step->type = STEP_BAD_PAYLOAD;

@@ -11,6 +11,10 @@ enum step_type {
     STEP_EXIT,
     STEP_TWIN,       /* of the STEP_ENTRY just before or after it */
     STEP_UNPAIRABLE, /* an entry or exit that is thinned, or of an event that was not chosen */
+    STEP_RAISE,
+    STEP_LOCK_BEGIN,
+    STEP_LOCK_END,
+    STEP_LOCK_RELEASE,
     STEP_BAD_PAYLOAD,
     STEP_SCHED_SWITCH,
     STEP_SWITCH_OUT,
@@ -39,6 +43,8 @@ struct step {
     const struct source *source;
     uint64_t cost;
     uint64_t subject;
+    uint32_t detail; /* a lock's flags, or a return value */
+    uint8_t context; /* TRACE_FLAGS_OF_CONTEXT, if the softirq flag is known */
     enum softirq_flag softirq_flag;
     struct offcpu_row *row; /* NULL if the sample does not name its interval */
 };

@@ -51,6 +51,7 @@ struct offcpu_recording {
     bool big_endian;
     const char *kernel_release; /* or NULL */
     bool estimates;             /* from clock samples, if no softirq tracepoint was recorded */
+    bool is_ftrace;
 };
 
 #define OFFCPU_UNKNOWN_CPU UINT32_MAX
@@ -94,6 +95,9 @@ struct offcpu_record {
     const uint64_t *kernel_frames;
     size_t kernel_frame_count;
     const struct offcpu_symbols *symbols; /* or NULL */
+
+    int32_t parent;     /* OFFCPU_FORK: the parent's pid, or 0 */
+    const char *cgroup; /* OFFCPU_SAMPLE: its path, or NULL */
 };
 
 /* First pass */
@@ -134,6 +138,9 @@ enum offcpu_reason {
     OFFCPU_UNSEEN_SWITCH,
     OFFCPU_OUT_OF_ORDER,
     OFFCPU_BAD_PAYLOAD,
+    OFFCPU_LOCK_LOST_INSIDE,
+    OFFCPU_LOCK_MISSING_BEGIN,
+    OFFCPU_LOCK_MISSING_END,
     OFFCPU_REASON_COUNT,
 };
 
@@ -152,6 +159,8 @@ const char *offcpu_kind_name(enum offcpu_kind kind);
 const char *offcpu_method_name(enum offcpu_method method);
 const char *offcpu_reason_name(enum offcpu_reason reason);
 const char *offcpu_severity_name(enum offcpu_severity severity);
+/* A lock row's name, or one of the shorter forms that `perf lock contention -Y` takes. */
+bool offcpu_is_lock_type(const char *pattern);
 
 struct offcpu_survey;
 

@@ -1,5 +1,7 @@
 #include "pair/pairer.h"
 
+#include "pair/waits.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -12,27 +14,6 @@ struct open_interval {
     bool saw_thinned_exit;
 };
 
-struct thread {
-    uint64_t key;
-    int32_t pid;
-    bool serves_interrupts;
-    bool has_exited;
-    uint64_t last_time;
-    uint64_t last_loss; /* an ordinal */
-
-    struct array open;    /* the outermost first */
-    bool is_switched_out; /* tracked only inside an interval */
-    uint64_t switched_out_at;
-    const struct source *switched_out_by;
-    struct twin_run twins;
-};
-
-struct cpu {
-    uint64_t key;
-    uint64_t last_loss; /* an ordinal */
-    struct thread *last_interrupted;
-};
-
 void pairer_init(struct pairer *pairer, const struct pair_observer *observer)
 {
     *pairer = (struct pairer){.observer = *observer};
@@ -43,6 +24,7 @@ void pairer_init(struct pairer *pairer, const struct pair_observer *observer)
 static void deinit_thread(void *thread)
 {
     array_deinit(&((struct thread *)thread)->open);
+    array_deinit(&((struct thread *)thread)->waits.open);
 }
 
 void pairer_deinit(struct pairer *pairer)
@@ -70,14 +52,6 @@ static enum offcpu_kind kind_of(const struct step *step)
 static size_t softirq_depth(const struct thread *thread)
 {
     return thread->open.count && kind_of(&open_at(thread, 0)->interval.entry) == OFFCPU_SOFTIRQ;
-}
-
-/* A LOST record comes before the next record that fits into the same ring, which is a CPU's or a thread's. */
-static bool has_loss_since(const struct pairer *pairer, const struct thread *thread, const struct step *entry)
-{
-    const struct cpu *cpu = table_find(&pairer->cpus, &(uint64_t){entry->place.cpu});
-    return pairer->last_loss_on_unknown_cpu > entry->ordinal || thread->last_loss > entry->ordinal ||
-           (cpu && cpu->last_loss > entry->ordinal);
 }
 
 static struct open_interval pop(struct thread *thread)
@@ -157,11 +131,6 @@ static int on_entry(struct pairer *pairer, struct thread *thread, const struct s
     return 0;
 }
 
-static bool delays(const struct thread *thread, const struct step *step)
-{
-    return step->place.tid > 0 && !(thread && (thread->serves_interrupts || thread->has_exited));
-}
-
 static void on_exit_step(struct pairer *pairer, struct thread *thread, const struct step *step)
 {
     size_t depth = depth_of_match(thread, step);
@@ -187,7 +156,9 @@ static void on_exit_step(struct pairer *pairer, struct thread *thread, const str
         interval->sample_cost_ns = cost_ns < interval->net_ns ? cost_ns : interval->net_ns;
         interval->net_ns -= interval->sample_cost_ns;
     }
-    interval->delays_thread = delays(thread, step);
+    interval->delays_thread = is_ordinary(thread, step);
+    interval->has_failed = step->source->detail.size && !step->detail;
+    waits_leave_interrupt(pairer, thread, interval);
     pairer->observer.paired(pairer->observer.context, interval);
 }
 
@@ -233,6 +204,8 @@ static void on_thinned_step(struct pairer *pairer, const struct step *step)
 /* On PREEMPT_RT a softirq can be preempted or sleep. A hardirq never can. */
 static void on_switch_out(struct pairer *pairer, struct thread *thread, uint64_t time)
 {
+    pairer->has_seen_switches = true;
+    waits_switch_out(pairer, thread, time);
     drop_down_to(pairer, thread, softirq_depth(thread), OFFCPU_MISSING_EXIT);
     if (thread->open.count && !thread->is_switched_out) {
         thread->is_switched_out = true;
@@ -242,7 +215,10 @@ static void on_switch_out(struct pairer *pairer, struct thread *thread, uint64_t
 
 static void on_switch_in(struct thread *thread, uint64_t time)
 {
-    if (thread && thread->is_switched_out && time >= thread->last_time) {
+    if (!thread || time < thread->last_time)
+        return;
+    waits_switch_in(thread, time);
+    if (thread->is_switched_out) {
         innermost(thread)->excluded_ns += time - thread->switched_out_at;
         thread->is_switched_out = false;
         thread->last_time = time;
@@ -264,7 +240,7 @@ static void on_sched_switch(struct pairer *pairer, struct thread *thread, const 
 
 static int on_lost(struct pairer *pairer, struct thread *thread, const struct step *step)
 {
-    thread->last_loss = step->ordinal;
+    pairer->last_loss = thread->last_loss = step->ordinal;
     if (step->place.cpu == OFFCPU_UNKNOWN_CPU) {
         pairer->last_loss_on_unknown_cpu = step->ordinal;
         return 0;
@@ -291,6 +267,7 @@ static void on_late_step(struct pairer *pairer, struct thread *thread, const str
 {
     pairer->quality[OFFCPU_OUT_OF_ORDER]++;
     drop_down_to(pairer, thread, 0, OFFCPU_OUT_OF_ORDER);
+    waits_drop(pairer, thread, OFFCPU_OUT_OF_ORDER);
     if (step->type == STEP_ENTRY)
         pairer->observer.dropped(pairer->observer.context, &(struct interval){.entry = *step, .entry_stack = stack});
 }
@@ -314,6 +291,10 @@ static int on_timed_step(struct pairer *pairer, struct thread *thread, const str
         on_switch_out(pairer, thread, step->place.time);
     else if (step->type == STEP_SWITCH_IN)
         on_switch_in(thread, step->place.time);
+    else if (step->type == STEP_LOCK_BEGIN)
+        return waits_begin(pairer, thread, step, stack);
+    else if (step->type == STEP_LOCK_END)
+        return waits_end(pairer, thread, step);
     else if (step->type != STEP_TWIN)
         return on_interval_end(pairer, thread, step, stack);
     return 0;
@@ -321,9 +302,14 @@ static int on_timed_step(struct pairer *pairer, struct thread *thread, const str
 
 int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack entry_stack)
 {
+    if (step->place.time > pairer->last_time)
+        pairer->last_time = step->place.time;
+    if (pairer->open_wait_count)
+        waits_check_cpu(pairer, step);
     if (step->type == STEP_UNPAIRABLE)
         on_thinned_step(pairer, step);
-    if (step->type == STEP_OTHER || step->type == STEP_UNPAIRABLE)
+    if (step->type == STEP_OTHER || step->type == STEP_UNPAIRABLE || step->type == STEP_RAISE ||
+        step->type == STEP_LOCK_RELEASE)
         return 0;
 
     struct thread *thread = table_obtain(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)});
@@ -337,6 +323,7 @@ int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack ent
         return on_lost(pairer, thread, step);
     case STEP_BAD_PAYLOAD:
         pairer->quality[OFFCPU_BAD_PAYLOAD]++;
+        waits_drop(pairer, thread, OFFCPU_LOCK_MISSING_END);
         drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
         return 0;
     case STEP_COMM:
@@ -347,6 +334,7 @@ int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack ent
     case STEP_THREAD_START:
     case STEP_THREAD_END:
         drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
+        waits_drop(pairer, thread, OFFCPU_LOCK_MISSING_END);
         thread->has_exited = step->type == STEP_THREAD_END;
         thread->serves_interrupts = false;
         return 0;
@@ -357,17 +345,25 @@ int pairer_step(struct pairer *pairer, const struct step *step, offcpu_stack ent
 
 static void finish_thread(void *pairer, void *thread)
 {
+    waits_finish(pairer, thread);
     drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
 }
 
-void pairer_finish(struct pairer *pairer)
+void pairer_finish(struct pairer *pairer, bool has_unplaced_losses)
 {
+    pairer->has_unplaced_losses = has_unplaced_losses;
     table_visit(&pairer->threads, finish_thread, pairer);
 }
 
 bool pairer_delays_thread(const struct pairer *pairer, const struct step *step)
 {
-    return delays(table_find(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)}), step);
+    return is_ordinary(table_find(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)}), step);
+}
+
+const struct step *pairer_open_softirq(const struct pairer *pairer, const struct step *step)
+{
+    const struct thread *thread = table_find(&pairer->threads, &(uint64_t){thread_key(step->tid, step->place.cpu)});
+    return thread && softirq_depth(thread) ? &open_at(thread, 0)->interval.entry : NULL;
 }
 
 bool pairer_is_inside(const struct pairer *pairer, const struct step *step)

@@ -13,11 +13,11 @@ static void on_paired(void *context, const struct interval *interval)
     struct offcpu_survey *survey = context;
     struct offcpu_row *row = interval->entry.row;
     row->count++;
-    row->total_ns += interval->net_ns;
+    row->total_ns += interval_listed_ns(interval);
     if (interval->delays_thread)
         row->off_cpu_ns += interval->net_ns;
-    if (interval->net_ns > row->max_ns)
-        row->max_ns = interval->net_ns;
+    if (interval_listed_ns(interval) > row->max_ns)
+        row->max_ns = interval_listed_ns(interval);
 
     survey->pair_count++;
     if (interval->end - interval->thread.time > survey->longest_span_ns)
@@ -147,7 +147,7 @@ static int judge_rows(struct offcpu_survey *survey)
 
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
 {
-    pairer_finish(&survey->pairer);
+    pairer_finish(&survey->pairer, lost_samples > survey->lost_records);
     if (survey->unpaired_entries.count)
         qsort(survey->unpaired_entries.items, survey->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
 

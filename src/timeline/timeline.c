@@ -1,5 +1,7 @@
 #include "timeline/timeline.h"
 
+#include "pair/pairer.h"
+
 void timeline_init(struct timeline *timeline, const struct timeline_options *options)
 {
     *timeline = (struct timeline){0};
@@ -46,14 +48,20 @@ void timeline_count(struct timeline *timeline, const struct offcpu_sample *sampl
 
 void timeline_charge(struct timeline *timeline, const struct charge *charge)
 {
-    const struct item item = {
+    struct item item = {
         .type = ITEM_CHARGE,
         .place = charge->place,
         .label = charge->label,
         .cost = charge->ns,
         .delays_thread = charge->delays_thread,
     };
-    if (charge->ns)
+    if (item.cost)
+        folds_add(&timeline->folds, &timeline->agenda, &item);
+
+    /* The rest of a wait is already off-CPU time, the scheduler's or an interrupt's. It only goes into the column. */
+    item.cost = charge->wait ? interval_listed_ns(charge->wait) - charge->ns : 0;
+    item.delays_thread = false;
+    if (item.cost)
         folds_add(&timeline->folds, &timeline->agenda, &item);
 }
 

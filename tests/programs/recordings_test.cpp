@@ -126,7 +126,7 @@ TEST(Lossy, GivesAMarkedLowerBound)
 TEST(WithoutInterruptEvents, TheStreamIsThatOfChargeNone)
 {
     const QStringList command{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input",
-                              guest("x61-lock-open")};
+                              recordingPath("faults/sched-switch.p6")};
     const Invocation sameHashes{{"QT_HASH_SEED=0"}, {}};
     const Outcome outcome = run(command, sameHashes);
     EXPECT_EQ(outcome.status, 0);
