@@ -60,8 +60,12 @@ bool PerfOffCpu::readOptions()
     m_state->sysroot = pathOption(parser, "sysroot", false);
     m_state->kallsyms = pathOption(parser, "kallsyms", false);
     m_state->debugPath = pathOption(parser, "debug", true);
-    m_state->surveyOptions = {false, parser.isSet(estimateOption), m_state->sysroot.constData(),
-                              m_state->kallsyms.constData(), m_state->debugPath.constData()};
+    m_state->surveyOptions = {false,
+                              parser.isSet(estimateOption),
+                              m_state->sysroot.constData(),
+                              m_state->kallsyms.constData(),
+                              m_state->debugPath.constData(),
+                              nullptr};
 
     const char *error = nullptr;
     if (parser.isSet(chargeOption))

@@ -16,6 +16,8 @@ struct survey_options {
     const char *sysroot;
     const char *kallsyms;
     const char *debug_path;
+
+    const struct offcpu_listener *listener; /* as in offcpu_recording */
 };
 
 /*

@@ -20,7 +20,7 @@ bool isClock(const Attributes &attributes)
 } // namespace
 
 SurveyHook::SurveyHook(const PerfHeader *header, const survey_options &options)
-    : RecordFeeder(options), m_header(header), m_estimates(options.estimates)
+    : RecordFeeder(options), m_header(header), m_estimates(options.estimates), m_listener(options.listener)
 {
 }
 
@@ -28,6 +28,7 @@ void SurveyHook::features(const PerfFeatures &features)
 {
     RecordFeeder::features(features);
     m_kernelRelease = features.osRelease();
+    m_onlineCpuCount = std::min(features.nrCpus().online, features.nrCpus().available);
     m_groups = features.groupDescs();
 }
 
@@ -83,6 +84,7 @@ offcpu_survey *SurveyHook::survey()
 
     offcpu_recording recording{};
     recording.estimates = m_estimates;
+    recording.listener = m_listener;
     recording.events = events.data();
     recording.event_count = events.size();
     recording.big_endian = m_header->byteOrder() == QDataStream::BigEndian;
@@ -100,6 +102,8 @@ bool SurveyHook::feed(const offcpu_record &record)
 
 void SurveyHook::counter(quint64 /*id*/, qint32 cpu, qint32 tid)
 {
+    if (cpu != -1)
+        m_recordedCpus.insert(cpu);
     // Beside a thread's counters, perf may open a dummy one for the whole machine.
     if (tid != -1)
         m_scope = cpu == -1 ? OFFCPU_SCOPE_THREAD : OFFCPU_SCOPE_THREAD_ON_CPU;
@@ -118,5 +122,7 @@ void SurveyHook::throttle(quint64 time, qint32 attributesId, quint64 streamId, q
 
 void SurveyHook::finish()
 {
+    if (!m_recordedCpus.isEmpty() && m_recordedCpus.size() < m_onlineCpuCount)
+        offcpu_survey_note_missing_cpus(survey());
     checked(offcpu_survey_finish(survey(), m_lostSamples));
 }

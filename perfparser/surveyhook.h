@@ -3,6 +3,8 @@
 
 #include "recordfeeder.h"
 
+#include <QSet>
+
 #include <vector>
 
 class SurveyHook final : public RecordFeeder
@@ -35,11 +37,14 @@ private:
 
     const PerfHeader *m_header;
     bool m_estimates;
+    const offcpu_listener *m_listener;
     QByteArray m_kernelRelease;
     QList<PerfGroupDesc::GroupDesc> m_groups;
     PerfTracingData m_tracingData;
     std::vector<Event> m_events;
     offcpu_scope m_scope = OFFCPU_SCOPE_UNKNOWN;
+    QSet<qint32> m_recordedCpus;
+    qint64 m_onlineCpuCount = 0;
     quint64 m_lostSamples = 0;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};
 };

@@ -21,6 +21,7 @@ add_library(offcpu STATIC
     ftrace/text.c
     pair/pairer.c
     pair/twins.c
+    pair/waits.c
     scale/chains.c
     scale/clock.c
     scale/estimate.c
@@ -29,9 +30,9 @@ add_library(offcpu STATIC
     scale/pairs.c
     scale/scaler.c
     scale/statistics.c
-    pair/waits.c
     survey/advice.c
     survey/caveats.c
+    survey/lockadvice.c
     survey/survey.c
     survey/throttles.c
     timeline/agenda.c

@@ -45,6 +45,8 @@ struct offcpu_event {
     size_t group;       /* equal for events that the kernel enables together; 0 for none */
 };
 
+struct offcpu_listener;
+
 struct offcpu_recording {
     const struct offcpu_event *events;
     size_t event_count;
@@ -52,6 +54,7 @@ struct offcpu_recording {
     const char *kernel_release; /* or NULL */
     bool estimates;             /* from clock samples, if no softirq tracepoint was recorded */
     bool is_ftrace;
+    const struct offcpu_listener *listener; /* see offcpuledger.h; or NULL */
 };
 
 #define OFFCPU_UNKNOWN_CPU UINT32_MAX
@@ -182,6 +185,8 @@ enum offcpu_scope {
 };
 
 void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope);
+/* Some of the machine's CPUs were not recorded, so a thread can run unseen. */
+void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey);
 
 /* Records come in time order. */
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record);

@@ -49,6 +49,9 @@ static void advise_on_softirqs(struct offcpu_survey *survey)
 {
     const struct family *family = catalog_softirqs(&survey->catalog);
     struct messages *messages = &survey->messages;
+    /* Whoever records only locks is not looking for softirqs. */
+    if (!family && catalog_locks(&survey->catalog))
+        return;
     if (!family && survey->catalog.lacks_formats)
         messages_add(messages, OFFCPU_WARNING,
                      "The file does not describe its tracepoints, so softirq events cannot be told from others. It may "
@@ -88,7 +91,12 @@ static void advise_on_gaps(struct offcpu_survey *survey)
 {
     struct messages *messages = &survey->messages;
     const uint64_t *quality = survey->pairer.quality;
-    if (survey->lost_records || quality[OFFCPU_LOST_INSIDE])
+    if (survey->is_ftrace && survey->lost_records)
+        messages_add(messages, OFFCPU_WARNING,
+                     "The trace lost %" PRIu64 " events or has damaged lines, so the totals are lower bounds. Raise "
+                     "buffer_size_kb.",
+                     survey->lost_records);
+    else if (survey->lost_records || quality[OFFCPU_LOST_INSIDE])
         messages_add(messages, OFFCPU_WARNING,
                      "perf lost %" PRIu64
                      " records (%.1f%% of the samples), so the totals are lower bounds. Record with a larger buffer "

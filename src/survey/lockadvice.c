@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#define RECORD_COMMAND "perf record -a -g --switch-events -e lock:contention_begin,lock:contention_end -- COMMAND"
+#define RECORD_COMMAND "hotspot-softirq record --locks -- COMMAND"
 
 /* Each thread can be in a wait when the recording starts, which leaves an end without a begin. */
 #define HARMLESS_MISSING_ENDS 32

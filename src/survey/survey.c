@@ -2,6 +2,7 @@
 
 #include "survey/advice.h"
 #include "survey/caveats.h"
+#include "survey/lockadvice.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +20,10 @@ static void on_paired(void *context, const struct interval *interval)
     if (interval_listed_ns(interval) > row->max_ns)
         row->max_ns = interval_listed_ns(interval);
 
-    survey->pair_count++;
+    if (survey->listener)
+        survey->listener->paired(survey->listener->context, interval);
+
+    survey->pair_count += !interval_is_wait(interval);
     if (interval->end - interval->thread.time > survey->longest_span_ns)
         survey->longest_span_ns = interval->end - interval->thread.time;
 }
@@ -47,6 +51,10 @@ struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording
         return NULL;
     }
     scaler_init(&survey->scaler, recording, &survey->catalog, &survey->pairer);
+    survey->is_ftrace = recording->is_ftrace;
+    survey->listener = recording->listener;
+    if (survey->listener)
+        survey->listener->start(survey->listener->context, survey);
     return survey;
 }
 
@@ -80,6 +88,11 @@ void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope sco
     scaler_set_scope(&survey->scaler, scope);
 }
 
+void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey)
+{
+    survey->misses_cpus = true;
+}
+
 int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,
                            uint64_t counter, bool is_throttled)
 {
@@ -97,14 +110,17 @@ int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record 
     survey->sample_count += record->type == OFFCPU_SAMPLE;
     survey->skips_wait_stacks |= step.source && step.source->names_waits && step.cost > 1;
     survey->has_switch_records |= step.type == STEP_SWITCH_OUT || step.type == STEP_SWITCH_IN;
-    survey->has_skipping_samples |= (step.type == STEP_ENTRY || step.type == STEP_EXIT) && record->period > 1;
+    bool is_paired =
+        step.type == STEP_ENTRY || step.type == STEP_EXIT || step.type == STEP_LOCK_BEGIN || step.type == STEP_LOCK_END;
+    survey->has_skipping_samples |= is_paired && record->period > 1;
     if (step.row) {
         step.row->samples += step.source == step.source->family->entry;
         if (!family_is_pairable(step.source->family))
             step.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */
     }
     throttles_step(&survey->throttles, &step);
-    bool failed = pairer_step(&survey->pairer, &step, OFFCPU_EMPTY_STACK) || scaler_step(&survey->scaler, &step);
+    offcpu_stack tag = survey->listener ? survey->listener->step(survey->listener->context, &step) : OFFCPU_EMPTY_STACK;
+    bool failed = pairer_step(&survey->pairer, &step, tag) || scaler_step(&survey->scaler, &step);
     return failed || survey->out_of_memory ? -ENOMEM : 0;
 }
 
@@ -140,7 +156,7 @@ static int judge_rows(struct offcpu_survey *survey)
 
     bool is_lower_bound = survey_is_lower_bound(survey);
     for (size_t i = 0; (row = rows_at(&survey->rows, i)); i++)
-        row->is_lower_bound |= is_lower_bound;
+        row->is_lower_bound |= is_lower_bound || (row->kind == OFFCPU_LOCK && survey_lacks_many_waits(survey));
     rows_sort(&survey->rows);
     return 0;
 }
@@ -159,6 +175,7 @@ int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
         return -ENOMEM;
     survey_add_caveats(survey);
     survey_advise(survey);
+    survey_advise_on_locks(survey);
     return survey->out_of_memory || survey->messages.out_of_memory ? -ENOMEM : 0;
 }
 

@@ -31,7 +31,7 @@ void expectStreamToEqualReport(const Profile &profile, const QJsonObject &figure
         const QJsonObject row = value.toObject();
         const std::string kind = row["kind"].toString().toStdString();
         const std::string leaf = '[' + kind + "] " + row["name"].toString().toStdString();
-        EXPECT_EQ(under(profile.column(kind + " time (ns)"), leaf), figure(row, "total_ns")) << leaf;
+        EXPECT_EQ(under(profile.column(columnOfKind(kind)), leaf), figure(row, "total_ns")) << leaf;
         EXPECT_EQ(under(offCpu, leaf), figure(row, "off_cpu_ns")) << leaf;
     }
 }

@@ -21,12 +21,12 @@ struct Thread {
 bool hasOurLeaf(const Stack &stack)
 {
     const std::string leaf = stack.substr(stack.rfind(';') + 1);
-    return leaf.rfind("[softirq] ", 0) == 0 || leaf.rfind("[hardirq] ", 0) == 0;
+    return leaf.rfind("[softirq] ", 0) == 0 || leaf.rfind("[hardirq] ", 0) == 0 || leaf.rfind("[lock] ", 0) == 0;
 }
 
 bool isOurSample(const Event &event)
 {
-    return event.column == softirqColumn || event.column == hardirqColumn ||
+    return event.column == softirqColumn || event.column == hardirqColumn || event.column == lockColumn ||
            (event.column == waitColumn && !event.cost);
 }
 
@@ -123,6 +123,13 @@ private:
 };
 
 } // namespace
+
+const std::string &columnOfKind(const std::string &kind)
+{
+    if (kind == "lock")
+        return lockColumn;
+    return kind == "softirq" ? softirqColumn : hardirqColumn;
+}
 
 bool Wait::operator==(const Wait &other) const
 {

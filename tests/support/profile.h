@@ -45,6 +45,9 @@ std::ostream &operator<<(std::ostream &out, const Wait &wait);
 inline const std::string waitColumn = "sched:sched_switch";
 inline const std::string softirqColumn = "softirq time (ns)";
 inline const std::string hardirqColumn = "hardirq time (ns)";
+inline const std::string lockColumn = "lock wait (ns)";
+
+const std::string &columnOfKind(const std::string &kind);
 
 struct Profile {
     explicit Profile(const std::vector<Event> &events);
