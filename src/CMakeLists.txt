@@ -48,7 +48,17 @@ add_executable(hotspot-softirq
     cli/command.c
     cli/main.c
     cli/open.c
+    cli/record.c
     cli/report.c
+    record/budget.c
+    record/children.c
+    record/meter.c
+    record/recipe.c
+    record/request.c
+    record/run.c
+    record/system.c
+    record/targets.c
+    record/words.c
     report/json.c
     report/table.c)
 set_target_properties(hotspot-softirq PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})

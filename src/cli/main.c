@@ -7,6 +7,7 @@
 static const char usage[] = "Usage: hotspot-softirq COMMAND [OPTION...] [FILE]\n"
                             "Shows the time that interrupts took from the threads of a perf recording.\n"
                             "\n"
+                            "  record   make such a recording with perf\n"
                             "  open     open it in hotspot, with that time in off-CPU Time\n"
                             "  report   print it as a table or as JSON\n"
                             "\n"
@@ -17,6 +18,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"open", open_command},
+    {"record", record_command},
     {"report", report_command},
 };
 

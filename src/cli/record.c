@@ -1,0 +1,120 @@
+#include "cli/command.h"
+#include "record/run.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NS_PER_MS 1e6
+/* /proc/stat counts in hundredths of a second, so a share of less would be noise. */
+#define SMALLEST_MACHINE_TIME_NS 100000000
+
+#define TEXT(number) #number
+#define DEFAULT(number) "(default: " TEXT(number) ")"
+
+/* clang-format off */
+static const char usage[] =
+    "Usage: hotspot-softirq record [OPTION...] [PERF-OPTION...] [-- COMMAND...]\n"
+    "Records softirqs, the scheduler's waits and a clock profile with perf, until COMMAND ends or Ctrl-C.\n"
+    "\n"
+    "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING ")\n"
+    "  -p, --pid PIDS      record these processes and all their children, not COMMAND\n"
+    "  -a, --all-cpus      record the whole machine\n"
+    "  -C, --cpu CPUS      record these CPUs\n"
+    "      --hardirq       record hardirqs too\n"
+    "      --locks         record kernel lock waits too\n"
+    "      --max-rate N    above N softirqs or switches a second, record them more cheaply " DEFAULT(DEFAULT_MAX_RATE) "\n"
+    "      --period N      always record 1 softirq in N; best a prime\n"
+    "      --exact         record every softirq, and the stack of 1 in N " DEFAULT(DEFAULT_PERIOD) "\n"
+    "  -F, --freq N        clock samples a second " DEFAULT(DEFAULT_FREQUENCY) "\n"
+    "      --perf PROGRAM  the perf to run (default: the one on PATH)\n"
+    "      --dry-run       print the perf command, and record nothing\n";
+/* clang-format on */
+
+/* All softirq rows as one. Its method is that of the largest. */
+static struct offcpu_row sum_softirqs(const struct offcpu_survey *survey)
+{
+    struct offcpu_row sum = {.method = OFFCPU_MEASURED};
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = offcpu_survey_row(survey, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
+        sum.method = i ? sum.method : row->method;
+        sum.total_ns += row->total_ns;
+        sum.error_ns = (uint64_t)hypot((double)sum.error_ns, (double)row->error_ns);
+        sum.is_lower_bound |= row->is_lower_bound;
+    }
+    return sum;
+}
+
+static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns)
+{
+    const struct offcpu_row sum = sum_softirqs(survey);
+    if (sum.method == OFFCPU_DECLINED) {
+        fputs("Softirq time is unknown", stderr);
+    } else {
+        fprintf(stderr, "Softirq time: %s%.1f ms, %s", sum.is_lower_bound ? "at least " : "",
+                (double)sum.total_ns / NS_PER_MS, offcpu_method_name(sum.method));
+        if (sum.error_ns)
+            fprintf(stderr, " to within %.1f ms", (double)sum.error_ns / NS_PER_MS);
+    }
+    if (sum.method != OFFCPU_DECLINED && machine_ns >= SMALLEST_MACHINE_TIME_NS)
+        fprintf(stderr, "; %.0f%% of the machine's %.0f ms (/proc/stat).\n",
+                100 * (double)sum.total_ns / (double)machine_ns, (double)machine_ns / NS_PER_MS);
+    else
+        fprintf(stderr, "; the machine had about %.0f ms (/proc/stat).\n", (double)machine_ns / NS_PER_MS);
+
+    const struct offcpu_message *message;
+    for (size_t i = 0; (message = offcpu_survey_message(survey, i)); i++) {
+        if (message->severity == OFFCPU_WARNING)
+            fprintf(stderr, "%s: %s\n", offcpu_severity_name(message->severity), message->text);
+    }
+}
+
+static int record(const struct request *request, struct recipe *recipe, struct targets *targets)
+{
+    const struct outcome outcome = run_recording(request, recipe, targets);
+    if (outcome.has_recording && strcmp(request->output, "-") != 0) {
+        struct offcpu_survey *survey = survey_recording(request->output, &(struct survey_options){0});
+        if (survey)
+            print_result(survey, outcome.machine_softirq_ns);
+        offcpu_survey_free(survey);
+    }
+    return outcome.status;
+}
+
+static int print_command(const struct request *request, struct recipe *recipe, const struct targets *targets)
+{
+    targets_add_options(targets, request, &recipe->words);
+    if (request->command) {
+        words_add(&recipe->words, "--");
+        words_add_all(&recipe->words, request->command);
+    }
+    words_print(&recipe->words, stdout);
+    return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int carry_out(const struct request *request)
+{
+    struct system system = {0};
+    struct targets targets = {0};
+    struct recipe recipe = {0};
+    int status = EXIT_FAILURE;
+    if (!targets_init(&targets, request))
+        status = EXIT_USAGE;
+    else if (system_check(&system, request->perf, !request->dry_run) && recipe_init(&recipe, request, &system))
+        status = request->dry_run ? print_command(request, &recipe, &targets) : record(request, &recipe, &targets);
+    recipe_deinit(&recipe);
+    targets_deinit(&targets);
+    return status;
+}
+
+int record_command(int argc, char **argv)
+{
+    struct request request;
+    int status = request_parse(&request, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
+    if (status == EXIT_SUCCESS && request.wants_help)
+        fputs(usage, stdout);
+    else if (status == EXIT_SUCCESS)
+        status = carry_out(&request);
+    request_deinit(&request);
+    return status;
+}

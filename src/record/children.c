@@ -1,0 +1,143 @@
+#include "record/children.h"
+
+#include "cli/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+
+bool child_reap(struct child *child)
+{
+    int status;
+    if (child->pid && waitpid(child->pid, &status, WNOHANG) == child->pid)
+        *child = (struct child){0, WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status)};
+    return !child->pid;
+}
+
+static _Noreturn void become(char *const *command, const sigset_t *mask)
+{
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(*command, command);
+    int error = errno;
+    complain(*command, strerror(error));
+    _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+static bool adopt(struct child *child, pid_t pid)
+{
+    child->pid = pid > 0 ? pid : 0;
+    return pid > 0;
+}
+
+bool workload_start(struct workload *workload, char *const *command, const sigset_t *mask, bool keeps_stdout)
+{
+    int gate[2];
+    if (pipe2(gate, O_CLOEXEC))
+        return false;
+    pid_t pid = fork();
+    if (pid == 0) {
+        char signal;
+        close(gate[1]);
+        if (read(gate[0], &signal, 1) != 1 || (!keeps_stdout && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
+            _exit(STATUS_CANNOT_RUN);
+        become(command, mask);
+    }
+    close(gate[0]);
+    workload->gate = gate[1];
+    return adopt(&workload->child, pid);
+}
+
+void workload_release(struct workload *workload, bool runs)
+{
+    if (workload->gate < 0)
+        return;
+    if (runs)
+        dprintf(workload->gate, "\n");
+    close(workload->gate);
+    workload->gate = -1;
+}
+
+bool perf_start(struct perf *perf, struct words *words, const sigset_t *mask)
+{
+    int messages[2];
+    if (pipe2(perf->control, O_CLOEXEC | O_NONBLOCK) || pipe2(perf->acknowledgements, O_CLOEXEC) ||
+        pipe2(messages, O_CLOEXEC))
+        return false;
+    words_add(words, "--control=fd:%d,%d", perf->control[0], perf->acknowledgements[1]);
+
+    pid_t pid = fork();
+    if (pid == 0) {
+        /* Ctrl-C is for us to pass on in good order. If we are killed, perf still finishes its file. */
+        setpgid(0, 0);
+        prctl(PR_SET_PDEATHSIG, SIGINT);
+        signal(SIGPIPE, SIG_IGN);
+        fcntl(perf->control[0], F_SETFD, 0);
+        fcntl(perf->acknowledgements[1], F_SETFD, 0);
+        dup2(messages[1], STDERR_FILENO);
+        become(words_vector(words), mask);
+    }
+    close(messages[1]);
+    perf->messages = messages[0];
+    return adopt(&perf->child, pid);
+}
+
+void perf_close(struct perf *perf)
+{
+    const int descriptors[] = {perf->control[0], perf->control[1], perf->acknowledgements[0],
+                               perf->acknowledgements[1]};
+    for (size_t i = 0; i < sizeof(descriptors) / sizeof(*descriptors); i++) {
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    }
+}
+
+void perf_command(const struct perf *perf, const char *verb, const char *event)
+{
+    dprintf(perf->control[1], "%s%s%s\n", verb, *event ? " " : "", event);
+}
+
+size_t perf_read_acknowledgements(const struct perf *perf)
+{
+    char text[256];
+    ssize_t length = read(perf->acknowledgements[0], text, sizeof(text));
+    size_t count = 0;
+    for (ssize_t i = 0; i < length; i++)
+        count += text[i] == '\n';
+    return count;
+}
+
+static void relay_line(struct perf *perf)
+{
+    static const char *const chatter[] = {"Event * enabled\n", "Event * disabled\n", "\\[ perf record: *"};
+    perf->line[perf->line_length] = '\0';
+    perf->line_length = 0;
+    for (size_t i = 0; i < sizeof(chatter) / sizeof(*chatter); i++) {
+        if (fnmatch(chatter[i], perf->line, 0) == 0)
+            return;
+    }
+    fputs(perf->line, stderr);
+}
+
+void perf_relay_messages(struct perf *perf)
+{
+    char text[1024];
+    ssize_t length = read(perf->messages, text, sizeof(text));
+    for (ssize_t i = 0; i < length; i++) {
+        perf->line[perf->line_length++] = text[i];
+        if (text[i] == '\n' || perf->line_length + 1 == sizeof(perf->line))
+            relay_line(perf);
+    }
+    if (length <= 0) {
+        relay_line(perf);
+        close(perf->messages);
+        perf->messages = -1;
+    }
+}

@@ -1,0 +1,47 @@
+/* The two processes that `record` runs: the user's command, and perf. */
+#ifndef RECORD_CHILDREN_H
+#define RECORD_CHILDREN_H
+
+#include "record/words.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+struct child {
+    pid_t pid;  /* 0 before it starts and after it is reaped */
+    int status; /* as a shell would give it */
+};
+
+/* Returns whether the child is gone. */
+bool child_reap(struct child *child);
+
+/* perf would share its standard error with the command, so we start that ourselves. It waits until it is released. */
+struct workload {
+    struct child child;
+    int gate;
+};
+
+/* `mask` is the signal mask for the child. Both start functions return false and set errno on failure. */
+bool workload_start(struct workload *workload, char *const *command, const sigset_t *mask, bool keeps_stdout);
+/* Unless it is to run, it ends. */
+void workload_release(struct workload *workload, bool runs);
+
+struct perf {
+    struct child child;
+    int control[2];
+    int acknowledgements[2];
+    int messages; /* its standard error, or -1 */
+    char line[4096];
+    size_t line_length;
+};
+
+bool perf_start(struct perf *perf, struct words *words, const sigset_t *mask);
+void perf_close(struct perf *perf);
+
+/* perf acknowledges each command. `event` may be "". */
+void perf_command(const struct perf *perf, const char *verb, const char *event);
+/* Both read once, and may block. */
+size_t perf_read_acknowledgements(const struct perf *perf);
+void perf_relay_messages(struct perf *perf);
+
+#endif

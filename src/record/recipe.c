@@ -1,0 +1,158 @@
+#include "record/recipe.h"
+
+#include "cli/command.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* perf rejects a period for a tracepoint that is given by name. */
+#define EVENT "tracepoint/config=%lu,period=%lu,%sname='%s'/"
+#define NO_STACK "call-graph=no,"
+#define FULL_STACK ""
+
+#define SOFTIRQ_ENTRY "irq:softirq_entry"
+#define SOFTIRQ_EXIT "irq:softirq_exit"
+#define THINNED_EXIT "softirq_exit_thinned"
+#define TWIN "softirq_entry_twin"
+#define THREAD_EXIT "sched:sched_process_exit"
+#define SWITCH "sched:sched_switch"
+#define SWITCH_WITH_CHAIN "sched_switch_fp"
+#define BARE_SWITCH "sched_switch_pc"
+
+/* A ring must hold what comes until a burst is noticed, and the rings of all CPUs must fit into memory. */
+#define LARGEST_RING_MB 32
+#define SMALLEST_RING_MB 4
+#define ALL_RINGS_MB 512
+
+struct softirq_ids {
+    unsigned long entry;
+    unsigned long exit;
+};
+
+static void add_event(struct words *words, unsigned long id, unsigned long period, const char *stack, const char *name)
+{
+    words_add(words, "-e");
+    words_add(words, EVENT, id, period, stack, name);
+}
+
+/* A stack on the entry would fall inside the softirq. The twins measure what its sample costs all the same. */
+static void add_softirq_group(struct words *words, struct softirq_ids ids, unsigned long period, const char *entry,
+                              const char *exit)
+{
+    words_add(words, "-e");
+    words_add(words, "{" EVENT "," EVENT "," EVENT "," EVENT "}", ids.entry, period, NO_STACK, entry, ids.entry, period,
+              NO_STACK, TWIN, ids.entry, period, NO_STACK, TWIN, ids.exit, period, FULL_STACK, exit);
+}
+
+/* Events fire in the reverse of this order, so the stack is taken after the exit's timestamp. */
+static void add_exact_softirqs(struct words *words, struct softirq_ids ids, unsigned long period)
+{
+    add_event(words, ids.exit, period, FULL_STACK, THINNED_EXIT);
+    words_add(words, "-e");
+    words_add(words, "{" EVENT "," EVENT "," EVENT "}", ids.entry, 1UL, NO_STACK, SOFTIRQ_ENTRY, ids.entry, 1UL,
+              NO_STACK, TWIN, ids.exit, 1UL, NO_STACK, SOFTIRQ_EXIT);
+}
+
+static void add_softirqs(struct recipe *recipe, const struct request *request, const struct system *system)
+{
+    struct words *words = &recipe->words;
+    const struct softirq_ids ids = {system_tracepoint(system, "irq/softirq_entry"),
+                                    system_tracepoint(system, "irq/softirq_exit")};
+    unsigned long period = request->period ? request->period : DEFAULT_PERIOD;
+    if (request->period == 1 || (request->period && !request->exact)) {
+        add_softirq_group(words, ids, period, SOFTIRQ_ENTRY, SOFTIRQ_EXIT);
+    } else if (request->exact) {
+        add_exact_softirqs(words, ids, period);
+    } else {
+        /* The thinned group is never switched off, so its counters stay in step. */
+        add_softirq_group(words, ids, period, "softirq_entry_thinned", THINNED_EXIT);
+        add_softirq_group(words, ids, 1, SOFTIRQ_ENTRY, SOFTIRQ_EXIT);
+        add_event(words, system_tracepoint(system, "sched/sched_process_exit"), 1, NO_STACK, THREAD_EXIT);
+        recipe->dials[recipe->dial_count++] = (struct dial){
+            .tracepoint = ids.entry, .events = {SOFTIRQ_ENTRY, THREAD_EXIT}, .max_rate = (double)request->max_rate};
+    }
+}
+
+static void add_switches(struct recipe *recipe, const struct request *request, const struct system *system)
+{
+    unsigned long id = system_tracepoint(system, "sched/sched_switch");
+    add_event(&recipe->words, id, 1, FULL_STACK, SWITCH);
+    add_event(&recipe->words, id, 1, "call-graph=fp,", SWITCH_WITH_CHAIN);
+    add_event(&recipe->words, id, 1, NO_STACK, BARE_SWITCH);
+    recipe->dials[recipe->dial_count++] = (struct dial){
+        .tracepoint = id, .events = {SWITCH, SWITCH_WITH_CHAIN, BARE_SWITCH}, .max_rate = (double)request->max_rate};
+}
+
+/* `path` is such as "irq/irq_handler_exit". */
+static bool add_if_present(struct words *words, const struct system *system, const char *path, const char *stack)
+{
+    char name[64];
+    snprintf(name, sizeof(name), "%.*s:%s", (int)strcspn(path, "/"), path, path + strcspn(path, "/") + 1);
+    unsigned long id = system_tracepoint(system, path);
+    if (id)
+        add_event(words, id, 1, stack, name);
+    return id;
+}
+
+static void add_hardirqs(struct words *words, const struct system *system)
+{
+    static const char *const families[] = {
+        "irq/irq_handler",           "irq_vectors/local_timer",          "irq_vectors/reschedule",
+        "irq_vectors/call_function", "irq_vectors/call_function_single", "ipi/ipi",
+    };
+    for (size_t i = 0; i < sizeof(families) / sizeof(*families); i++) {
+        char path[64];
+        snprintf(path, sizeof(path), "%s_entry", families[i]);
+        add_if_present(words, system, path, NO_STACK);
+        snprintf(path, sizeof(path), "%s_exit", families[i]);
+        add_if_present(words, system, path, FULL_STACK);
+    }
+}
+
+static bool add_locks(struct words *words, const struct system *system)
+{
+    if (!add_if_present(words, system, "lock/contention_begin", FULL_STACK)) {
+        complain("--locks", "This kernel has no lock:contention_begin tracepoint. It came with Linux 5.19.");
+        return false;
+    }
+    add_if_present(words, system, "lock/contention_end", NO_STACK);
+    add_if_present(words, system, "lock/contended_release", FULL_STACK);
+    return true;
+}
+
+static long ring_mb(void)
+{
+    long size = LARGEST_RING_MB;
+    while (size > SMALLEST_RING_MB && size * sysconf(_SC_NPROCESSORS_ONLN) > ALL_RINGS_MB)
+        size /= 2;
+    return size;
+}
+
+bool recipe_init(struct recipe *recipe, const struct request *request, const struct system *system)
+{
+    *recipe = (struct recipe){0};
+    struct words *words = &recipe->words;
+    words_add(words, "%s", request->perf);
+    words_add_all(words,
+                  (char *[]){"record", "-R", "--sample-cpu", "--switch-events", "--call-graph=dwarf,8192", NULL});
+    words_add(words, "-m%ldM", ring_mb());
+    if (system->has_zstd)
+        words_add(words, "-z");
+    words_add(words, "--output=%s", request->output);
+    /* These override the above, and a --filter among them cannot reach our events. */
+    words_add_all(words, words_vector(&request->perf_options));
+
+    const char *clock = system->has_cycles ? "cycles" : "cpu-clock";
+    words_add(words, "-e");
+    words_add(words, "%s/freq=%lu,name='%s'/", clock, request->frequency, clock);
+    add_switches(recipe, request, system);
+    add_softirqs(recipe, request, system);
+    if (request->hardirqs)
+        add_hardirqs(words, system);
+    return !request->locks || add_locks(words, system);
+}
+
+void recipe_deinit(struct recipe *recipe)
+{
+    words_deinit(&recipe->words);
+}

@@ -1,0 +1,157 @@
+#include "record/system.h"
+
+#include "cli/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SOFTIRQ_ENTRY "irq/softirq_entry"
+#define SOFTIRQ_COLUMN 7
+
+/* Leaves the line empty, and errno set, if the file cannot be read. */
+static void read_first_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, size, file))
+        *line = '\0';
+    if (file)
+        fclose(file);
+}
+
+unsigned long system_tracepoint(const struct system *system, const char *name)
+{
+    char path[PATH_MAX];
+    char id[32];
+    snprintf(path, sizeof(path), "%s/events/%s/id", system->tracefs, name);
+    read_first_line(path, id, sizeof(id));
+    return strtoul(id, NULL, 10);
+}
+
+int open_perf_event(struct perf_event_attr attributes, int tid, int cpu)
+{
+    attributes.size = sizeof(attributes);
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+uint64_t machine_softirq_ns(void)
+{
+    char line[256];
+    read_first_line("/proc/stat", line, sizeof(line));
+    char *rest = line + strcspn(line, " ");
+    uint64_t ticks = 0;
+    for (int column = 0; column < SOFTIRQ_COLUMN; column++)
+        ticks = strtoull(rest, &rest, 10);
+    return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* Returns an error number. */
+static int read_build_options(const char *perf, char *text, size_t size)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return errno;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    pid_t child;
+    int error = posix_spawnp(&child, perf, &actions, NULL, (char *[]){(char *)perf, "version", "--build-options", NULL},
+                             environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+
+    size_t length = 0;
+    for (ssize_t count; (count = read(ends[0], text + length, size - 1 - length)) > 0;)
+        length += (size_t)count;
+    text[length] = '\0';
+    close(ends[0]);
+    if (!error)
+        waitpid(child, NULL, 0);
+    return error;
+}
+
+static bool check_perf(struct system *system, const char *perf)
+{
+    char options[16384] = "";
+    int error = read_build_options(perf, options, sizeof(options));
+    system->has_zstd = strstr(options, "zstd: [ on");
+    if (error && error != ENOENT)
+        complain(perf, strerror(error));
+    else if (error || !strstr(options, "perf version"))
+        complain(perf, "perf is not installed. Install it (Debian: linux-perf), or name it with --perf.");
+    else if (strstr(options, "libtraceevent: [ OFF"))
+        complain(perf, "This perf was built without libtraceevent, and cannot record tracepoints. Install a build "
+                       "that has it, and name it with --perf.");
+    else
+        return true;
+    return false;
+}
+
+static bool find_tracefs(struct system *system)
+{
+    static const char *const places[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+    bool is_denied = false;
+    for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+        system->tracefs = places[i];
+        if (system_tracepoint(system, SOFTIRQ_ENTRY))
+            return true;
+        is_denied |= i == 0 && errno == EACCES;
+    }
+    complain(places[0], is_denied
+                            ? "No permission to read the tracepoints. Run as root, or have root run: mount -o "
+                              "remount,mode=755 /sys/kernel/tracing; chmod -R go+rX /sys/kernel/tracing/events; "
+                              "sysctl kernel.perf_event_paranoid=-1"
+                            : "The tracepoints are not there. As root, run: mount -t tracefs none /sys/kernel/tracing");
+    return false;
+}
+
+static bool can_sample(uint32_t type, uint64_t config, uint64_t sample_type)
+{
+    const struct perf_event_attr attributes = {
+        .type = type, .config = config, .sample_period = 1000000, .sample_type = sample_type, .disabled = true};
+    int descriptor = open_perf_event(attributes, 0, -1);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
+static bool check_permission(const struct system *system)
+{
+    if (can_sample(PERF_TYPE_TRACEPOINT, system_tracepoint(system, SOFTIRQ_ENTRY), PERF_SAMPLE_RAW))
+        return true;
+    complain("perf_event_open", errno == EACCES || errno == EPERM
+                                    ? "No permission to record tracepoints. Run as root (in a container, with "
+                                      "CAP_PERFMON), or have root run: sysctl kernel.perf_event_paranoid=-1"
+                                    : strerror(errno));
+    return false;
+}
+
+static void check_kernel_addresses(void)
+{
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    bool has_address = false;
+    /* The first few can be per-CPU variables at address 0. */
+    char line[1024];
+    for (int i = 0; symbols && !has_address && i < 16 && fgets(line, sizeof(line), symbols); i++)
+        has_address = strtoull(line, NULL, 16);
+    if (symbols)
+        fclose(symbols);
+    if (!has_address)
+        complain("/proc/kallsyms", "Warning: kernel addresses are hidden, so kernel frames will have no names, and the "
+                                   "clock cannot check the figures. As root, run: sysctl kernel.kptr_restrict=0");
+}
+
+bool system_check(struct system *system, const char *perf, bool needs_permission)
+{
+    if (!check_perf(system, perf) || !find_tracefs(system) || (needs_permission && !check_permission(system)))
+        return false;
+    system->has_cycles = can_sample(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PERF_SAMPLE_IP);
+    if (needs_permission)
+        check_kernel_addresses();
+    return true;
+}

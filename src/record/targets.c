@@ -1,0 +1,174 @@
+#include "record/targets.h"
+
+#include "cli/command.h"
+
+#include <dirent.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_ID 4194304
+#define MAX_CPU 65535
+
+static void add_number(struct array *numbers, long number)
+{
+    int *added = array_append(numbers, sizeof(*added));
+    if (!added)
+        errx(EXIT_FAILURE, "Out of memory.");
+    *added = (int)number;
+}
+
+static int number_at(const struct array *numbers, size_t index)
+{
+    return ((const int *)numbers->items)[index];
+}
+
+static bool contains(const struct array *numbers, int number)
+{
+    for (size_t i = 0; i < numbers->count; i++) {
+        if (number_at(numbers, i) == number)
+            return true;
+    }
+    return false;
+}
+
+static bool parse_list(const char *text, bool takes_ranges, struct array *numbers)
+{
+    for (char *rest; *text >= '0' && *text <= '9'; text = rest + 1) {
+        long first = strtol(text, &rest, 10);
+        long last = takes_ranges && *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+        if (last < first || last > (takes_ranges ? MAX_CPU : MAX_ID))
+            return false;
+        for (; first <= last; first++)
+            add_number(numbers, first);
+        if (*rest != ',')
+            return !*rest;
+    }
+    return false;
+}
+
+static void list_numbered_entries(const char *folder, struct array *numbers)
+{
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        long number = strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            add_number(numbers, number);
+    }
+    if (entries)
+        closedir(entries);
+}
+
+/* Returns 0 if the process is gone. */
+static long parent_of(int pid)
+{
+    char text[512];
+    snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+    FILE *file = fopen(text, "re");
+    text[file ? fread(text, 1, sizeof(text) - 1, file) : 0] = '\0';
+    if (file)
+        fclose(file);
+    /* The name before it can hold anything. */
+    const char *name_end = strrchr(text, ')');
+    return name_end && strlen(name_end) > strlen(") S ") ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+void targets_add_process(struct targets *targets, pid_t pid)
+{
+    char folder[64];
+    snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
+    add_number(&targets->pids, pid);
+    list_numbered_entries(folder, &targets->tids);
+}
+
+/* perf follows new children by itself, but not those that exist. */
+static void add_descendants(struct targets *targets)
+{
+    struct array pids = {0};
+    struct array parents = {0};
+    list_numbered_entries("/proc", &pids);
+    for (size_t i = 0; i < pids.count; i++)
+        add_number(&parents, parent_of(number_at(&pids, i)));
+
+    for (size_t known = 0; known < targets->pids.count; known++) {
+        for (size_t i = 0; i < pids.count; i++) {
+            int pid = number_at(&pids, i);
+            if (number_at(&parents, i) == number_at(&targets->pids, known) && pid != getpid() &&
+                !contains(&targets->pids, pid))
+                targets_add_process(targets, pid);
+        }
+    }
+    array_deinit(&pids);
+    array_deinit(&parents);
+}
+
+static bool add_processes(struct targets *targets, const char *list)
+{
+    struct array pids = {0};
+    const char *fault = parse_list(list, false, &pids) ? NULL : "-p takes process ids, separated by commas.";
+    for (size_t i = 0; !fault && i < pids.count; i++) {
+        size_t thread_count = targets->tids.count;
+        if (contains(&targets->pids, number_at(&pids, i)))
+            continue;
+        targets_add_process(targets, number_at(&pids, i));
+        fault = targets->tids.count == thread_count ? "No such process." : NULL;
+    }
+    array_deinit(&pids);
+    if (fault)
+        complain(list, fault);
+    else
+        add_descendants(targets);
+    return !fault;
+}
+
+bool targets_init(struct targets *targets, const struct request *request)
+{
+    *targets = (struct targets){0};
+    if (request->pids)
+        return add_processes(targets, request->pids);
+    if (request->tids && !parse_list(request->tids, false, &targets->tids)) {
+        complain(request->tids, "-t takes thread ids, separated by commas.");
+        return false;
+    }
+    if (request->cpus && !parse_list(request->cpus, true, &targets->cpus)) {
+        complain(request->cpus, "-C takes CPUs, such as 0,2-3.");
+        return false;
+    }
+    bool takes_all_cpus = request_has_target(request) && !request->tids && !request->cpus;
+    for (long cpu = 0; takes_all_cpus && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+        add_number(&targets->cpus, cpu);
+    return true;
+}
+
+void targets_deinit(struct targets *targets)
+{
+    array_deinit(&targets->pids);
+    array_deinit(&targets->tids);
+    array_deinit(&targets->cpus);
+}
+
+static void add_pid_option(const struct array *pids, struct words *words)
+{
+    char *list = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&list, &size);
+    for (size_t i = 0; stream && i < pids->count; i++)
+        fprintf(stream, "%s%d", i ? "," : "", number_at(pids, i));
+    if (!stream || fclose(stream))
+        errx(EXIT_FAILURE, "Out of memory.");
+    words_add(words, "--pid=%s", list);
+    free(list);
+}
+
+void targets_add_options(const struct targets *targets, const struct request *request, struct words *words)
+{
+    if (targets->pids.count)
+        add_pid_option(&targets->pids, words);
+    else if (request->tids)
+        words_add(words, "--tid=%s", request->tids);
+    else if (request->cpus)
+        words_add(words, "--cpu=%s", request->cpus);
+    else if (request->all_cpus)
+        words_add(words, "--all-cpus");
+}
