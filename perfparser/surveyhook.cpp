@@ -51,6 +51,7 @@ offcpu_event SurveyHook::describe(const Event &event, std::vector<offcpu_field> 
     description.samples_read_group = sampleType & Attributes::SAMPLE_READ;
     description.is_clock = isClock(attributes);
     description.counts_cycles = description.is_clock && attributes.type() == Attributes::TYPE_HARDWARE;
+    description.covers_some_cores = description.counts_cycles && (attributes.config() >> 32U) != 0;
     description.names_waits = event.name == ChargeHook::waitEventName;
     if (attributes.type() != Attributes::TYPE_TRACEPOINT)
         return description;

@@ -16,6 +16,7 @@ struct offcpu_charger {
     struct messages messages;
 
     bool adds_off_cpu_time;
+    bool adds_waits; /* ours, or stacks for the scheduler's */
     uint64_t lag_ns; /* no record changes the output that is this much older */
 };
 
@@ -82,11 +83,12 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     attributor_init(&charger->attributor, survey, options->kinds,
                     &(struct attribution_observer){charger, current_stack, on_charged, on_closed});
     charger->adds_off_cpu_time = adds_off_cpu_time(survey, options->kinds);
+    charger->adds_waits = charger->adds_off_cpu_time || survey->catalog.has_wait_stand_ins;
     charger->lag_ns = saturating_sum(attributor_lag_ns(&charger->attributor), charger->options.fold_ns);
     timeline_init(&charger->timeline, &(struct timeline_options){
                                           .host = &charger->host,
                                           .fold_ns = charger->options.fold_ns,
-                                          .adds_waits = charger->adds_off_cpu_time,
+                                          .adds_waits = charger->adds_waits,
                                           .has_switch_records = survey->has_switch_records,
                                       });
     return charger;
@@ -105,9 +107,9 @@ void offcpu_charger_free(struct offcpu_charger *charger)
 static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct step *step)
 {
     if (!folds(charger, step)) {
-        bool names_waits = charger->adds_off_cpu_time && step->source && step->source->names_waits;
-        timeline_keep(&charger->timeline, step->record, step->ordinal,
-                      names_waits ? &(struct label){.stack = current_stack(charger, 0)} : NULL);
+        const struct source *source = step->source;
+        bool has_label = charger->adds_waits && source && (source->names_waits || source->stands_in_for_waits);
+        timeline_keep(&charger->timeline, step, has_label ? &(struct label){.stack = current_stack(charger, 0)} : NULL);
         return OFFCPU_KEEP;
     }
     offcpu_stack stack_of_pair = charger->attributor.stack_of_pair;

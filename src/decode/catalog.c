@@ -86,13 +86,15 @@ static void describe(struct catalog *catalog, struct source *source, const struc
         .is_foldable = !event->samples_read_group && !event->names_waits,
         .names_waits = event->names_waits,
         .counts_cycles = event->counts_cycles,
+        .covers_some_cores = event->covers_some_cores,
         .default_cost = event->uses_frequency ? 0 : event->period,
         .group = event->group,
         .common_pid = payload_field_named(event, "common_pid"),
         .common_flags = payload_field_named(event, "common_flags"),
     };
     source->period = source->has_every_event ? 1 : source->default_cost;
-    if (event->is_clock && event->samples_have_stack && !catalog->clock) {
+    bool lacks_clock = !catalog->clock || (catalog->clock->covers_some_cores && event->covers_some_cores);
+    if (event->is_clock && event->samples_have_stack && lacks_clock) {
         source->role = ROLE_CLOCK;
         catalog->clock = source;
     }
@@ -165,6 +167,18 @@ static void find_twins(struct catalog *catalog, const struct source *chosen)
     }
 }
 
+static void find_wait_stand_ins(struct catalog *catalog)
+{
+    bool names_waits = false;
+    for (size_t i = 0; i < catalog->source_count; i++)
+        names_waits |= catalog->sources[i].role == ROLE_SCHED_SWITCH && catalog->sources[i].names_waits;
+    for (size_t i = 0; names_waits && i < catalog->source_count; i++) {
+        struct source *source = &catalog->sources[i];
+        source->stands_in_for_waits = source->role == ROLE_SCHED_SWITCH && !source->names_waits;
+        catalog->has_wait_stand_ins |= source->stands_in_for_waits;
+    }
+}
+
 static bool is_preempt_rt(const char *release)
 {
     static const char *const marks[] = {"-rt", "+rt", ".rt", "-realtime"};
@@ -189,6 +203,7 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
 
     for (size_t i = 0; i < catalog->source_count; i++)
         describe(catalog, &catalog->sources[i], &recording->events[i]);
+    find_wait_stand_ins(catalog);
 
     for (size_t i = 0; i < catalog->family_count; i++) {
         struct family *family = &catalog->families[i];

@@ -49,6 +49,8 @@ struct source {
     bool is_foldable;
     bool names_waits;
     bool counts_cycles;
+    bool covers_some_cores;
+    bool stands_in_for_waits; /* a copy of sched_switch under another name, which hotspot ignores */
     uint64_t default_cost;
     uint64_t period; /* 1 with every event, 0 with a frequency */
     size_t group;
@@ -72,7 +74,8 @@ struct catalog {
     bool has_clock;
     bool lacks_formats;
     bool has_every_sched_switch;
-    const struct source *clock; /* the first with stacks, or NULL */
+    bool has_wait_stand_ins;
+    const struct source *clock; /* one with ROLE_CLOCK, or NULL */
     /* The first with every event, or NULL */
     const struct source *raise;
     const struct source *release;

@@ -40,9 +40,10 @@ struct offcpu_event {
     bool samples_have_stack;
     bool samples_read_group; /* they carry the costs of other events too */
     bool is_clock;
-    bool names_waits;   /* hotspot takes the stack of a wait from this event */
-    bool counts_cycles; /* a clock whose period is not in nanoseconds */
-    size_t group;       /* equal for events that the kernel enables together; 0 for none */
+    bool names_waits;       /* hotspot takes the stack of a wait from this event */
+    bool counts_cycles;     /* a clock whose period is not in nanoseconds */
+    bool covers_some_cores; /* a clock for one sort of core, on a CPU with two */
+    size_t group;           /* equal for events that the kernel enables together; 0 for none */
 };
 
 struct offcpu_listener;

@@ -1,6 +1,5 @@
 #include "scale/clock.h"
 
-#include "decode/context.h"
 #include "scale/statistics.h"
 
 #include <errno.h>
@@ -24,7 +23,7 @@ void clock_init(struct clock *clock, const struct catalog *catalog, const struct
     const struct family *family = catalog_softirqs(catalog);
     *clock = (struct clock){
         .source = catalog->clock,
-        .measured = family && family_is_pairable(family) ? family : NULL,
+        .has_measured = family && family_is_pairable(family),
         .measurer = measurer,
     };
 }
@@ -57,22 +56,13 @@ static int calibrate(struct clock *clock, const struct step *step, const struct 
     return has_enough || values_add(&clock->ns_per_cycle, ran_ns / (double)step->cost) ? 0 : -ENOMEM;
 }
 
-static bool is_measured(const struct clock *clock, const struct step *step, uint64_t vector)
-{
-    if (!clock->measured)
-        return false;
-    struct step as_entry = *step;
-    as_entry.source = clock->measured->entry;
-    as_entry.subject = vector;
-    return pairer_is_inside(clock->measurer, &as_entry);
-}
-
 static struct proposal *propose(struct clock *clock, const struct step *step, struct life *life,
                                 const struct context *context)
 {
     unsigned vector = context->vector < OTHER_VECTOR ? (unsigned)context->vector : OTHER_VECTOR;
     struct proposal *proposal = estimate_propose(&clock->estimate, step, life, vector);
     if (proposal) {
+        proposal->planned.origin = context->origin;
         proposal->planned.skipped_frames = (uint32_t)context->inner_frames;
         proposal->planned.charge.delays_thread =
             context->origin != ORIGIN_DAEMON && pairer_delays_thread(clock->measurer, step);
@@ -114,8 +104,8 @@ static int take_sample(struct clock *clock, const struct step *step, struct life
 
     /* Beside tracepoints, the loop between their pairs is left out, as they leave it out. */
     bool counts = context.type == CONTEXT_SOFTIRQ && !context.is_in_perf &&
-                  (!clock->measured || context.vector != UNKNOWN_VECTOR);
-    if (counts && is_measured(clock, step, context.vector)) {
+                  (!clock->has_measured || context.vector != UNKNOWN_VECTOR);
+    if (counts && clock->has_measured && pairer_open_softirq(clock->measurer, step)) {
         clock->measured_cost += (double)step->cost;
         clock->measured_count++;
         counts = false;
@@ -140,7 +130,7 @@ static int take_sample(struct clock *clock, const struct step *step, struct life
 
 int clock_step(struct clock *clock, const struct step *step, struct life *life)
 {
-    if (step->source == clock->source)
+    if (step->source && step->source->role == ROLE_CLOCK)
         return take_sample(clock, step, life);
     if (step->type != STEP_THREAD_END || life->ended_at != step->place.time || life->clock_samples ||
         !was_short(clock, life) || clock->unsampled.count == MAX_UNSAMPLED)

@@ -13,7 +13,7 @@
 struct clock {
     struct estimate estimate; /* of the softirqs that were not measured */
     const struct source *source;
-    const struct family *measured; /* or NULL */
+    bool has_measured; /* there are full events too */
     const struct pairer *measurer;
     enum offcpu_scope scope;
 

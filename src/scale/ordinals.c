@@ -70,6 +70,7 @@ int ordinals_step(struct ordinals *ordinals, const struct step *step, struct lif
     if (!proposal)
         return -ENOMEM;
     proposal->planned.charge.place.time = life_charge_start(life, life->last_pair_time, step->place.time);
+    proposal->planned.origin = context_of(step->record).origin;
     proposal->planned.charge.delays_thread = delays_thread;
     life->last_pair_time = step->place.time;
     return 0;

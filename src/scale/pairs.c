@@ -96,6 +96,7 @@ static void on_paired(void *context, const struct interval *interval)
         pairs->out_of_memory = true;
         return;
     }
+    proposal->planned.origin = context_of(pairs->step->record).origin;
     proposal->planned.charge.place = interval->thread;
     proposal->planned.charge.place.time = start;
     proposal->planned.charge.delays_thread = interval->delays_thread;

@@ -9,12 +9,14 @@
 
 #include "attribute/charge.h"
 #include "base/array.h"
+#include "decode/context.h"
 
 struct planned_charge {
     uint64_t ordinal;     /* of the sample whose stack it takes */
     uint64_t sample_time; /* likewise; the charge can begin earlier or later */
     uint32_t skipped_frames;
     bool has_stack;
+    enum softirq_origin origin;
     struct charge charge;
 };
 

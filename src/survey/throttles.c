@@ -53,7 +53,7 @@ int throttles_note(struct throttles *throttles, const struct catalog *catalog, c
         ns = LONGEST_TICK_NS;
     counter->since = is_throttled ? place->time : 0;
 
-    if (source == catalog->clock)
+    if (source->role == ROLE_CLOCK)
         throttles->clock_ns += ns;
     if (source->family) {
         throttles->tracepoint_ns += ns;

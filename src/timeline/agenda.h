@@ -27,7 +27,8 @@ struct item {
     size_t event;                        /* ITEM_COUNT */
     bool delays_thread;                  /* ITEM_CHARGE */
     enum offcpu_record_type record_type; /* ITEM_KEPT */
-    bool names_waits;                    /* ITEM_KEPT */
+    bool has_wait_label;                 /* ITEM_KEPT */
+    bool names_waits;                    /* ITEM_KEPT: hotspot takes that label from the record itself */
 };
 
 struct agenda {

@@ -263,7 +263,7 @@ static void handle_column(struct lanes *lanes, struct lane *lane, const struct i
 static void before_kept(struct lanes *lanes, struct lane *lane, const struct item *item)
 {
     enum offcpu_record_type type = item->record_type;
-    if (type == OFFCPU_COMM || type == OFFCPU_LOST || (type == OFFCPU_SAMPLE && !item->names_waits))
+    if (type == OFFCPU_COMM || type == OFFCPU_LOST || (type == OFFCPU_SAMPLE && !item->has_wait_label))
         return;
     end_gap(lanes, lane);
     if (type == OFFCPU_SWITCH_IN && lane->is_waiting)
@@ -275,9 +275,11 @@ static void after_kept(struct lanes *lanes, struct lane *lane, const struct item
     switch (item->record_type) {
     case OFFCPU_SAMPLE:
         note_sample(lanes, lane, &item->place);
-        if (item->names_waits) {
-            lane->real_label = item->label;
+        if (item->names_waits)
             note_label(lane, item->label);
+        /* A stand-in does not replace the stack that the switch has already. */
+        if (item->names_waits || (item->has_wait_label && !lane->is_blocked)) {
+            lane->real_label = item->label;
             block(lanes, lane);
             resume_paying(lanes, lane);
         }

@@ -17,12 +17,13 @@ void timeline_deinit(struct timeline *timeline)
     agenda_deinit(&timeline->agenda);
 }
 
-void timeline_keep(struct timeline *timeline, const struct offcpu_record *record, uint64_t ordinal,
-                   const struct label *wait_label)
+void timeline_keep(struct timeline *timeline, const struct step *step, const struct label *wait_label)
 {
-    struct item item = {.type = ITEM_KEPT, .place = record->place, .serial = ordinal, .record_type = record->type};
+    struct item item = {
+        .type = ITEM_KEPT, .place = step->place, .serial = step->ordinal, .record_type = step->record->type};
     if (wait_label) {
-        item.names_waits = true;
+        item.has_wait_label = true;
+        item.names_waits = step->source->names_waits;
         item.label = *wait_label;
     }
 

@@ -2,6 +2,7 @@
 #ifndef OFFCPU_TIMELINE_TIMELINE_H
 #define OFFCPU_TIMELINE_TIMELINE_H
 
+#include "decode/step.h"
 #include "timeline/folds.h"
 #include "timeline/lanes.h"
 
@@ -15,9 +16,8 @@ struct timeline {
 void timeline_init(struct timeline *timeline, const struct timeline_options *options);
 void timeline_deinit(struct timeline *timeline);
 
-/* `wait_label` is NULL unless hotspot takes the stack of waits from this record. */
-void timeline_keep(struct timeline *timeline, const struct offcpu_record *record, uint64_t ordinal,
-                   const struct label *wait_label);
+/* `wait_label` is NULL unless the step gives the stack of the thread's next wait. */
+void timeline_keep(struct timeline *timeline, const struct step *step, const struct label *wait_label);
 void timeline_count(struct timeline *timeline, const struct offcpu_sample *sample, uint64_t ordinal);
 void timeline_charge(struct timeline *timeline, const struct charge *charge);
 
