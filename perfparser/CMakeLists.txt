@@ -1,4 +1,5 @@
 include(Upstream.cmake)
+set(UPSTREAM_DIR ${UPSTREAM_DIR} PARENT_SCOPE)
 
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core Network)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
@@ -11,6 +12,13 @@ set_target_properties(upstream PROPERTIES AUTOMOC ON)
 target_include_directories(upstream SYSTEM PUBLIC ${UPSTREAM_DIR}/app ${ELFUTILS_libdw_INCLUDEDIR}/elfutils)
 target_compile_definitions(upstream PUBLIC HAVE_ZSTD=1)
 target_link_libraries(upstream PUBLIC Qt5::Core PkgConfig::ELFUTILS PkgConfig::ZSTD)
+
+# Without it, libdw still downloads, but hotspot shows no progress.
+pkg_check_modules(DEBUGINFOD IMPORTED_TARGET libdebuginfod>=0.188)
+if(DEBUGINFOD_FOUND)
+    target_compile_definitions(upstream PRIVATE HAVE_DWFL_GET_DEBUGINFOD_CLIENT=1)
+    target_link_libraries(upstream PRIVATE PkgConfig::DEBUGINFOD)
+endif()
 
 add_library(adapter STATIC
     chargehook.cpp

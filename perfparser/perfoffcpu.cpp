@@ -18,6 +18,9 @@ const QLatin1String chargeOption("charge");
 const QLatin1String foldOption("fold");
 const QLatin1String estimateOption("estimate");
 
+// Of hotspot's progress bar.
+constexpr float surveyShare = 0.25F;
+
 // Null unless the option is set, or has a default that is wanted.
 QByteArray pathOption(const QCommandLineParser &parser, const char *name, bool takesDefault)
 {
@@ -33,6 +36,7 @@ struct PerfOffCpu::State {
     QByteArray sysroot;
     QByteArray kallsyms;
     QByteArray debugPath;
+    QByteArray tracefs;
     survey_options surveyOptions{};
     QFile input;
     std::optional<Spool> spool;
@@ -60,12 +64,13 @@ bool PerfOffCpu::readOptions()
     m_state->sysroot = pathOption(parser, "sysroot", false);
     m_state->kallsyms = pathOption(parser, "kallsyms", false);
     m_state->debugPath = pathOption(parser, "debug", true);
-    m_state->surveyOptions = {false,
-                              parser.isSet(estimateOption),
-                              m_state->sysroot.constData(),
-                              m_state->kallsyms.constData(),
-                              m_state->debugPath.constData(),
-                              nullptr};
+    m_state->tracefs = pathOption(parser, "tracefs", false);
+    survey_options &surveyOptions = m_state->surveyOptions;
+    surveyOptions.estimates = parser.isSet(estimateOption);
+    surveyOptions.sysroot = m_state->sysroot.constData();
+    surveyOptions.kallsyms = m_state->kallsyms.constData();
+    surveyOptions.debug_path = m_state->debugPath.constData();
+    surveyOptions.tracefs = m_state->tracefs.constData();
 
     const char *error = nullptr;
     if (parser.isSet(chargeOption))
@@ -82,7 +87,7 @@ bool PerfOffCpu::isEnabled() const
     return m_state->options.kinds != 0;
 }
 
-QString PerfOffCpu::survey(const QString &path)
+QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
 {
     QFile &input = m_state->input;
     input.setFileName(path);
@@ -96,15 +101,17 @@ QString PerfOffCpu::survey(const QString &path)
         return {};
     }
 
+    survey_options options = m_state->surveyOptions;
+    options.progress_context = unwind;
+    options.progress = [](void *context, float fraction) {
+        static_cast<PerfUnwind *>(context)->sendProgress(fraction * surveyShare);
+    };
     std::array<char, 256> error{};
-    const int descriptor = m_state->spool->descriptor();
-    m_state->survey.reset(survey_file(descriptor, &m_state->surveyOptions, error.data(), error.size()));
-    return QStringLiteral("/proc/self/fd/%1").arg(descriptor);
-}
-
-void PerfOffCpu::attach(PerfUnwind *unwind)
-{
-    if (m_state->survey && offcpu_survey_needs_records(m_state->survey.get()))
+    m_state->survey.reset(survey_file(m_state->spool->descriptor(), &options, error.data(), error.size()));
+    if (m_state->survey && offcpu_survey_needs_records(m_state->survey.get())) {
+        unwind->setProgressStart(surveyShare);
         unwind->setHook(
             &m_state->hook.emplace(unwind, std::move(m_state->survey), m_state->surveyOptions, m_state->options));
+    }
+    return m_state->spool->path();
 }

@@ -20,10 +20,10 @@ public:
     bool readOptions();
     bool isEnabled() const;
 
-    // Runs the first pass over the file, or over standard input if `path` is empty. Returns the path from which to
-    // read it again, which is empty if no copy could be made. The second pass reports any other failure.
-    QString survey(const QString &path);
-    void attach(PerfUnwind *unwind);
+    // Runs the first pass over the file, or over standard input if `path` is empty, and hooks the second into
+    // `unwind`. Returns the path from which to read the input again, which is empty if no copy could be made. The
+    // second pass reports any other failure.
+    QString attach(PerfUnwind *unwind, const QString &path);
 
 private:
     struct State;

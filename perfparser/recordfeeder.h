@@ -30,11 +30,19 @@ Object *checked(Object *object)
 class RecordFeeder : public PerfUnwind::Hook
 {
 public:
-    explicit RecordFeeder(const survey_options &options) : m_symbols(options) {}
+    explicit RecordFeeder(const survey_options &options)
+        : m_symbols(options), m_progress(options.progress), m_progressContext(options.progress_context)
+    {
+    }
 
     void features(const PerfFeatures &features) override { m_symbols.noteFeatures(features); }
     void mmap(const PerfRecordMmap &mapping) override { m_symbols.noteMapping(mapping); }
     void cgroup(quint64 id, const QByteArray &path) override { m_cgroups.insert(id, path); }
+    void progress(float fraction) override
+    {
+        if (m_progress)
+            m_progress(m_progressContext, fraction);
+    }
     void taskEvent(const PerfUnwind::TaskEvent &event) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
 
@@ -44,6 +52,8 @@ protected:
 
 private:
     KernelSymbols m_symbols;
+    decltype(survey_options::progress) m_progress;
+    void *m_progressContext;
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;
 };

@@ -11,9 +11,22 @@
 Spool::Spool(int descriptor) : m_descriptor(descriptor)
 {
     struct stat status = {};
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        return;
+    if (fstat(descriptor, &status) != 0)
+        throw std::runtime_error(strerror(errno));
 
+    if (S_ISDIR(status.st_mode)) {
+        m_inner.setFileName(path() + QLatin1String("/data"));
+        if (!QFileInfo(m_inner).isFile() || !m_inner.open(QIODevice::ReadOnly))
+            throw std::runtime_error(
+                "Is a directory, and has no readable file \"data\" as perf record --threads writes.");
+        m_descriptor = m_inner.handle();
+    } else if (!S_ISREG(status.st_mode)) {
+        copy();
+    }
+}
+
+void Spool::copy()
+{
     const auto failToCopy = [this] {
         throw std::runtime_error("Cannot copy the input to " + QDir::tempPath().toStdString() + ": " +
                                  m_copy.errorString().toStdString());
@@ -22,7 +35,7 @@ Spool::Spool(int descriptor) : m_descriptor(descriptor)
         failToCopy();
 
     std::vector<char> buffer(1 << 20);
-    while (const ssize_t size = read(descriptor, buffer.data(), buffer.size())) {
+    while (const ssize_t size = read(m_descriptor, buffer.data(), buffer.size())) {
         if (size < 0)
             throw std::runtime_error(strerror(errno));
         if (m_copy.write(buffer.data(), size) != size)

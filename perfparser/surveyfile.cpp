@@ -41,21 +41,6 @@ bool readsToEnd(Reader *reader)
     return finished;
 }
 
-bool readFileHeader(QIODevice *input, PerfHeader *header, PerfAttributes *attributes, PerfData *data,
-                    PerfUnwind *unwind)
-{
-    PerfFeatures features;
-    if (!attributes->read(input, header) || !features.read(input, header))
-        return false;
-    if (header->hasFeature(PerfHeader::COMPRESSED) && !data->setCompressed(features.compressed()))
-        return false;
-
-    unwind->features(features);
-    for (const auto &event : attributes->events())
-        unwind->attr(PerfRecordAttr(event.attributes, event.ids));
-    return true;
-}
-
 SurveyPointer survey(QIODevice *input, const survey_options &options)
 {
     const WarningTrap trap;
@@ -69,18 +54,20 @@ SurveyPointer survey(QIODevice *input, const survey_options &options)
     statistics.open(QIODevice::WriteOnly);
     PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
     unwind.setHook(&hook);
+    unwind.setByteOrder(static_cast<QSysInfo::Endian>(header.byteOrder()));
 
     PerfAttributes attributes;
     PerfData data(&unwind, &header, &attributes);
     data.setSource(input);
-    if (!header.isPipe() && !readFileHeader(input, &header, &attributes, &data, &unwind))
-        throw std::runtime_error("The header is damaged: " + WarningTrap::latest("it is incomplete."));
+    PerfFeatures features;
+    if (!header.isPipe() && !data.readDescription(input, &features, QFile::decodeName(options.tracefs)))
+        throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
 
     // A pipe's events are among its records.
     const bool needsRecords =
         header.isPipe() || (!options.reads_events_only && offcpu_survey_needs_records(hook.survey()));
     if (needsRecords && !readsToEnd(&data))
-        throw std::runtime_error("The file is damaged: " + WarningTrap::latest("it ends inside a record."));
+        throw std::runtime_error(WarningTrap::latest("The records cannot be read."));
 
     unwind.finalize();
     return hook.takeSurvey();
@@ -92,8 +79,8 @@ offcpu_survey *survey_file(int descriptor, const survey_options *options, char *
 {
     try {
         const Spool spool(descriptor);
-        QFile input;
-        if (!input.open(spool.descriptor(), QIODevice::ReadOnly) || !input.reset())
+        QFile input(spool.path());
+        if (!input.open(QIODevice::ReadOnly))
             throw std::runtime_error(input.errorString().toStdString());
         return survey(&input, *options).release();
     } catch (const std::bad_alloc &) {

@@ -16,6 +16,11 @@ struct survey_options {
     const char *sysroot;
     const char *kallsyms;
     const char *debug_path;
+    const char *tracefs; /* for a file that has lost its tracepoint formats; or NULL */
+
+    /* Gets the share of the file that has been read. May be NULL. */
+    void (*progress)(void *context, float fraction);
+    void *progress_context;
 
     const struct offcpu_listener *listener; /* as in offcpu_recording */
 };

@@ -125,5 +125,7 @@ void SurveyHook::finish()
 {
     if (!m_recordedCpus.isEmpty() && m_recordedCpus.size() < m_onlineCpuCount)
         offcpu_survey_note_missing_cpus(survey());
+    for (const auto &[message, lacksRecords] : m_damage)
+        offcpu_survey_note_damage(survey(), qUtf8Printable(message), lacksRecords);
     checked(offcpu_survey_finish(survey(), m_lostSamples));
 }

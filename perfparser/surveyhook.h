@@ -23,6 +23,7 @@ public:
     void counter(quint64 id, qint32 cpu, qint32 tid) override;
     void throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,
                   bool throttled) override;
+    void damage(const QString &message, bool lacksRecords) override { m_damage.emplace_back(message, lacksRecords); }
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 
@@ -46,5 +47,6 @@ private:
     QSet<qint32> m_recordedCpus;
     qint64 m_onlineCpuCount = 0;
     quint64 m_lostSamples = 0;
+    std::vector<std::pair<QString, bool>> m_damage;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};
 };

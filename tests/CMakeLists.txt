@@ -40,24 +40,45 @@ foreach(helper relay hotspot_stand_in)
 endforeach()
 target_link_libraries(relay PRIVATE PkgConfig::UNWIND Threads::Threads)
 
+function(add_library_build name build_id)
+    add_library(${name} SHARED workload/library.c)
+    target_compile_definitions(${name} PRIVATE SPIN=${name}_spin)
+    target_link_options(${name} PRIVATE LINKER:--build-id=0x${build_id})
+endfunction()
+add_library_build(first 1111111111111111111111111111111111111111)
+add_library_build(second 2222222222222222222222222222222222222222)
+add_library_build(brief 3333333333333333)
+add_executable(ordinary workload/ordinary.cpp)
+target_link_libraries(ordinary PRIVATE first Threads::Threads)
+foreach(profiled first second brief ordinary)
+    target_compile_options(${profiled} PRIVATE -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
+    target_link_options(${profiled} PRIVATE -fno-sanitize=all)
+    target_link_libraries(${profiled} PRIVATE warnings)
+endforeach()
+
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core)
-add_library(test_programs STATIC support/expected.cpp support/live.cpp support/programs.cpp support/wire.cpp)
+add_library(test_programs STATIC
+    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/wire.cpp)
 target_compile_definitions(test_programs PUBLIC
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
+    LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+    ORDINARY_WORKLOAD="$<TARGET_FILE:ordinary>"
     PROGRAM_DIR="${PROGRAM_DIR}"
     RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings relay hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief relay hotspot_stand_in)
 
 add_executable(program_tests
     programs/command_test.cpp
+    programs/damage_test.cpp
     programs/dialect_test.cpp
     programs/live_test.cpp
     programs/reader_test.cpp
     programs/recordings_test.cpp
-    programs/series_test.cpp)
+    programs/series_test.cpp
+    programs/symbols_test.cpp)
 target_link_libraries(program_tests PRIVATE test_programs)
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
 # Other work on the machine would make perf lose records.
@@ -74,3 +95,5 @@ add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display
 
 add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)
+
+add_subdirectory(upstream)

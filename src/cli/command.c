@@ -5,7 +5,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
+
+#define QUIET_SECONDS 0.5
 
 void complain(const char *subject, const char *cause)
 {
@@ -26,6 +29,22 @@ const char *choose_recording(const char *input_option, int operand_count, char *
     return operand_count ? operands[0] : DEFAULT_RECORDING;
 }
 
+void show_progress(void *context, float fraction)
+{
+    struct progress *progress = context;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    double seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    if (progress->start == 0)
+        progress->start = seconds;
+
+    if (fraction >= 1 && progress->is_shown)
+        fputs("\r\033[K", stderr);
+    progress->is_shown = fraction < 1 && seconds - progress->start > QUIET_SECONDS && isatty(STDERR_FILENO);
+    if (progress->is_shown)
+        fprintf(stderr, "\rReading the recording: %.0f%%", 100 * fraction);
+}
+
 struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options)
 {
     int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -35,7 +54,11 @@ struct offcpu_survey *survey_recording(const char *path, const struct survey_opt
     }
 
     char error[256];
-    struct offcpu_survey *survey = survey_file(descriptor, options, error, sizeof(error));
+    struct survey_options shown = *options;
+    shown.progress = show_progress;
+    shown.progress_context = &(struct progress){0};
+    struct offcpu_survey *survey = survey_file(descriptor, &shown, error, sizeof(error));
+    show_progress(shown.progress_context, 1);
     if (!survey)
         complain(path, error);
     close(descriptor);

@@ -18,6 +18,13 @@ void complain(const char *subject, const char *cause);
 /* Takes the file from the operands, if it has not been given with -i. Complains and returns NULL if there are two. */
 const char *choose_recording(const char *input_option, int operand_count, char **operands);
 
+/* For survey_options: shows on a terminal how far a reading has come. The context is a zeroed struct progress. */
+struct progress {
+    double start;
+    bool is_shown;
+};
+void show_progress(void *context, float fraction);
+
 /* "-" is standard input. Complains and returns NULL on failure. */
 struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options);
 

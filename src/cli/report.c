@@ -14,6 +14,7 @@ static const char usage[] = "Usage: hotspot-softirq report [OPTION...] [FILE]\n"
                             "  -o, --output FILE    write to FILE\n"
                             "      --by name        one row for each interrupt's name (default)\n"
                             "      --format FORMAT  table (default) or json\n"
+                            "      --tracefs DIR    the tracepoint formats, if the file has lost its own\n"
                             "      --sysroot DIR, --kallsyms FILE\n"
                             "                       accepted as for open; rows by name need no symbols\n";
 
@@ -64,10 +65,15 @@ static int report(const char *recording, const struct survey_options *options, p
 int report_command(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},   {"output", required_argument, NULL, 'o'},
-        {"by", required_argument, NULL, 'b'},      {"format", required_argument, NULL, 'f'},
-        {"sysroot", required_argument, NULL, 's'}, {"kallsyms", required_argument, NULL, 'k'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"input", required_argument, NULL, 'i'},
+        {"output", required_argument, NULL, 'o'},
+        {"by", required_argument, NULL, 'b'},
+        {"format", required_argument, NULL, 'f'},
+        {"sysroot", required_argument, NULL, 's'},
+        {"kallsyms", required_argument, NULL, 'k'},
+        {"tracefs", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     const char *input = NULL;
     const char *output = "-";
@@ -94,6 +100,9 @@ int report_command(int argc, char **argv)
             break;
         case 'k':
             survey_options.kallsyms = optarg;
+            break;
+        case 't':
+            survey_options.tracefs = optarg;
             break;
         case 'h':
             fputs(usage, stdout);

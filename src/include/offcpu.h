@@ -194,6 +194,8 @@ int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record 
 /* PERF_RECORD_THROTTLE and UNTHROTTLE, in order with the records. `counter` is their stream id. */
 int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,
                            uint64_t counter, bool is_throttled);
+/* Adds the reader's warning about a damaged file. If records are missing, the totals become lower bounds. */
+void offcpu_survey_note_damage(struct offcpu_survey *survey, const char *text, bool lacks_records);
 /* `lost_samples` is the sum of PERF_RECORD_LOST_SAMPLES, which also covers losses at the very end. */
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples);
 

@@ -21,9 +21,10 @@ static bool has_many_orphans(const struct offcpu_survey *survey)
 
 bool survey_is_lower_bound(const struct offcpu_survey *survey)
 {
-    return survey->lost_records || throttles_tracepoint_ns(&survey->throttles) || has_many_orphans(survey) ||
-           offcpu_survey_quality(survey, OFFCPU_LOST_INSIDE) || offcpu_survey_quality(survey, OFFCPU_UNSEEN_SWITCH) ||
-           offcpu_survey_quality(survey, OFFCPU_OUT_OF_ORDER) || offcpu_survey_quality(survey, OFFCPU_BAD_PAYLOAD);
+    return survey->lacks_records || survey->lost_records || throttles_tracepoint_ns(&survey->throttles) ||
+           has_many_orphans(survey) || offcpu_survey_quality(survey, OFFCPU_LOST_INSIDE) ||
+           offcpu_survey_quality(survey, OFFCPU_UNSEEN_SWITCH) || offcpu_survey_quality(survey, OFFCPU_OUT_OF_ORDER) ||
+           offcpu_survey_quality(survey, OFFCPU_BAD_PAYLOAD);
 }
 
 static bool has_softirq_rows(const struct offcpu_survey *survey)
@@ -96,7 +97,7 @@ static void advise_on_gaps(struct offcpu_survey *survey)
                      "The trace lost %" PRIu64 " events or has damaged lines, so the totals are lower bounds. Raise "
                      "buffer_size_kb.",
                      survey->lost_records);
-    else if (survey->lost_records || quality[OFFCPU_LOST_INSIDE])
+    else if (survey->lost_records || (quality[OFFCPU_LOST_INSIDE] && !survey->lacks_records))
         messages_add(messages, OFFCPU_WARNING,
                      "perf lost %" PRIu64
                      " records (%.1f%% of the samples), so the totals are lower bounds. Record with a larger buffer "

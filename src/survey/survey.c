@@ -161,9 +161,15 @@ static int judge_rows(struct offcpu_survey *survey)
     return 0;
 }
 
+void offcpu_survey_note_damage(struct offcpu_survey *survey, const char *text, bool lacks_records)
+{
+    survey->lacks_records |= lacks_records;
+    messages_add(&survey->messages, OFFCPU_WARNING, "%s%s", text, lacks_records ? " The totals are lower bounds." : "");
+}
+
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
 {
-    pairer_finish(&survey->pairer, lost_samples > survey->lost_records);
+    pairer_finish(&survey->pairer, survey->lacks_records || lost_samples > survey->lost_records);
     if (survey->unpaired_entries.count)
         qsort(survey->unpaired_entries.items, survey->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
 

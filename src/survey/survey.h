@@ -33,6 +33,7 @@ struct offcpu_survey {
     uint64_t lost_records;
     bool is_ftrace;
     bool misses_cpus;
+    bool lacks_records; /* the file is cut short or damaged */
     bool has_switch_records;
     bool skips_wait_stacks;        /* sched_switch is thinned */
     bool has_skipping_samples;     /* a period above 1 in an event that promised every sample */

@@ -1,11 +1,15 @@
 // The patches in patches/fixes. Sample counts are those of perf script.
+#include "support/perffile.h"
 #include "support/wire.h"
 
+#include <QFile>
+#include <QRegularExpression>
 #include <QtEndian>
 
 #include <gmock/gmock.h>
 
 using testing::Contains;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -14,7 +18,31 @@ namespace
 
 Stream plain(const QString &fault, const QStringList &options = {})
 {
-    return convert(recordingPath("faults/" + fault), QStringList{"--charge", "none"} + options);
+    // This machine may have the recorded libc, with its inlined functions.
+    return convert(recordingPath("faults/" + fault),
+                   QStringList{"--charge", "none", "--sysroot", "/nowhere"} + options);
+}
+
+QString threadsFolder()
+{
+    for (const QString name : {"data", "data.0", "data.1"})
+        writeFile("threads/" + name, readFile(recordingPath("faults/threads.p6." + name)));
+    return scratchPath("threads");
+}
+
+size_t frameCount(const Stream &stream)
+{
+    size_t count = 0;
+    for (const Stack &stack : stream.stacks())
+        count += 1 + static_cast<size_t>(std::count(stack.begin(), stack.end(), ';'));
+    return count;
+}
+
+// Names the addresses 0x10 to 0x40 of PerfFile's process.
+Stream withLetters(const PerfFile &file)
+{
+    writeFile("maps/perf-100.map", "8 10 a\n18 10 b\n28 10 c\n38 10 d\n");
+    return convert(file.write(), {"--perf-map-path", scratchPath("maps")});
 }
 
 } // namespace
@@ -22,8 +50,9 @@ Stream plain(const QString &fault, const QStringList &options = {})
 TEST(Reader, DeliversEverySampleInTimeOrder)
 {
     const std::map<QString, size_t> sampleCounts = {
-        {"order-loss.p6", 10104}, {"compressed2.p7", 792},  {"delay-tracepoint.p6", 354}, {"pipe-tracepoint.p6", 995},
-        {"pipe-z.p6", 132},       {"sched-switch.p6", 304}, {"trunc-buildid.p6", 634},    {"pipe-header-only.p6", 0},
+        {"order-loss.p6", 10104},    {"compressed2.p7", 792}, {"delay-tracepoint.p6", 354},
+        {"pipe-tracepoint.p6", 995}, {"pipe-z.p6", 132},      {"sched-switch.p6", 304},
+        {"deferred.p7", 759},        {"read-lost.p6", 132},   {"kernel-mmap2.p7", 618},
     };
     for (const auto &[name, count] : sampleCounts) {
         const Stream stream = plain(name);
@@ -74,6 +103,142 @@ TEST(Reader, EventsWithoutDescriptionsAreNotTwins)
     EXPECT_EQ(sumOf(report(recordingPath("faults/trunc-buildid.p6")), "softirq", "count"), 634U / 2);
 }
 
+TEST(Reader, DeferredStacksAreJoined)
+{
+    // perf script -F ip --no-inline shows 14672 frames, and a user frame in each sample. Those have no name here.
+    const Stream stream = plain("deferred.p7");
+    EXPECT_THAT(stream.stacks(), testing::Each(testing::StartsWith("?")));
+    EXPECT_EQ(frameCount(stream), 14672U);
+}
+
+TEST(Reader, ADeferredStackMayComeManyRoundsLater)
+{
+    const quint64 deferredContext = -640;
+    const quint32 deferredRecord = 22;
+    const quint64 cookie = 5;
+    PerfFile file;
+    file.sample({deferredContext, cookie});
+    file.tid = 101;
+    for (int round = 0; round < 4; ++round) {
+        file.time += 1000000000;
+        file.userSample(0x30);
+        file.finishRound();
+    }
+    file.kernelRecord(deferredRecord, 0, file.pack(cookie, 1ULL, 0x40ULL)); // the same cookie in another thread
+    file.tid = 100;
+    file.kernelRecord(deferredRecord, 0, file.pack(cookie, 1ULL, 0x10ULL));
+    EXPECT_THAT(withLetters(file).stacks(), ElementsAre(testing::StartsWith("a"), "c", "c", "c", "c"));
+}
+
+TEST(Reader, ASampleThatReadsCountersHasItsStackAndTheirIncrease)
+{
+    // From perf script -F event,ip and -F event,period
+    EXPECT_EQ(frameCount(plain("read-lost.p6")), 796U);
+    const Profile profile(plain("leader.p6").events);
+    EXPECT_EQ(total(profile.column("cpu-clock")), 22211648U);
+    EXPECT_EQ(total(profile.column("task-clock")), 20843802U);
+    EXPECT_EQ(total(profile.column("page-faults")), 54U);
+    EXPECT_EQ(profile.sampleCounts.at("page-faults"), 6U);
+}
+
+TEST(Reader, TheFilesOfThreadsAreMerged)
+{
+    const QString folder = threadsFolder();
+    for (const QString &path : {folder, folder + "/data"}) {
+        for (const char *kinds : {"none", "softirq"}) {
+            const Stream stream = convert(path, {"--charge", kinds});
+            EXPECT_EQ(stream.sampleCount(), 118U);
+            EXPECT_THAT(Profile(stream.events).faults, IsEmpty());
+        }
+        EXPECT_THAT(warningsOf(report(path)), testing::Not(HasSubstr("missing")));
+    }
+    QFile::remove(folder + "/data.0");
+    EXPECT_THAT(convert(folder).messages, HasSubstr("1 of these files is missing"));
+}
+
+TEST(Reader, AKernelMapWithoutProtectionHasSymbols)
+{
+    const QString kallsyms = writeFile("kallsyms", "ffffffff81000000 T _text\nffffffff8137c600 T handle_softirqs\n");
+    EXPECT_THAT(plain("kernel-mmap2.p7", {"--kallsyms", kallsyms}).stacks(),
+                testing::AllOf(testing::SizeIs(618), testing::Each("handle_softirqs")));
+}
+
+TEST(Reader, WhatIsNotKnownIsSkippedQuietly)
+{
+    const quint32 auxtrace = 71;
+    const int traceSize = 3000000;
+    PerfFile file;
+    file.sampleType |= PERF_SAMPLE_CODE_PAGE_SIZE;
+    file.sample({PERF_CONTEXT_USER, 0x10}, file.pack(4096ULL));
+    file.kernelRecord(60, 0, file.pack(1ULL));
+    file.record(200, 0, "odd");
+    file.record(auxtrace, 0, file.pack(quint64{traceSize}) + QByteArray(32, 0));
+    file.append(QByteArray(traceSize, '\x09'));
+    file.sample({PERF_CONTEXT_USER, 0x20}, file.pack(4096ULL));
+    const Stream stream = withLetters(file);
+    EXPECT_THAT(stream.stacks(), ElementsAre("a", "b"));
+    EXPECT_EQ(stream.messages, "");
+}
+
+TEST(Reader, ABranchStackMayHaveAnIndex)
+{
+    PerfFile file;
+    file.sampleType |= PERF_SAMPLE_BRANCH_STACK;
+    file.branchSampleType = PERF_SAMPLE_BRANCH_HW_INDEX;
+    file.sample({PERF_CONTEXT_USER, 0x10}, file.pack(1ULL, 9ULL, 0x30ULL, 0x20ULL, 0ULL));
+    EXPECT_THAT(withLetters(file).stacks(), ElementsAre("c;b"));
+}
+
+TEST(Reader, BothByteOrdersAreRead)
+{
+    for (const auto order : {QDataStream::LittleEndian, QDataStream::BigEndian}) {
+        PerfFile file;
+        file.byteOrder = order;
+        file.sample({PERF_CONTEXT_USER, 0x10, 0x20});
+        file.task(PERF_RECORD_EXIT, 1);
+        const Stream stream = withLetters(file);
+        EXPECT_THAT(stream.stacks(), ElementsAre("b;a"));
+        EXPECT_EQ(stream.events.back().time, 1001U);
+    }
+}
+
+TEST(Reader, SamplesWithoutATimeGetANotice)
+{
+    PerfFile file;
+    file.sampleType &= ~quint64{PERF_SAMPLE_TIME};
+    file.userSample(0x10);
+    const Stream stream = withLetters(file);
+    EXPECT_THAT(stream.stacks(), ElementsAre("a"));
+    EXPECT_THAT(stream.messages, HasSubstr("cpu-clock have no time"));
+}
+
+TEST(Reader, AHandlersNameIsSentAsAString)
+{
+    EXPECT_THAT(convert(recordingPath("guest/x61-all.data"), {"--charge", "none"}).payloadStrings,
+                Contains(testing::StartsWith("virtio")));
+}
+
+TEST(Reader, TheSameInputGivesTheSameBytes)
+{
+    const QStringList command{programPath("hotspot-perfparser"),  "--hotspot-version", "1.6", "--fold", "0", "--input",
+                              recordingPath("guest/x61-all.data")};
+    EXPECT_TRUE(run(command, {{"QT_HASH_SEED=1"}, {}}).out == run(command, {{"QT_HASH_SEED=2"}, {}}).out);
+}
+
+TEST(Reader, AWarningAppearsOnceWithACount)
+{
+    PerfFile file;
+    for (int i = 0; i < 3; ++i)
+        file.sample({PERF_CONTEXT_USER, 0x10, PERF_CONTEXT_GUEST});
+    EXPECT_EQ(run({programPath("hotspot-perfparser"), "--input", file.write()}).err,
+              "invalid callchain context fffffffffffff800 (3 times)\n");
+
+    // The recorded binaries and kernel are not here.
+    const Outcome flood = run({programPath("hotspot-perfparser"), "--input", recordingPath("faults/cgroup-flood.p6")});
+    EXPECT_EQ(QString::fromStdString(flood.err).remove(QRegularExpression(".*(MissingElfFile|InvalidKallsyms).*\n")),
+              "");
+}
+
 TEST(Reader, AKernelSampleHasNoExtraFrame)
 {
     // perf script -F time,ip shows 11 kernel frames and 1 user frame for the first sample.
@@ -106,8 +271,8 @@ TEST(Reader, ShowsAnInlinedFunctionOnce)
 TEST(Reader, AGoodFilePrintsNothing)
 {
     const QString demo = sourcePath("testdata/demo");
-    const Outcome outcome =
-        run({programPath("hotspot-perfparser"), "--input", demo + "/relay.data", "--sysroot", demo});
+    const Outcome outcome = run(
+        {programPath("hotspot-perfparser"), "--input", demo + "/relay.data", "--sysroot", demo, "--max-frames", "2"});
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
 }
@@ -131,6 +296,7 @@ TEST(Reader, StandardInputGivesWhatTheFileGives)
 
 TEST(Reader, BadInputGetsOneLineWithTheCause)
 {
+    const QByteArray header = PerfFile().bytes();
     const std::map<QString, std::string> causes = {
         {scratchPath("missing.data"), "No such file"},
         {writeFile("empty.data", ""), "empty"},
@@ -139,8 +305,9 @@ TEST(Reader, BadInputGetsOneLineWithTheCause)
         {sourcePath("testdata/faults/pipe-z.p6.xz"), "Not a perf.data file"},
         {sourcePath("testdata"), "directory|regular file"},
         {"/dev/zero", "Not a perf.data file|regular file"},
-        {recordingPath("faults/killed.p6"), "perf was killed"},
-        {recordingPath("faults/trunc-half.p6"), "too small"},
+        {writeFile("header.data", header.left(150)), "ends inside the list of events"},
+        {writeFile("events.data", QByteArray(header).replace(32, 8, PerfFile().pack(1ULL << 40))), "65536 events"},
+        {writeFile("section.data", QByteArray(header).replace(48, 8, QByteArray(8, '\xff'))), "data section"},
     };
     const std::vector<QStringList> commands = {{programPath("hotspot-softirq"), "report"},
                                                {programPath("hotspot-softirq"), "open", "--hotspot", "true"},
@@ -154,11 +321,4 @@ TEST(Reader, BadInputGetsOneLineWithTheCause)
             EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
         }
     }
-}
-
-TEST(Reader, APipeThatIsCutShortIsNotReportedAsWhole)
-{
-    const Outcome outcome = run({programPath("hotspot-softirq"), "report", recordingPath("faults/pipe-trunc.p6")});
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.err, HasSubstr("ends inside a record"));
 }

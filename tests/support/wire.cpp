@@ -28,6 +28,7 @@ enum RecordType : quint8 {
     ContextSwitch,
     Sample,
     TracePointSample,
+    DebugInfoDownload,
 };
 
 void require(bool condition, const std::string &what)
@@ -158,18 +159,25 @@ private:
         Event &event = takeHead(Event::Sample);
         event.stack = takeStack();
         skip<quint8>();
-        require(take<quint32>() == 1, "not one cost");
-        const Column &column = m_columns.at(take<quint32>());
-        const auto cost = take<quint64>();
-        event.column = column.name;
-        event.cost = cost ? cost : column.defaultCost;
+        const Event sample = event;
+        m_stream.events.pop_back();
+        const auto costs = take<QVector<QPair<quint32, quint64>>>();
+        require(!costs.isEmpty(), "no cost");
+        for (const auto &[id, cost] : costs) {
+            Event &counted = m_stream.events.emplace_back(sample);
+            counted.column = m_columns.at(id).name;
+            counted.cost = cost ? cost : m_columns.at(id).defaultCost;
+        }
 
         m_stream.payloads += hasPayload;
         if (hasPayload && m_reader < Reader::Hotspot16) {
             skipRest();
         } else if (hasPayload) {
             require(m_formats.contains(take<qint32>()), "unknown tracepoint format");
-            skip<QHash<qint32, QVariant>>();
+            for (const QVariant &field : take<QHash<qint32, QVariant>>()) {
+                if (field.type() == QVariant::ByteArray)
+                    m_stream.payloadStrings.insert(field.toByteArray().constData());
+            }
         }
     }
 
@@ -219,6 +227,11 @@ private:
         case Sample:
         case TracePointSample:
             return readSample(type == TracePointSample);
+        case DebugInfoDownload:
+            require(m_reader >= Reader::Hotspot14, "unknown record");
+            m_stream.downloads.push_back(m_reader >= Reader::Hotspot15 ? takeString() : "");
+            takeString();
+            return skip<qint64, qint64>();
         default:
             require(false, "unknown record");
         }
@@ -239,6 +252,16 @@ size_t Stream::sampleCount() const
 {
     return static_cast<size_t>(
         std::count_if(events.begin(), events.end(), [](const Event &event) { return event.type == Event::Sample; }));
+}
+
+std::vector<Stack> Stream::stacks() const
+{
+    std::vector<Stack> stacks;
+    for (const Event &event : events) {
+        if (event.type == Event::Sample)
+            stacks.push_back(event.stack);
+    }
+    return stacks;
 }
 
 Stream readStream(const QByteArray &bytes, Reader reader)

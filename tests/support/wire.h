@@ -4,6 +4,8 @@
 #include "support/profile.h"
 #include "support/programs.h"
 
+#include <set>
+
 enum class Reader {
     Hotspot13,
     Hotspot14,
@@ -19,7 +21,11 @@ struct Stream {
     size_t inlinedSymbols = 0;
     size_t payloads = 0;
 
+    std::set<std::string> payloadStrings;
+    std::vector<std::string> downloads; // the module of each progress record
+
     size_t sampleCount() const;
+    std::vector<Stack> stacks() const;
 };
 
 Stream readStream(const QByteArray &bytes, Reader reader);

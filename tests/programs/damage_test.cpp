@@ -1,0 +1,238 @@
+// Damaged files. The sample counts come from walking the records' headers by hand.
+#include "support/perffile.h"
+#include "support/wire.h"
+
+#include <QDateTime>
+#include <QFile>
+#include <QJsonArray>
+#include <QtEndian>
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+namespace
+{
+
+QString fault(const QString &name)
+{
+    return recordingPath("faults/" + name);
+}
+
+// The two formats that killed.p6 and trunc-half.p6 have lost.
+QString softirqTracefs()
+{
+    const QString format = "name: %1\nID: %2\nformat:\n"
+                           "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+                           "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+                           "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+                           "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+                           "\tfield:unsigned int vec;\toffset:8;\tsize:4;\tsigned:0;\n\n";
+    writeFile("tracing/events/irq/softirq_entry/format", format.arg("softirq_entry").arg(0xdd).toUtf8());
+    writeFile("tracing/events/irq/softirq_exit/format", format.arg("softirq_exit").arg(0xde).toUtf8());
+    return scratchPath("tracing");
+}
+
+// Where each sample of an uncompressed file starts and ends.
+std::vector<std::pair<int, int>> samplesIn(const QByteArray &file)
+{
+    const auto offset = qFromLittleEndian<qint32>(file.constData() + 40);
+    const auto end = offset + qFromLittleEndian<qint32>(file.constData() + 48);
+    std::vector<std::pair<int, int>> samples;
+    for (int at = offset, size = 0; at < end; at += size) {
+        size = qFromLittleEndian<quint16>(file.constData() + at + 6);
+        if (qFromLittleEndian<quint32>(file.constData() + at) == PERF_RECORD_SAMPLE)
+            samples.emplace_back(at, at + size);
+    }
+    return samples;
+}
+
+// DAMAGE_SHARE=100 runs all cuts and corruptions, as scripts/fuzz does.
+int shareOf(int count)
+{
+    const int percent = qEnvironmentVariableIsSet("DAMAGE_SHARE") ? qEnvironmentVariableIntValue("DAMAGE_SHARE") : 4;
+    return count * percent / 100;
+}
+
+void expectSurvival(const QByteArray &content)
+{
+#ifdef __SANITIZE_ADDRESS__
+    const QStringList capped{"ASAN_OPTIONS=exitcode=99:hard_rss_limit_mb=1024:max_allocation_size_mb=1024", "timeout",
+                             "10"};
+#else
+    const QStringList capped{"prlimit", "--as=1073741824", "timeout", "10"};
+#endif
+    const QString path = writeFile("damaged.data", content);
+    const QStringList options{"--sysroot", sourcePath("testdata/demo"), "--tracefs", softirqTracefs()};
+    const Outcome parsed = run(
+        capped + QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", path} + options);
+    const Outcome reported = run(capped + QStringList{programPath("hotspot-softirq"), "report", path} + options);
+
+    for (const Outcome &outcome : {parsed, reported}) {
+        EXPECT_THAT(outcome.status, testing::AllOf(testing::Ge(0), testing::Lt(10))) << outcome.err;
+        EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Out of memory")));
+        EXPECT_TRUE(outcome.status == 0 || !outcome.err.empty()) << "it failed without a word";
+    }
+    if (parsed.status == 0) {
+        EXPECT_NO_THROW(readStream(parsed.out, Reader::Hotspot16));
+    }
+}
+
+struct Survival : testing::TestWithParam<const char *> {
+    const QByteArray whole = readFile(recordingPath(GetParam()));
+};
+
+} // namespace
+
+TEST(Damage, TheWholeSamplesAreKeptWithANotice)
+{
+    const std::vector<std::tuple<QString, size_t, std::string>> cases = {
+        {"killed.p6", 178, "perf was killed"},
+        {"trunc-half.p6", 316, "lacks 83000 of its 166000 bytes"},
+        {"trunc-buildid.p6", 634, "left out: build_id"},
+        {"pipe-trunc.p6", 101, "ends inside a record"},
+        {"pipe-header-only.p6", 0, "ends before it describes an event"},
+    };
+    for (const auto &[name, count, notice] : cases) {
+        SCOPED_TRACE(name.toStdString());
+        const Stream stream = convert(fault(name), {"--charge", "none"});
+        EXPECT_EQ(stream.sampleCount(), count);
+        EXPECT_THAT(stream.messages, HasSubstr(notice));
+        EXPECT_EQ(QString::fromStdString(convert(fault(name)).messages).count(notice.c_str()), 1);
+        EXPECT_THAT(warningsOf(report(fault(name))), HasSubstr(notice));
+    }
+}
+
+TEST(Damage, ANamedTracefsGivesLowerBounds)
+{
+    const QStringList option{"--tracefs", softirqTracefs()};
+    const Outcome outcome = run(QStringList{programPath("hotspot-softirq"), "report", fault("killed.p6")} + option);
+    EXPECT_THAT(outcome.out.toStdString(), testing::ContainsRegex("NET_RX .* at least"));
+
+    const Stream stream = convert(fault("killed.p6"), option + QStringList{"--fold", "0"});
+    EXPECT_EQ(Profile(stream.events).sampleCounts.at(softirqColumn), 178U / 2);
+    EXPECT_THAT(stream.messages, HasSubstr("2 were taken from " + softirqTracefs().toStdString()));
+
+    EXPECT_THAT(convert(fault("killed.p6"), {"--tracefs", scratchPath("none")}).messages,
+                HasSubstr("does not show them"));
+}
+
+TEST(Damage, ThisMachinesTracefsIsNotUsedForAnother)
+{
+    QFile old(writeFile("old.data", readFile(fault("killed.p6"))));
+    ASSERT_TRUE(old.open(QIODevice::ReadOnly));
+    ASSERT_TRUE(old.setFileTime(QDateTime::fromSecsSinceEpoch(1000000), QFile::FileModificationTime));
+    const QString foreign = writeFile("foreign.data", readFile(recordingPath("guest/a61-all.data")).left(100000));
+
+    for (const QString &path : {old.fileName(), foreign}) {
+        const QJsonObject figures = report(path);
+        EXPECT_THAT(warningsOf(figures), HasSubstr("This machine's do not apply"));
+        EXPECT_TRUE(figures["rows"].toArray().isEmpty());
+    }
+}
+
+TEST(Damage, ZerosCostOnlyTheRecordsThatTheyTouch)
+{
+    const QString path = recordingPath("guest/x61ic-proc-nostack.data");
+    const QByteArray whole = readFile(path);
+    const auto samples = samplesIn(whole);
+    const std::vector<Wait> allWaits = Profile(convert(path, {"--fold", "0"}).events).interruptWaits;
+
+    // Holes of odd and even lengths in records: some join an entry to the exit of a later softirq.
+    for (size_t length = 50; length < 56; ++length) {
+        const size_t first = samples.size() / 2 + length / 2;
+        const int from = samples[first].first + 20;
+        const int to = samples[first + length].first + 20;
+        const QString holed =
+            writeFile("holed.data", QByteArray(whole).replace(from, to - from, QByteArray(to - from, 0)));
+        EXPECT_EQ(convert(holed, {"--charge", "none"}).sampleCount(), samples.size() - length - 1);
+
+        const Stream stream = convert(holed, {"--fold", "0"});
+        EXPECT_THAT(stream.messages, testing::ContainsRegex("damaged in 1 place.*lower bounds"));
+        const std::vector<Wait> waits = Profile(stream.events).interruptWaits;
+        EXPECT_GE(waits.size(), allWaits.size() - length);
+        for (const Wait &wait : waits)
+            ASSERT_NE(std::find(allWaits.begin(), allWaits.end(), wait), allWaits.end()) << wait;
+    }
+}
+
+TEST(Damage, ARecordThatContradictsItselfIsLeftOut)
+{
+    PerfFile file;
+    file.userSample(1);
+    const quint64 endless = 1ULL << 60;
+    file.record(PERF_RECORD_SAMPLE, 0, file.pack(PerfFile::counterId, endless, 1, 1, file.time, 0, 0, endless));
+    file.cpu = 8192;
+    file.userSample(1);
+    file.cpu = 8191;
+    file.userSample(1);
+
+    const Stream stream = convert(file.write());
+    EXPECT_EQ(stream.sampleCount(), 2U);
+    EXPECT_THAT(stream.messages, HasSubstr("damaged in 2 place"));
+}
+
+TEST(Damage, CompressedDataIsKeptUpToTheDamage)
+{
+    QByteArray bytes = readFile(fault("order-loss.p6"));
+    const Stream stream = convert(writeFile("holed.data", bytes.replace(bytes.size() / 2, 70000, QByteArray(70000, 0))),
+                                  {"--charge", "none"});
+    EXPECT_THAT(stream.sampleCount(), testing::AllOf(testing::Gt(0U), testing::Lt(10104U)));
+    EXPECT_THAT(stream.messages, HasSubstr("damaged in 1 place"));
+    EXPECT_THAT(Profile(stream.events).faults, IsEmpty());
+}
+
+TEST(Damage, AFeatureWithAnImpossibleSizeIsLeftOut)
+{
+    PerfFile file;
+    file.userSample(1);
+    file.listBuildId("/a", QByteArray(20, 'x'));
+    QByteArray bytes = file.bytes();
+    bytes.replace(bytes.indexOf(QByteArray(20, 'x')) - 6, 2, file.pack(quint16{0}));
+    bytes.replace(bytes.indexOf("host") - 4, 4, file.pack(0x7fffffffU));
+
+    const Stream stream = convert(writeFile("features.data", bytes));
+    EXPECT_THAT(stream.stacks(), ElementsAre("?"));
+    EXPECT_THAT(stream.messages, HasSubstr("left out: build_id, hostname."));
+}
+
+TEST_P(Survival, OfCuts)
+{
+    // A cut in a header hits more code than one among the records.
+    const int count = shareOf(200);
+    for (int i = 1; i <= count && !HasFailure(); ++i) {
+        const double share = i / (count + 1.0);
+        const auto size = static_cast<int>(whole.size() * (i % 4 ? share : share * share * share * share));
+        SCOPED_TRACE("cut at " + std::to_string(size));
+        expectSurvival(whole.left(size));
+    }
+}
+
+TEST_P(Survival, OfCorruptions)
+{
+    for (int seed = 0; seed < shareOf(150) && !HasFailure(); ++seed) {
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        std::mt19937 random(static_cast<unsigned>(seed + whole.size()));
+        const auto below = [&random](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+        QByteArray bytes = whole;
+        for (int changes = 1 << below(6); changes > 0; --changes) {
+            const int header = std::min(whole.size(), 3000);
+            const int features = std::min(whole.size(), 12000);
+            const std::array places{below(header), whole.size() - 1 - below(features), below(whole.size())};
+            const int at = places.at(static_cast<size_t>(seed % 3));
+            const std::array values{'\0', '\xff', static_cast<char>(bytes[at] ^ (1 << below(8)))};
+            const int length = std::min(1 << below(4), whole.size() - at);
+            bytes.replace(at, length, QByteArray(length, values.at(static_cast<size_t>(below(3)))));
+        }
+        expectSurvival(bytes);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Damage, Survival,
+                         testing::Values("faults/compressed2.p7", "faults/deferred.p7", "faults/leader.p6",
+                                         "faults/pipe-tracepoint.p6", "faults/pipe-z.p6", "guest/x61-lock-open.data",
+                                         "guest/x61-c100-noperiod.data", "guest/x61ic-proc-dwarf.data"));

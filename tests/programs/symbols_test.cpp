@@ -1,0 +1,311 @@
+// Which file names a frame: build ids, search paths, the kernel, the vdso and debuginfod.
+#include "support/perffile.h"
+#include "support/wire.h"
+
+#include <QDateTime>
+#include <QDir>
+
+#include <gmock/gmock.h>
+
+#include <arpa/inet.h>
+#include <dlfcn.h>
+#include <thread>
+#include <unistd.h>
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+namespace
+{
+
+constexpr quint64 base = 0x7f0000000000;
+constexpr quint64 kernelBase = 0xffffffff81000000;
+
+quint64 offsetOf(const char *library, const std::string &function)
+{
+    void *handle = dlopen(library, RTLD_NOW);
+    const void *address = handle ? dlsym(handle, function.c_str()) : nullptr;
+    Dl_info found{};
+    return address && dladdr(address, &found)
+               ? static_cast<quint64>(static_cast<const char *>(address) - static_cast<const char *>(found.dli_fbase))
+               : 0;
+}
+
+// One of the builds of tests/workload/library.c.
+struct Library {
+    Library(const std::string &name, const QByteArray &id)
+        : path(QString::fromStdString(LIBRARY_DIR "/lib" + name + ".so")), buildId(id),
+          address(base + offsetOf(qPrintable(path), name + "_spin"))
+    {
+    }
+
+    QString copyTo(const QString &name) const { return writeFile(name, readFile(path)); }
+
+    QString path;
+    QByteArray buildId;
+    quint64 address;
+};
+
+struct Symbols : testing::Test {
+    const Library first{"first", QByteArray(20, '\x11')};
+    const Library second{"second", QByteArray(20, '\x22')};
+    const Library brief{"brief", QByteArray(8, '\x33')};
+    PerfFile file;
+    Stream stream;
+
+    std::vector<Stack> stacks(const QStringList &options = {})
+    {
+        stream = convert(file.write(), options);
+        return stream.stacks();
+    }
+
+    void recordAs(const QString &path, const Library &library)
+    {
+        file.map(path, base, library.buildId);
+        file.userSample(library.address);
+    }
+};
+
+// Serves one file to debuginfod's client, for any request.
+class LoopbackServer
+{
+public:
+    explicit LoopbackServer(const QByteArray &content) : m_socket(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0))
+    {
+        m_address.sin_family = AF_INET;
+        m_address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+        auto *address = reinterpret_cast<sockaddr *>(&m_address);
+        socklen_t size = sizeof(m_address);
+        EXPECT_TRUE(bind(m_socket, address, size) == 0 && listen(m_socket, 4) == 0 &&
+                    getsockname(m_socket, address, &size) == 0);
+        m_thread = std::thread([this, content] { serve(content); });
+    }
+
+    ~LoopbackServer() { stop(); }
+    Q_DISABLE_COPY_MOVE(LoopbackServer)
+
+    QString url() const { return QString("http://127.0.0.1:%1").arg(ntohs(m_address.sin_port)); }
+
+    // Returns the requests.
+    std::string stop()
+    {
+        if (m_thread.joinable()) {
+            shutdown(m_socket, SHUT_RDWR);
+            m_thread.join();
+            close(m_socket);
+        }
+        return m_requests;
+    }
+
+private:
+    void serve(const QByteArray &content)
+    {
+        const QByteArray answer =
+            "HTTP/1.0 200 OK\r\nContent-Length: " + QByteArray::number(content.size()) + "\r\n\r\n" + content;
+        for (int client; (client = accept4(m_socket, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; close(client)) {
+            std::string request(4096, '\0');
+            m_requests.append(request, 0, static_cast<size_t>(std::max(read(client, request.data(), 4096), 0L)));
+            send(client, answer.constData(), static_cast<size_t>(answer.size()), MSG_NOSIGNAL);
+        }
+    }
+
+    int m_socket;
+    sockaddr_in m_address{};
+    std::string m_requests;
+    std::thread m_thread;
+};
+
+} // namespace
+
+TEST_F(Symbols, ARebuiltBinaryIsNotUsed)
+{
+    const QString path = second.copyTo("rebuilt/lib.so");
+    recordAs(path, first);
+    EXPECT_THAT(stacks(), ElementsAre("?"));
+    EXPECT_THAT(stream.messages, HasSubstr("lib.so is not the build that was recorded"));
+
+    first.copyTo("cache" + path + '/' + first.buildId.toHex() + "/elf");
+    EXPECT_THAT(stacks({"--debug", scratchPath("cache")}), ElementsAre("first_spin"));
+    EXPECT_EQ(stream.messages, "");
+}
+
+TEST_F(Symbols, AShortBuildIdInTheHeaderFindsTheCachedCopy)
+{
+    const QString path = second.copyTo("short/lib.so");
+    file.listBuildId(path, brief.buildId);
+    file.map(path, base);
+    file.userSample(brief.address);
+    EXPECT_THAT(stacks(), ElementsAre("?"));
+
+    brief.copyTo("cache" + path + '/' + brief.buildId.toHex() + "/elf");
+    EXPECT_THAT(stacks({"--debug", scratchPath("cache")}), ElementsAre("brief_spin"));
+}
+
+TEST_F(Symbols, ABinaryWithoutARecordedIdGetsAWarningIfItIsNewer)
+{
+    QFile binary(first.copyTo("newer/lib.so"));
+    file.map(binary.fileName(), base);
+    file.userSample(first.address);
+    EXPECT_THAT(stacks(), ElementsAre("first_spin"));
+    EXPECT_EQ(stream.messages, "");
+
+    ASSERT_TRUE(binary.open(QIODevice::ReadOnly));
+    ASSERT_TRUE(binary.setFileTime(QDateTime::currentDateTime().addSecs(3600), QFile::FileModificationTime));
+    stacks();
+    EXPECT_THAT(stream.messages, HasSubstr("lib.so is newer than the recording"));
+}
+
+TEST_F(Symbols, TheSearchPassesOverOtherBuildsAndLoops)
+{
+    second.copyTo("app/lib.so");
+    first.copyTo("app/z/lib.so");
+    ASSERT_TRUE(QFile::link(".", scratchPath("app/a")) && QFile::link(".", scratchPath("app/b")));
+    recordAs("/nowhere/lib.so", first);
+    EXPECT_THAT(stacks({"--app", scratchPath("app")}), ElementsAre("first_spin"));
+    EXPECT_THAT(stacks({"--extra", scratchPath("app")}), ElementsAre("first_spin"));
+}
+
+TEST_F(Symbols, AnAddressFollowsItsMapping)
+{
+    ASSERT_EQ(first.address, second.address);
+    // Without debug information, nothing but the file tells the two functions apart.
+    for (const Library *library : {&first, &second, &first}) {
+        const QString stripped = library->copyTo("stripped/" + library->buildId.toHex());
+        ASSERT_EQ(run({"objcopy", "--strip-debug", stripped}).status, 0);
+        recordAs(stripped, *library);
+        file.userSample(library->address);
+    }
+    EXPECT_THAT(stacks(),
+                ElementsAre("first_spin", "first_spin", "second_spin", "second_spin", "first_spin", "first_spin"));
+}
+
+TEST_F(Symbols, OnePathCanHoldTwoBuilds)
+{
+    const QString path = second.copyTo("both/lib.so");
+    first.copyTo("cache" + path + '/' + first.buildId.toHex() + "/elf");
+    recordAs(path, first);
+    recordAs(path, second);
+    EXPECT_THAT(stacks({"--debug", scratchPath("cache")}), ElementsAre("first_spin", "second_spin"));
+}
+
+TEST_F(Symbols, OutliveTheMainThreadButNotTheProcess)
+{
+    file.map(first.path, base);
+    file.tid = 101;
+    file.task(PERF_RECORD_FORK, 100);
+    file.tid = 100;
+    file.task(PERF_RECORD_EXIT, 1);
+    file.tid = 101;
+    file.userSample(first.address);
+    file.task(PERF_RECORD_EXIT, 1);
+    file.tid = 100;
+    file.userSample(first.address);
+    EXPECT_THAT(stacks(), ElementsAre("first_spin", "?"));
+}
+
+TEST_F(Symbols, ACallerIsLookedUpBeforeItsReturnAddress)
+{
+    writeFile("maps/perf-100.map", "1000 10 caller\n1010 10 neighbour\n2000 10 callee\n");
+    file.sample({PERF_CONTEXT_USER, 0x2000, 0x1010});
+    file.sample({PERF_CONTEXT_USER, 0x1010});
+    EXPECT_THAT(stacks({"--perf-map-path", scratchPath("maps")}), ElementsAre("caller;callee", "neighbour"));
+}
+
+TEST_F(Symbols, AMappingWithoutANameIsNoMissingFile)
+{
+    file.map("", base);
+    file.userSample(base);
+    EXPECT_THAT(stacks(), ElementsAre("?"));
+    EXPECT_EQ(stream.messages, "");
+}
+
+TEST_F(Symbols, KernelNamesMoveWithTheBoot)
+{
+    const QString kallsyms = writeFile("kallsyms", "ffffffff9c000000 T _text\nffffffff9c000100 T one\n"
+                                                   "ffffffff9c000200 T two\nffffffff9c000300 T _etext\n"
+                                                   "ffffffffc0000000 t other\t[module]\n");
+    const quint64 inModule = 0xffffffffc0000010;
+    file.mapKernel(kernelBase);
+    for (const quint64 address : {kernelBase + 0x100, kernelBase + 0x200, kernelBase + 0x210, inModule})
+        file.sample({PERF_CONTEXT_KERNEL, address});
+    EXPECT_THAT(stacks({"--kallsyms", kallsyms}), ElementsAre("one", "two", "two", std::to_string(inModule)));
+}
+
+TEST_F(Symbols, TheRunningKernelDoesNotNameAnother)
+{
+    if (!QFile::exists("/sys/kernel/notes"))
+        GTEST_SKIP() << "this kernel does not show its build id";
+    file.mapKernel(kernelBase, first.buildId);
+    file.sample({PERF_CONTEXT_KERNEL, kernelBase + 0x1000});
+    const Outcome outcome =
+        run({programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", file.write()});
+    EXPECT_THAT(readStream(outcome.out, Reader::Hotspot16).stacks(), ElementsAre(std::to_string(kernelBase + 0x1000)));
+    EXPECT_THAT(outcome.err, HasSubstr("not from the running kernel"));
+}
+
+TEST_F(Symbols, TheVdsoOfThisKernelHasNames)
+{
+    const quint64 offset = offsetOf("linux-vdso.so.1", "__vdso_clock_gettime");
+    QFile notes("/sys/kernel/notes");
+    if (!offset || !notes.open(QIODevice::ReadOnly))
+        GTEST_SKIP() << "this kernel has no such vdso, or does not show its build id";
+    const QByteArray bytes = notes.readAll();
+    const QByteArray noteHeader = file.pack(4U, 20U, 3U) + QByteArray("GNU", 4);
+    const QByteArray kernelId = bytes.mid(bytes.indexOf(noteHeader) + noteHeader.size(), 20);
+
+    for (const QByteArray &id : {kernelId, first.buildId}) {
+        file = {};
+        file.mapKernel(kernelBase, id);
+        file.map("[vdso]", base);
+        file.userSample(base + offset);
+        EXPECT_THAT(stacks(), ElementsAre(HasSubstr(id == kernelId ? "clock_gettime" : "?")));
+    }
+}
+
+TEST_F(Symbols, TheVdsoComesFromTheCache)
+{
+    first.copyTo("cache/[vdso]/" + first.buildId.toHex() + "/vdso");
+    recordAs("[vdso]", first);
+    EXPECT_THAT(stacks({"--debug", scratchPath("cache")}), ElementsAre("first_spin"));
+}
+
+// The library's inlined function shows only with its debug information.
+struct DebugInfo : Symbols {
+    void recordStripped(const QString &name, const QString &recordedPath)
+    {
+        const QString link = writeFile("link/lib.debug", readFile(first.path));
+        ASSERT_EQ(run({"objcopy", "--strip-debug", "--add-gnu-debuglink", link, first.copyTo(name)}).status, 0);
+        file.map(recordedPath, base, first.buildId);
+        for (quint64 offset = 0; offset < 64; ++offset)
+            file.userSample(first.address + offset);
+    }
+
+    const testing::Matcher<std::vector<Stack>> showsInlining = Contains(testing::EndsWith("stir"));
+};
+
+TEST_F(DebugInfo, IsFoundWithoutUsrButNotFromAnotherBuild)
+{
+    recordStripped("root/usr/lib/usrp/lib.so", "/usr/lib/usrp/lib.so");
+    const QStringList options{"--sysroot", scratchPath("root/")};
+    second.copyTo("root/usr/lib/debug/lib/usrp/lib.debug");
+    EXPECT_THAT(stacks(options), testing::AllOf(Contains("first_spin"), Not(Contains(HasSubstr("second")))));
+    first.copyTo("root/usr/lib/debug/lib/usrp/lib.debug");
+    EXPECT_THAT(stacks(options), showsInlining);
+}
+
+TEST_F(DebugInfo, IsDownloadedWithProgress)
+{
+    recordStripped("served/lib.so", scratchPath("served/lib.so"));
+    EXPECT_THAT(stacks(), Not(showsInlining));
+
+    LoopbackServer server(readFile(first.path));
+    const Outcome outcome = run(
+        {programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", file.write()},
+        {{"DEBUGINFOD_URLS=" + server.url(), "DEBUGINFOD_CACHE_PATH=" + scratchPath("downloads"), "no_proxy=*"}, {}});
+    stream = readStream(outcome.out, Reader::Hotspot16);
+    EXPECT_THAT(server.stop(), HasSubstr("GET /buildid/" + first.buildId.toHex().toStdString() + "/debuginfo "));
+    EXPECT_THAT(stream.stacks(), showsInlining);
+    EXPECT_THAT(stream.downloads, Contains("lib.so"));
+}
