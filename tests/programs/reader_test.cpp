@@ -105,10 +105,10 @@ TEST(Reader, EventsWithoutDescriptionsAreNotTwins)
 
 TEST(Reader, DeferredStacksAreJoined)
 {
-    // perf script -F ip --no-inline shows 14672 frames, and a user frame in each sample. Those have no name here.
+    // perf script -F ip --no-inline shows 14022 frames, and a user frame in each sample. Those have no name here.
     const Stream stream = plain("deferred.p7");
     EXPECT_THAT(stream.stacks(), testing::Each(testing::StartsWith("?")));
-    EXPECT_EQ(frameCount(stream), 14672U);
+    EXPECT_EQ(frameCount(stream), 14022U);
 }
 
 TEST(Reader, ADeferredStackMayComeManyRoundsLater)
