@@ -7,11 +7,20 @@ target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_mai
 
 add_executable(core_tests
     core/attribution_test.cpp
+    core/budget_test.cpp
+    core/clock_test.cpp
+    core/coverage_test.cpp
     core/machine.cpp
     core/pairing_test.cpp
     core/property_test.cpp
+    core/scaling_test.cpp
+    core/thinning.cpp
     core/timeline_test.cpp
-    core/trace.cpp)
+    core/trace.cpp
+    ${PROJECT_SOURCE_DIR}/src/record/budget.c)
+target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
+add_dependencies(core_tests recordings)
 target_link_libraries(core_tests PRIVATE offcpu test_profile)
 gtest_discover_tests(core_tests)
 
@@ -27,18 +36,20 @@ foreach(packed IN LISTS packed_recordings)
 endforeach()
 add_custom_target(recordings DEPENDS ${recordings})
 
-# These two stand in for other people's programs, and so are not sanitized.
+# These stand in for other people's programs, and so are not sanitized.
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
 find_package(Threads REQUIRED)
 add_executable(relay workload/relay.c)
+add_executable(traffic workload/traffic.c)
 add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
-foreach(helper relay hotspot_stand_in)
+foreach(helper relay traffic hotspot_stand_in)
     target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
     target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${helper} PRIVATE -fno-sanitize=all)
     target_link_libraries(${helper} PRIVATE warnings)
 endforeach()
 target_link_libraries(relay PRIVATE PkgConfig::UNWIND Threads::Threads)
+target_link_libraries(traffic PRIVATE Threads::Threads)
 
 function(add_library_build name build_id)
     add_library(${name} SHARED workload/library.c)
@@ -58,7 +69,7 @@ endforeach()
 
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core)
 add_library(test_programs STATIC
-    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/wire.cpp)
+    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/traffic.cpp support/wire.cpp)
 target_compile_definitions(test_programs PUBLIC
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
@@ -66,9 +77,10 @@ target_compile_definitions(test_programs PUBLIC
     PROGRAM_DIR="${PROGRAM_DIR}"
     RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    TRAFFIC="$<TARGET_FILE:traffic>"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings ordinary second brief relay hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief relay traffic hotspot_stand_in)
 
 add_executable(program_tests
     programs/command_test.cpp
@@ -76,7 +88,9 @@ add_executable(program_tests
     programs/dialect_test.cpp
     programs/live_test.cpp
     programs/reader_test.cpp
+    programs/record_test.cpp
     programs/recordings_test.cpp
+    programs/thinned_test.cpp
     programs/series_test.cpp
     programs/symbols_test.cpp)
 target_link_libraries(program_tests PRIVATE test_programs)

@@ -18,11 +18,31 @@ struct Line {
     Event event;
     std::string payload;
     std::string subject;
+    std::string what;
+    std::vector<uint64_t> kernelFrames;
+    std::vector<std::string> kernelSymbols; // by address / addressStep
 };
+
+constexpr uint64_t addressStep = 16;
+
+void addKernelFrames(Line *line, const std::string &frames)
+{
+    std::istringstream names(frames);
+    for (std::string name; std::getline(names, name, ';');) {
+        line->kernelFrames.insert(line->kernelFrames.begin(), line->kernelSymbols.size() * addressStep + 1);
+        line->kernelSymbols.push_back(name);
+        line->event.stack += ';' + name;
+    }
+}
+
+const char *findSymbol(void *line, uint64_t address, uint64_t * /*offset*/)
+{
+    return static_cast<const Line *>(line)->kernelSymbols.at(address / addressStep).c_str();
+}
 
 std::string columnOf(const EventSetup &event)
 {
-    return event.tracepoint == waitColumn ? waitColumn : event.alias;
+    return event.tracepoint == waitColumn && !event.isRenamed ? waitColumn : event.alias;
 }
 
 void putNumber(std::string *payload, uint32_t offset, uint32_t value, bool bigEndian)
@@ -57,6 +77,12 @@ void makeSample(Line *line, const TraceSetup &setup, const std::string &alias, s
     line->event.cost = line->record.period ? line->record.period : event->period;
     if (line->event.stack.empty())
         line->event.stack = event->hasStack ? "main" : "pc";
+    addKernelFrames(line, keys["kernel"]);
+}
+
+bool isThrottle(const Line &line)
+{
+    return line.what == "throttle" || line.what == "unthrottle";
 }
 
 Line parseLine(const std::string &text, const TraceSetup &setup)
@@ -64,7 +90,7 @@ Line parseLine(const std::string &text, const TraceSetup &setup)
     Line line;
     std::istringstream words(text);
     std::string cpu;
-    std::string what;
+    std::string &what = line.what;
     words >> line.event.time >> cpu >> line.event.tid >> what;
     line.event.pid = line.event.tid;
     line.event.cpu = cpu == "?" ? 0 : std::stoul(cpu);
@@ -81,6 +107,9 @@ Line parseLine(const std::string &text, const TraceSetup &setup)
             line.subject = word;
     }
 
+    if (keys.count("pid"))
+        line.record.place.pid = line.event.pid = std::stoi(keys["pid"]);
+
     const std::map<std::string, std::pair<offcpu_record_type, Event::Type>> others = {
         {"out", {OFFCPU_SWITCH_OUT, Event::SwitchOut}}, {"in", {OFFCPU_SWITCH_IN, Event::SwitchIn}},
         {"fork", {OFFCPU_FORK, Event::Start}},          {"exit", {OFFCPU_EXIT, Event::End}},
@@ -88,54 +117,24 @@ Line parseLine(const std::string &text, const TraceSetup &setup)
     };
     if (const auto other = others.find(what); other != others.end())
         std::tie(line.record.type, line.event.type) = other->second;
-    else
+    else if (!isThrottle(line))
         makeSample(&line, setup, what, keys);
     if (what == "lost")
         line.record.lost = std::stoull(line.subject);
     return line;
 }
 
-offcpu_record recordOf(const Line &line)
+offcpu_record recordOf(const Line &line, const TraceSetup &setup, offcpu_symbols *symbols)
 {
+    *symbols = {const_cast<Line *>(&line), findSymbol};
     offcpu_record record = line.record;
     record.payload = line.payload.data();
     record.payload_size = line.payload.size();
     record.comm = line.subject.c_str();
+    record.kernel_frames = line.kernelFrames.data();
+    record.kernel_frame_count = line.kernelFrames.size();
+    record.symbols = setup.hasKernelSymbols ? symbols : nullptr;
     return record;
-}
-
-offcpu_survey *newSurvey(const TraceSetup &setup)
-{
-    const uint32_t subject = setup.subjectOffset;
-    const std::vector<offcpu_field> fields = {
-        {"common_flags", flagsOffset, 1}, {"common_pid", pidOffset, 4}, {"vec", subject, 4},      {"irq", subject, 4},
-        {"vector", subject, 4},           {"next_pid", subject, 4},     {"name", subject + 4, 4},
-    };
-    std::deque<std::string> names;
-    std::vector<offcpu_event> events;
-    for (const EventSetup &from : setup.events) {
-        offcpu_event event{};
-        if (const size_t colon = from.tracepoint.find(':'); colon != std::string::npos) {
-            event.system = names.emplace_back(from.tracepoint.substr(0, colon)).c_str();
-            event.name = names.emplace_back(from.tracepoint.substr(colon + 1)).c_str();
-            event.fields = fields.data();
-            event.field_count = fields.size();
-        }
-        event.period = from.period;
-        event.uses_frequency = from.usesFrequency;
-        event.samples_have_period = from.hasPeriod;
-        event.samples_have_stack = from.hasStack;
-        event.is_clock = from.tracepoint.empty();
-        event.names_waits = from.tracepoint == waitColumn;
-        events.push_back(event);
-    }
-    offcpu_recording recording{};
-    recording.events = events.data();
-    recording.event_count = events.size();
-    recording.big_endian = setup.bigEndian;
-    recording.kernel_release = setup.kernelRelease.c_str();
-    recording.estimates = true;
-    return offcpu_survey_new(&recording);
 }
 
 struct Host {
@@ -145,15 +144,17 @@ struct Host {
     std::deque<Event> kept;
     std::vector<Stack> stacks = {""};
 
-    static offcpu_stack currentStack(void *context, size_t /*skippedFrames*/)
+    static offcpu_stack currentStack(void *context, size_t skippedFrames)
     {
         auto *host = static_cast<Host *>(context);
         EXPECT_EQ(host->current->record.type, OFFCPU_SAMPLE);
         ++host->result->resolvedStacks;
-        const auto index =
-            std::find(host->stacks.begin(), host->stacks.end(), host->current->event.stack) - host->stacks.begin();
+        Stack stack = host->current->event.stack;
+        for (size_t i = 0; i < skippedFrames; ++i)
+            stack.erase(stack.rfind(';'));
+        const auto index = std::find(host->stacks.begin(), host->stacks.end(), stack) - host->stacks.begin();
         if (static_cast<size_t>(index) == host->stacks.size())
-            host->stacks.push_back(host->current->event.stack);
+            host->stacks.push_back(stack);
         return static_cast<offcpu_stack>(index);
     }
 
@@ -195,7 +196,16 @@ void addMessage(TraceResult *result, const offcpu_message *message)
 void runSurvey(offcpu_survey *survey, const std::vector<Line> &lines, const TraceSetup &setup, TraceResult *result)
 {
     for (const Line &line : lines) {
-        const offcpu_record record = recordOf(line);
+        if (isThrottle(line)) {
+            const auto event = std::find_if(setup.events.begin(), setup.events.end(), [&](const EventSetup &candidate) {
+                return candidate.alias == line.subject;
+            });
+            const auto index = static_cast<size_t>(event - setup.events.begin());
+            EXPECT_EQ(offcpu_survey_throttle(survey, &line.record.place, index, index, line.what == "throttle"), 0);
+            continue;
+        }
+        offcpu_symbols symbols;
+        const offcpu_record record = recordOf(line, setup, &symbols);
         EXPECT_EQ(offcpu_survey_feed(survey, &record), 0);
         result->input.push_back(line.event);
     }
@@ -225,7 +235,10 @@ void runCharger(offcpu_survey *survey, const std::vector<Line> &lines, const Tra
 
     for (const Line &line : lines) {
         host.current = &line;
-        const offcpu_record record = recordOf(line);
+        if (isThrottle(line))
+            continue;
+        offcpu_symbols symbols;
+        const offcpu_record record = recordOf(line, setup, &symbols);
         const int verdict = offcpu_charger_feed(charger.get(), &record);
         EXPECT_GE(verdict, 0);
         if (verdict == OFFCPU_KEEP)
@@ -257,6 +270,44 @@ std::vector<std::string> TraceResult::table() const
             lines.push_back(name + ' ' + std::to_string(row.count) + ' ' + std::to_string(row.total_ns));
     }
     return lines;
+}
+
+offcpu_survey *newSurvey(const TraceSetup &setup)
+{
+    const uint32_t subject = setup.subjectOffset;
+    const std::vector<offcpu_field> fields = {
+        {"common_flags", flagsOffset, 1}, {"common_pid", pidOffset, 4}, {"vec", subject, 4},      {"irq", subject, 4},
+        {"vector", subject, 4},           {"next_pid", subject, 4},     {"name", subject + 4, 4},
+    };
+    std::deque<std::string> names;
+    std::vector<offcpu_event> events;
+    for (const EventSetup &from : setup.events) {
+        offcpu_event event{};
+        if (const size_t colon = from.tracepoint.find(':'); colon != std::string::npos) {
+            event.system = names.emplace_back(from.tracepoint.substr(0, colon)).c_str();
+            event.name = names.emplace_back(from.tracepoint.substr(colon + 1)).c_str();
+            event.fields = fields.data();
+            event.field_count = fields.size();
+        }
+        event.period = from.period;
+        event.uses_frequency = from.usesFrequency;
+        event.samples_have_period = from.hasPeriod;
+        event.samples_have_stack = from.hasStack;
+        event.group = from.group;
+        event.counts_cycles = from.countsCycles;
+        event.is_clock = from.tracepoint.empty();
+        event.names_waits = columnOf(from) == waitColumn;
+        events.push_back(event);
+    }
+    offcpu_recording recording{};
+    recording.events = events.data();
+    recording.event_count = events.size();
+    recording.big_endian = setup.bigEndian;
+    recording.kernel_release = setup.kernelRelease.c_str();
+    recording.estimates = true;
+    offcpu_survey *survey = offcpu_survey_new(&recording);
+    offcpu_survey_set_scope(survey, setup.scope);
+    return survey;
 }
 
 TraceResult runTrace(const std::string &text, const TraceSetup &setup)

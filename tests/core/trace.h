@@ -2,8 +2,9 @@
 //
 //     TIME CPU TID WHAT [SUBJECT] [@STACK] [KEY=VALUE...]
 //
-// WHAT is an event's alias, or one of out, in, fork, exit, comm and lost. SUBJECT is the vector, the interrupt line,
-// the next tid, the name or the number lost. CPU may be "?". The keys are name, flags, common_pid, period and size.
+// WHAT is an event's alias, or one of out, in, fork, exit, comm, lost, throttle and unthrottle. SUBJECT is the vector,
+// the interrupt line, the next tid, the name, the number lost or the throttled event. CPU may be "?". The keys are
+// name, flags, pid, common_pid, period, size, and kernel, which lists the frames that the stack ends with.
 #pragma once
 
 #include "offcpu.h"
@@ -16,6 +17,9 @@ struct EventSetup {
     uint64_t period = 1;
     bool hasPeriod = true;
     bool usesFrequency = false;
+    size_t group = 0;
+    bool countsCycles = false;
+    bool isRenamed = false;
 };
 
 struct TraceSetup {
@@ -36,6 +40,8 @@ struct TraceSetup {
     bool bigEndian = false;
     uint32_t subjectOffset = 8;
     uint64_t lostSamples = 0;
+    offcpu_scope scope = OFFCPU_SCOPE_THREAD_ON_CPU;
+    bool hasKernelSymbols = true;
 
     EventSetup &event(const std::string &alias);
     void remove(const std::string &alias);
@@ -54,4 +60,5 @@ struct TraceResult {
     std::vector<std::string> table() const;
 };
 
+offcpu_survey *newSurvey(const TraceSetup &setup);
 TraceResult runTrace(const std::string &text, const TraceSetup &setup = {});

@@ -2,11 +2,8 @@
 
 #include <QStandardPaths>
 
-namespace
-{
-
 // Stack dumps hold the environment, so there is none.
-Outcome record(const QString &path, const QString &options, const QStringList &command)
+Outcome perfRecord(const QString &path, const QString &options, const QStringList &command)
 {
     const QString perf = QStandardPaths::findExecutable("perf");
     if (perf.isEmpty())
@@ -15,11 +12,9 @@ Outcome record(const QString &path, const QString &options, const QStringList &c
                options.split(' ') + QStringList{"--"} + command);
 }
 
-} // namespace
-
 std::string whyNoTracing()
 {
-    const Outcome outcome = record(scratchPath("probe.data"), "-m 64M -e irq:softirq_entry:k", {"/bin/true"});
+    const Outcome outcome = perfRecord(scratchPath("probe.data"), "-m 64M -e irq:softirq_entry:k", {"/bin/true"});
     return outcome.status == 0 ? "" : outcome.err.substr(0, 300);
 }
 
@@ -27,7 +22,7 @@ LiveRecording recordWorkload(const QString &perfOptions, const QString &workload
 {
     LiveRecording recording{scratchPath("live.data"), {}};
     const Outcome outcome =
-        record(recording.path, "-m 64M " + perfOptions, QStringList{WORKLOAD} + workloadArguments.split(' '));
+        perfRecord(recording.path, "-m 64M " + perfOptions, QStringList{WORKLOAD} + workloadArguments.split(' '));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
 
     for (const QByteArray &line : outcome.out.split('\n')) {

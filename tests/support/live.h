@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+Outcome perfRecord(const QString &path, const QString &options, const QStringList &command);
+
 // Empty where tracing is permitted.
 std::string whyNoTracing();
 

@@ -1,0 +1,211 @@
+// hotspot-softirq record
+#include "support/traffic.h"
+#include "support/wire.h"
+
+#include <gmock/gmock.h>
+
+#include <QFileInfo>
+#include <QStandardPaths>
+
+using testing::HasSubstr;
+using testing::Not;
+
+namespace
+{
+
+// Stack dumps hold the environment, so there is none. PERF names another perf to test with.
+QStringList recordCommand(const QStringList &arguments)
+{
+    const QString perf = qEnvironmentVariable("PERF", QStandardPaths::findExecutable("perf"));
+    return QStringList{"env",
+                       "-i",
+                       "PATH=/usr/bin:/bin",
+                       programPath("hotspot-softirq"),
+                       "record",
+                       "--perf",
+                       perf,
+                       "--no-buildid-cache",
+                       "-o",
+                       scratchPath("recorded.data")} +
+           arguments;
+}
+
+Traffic record(const QStringList &options, const QString &phases)
+{
+    const Outcome outcome = run(recordCommand(options + QStringList{"--", TRAFFIC} + phases.split(' ')));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("/proc/stat"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("abled")));
+    return {scratchPath("recorded.data"), outcome.out};
+}
+
+Outcome shell(const QString &script, const QStringList &arguments)
+{
+    return run(QStringList{"bash", "-c", script, "bash"} + arguments);
+}
+
+uint64_t netRxCount(const QJsonObject &figures)
+{
+    return figure(rowNamed(figures, "NET_RX"), "count");
+}
+
+// The handshake and the close raise a few more.
+constexpr double connectionSoftirqs = 12;
+
+} // namespace
+
+TEST(Record, RefusesWhatWouldBreakTheFigures)
+{
+    const std::map<QString, std::string> causes = {
+        {"--per-thread true", "out of step"},     {"-gc 100 true", "--period"},
+        {"--no-period true", "periods"},          {"--period 0 true", "takes a number"},
+        {"--max-rate -1 true", "takes a number"}, {"-p 1 -a", "only one"},
+        {"-p 4194304", "No such process"},        {"-C 3-1", "takes CPUs"},
+        {"--hardirq", "Give a command"},          {"-o", "needs a value"},
+    };
+    for (const auto &[arguments, cause] : causes) {
+        const Outcome outcome = run(recordCommand(arguments.split(' ')));
+        EXPECT_EQ(outcome.status, 2) << arguments.toStdString();
+        EXPECT_THAT(outcome.err, HasSubstr(cause));
+        EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
+    }
+}
+
+TEST(Record, NamesTheCureForAMissingOrUnfitPerf)
+{
+    const QString unfit = writeFile("unfit", "#!/bin/sh\necho 'perf version 6.6\n libtraceevent: [ OFF ]'\n", true);
+    const std::map<QString, std::string> cures = {{scratchPath("none"), "linux-perf"},
+                                                  {unfit, "without libtraceevent"}};
+    for (const auto &[perf, cure] : cures) {
+        const Outcome outcome = run(recordCommand({"--perf", perf, "true"}));
+        EXPECT_EQ(outcome.status, 1);
+        EXPECT_THAT(outcome.err, HasSubstr(cure));
+    }
+}
+
+TEST(LiveRecord, NamesTheCureForMissingPermission)
+{
+    SKIP_WITHOUT_TRACING();
+    const QStringList powerless{"setpriv", "--bounding-set=-all", "--inh-caps=-all"};
+    if (readFile("/proc/sys/kernel/perf_event_paranoid").toInt() < 0 ||
+        run(powerless + QStringList{"true"}).status != 0)
+        GTEST_SKIP() << "the right to trace cannot be dropped";
+    const Outcome outcome = run(powerless + recordCommand({"true"}));
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("perf_event_paranoid=-1"));
+}
+
+TEST(LiveRecord, ALightLoadHasEverySoftirqWithItsStack)
+{
+    SKIP_WITHOUT_TRACING();
+    const Traffic traffic = record({}, "250:1000");
+    const QJsonObject figures = report(traffic.path);
+    EXPECT_EQ(methodOf(figures), "measured");
+    EXPECT_GE(netRxCount(figures), traffic.softirqs());
+    EXPECT_LE(netRxCount(figures), traffic.softirqs() + connectionSoftirqs);
+
+    const Profile profile(convert(traffic.path, {"--fold", "0"}).events);
+    EXPECT_GE(under(profile.column("irq:softirq_exit"), "pass"), traffic.softirqs());
+    EXPECT_GT(under(byStack(profile.schedulerWaits), "serve"),
+              0.9 * static_cast<double>(total(byStack(profile.schedulerWaits))));
+}
+
+TEST(LiveRecord, AHeavyLoadIsScaledSmallAndLossless)
+{
+    SKIP_WITHOUT_TRACING();
+    const Traffic traffic = record({}, "0:2000");
+    const QJsonObject figures = report(traffic.path);
+    EXPECT_NEAR(netRxCount(figures), traffic.softirqs(), 0.01 * traffic.softirqs());
+    EXPECT_EQ(figure(figures.value("quality").toObject(), "lost_records"), 0U);
+    EXPECT_LE(QFileInfo(traffic.path).size(), 2 * 5000000);
+    EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare("0:1500"), 1, 0.2);
+    expectThreeToOneInHotspot(traffic, figures);
+}
+
+TEST(LiveRecord, AnAlternatingLoadGetsBoth)
+{
+    SKIP_WITHOUT_TRACING();
+    const Traffic traffic = record({}, "250:400 0:500 250:1500");
+    EXPECT_NEAR(netRxCount(report(traffic.path)), traffic.softirqs(), 0.01 * traffic.softirqs());
+
+    const Stream stream = convert(traffic.path, {"--fold", "0"});
+    const uint64_t lastHalfSecond = stream.events.back().time - 500000000;
+    uint64_t all = 0;
+    uint64_t late = 0;
+    for (const Event &event : stream.events) {
+        all += event.column == "irq:softirq_exit";
+        late += event.column == "irq:softirq_exit" && event.time > lastHalfSecond;
+    }
+    EXPECT_LT(all, traffic.softirqs() / 2);
+    EXPECT_GE(late, 200U);
+}
+
+TEST(LiveRecord, WaitsKeepKernelStacksOverTheBudget)
+{
+    SKIP_WITHOUT_TRACING();
+    const Traffic traffic = record({"--max-rate", "200"}, "500:1000");
+    const Stream stream = convert(traffic.path);
+    const Profile profile(stream.events);
+    EXPECT_GT(total(profile.column("sched_switch_fp")), traffic.requests / 2);
+    EXPECT_EQ(total(byStack(profile.schedulerWaits)),
+              total(byStack(Profile(convert(traffic.path, {"--charge", "none"}).events).schedulerWaits)));
+    EXPECT_EQ(under(byStack(profile.schedulerWaits), "[softirq] NET_RX"), 0U);
+}
+
+TEST(LiveRecord, ExactCountsEveryEventAndAPeriodScales)
+{
+    SKIP_WITHOUT_TRACING();
+    const Traffic exact = record({"--exact", "--period", "31"}, "0:500");
+    const QJsonObject figures = report(exact.path);
+    EXPECT_EQ(methodOf(figures), "measured");
+    EXPECT_NEAR(netRxCount(figures), exact.softirqs(), connectionSoftirqs);
+    expectThreeToOneInHotspot(exact, figures);
+
+    const Traffic thinned = record({"--period", "7", "--hardirq"}, "2000:500");
+    const QJsonObject scaled = report(thinned.path);
+    EXPECT_NEAR(netRxCount(scaled), thinned.softirqs(), 0.1 * thinned.softirqs());
+    EXPECT_NEAR(figure(rowNamed(scaled, "NET_RX"), "samples"), thinned.softirqs() / 7, 0.1 * thinned.softirqs() / 7);
+    EXPECT_GT(sumOf(scaled, "hardirq", "count"), 0U);
+}
+
+TEST(LiveRecord, AttachesToExistingChildrenAndStopsAtCtrlC)
+{
+    SKIP_WITHOUT_TRACING();
+    const Outcome outcome = shell(R"(set -m
+        (env -i "$1" 250:30000; :) & parent=$!
+        sleep 0.2
+        shift
+        "$@" -p $parent & recorder=$!
+        sleep 2; kill -INT -- -$recorder; wait $recorder; status=$?
+        kill -- -$parent; exit $status)",
+                                  QStringList{TRAFFIC} + recordCommand({}));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_GT(netRxCount(report(scratchPath("recorded.data"))), 50U);
+}
+
+TEST(LiveRecord, PassesOnTheCommandsStatusAndStreams)
+{
+    SKIP_WITHOUT_TRACING();
+    const Outcome outcome = run(recordCommand({"sh", "-c", "cat; echo moan >&2; exit 7"}), {{}, "input"});
+    EXPECT_EQ(outcome.status, 7);
+    EXPECT_EQ(outcome.out, "input");
+    EXPECT_THAT(outcome.err, HasSubstr("moan"));
+    EXPECT_EQ(run(recordCommand({"sh", "-c", "kill -TERM $$"})).status, 128 + 15);
+    EXPECT_EQ(run(recordCommand({"no-such-program"})).status, 127);
+
+    const Outcome refused = run(recordCommand({"--no-such-option", "--", "echo", "ran"}));
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_EQ(refused.out, "");
+    EXPECT_THAT(refused.err, HasSubstr("no-such-option"));
+}
+
+TEST(LiveRecord, TheDryRunIsACommandThatWorks)
+{
+    SKIP_WITHOUT_TRACING();
+    const QString word = "it's $HOME; \"x\" `y`";
+    const Outcome printed = run(recordCommand({"--dry-run", "--clockid", "mono", "--", "/bin/echo", word}));
+    EXPECT_THAT(printed.out.toStdString(), HasSubstr("--clockid mono"));
+    const Outcome outcome = run({"env", "-i", "/bin/sh", "-c", printed.out});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(outcome.out.trimmed(), word);
+}
