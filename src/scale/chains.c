@@ -101,6 +101,7 @@ static int compare_ends(struct chain chain, struct chain other, uint64_t usable_
                 mark->true_ns = direction * (double)(int64_t)(mark->time - after->time);
         } else if (next > 0) {
             const struct mark *before = after - 1;
+            findings->repeated_periods += before->period == after->period;
             double spacing_ns = (double)(int64_t)(after->time - before->time) / before->period;
             double lead_ns =
                 (double)(int64_t)(mark->time - before->time) - spacing_ns * (mark->ordinal - before->ordinal);

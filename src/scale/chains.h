@@ -33,6 +33,7 @@ enum keying {
 struct chain_findings {
     struct array interpolated_ns[VECTOR_SLOTS]; /* very noisy durations */
     struct array spacing_ns;                    /* between the softirqs around them */
+    size_t repeated_periods;                    /* among those values */
     double open_count;                          /* softirqs that may follow the counters' last samples */
 };
 

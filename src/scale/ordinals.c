@@ -10,6 +10,8 @@
 
 /* What the median of uneven durations, and the cost of the samples, can be off by. */
 #define INTERPOLATION_ALLOWANCE 0.4
+/* A period that settles on one value can lock onto a periodic load, and see only its short or its long softirqs. */
+#define SETTLED_PERIOD_ALLOWANCE 0.8
 /* The few true pairs come mostly from quiet times, and each holds the cost of a sample. */
 #define TRUE_PAIR_ALLOWANCE 0.4
 
@@ -91,7 +93,9 @@ static struct duration interpolate(const struct chain_findings *findings, unsign
     /* Ends that are out of step are whole spacings apart. */
     if (median_ns <= error_ns || median_ns >= values_quantile(&findings->spacing_ns, 0.5))
         return unknown;
-    return (struct duration){median_ns, error_ns + INTERPOLATION_ALLOWANCE * median_ns, true};
+    double settled_share = (double)findings->repeated_periods / (double)findings->spacing_ns.count;
+    double allowance = INTERPOLATION_ALLOWANCE + SETTLED_PERIOD_ALLOWANCE * settled_share;
+    return (struct duration){median_ns, error_ns + allowance * median_ns, true};
 }
 
 static const struct mark *mark_at(const struct ordinals *ordinals, size_t index)
