@@ -22,6 +22,7 @@ struct duration {
     double ns;
     double error_ns; /* infinite if nothing is known */
     bool is_interpolated;
+    double sample_count;
 };
 
 void ordinals_init(struct ordinals *ordinals, const struct family *family)
@@ -82,7 +83,7 @@ int ordinals_step(struct ordinals *ordinals, const struct step *step, struct lif
 static struct duration interpolate(const struct chain_findings *findings, unsigned vector)
 {
     const struct array *values = &findings->interpolated_ns[vector];
-    const struct duration unknown = {0, INFINITY, true};
+    const struct duration unknown = {.error_ns = INFINITY};
     if (values->count < MIN_INTERPOLATED)
         return unknown;
 
@@ -95,7 +96,7 @@ static struct duration interpolate(const struct chain_findings *findings, unsign
         return unknown;
     double settled_share = (double)findings->repeated_periods / (double)findings->spacing_ns.count;
     double allowance = INTERPOLATION_ALLOWANCE + SETTLED_PERIOD_ALLOWANCE * settled_share;
-    return (struct duration){median_ns, error_ns + allowance * median_ns, true};
+    return (struct duration){median_ns, error_ns + allowance * median_ns, true, (double)values->count};
 }
 
 static const struct mark *mark_at(const struct ordinals *ordinals, size_t index)
@@ -123,10 +124,10 @@ static struct duration average_true_pairs(const struct ordinals *ordinals, unsig
             tally_add(&tally, mark->true_ns);
     }
     if (tally.count < MIN_TRUE_PAIRS)
-        return (struct duration){0, INFINITY, false};
+        return (struct duration){.error_ns = INFINITY};
     double mean_ns = tally_mean(&tally);
     return (struct duration){mean_ns, tally_bound(&tally, tally.count) / tally.count + TRUE_PAIR_ALLOWANCE * mean_ns,
-                             false};
+                             false, tally.count};
 }
 
 static double relative_error(struct duration duration)
@@ -140,8 +141,11 @@ static struct duration best_duration(const struct ordinals *ordinals, const stru
     struct duration interpolated = interpolate(findings, vector);
     struct duration paired = average_true_pairs(ordinals, vector);
     const struct source *entry = ordinals->family->thinned_entry;
-    bool pairs_are_inflated = entry && entry->has_stack && isfinite(interpolated.error_ns);
-    return pairs_are_inflated || relative_error(interpolated) <= relative_error(paired) ? interpolated : paired;
+    bool pairs_are_poor =
+        (entry && entry->has_stack) || paired.sample_count < MATERIAL_SHARE * interpolated.sample_count;
+    bool interpolates =
+        isfinite(interpolated.error_ns) && (pairs_are_poor || relative_error(interpolated) <= relative_error(paired));
+    return interpolates ? interpolated : paired;
 }
 
 static void estimate_vector(struct ordinals *ordinals, const struct chain_findings *findings, unsigned vector)
