@@ -23,11 +23,14 @@ endif()
 add_library(adapter STATIC
     chargehook.cpp
     chargeoptions.cpp
+    filereading.cpp
     hotspotdialect.cpp
     hotspotprocess.cpp
     kernelsymbols.cpp
     perfoffcpu.cpp
     recordfeeder.cpp
+    replayfile.cpp
+    replayhook.cpp
     spool.cpp
     surveyfile.cpp
     surveyhook.cpp)

@@ -23,7 +23,7 @@ ChargeHook *self(void *context)
 ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const survey_options &surveyOptions,
                        const offcpu_charge_options &options)
     : RecordFeeder(surveyOptions), m_unwind(unwind), m_survey(std::move(survey)),
-      m_charger(nullptr, offcpu_charger_free), m_stacks(OFFCPU_EMPTY_STACK + 1)
+      m_charger(nullptr, offcpu_charger_free)
 {
     offcpu_host host{};
     host.context = this;
@@ -58,13 +58,7 @@ void ChargeHook::finish()
 
 offcpu_stack ChargeHook::currentStack(size_t skippedFrames)
 {
-    const QVector<qint32> frames = m_unwind->frames(*m_currentSample).mid(static_cast<int>(skippedFrames));
-    offcpu_stack &id = m_stackIds[frames];
-    if (id == OFFCPU_EMPTY_STACK) {
-        id = static_cast<offcpu_stack>(m_stacks.size());
-        m_stacks.append(frames);
-    }
-    return id;
+    return m_stacks.idOf(m_unwind->frames(*m_currentSample).mid(static_cast<int>(skippedFrames)));
 }
 
 template <typename... Fields>
@@ -84,7 +78,7 @@ void ChargeHook::sendKept()
 
 void ChargeHook::sendSample(const offcpu_sample &sample)
 {
-    QVector<qint32> frames = m_stacks.at(static_cast<int>(sample.stack));
+    QVector<qint32> frames = m_stacks.framesOf(sample.stack);
     if (sample.leaf)
         frames.prepend(leafLocation(*sample.leaf));
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recordfeeder.h"
+#include "stackids.h"
 
 #include <deque>
 
@@ -42,8 +43,7 @@ private:
 
     const PerfRecordSample *m_currentSample = nullptr;
     std::deque<QByteArray> m_kept;
-    QVector<QVector<qint32>> m_stacks;
-    QHash<QVector<qint32>, offcpu_stack> m_stackIds;
+    StackIds m_stacks;
     QHash<const offcpu_row *, qint32> m_leafLocations;
     QHash<QByteArray, qint32> m_addedAttributes;
 };

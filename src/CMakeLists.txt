@@ -8,9 +8,11 @@ add_library(offcpu STATIC
     base/heap.c
     base/messages.c
     base/names.c
+    base/printable.c
     base/table.c
     decode/catalog.c
     decode/context.c
+    decode/frames.c
     decode/locks.c
     decode/payload.c
     decode/rows.c
@@ -19,6 +21,21 @@ add_library(offcpu STATIC
     ftrace/line.c
     ftrace/reader.c
     ftrace/text.c
+    ledger/account.c
+    ledger/compare.c
+    ledger/durations.c
+    ledger/filter.c
+    ledger/groups.c
+    ledger/handlers.c
+    ledger/ledger.c
+    ledger/raises.c
+    ledger/replay.c
+    ledger/roster.c
+    ledger/sites.c
+    ledger/slowest.c
+    ledger/statement.c
+    ledger/subtotal.c
+    ledger/texts.c
     pair/pairer.c
     pair/twins.c
     pair/waits.c
@@ -42,6 +59,7 @@ add_library(offcpu STATIC
 target_include_directories(offcpu PUBLIC include PRIVATE .)
 target_link_libraries(offcpu PRIVATE m warnings)
 
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_executable(hotspot-softirq
@@ -49,7 +67,11 @@ add_executable(hotspot-softirq
     cli/main.c
     cli/open.c
     cli/record.c
+    cli/reading.c
     cli/report.c
+    cli/reportoptions.c
+    cli/tracefile.c
+    cli/unpack.c
     record/budget.c
     record/children.c
     record/meter.c
@@ -59,9 +81,18 @@ add_executable(hotspot-softirq
     record/system.c
     record/targets.c
     record/words.c
+    report/budgets.c
+    report/cells.c
+    report/comparison.c
+    report/csv.c
+    report/folded.c
+    report/grid.c
     report/json.c
+    report/lkp.c
+    report/messages.c
+    report/objects.c
     report/table.c)
 set_target_properties(hotspot-softirq PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})
 target_include_directories(hotspot-softirq PRIVATE .)
 target_compile_definitions(hotspot-softirq PRIVATE VERSION="${PROJECT_VERSION}")
-target_link_libraries(hotspot-softirq PRIVATE adapter PkgConfig::JANSSON warnings)
+target_link_libraries(hotspot-softirq PRIVATE adapter PkgConfig::ARCHIVE PkgConfig::JANSSON warnings)

@@ -10,10 +10,14 @@ add_executable(core_tests
     core/budget_test.cpp
     core/clock_test.cpp
     core/coverage_test.cpp
+    core/ftrace_test.cpp
+    core/ledger_test.cpp
+    core/locks_test.cpp
     core/machine.cpp
     core/pairing_test.cpp
     core/property_test.cpp
     core/scaling_test.cpp
+    core/statement.cpp
     core/thinning.cpp
     core/timeline_test.cpp
     core/trace.cpp
@@ -87,9 +91,11 @@ add_executable(program_tests
     programs/damage_test.cpp
     programs/dialect_test.cpp
     programs/live_test.cpp
+    programs/locks_test.cpp
     programs/reader_test.cpp
     programs/record_test.cpp
     programs/recordings_test.cpp
+    programs/report_test.cpp
     programs/thinned_test.cpp
     programs/series_test.cpp
     programs/symbols_test.cpp)

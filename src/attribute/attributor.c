@@ -156,6 +156,17 @@ int attributor_finish(struct attributor *attributor)
     return attributor->out_of_memory ? -ENOMEM : 0;
 }
 
+void attributor_note_borrowed_stacks(const struct attributor *attributor, struct messages *messages)
+{
+    const struct lender *lender = &attributor->lender;
+    double stackless_ns = (double)lender->lent_ns + (double)lender->unlent_ns;
+    if (stackless_ns > 0)
+        messages_add(messages, OFFCPU_NOTE,
+                     "Of the time that was recorded without a stack, %.1f%% has borrowed stacks that were sampled for "
+                     "the same thread and vector. The rest stands under its program counter.",
+                     100 * (double)lender->lent_ns / stackless_ns);
+}
+
 uint64_t attributor_lag_ns(const struct attributor *attributor)
 {
     const struct offcpu_survey *survey = attributor->survey;

@@ -37,6 +37,7 @@ void attributor_deinit(struct attributor *attributor);
 /* Takes the records that the survey took, and returns each one's step. */
 int attributor_feed(struct attributor *attributor, const struct offcpu_record *record, struct step *step);
 int attributor_finish(struct attributor *attributor);
+void attributor_note_borrowed_stacks(const struct attributor *attributor, struct messages *messages);
 
 bool attributor_charges(const struct attributor *attributor, const struct family *family);
 /* No charge begins more than this before the record that causes it. */

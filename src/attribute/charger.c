@@ -135,24 +135,13 @@ int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_reco
     return ran_out_of_memory(charger) ? -ENOMEM : (int)verdict;
 }
 
-static void note_borrowed_stacks(struct offcpu_charger *charger)
-{
-    const struct lender *lender = &charger->attributor.lender;
-    double stackless_ns = (double)lender->lent_ns + (double)lender->unlent_ns;
-    if (stackless_ns > 0)
-        messages_add(&charger->messages, OFFCPU_NOTE,
-                     "Of the time that was recorded without a stack, %.1f%% has borrowed stacks that were sampled for "
-                     "the same thread and vector. The rest stands under its program counter.",
-                     100 * (double)lender->lent_ns / stackless_ns);
-}
-
 int offcpu_charger_finish(struct offcpu_charger *charger)
 {
     if (attributor_finish(&charger->attributor))
         return -ENOMEM;
     uint64_t unplaced_ns = timeline_finish(&charger->timeline);
 
-    note_borrowed_stacks(charger);
+    attributor_note_borrowed_stacks(&charger->attributor, &charger->messages);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

@@ -45,13 +45,19 @@ void show_progress(void *context, float fraction)
         fprintf(stderr, "\rReading the recording: %.0f%%", 100 * fraction);
 }
 
-struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options)
+int open_recording(const char *path)
 {
     int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
+    if (descriptor < 0)
         complain(path, strerror(errno));
+    return descriptor;
+}
+
+struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options)
+{
+    int descriptor = open_recording(path);
+    if (descriptor < 0)
         return NULL;
-    }
 
     char error[256];
     struct survey_options shown = *options;

@@ -25,7 +25,8 @@ struct progress {
 };
 void show_progress(void *context, float fraction);
 
-/* "-" is standard input. Complains and returns NULL on failure. */
+/* "-" is standard input. These complain and return -1 or NULL on failure. */
+int open_recording(const char *path);
 struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options);
 
 #endif

@@ -1,34 +1,24 @@
-#include "cli/command.h"
+#include "cli/reading.h"
+#include "cli/reportoptions.h"
 #include "report/formats.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-static const char usage[] = "Usage: hotspot-softirq report [OPTION...] [FILE]\n"
-                            "Prints the interrupt time in FILE (default: " DEFAULT_RECORDING "; - is standard input).\n"
-                            "\n"
-                            "  -i, --input FILE     the recording\n"
-                            "  -o, --output FILE    write to FILE\n"
-                            "      --by name        one row for each interrupt's name (default)\n"
-                            "      --format FORMAT  table (default) or json\n"
-                            "      --tracefs DIR    the tracepoint formats, if the file has lost its own\n"
-                            "      --sysroot DIR, --kallsyms FILE\n"
-                            "                       accepted as for open; rows by name need no symbols\n";
-
-typedef bool printer(FILE *out, const struct offcpu_survey *survey);
-
-static printer *printer_named(const char *format)
-{
-    if (strcmp(format, "table") == 0)
-        return print_table;
-    if (strcmp(format, "json") == 0)
-        return print_json;
-    complain(format, "--format takes table or json.");
-    return NULL;
-}
+static const struct {
+    bool (*print)(struct page *page, const struct offcpu_statement *statement);
+    bool (*print_comparison)(struct page *page, const struct comparison *comparison);
+    bool holds_messages;
+} formats[] = {
+    [FORMAT_TABLE] = {print_table, print_comparison_table, true},
+    [FORMAT_JSON] = {print_json, print_comparison_json, true},
+    [FORMAT_CSV] = {print_csv, print_comparison_csv, false},
+    [FORMAT_FOLDED] = {print_folded, NULL, false},
+    [FORMAT_LKP] = {print_lkp, NULL, false},
+};
 
 static bool is_same_file(const char *first_path, const char *second_path)
 {
@@ -38,85 +28,91 @@ static bool is_same_file(const char *first_path, const char *second_path)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static int write_report(const struct offcpu_survey *survey, printer *print, const char *output)
+static size_t keep_top(struct offcpu_difference *differences, size_t count, size_t top)
 {
-    FILE *out = strcmp(output, "-") == 0 ? stdout : fopen(output, "we");
+    size_t kept[OFFCPU_KIND_COUNT] = {0};
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!top || kept[differences[i].line->kind]++ < top)
+            differences[kept_count++] = differences[i];
+    }
+    return kept_count;
+}
+
+static bool print_comparison(struct page *page, const struct report_options *options, const struct reading *readings)
+{
+    struct comparison comparison = {.before = readings[0].statement, .after = readings[1].statement};
+    struct offcpu_difference *differences = offcpu_compare(comparison.before, comparison.after, &comparison.count);
+    if (!differences)
+        return false;
+    comparison.differences = differences;
+    comparison.count = keep_top(differences, comparison.count, options->top);
+    bool printed = formats[options->format].print_comparison(page, &comparison);
+    free(differences);
+    return printed;
+}
+
+static int write_report(const struct report_options *options, const struct reading *readings)
+{
+    FILE *out = strcmp(options->output, "-") == 0 ? stdout : fopen(options->output, "we");
     if (out) {
-        bool printed = print(out, survey) && !ferror(out);
+        const char *no_colour = getenv("NO_COLOR");
+        struct page page = {
+            .out = out,
+            .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour),
+            .shows_histograms = options->shows_histograms,
+            .max_threads = options->max_threads,
+        };
+        bool printed = options->recordings[1] ? print_comparison(&page, options, readings)
+                                              : formats[options->format].print(&page, readings->statement);
+        printed = printed && !ferror(out);
         if (fclose(out) == 0 && printed)
             return EXIT_SUCCESS;
     }
-    complain(out == stdout ? "standard output" : output, strerror(errno));
+    complain(out == stdout ? "standard output" : options->output, strerror(errno));
     return EXIT_FAILURE;
 }
 
-static int report(const char *recording, const struct survey_options *options, printer *print, const char *output)
+static int report(const struct report_options *options, struct reading *readings)
 {
-    if (is_same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, output)) {
-        complain(output, "The report would overwrite the recording.");
-        return EXIT_USAGE;
+    size_t count = options->recordings[1] ? 2 : 1;
+    for (size_t i = 0; i < count; i++) {
+        const char *path = options->recordings[i];
+        if (is_same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options->output)) {
+            complain(options->output, "The report would overwrite the recording.");
+            return EXIT_USAGE;
+        }
     }
-    struct offcpu_survey *survey = survey_recording(recording, options);
-    int status = survey ? write_report(survey, print, output) : EXIT_FAILURE;
-    offcpu_survey_free(survey);
-    return status;
+    if (options->survey.kallsyms && access(options->survey.kallsyms, R_OK) != 0) {
+        complain(options->survey.kallsyms, strerror(errno));
+        return EXIT_FAILURE;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        static const char *const sides[] = {"before", "after"};
+        if (!reading_init(&readings[i], options->recordings[i], &options->query, &options->survey))
+            return EXIT_FAILURE;
+        if (!formats[options->format].holds_messages)
+            print_statement_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].statement);
+    }
+    if (options->format == FORMAT_LKP && !suits_lkp(readings->statement)) {
+        complain(options->recordings[0], "A count or a time is unknown, which --format lkp cannot say.");
+        return EXIT_FAILURE;
+    }
+    return write_report(options, readings);
 }
 
 int report_command(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},
-        {"output", required_argument, NULL, 'o'},
-        {"by", required_argument, NULL, 'b'},
-        {"format", required_argument, NULL, 'f'},
-        {"sysroot", required_argument, NULL, 's'},
-        {"kallsyms", required_argument, NULL, 'k'},
-        {"tracefs", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    const char *input = NULL;
-    const char *output = "-";
-    const char *format = "table";
-    const char *grouping = "name";
-    struct survey_options survey_options = {.estimates = true};
-
-    for (int option; (option = getopt_long(argc, argv, "i:o:h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'i':
-            input = optarg;
-            break;
-        case 'o':
-            output = optarg;
-            break;
-        case 'b':
-            grouping = optarg;
-            break;
-        case 'f':
-            format = optarg;
-            break;
-        case 's':
-            survey_options.sysroot = optarg;
-            break;
-        case 'k':
-            survey_options.kallsyms = optarg;
-            break;
-        case 't':
-            survey_options.tracefs = optarg;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        default:
-            return EXIT_USAGE;
-        }
-    }
-
-    if (strcmp(grouping, "name") != 0) {
-        complain(grouping, "--by takes name.");
-        return EXIT_USAGE;
-    }
-    printer *print = printer_named(format);
-    const char *recording = print ? choose_recording(input, argc - optind, argv + optind) : NULL;
-    return recording ? report(recording, &survey_options, print, output) : EXIT_USAGE;
+    struct report_options options;
+    struct reading readings[2] = {0};
+    int status = report_options_init(&options, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
+    if (options.wants_help)
+        fputs(report_usage, stdout);
+    else if (status == EXIT_SUCCESS)
+        status = report(&options, readings);
+    reading_deinit(&readings[0]);
+    reading_deinit(&readings[1]);
+    report_options_deinit(&options);
+    return status;
 }

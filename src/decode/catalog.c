@@ -70,7 +70,10 @@ static void classify_interval_end(struct catalog *catalog, struct source *source
     source->family = obtain_family(catalog, &family);
     source->subject = payload_field_named(event, pattern->subject);
     source->name = payload_field_named(event, "name");
-    source->detail = payload_field_named(event, source->role == ROLE_ENTRY ? "flags" : "ret");
+    if (source->role == ROLE_ENTRY && pattern->kind == OFFCPU_LOCK)
+        source->detail = payload_field_named(event, "flags");
+    else if (source->role == ROLE_EXIT && (pattern->kind == OFFCPU_LOCK || pattern->naming == NAMED_BY_PAYLOAD))
+        source->detail = payload_field_named(event, "ret");
     if (source->role != ROLE_RAISE)
         choose(source->role == ROLE_ENTRY ? &source->family->entry : &source->family->exit, source);
     else if (source->has_every_event && !catalog->raise)

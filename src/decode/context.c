@@ -1,8 +1,9 @@
 #include "decode/context.h"
 
+#include "decode/frames.h"
+
 #include <string.h>
 
-/* Lists end with NULL. A name that ends in '*' is a prefix. */
 static const char *const softirq_loops[] = {
     "handle_softirqs",
     "__do_softirq",
@@ -43,6 +44,27 @@ static const char *const own_calls[] = {"__local_bh_enable_ip", "netif_rx_ni", N
 static const char *const daemons[] = {"run_ksoftirqd", "run_ktimerd", "run_timersd", NULL};
 static const char *const perf_code[] = {"perf_*", "__perf_*", "__traceiter_*", NULL};
 
+/* What lies between those markers. */
+static const char *const passages[] = {
+    "do_softirq*",
+    "____do_softirq",
+    "invoke_softirq",
+    "local_bh_enable",
+    "call_on_irq_stack",
+    "asm_call_irq_on_stack",
+    "handle_edge_irq",
+    "handle_fasteoi_irq",
+    "handle_level_irq",
+    "generic_handle_*",
+    "__gic_handle_irq*",
+    "__el0_irq*",
+    "ipi_handler",
+    "do_handle_IPI",
+    "ret_from_intr",
+    "_stext",
+    NULL,
+};
+
 /* By vector. Some handlers end in a tail call, so their callees are listed too. */
 static const char *const handlers[][6] = {
     {"tasklet_hi_action"},
@@ -57,28 +79,6 @@ static const char *const handlers[][6] = {
     {"hrtimer_run_softirq"},
     {"rcu_core_si", "rcu_core", "rcu_process_callbacks"},
 };
-
-/* The compiler adds suffixes such as .part.0. */
-static bool is_one_of(const char *name, const char *const *list)
-{
-    for (; *list; list++) {
-        if (**list != *name)
-            continue;
-        size_t length = strcspn(*list, "*");
-        if (strncmp(name, *list, length) == 0 && ((*list)[length] || !name[length] || name[length] == '.'))
-            return true;
-    }
-    return false;
-}
-
-/* A return address can lie just past the end of its function. */
-static const char *frame_name(const struct offcpu_record *record, size_t depth)
-{
-    const struct offcpu_symbols *symbols = record->symbols;
-    const char *name =
-        symbols ? symbols->find(symbols->context, record->kernel_frames[depth] - (depth > 0), NULL) : NULL;
-    return name ? name : "";
-}
 
 static uint64_t vector_of_handler(const char *name)
 {
@@ -101,6 +101,12 @@ static enum softirq_origin origin_from(const struct offcpu_record *record, size_
             return ORIGIN_INTERRUPT;
     }
     return ORIGIN_UNKNOWN;
+}
+
+bool is_interrupt_code(const char *name)
+{
+    return is_one_of(name, softirq_loops) || is_one_of(name, hardirq_entries) || is_one_of(name, own_calls) ||
+           is_one_of(name, perf_code) || is_one_of(name, passages);
 }
 
 struct context context_of(const struct offcpu_record *record)

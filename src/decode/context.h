@@ -31,5 +31,7 @@ struct context {
 };
 
 struct context context_of(const struct offcpu_record *record);
+/* Whether a kernel function only leads into an interrupt, or records it. */
+bool is_interrupt_code(const char *name);
 
 #endif

@@ -1,21 +1,21 @@
 #include "decode/rows.h"
 
-#include <stdio.h>
+#include "base/printable.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_NAME_LENGTH 64
-#define ESCAPE_LENGTH 4
 
 struct row_key {
     uint64_t kind;
-    unsigned char name[MAX_NAME_LENGTH];
+    char name[MAX_NAME_LENGTH];
 };
 
 struct row_entry {
     struct row_key key;
     struct offcpu_row row;
-    char printable_name[MAX_NAME_LENGTH * ESCAPE_LENGTH + 1];
+    char printable_name[PRINTABLE_SIZE(MAX_NAME_LENGTH)];
 };
 
 void rows_init(struct rows *rows)
@@ -28,17 +28,6 @@ void rows_deinit(struct rows *rows)
 {
     table_deinit(&rows->by_name, NULL);
     array_deinit(&rows->in_order);
-}
-
-/* A driver can name its handler anything, and the name ends up in JSON and on terminals. */
-static void make_printable(char *printable, const unsigned char *name, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        if (name[i] >= ' ' && name[i] <= '~' && name[i] != '\\')
-            *printable++ = (char)name[i];
-        else
-            printable += snprintf(printable, ESCAPE_LENGTH + 1, "\\x%02x", name[i]);
-    }
 }
 
 static struct row_key key_of(enum offcpu_kind kind, const char *name, size_t length)

@@ -93,7 +93,7 @@ bool offcpu_ftrace_scan(struct offcpu_ftrace *ftrace, const void *bytes, size_t 
     return ftrace->has_line_of_type[LINE_EVENT] || ftrace->scanned_bytes < MAX_PREAMBLE_BYTES;
 }
 
-enum offcpu_ftrace_finding offcpu_ftrace_finding(const struct offcpu_ftrace *ftrace)
+enum offcpu_ftrace_verdict offcpu_ftrace_finding(const struct offcpu_ftrace *ftrace)
 {
     const bool *has = ftrace->has_line_of_type;
     if (has[LINE_EVENT])
@@ -102,7 +102,8 @@ enum offcpu_ftrace_finding offcpu_ftrace_finding(const struct offcpu_ftrace *ftr
         return OFFCPU_FTRACE_COUNTS_TICKS;
     if (!has[LINE_HEADER])
         return OFFCPU_FTRACE_NOT_A_TRACE;
-    return has[LINE_OTHER] ? OFFCPU_FTRACE_OTHER_LAYOUT : OFFCPU_FTRACE_READABLE;
+    return has[LINE_OTHER] || ftrace->scanned_bytes >= MAX_PREAMBLE_BYTES ? OFFCPU_FTRACE_OTHER_LAYOUT
+                                                                          : OFFCPU_FTRACE_READABLE;
 }
 
 static bool *presence_of(struct offcpu_ftrace *ftrace, const char *name)

@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-enum offcpu_ftrace_finding {
+enum offcpu_ftrace_verdict {
     OFFCPU_FTRACE_READABLE,
     OFFCPU_FTRACE_NOT_A_TRACE,
     OFFCPU_FTRACE_OTHER_LAYOUT, /* it has ftrace's header, and lines of another tracer or option */
@@ -33,7 +33,7 @@ void offcpu_ftrace_free(struct offcpu_ftrace *ftrace);
 bool offcpu_ftrace_scan(struct offcpu_ftrace *ftrace, const void *bytes, size_t size);
 
 /* Valid after the scan. */
-enum offcpu_ftrace_finding offcpu_ftrace_finding(const struct offcpu_ftrace *ftrace);
+enum offcpu_ftrace_verdict offcpu_ftrace_finding(const struct offcpu_ftrace *ftrace);
 const struct offcpu_recording *offcpu_ftrace_recording(struct offcpu_ftrace *ftrace);
 
 /* Returns 0, -ENOMEM, or what the sink stopped with. */

@@ -1,20 +1,41 @@
-/* Prints a finished survey. The functions return false when out of memory; the stream keeps write errors. */
+/* Prints statements. The functions return false when out of memory; the stream keeps write errors. */
 #ifndef REPORT_FORMATS_H
 #define REPORT_FORMATS_H
 
-#include "offcpu.h"
+#include "offcpuledger.h"
 
 #include <stdio.h>
 
-bool print_table(FILE *out, const struct offcpu_survey *survey);
-bool print_json(FILE *out, const struct offcpu_survey *survey);
+struct page {
+    FILE *out;
+    bool has_colour;
+    bool shows_histograms;
+    size_t max_threads; /* 0 for all */
+    bool has_text;
+};
+
+struct comparison {
+    const struct offcpu_statement *before;
+    const struct offcpu_statement *after;
+    const struct offcpu_difference *differences;
+    size_t count;
+};
+
+bool print_table(struct page *page, const struct offcpu_statement *statement);
+bool print_json(struct page *page, const struct offcpu_statement *statement);
+bool print_csv(struct page *page, const struct offcpu_statement *statement);
+bool print_folded(struct page *page, const struct offcpu_statement *statement);
+bool print_lkp(struct page *page, const struct offcpu_statement *statement);
+/* The format has no way to say that a figure is unknown. */
+bool suits_lkp(const struct offcpu_statement *statement);
+
+bool print_comparison_table(struct page *page, const struct comparison *comparison);
+bool print_comparison_json(struct page *page, const struct comparison *comparison);
+bool print_comparison_csv(struct page *page, const struct comparison *comparison);
 
 /* Lines of the form "Warning: ...", broken at spaces. */
 void print_messages(FILE *out, const struct offcpu_survey *survey);
-
-static inline uint64_t average_ns(const struct offcpu_row *row)
-{
-    return (row->total_ns + row->count / 2) / row->count;
-}
+/* `subject` may be NULL. */
+void print_statement_messages(FILE *out, const char *subject, const struct offcpu_statement *statement);
 
 #endif

@@ -1,110 +1,260 @@
-#include "report/formats.h"
+/* The report for people. */
+#include "report/budgets.h"
+#include "report/grid.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define LINE_WIDTH 100
-#define MAX_NAME_WIDTH 24
-#define ROW_FORMAT "%-7s  %-*s  %9s  %10s  %10s  %10s  %10s  %s\n"
+#define HISTOGRAM_WIDTH 50
+#define MAX_OWNERS 5
+#define MAX_OWNER_FRAMES 6
 
-struct cell {
-    char text[32];
-};
-
-static struct cell number(uint64_t value)
+static struct cell duration_if(bool is_known, uint64_t ns)
 {
-    struct cell cell;
-    snprintf(cell.text, sizeof(cell.text), "%" PRIu64, value);
-    return cell;
+    return is_known ? duration_cell((double)ns) : cell_of("?");
 }
 
-static struct cell duration(uint64_t ns)
+static void set_durations(struct cell *cells, const struct offcpu_figures *figures)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s "};
-    size_t unit = 0;
-    double value = (double)ns;
-    for (; value >= 999.995 && unit + 1 < sizeof(units) / sizeof(*units); unit++)
-        value /= 1000;
-
-    struct cell cell;
-    snprintf(cell.text, sizeof(cell.text), "%.*f %s", unit ? 2 : 0, value, units[unit]);
-    return cell;
+    cells[0] = rough_duration_cell((double)figures->p50_ns);
+    cells[1] = rough_duration_cell((double)figures->p99_ns);
+    cells[2] = duration_cell((double)figures->max_ns);
+    cells[3] = time_cell(figures->max_at);
 }
 
-static void print_row(FILE *out, const struct offcpu_row *row, int name_width)
+static void add_handler(struct grid *grid, const struct offcpu_line *line)
 {
-    const char *kind = offcpu_kind_name(row->kind);
-    if (row->method == OFFCPU_DECLINED) {
-        struct cell remark;
-        snprintf(remark.text, sizeof(remark.text), "%" PRIu64 " samples", row->samples);
-        fprintf(out, ROW_FORMAT, kind, name_width, row->name, "?", "?", "?", "?", "?", remark.text);
-        return;
+    const struct offcpu_figures *figures = &line->figures;
+    struct grid_row *row = grid_add(grid, 0, line_label(OFFCPU_BY_HANDLER, line).text);
+    row->cells[0] = count_cell(figures->samples);
+    row->cells[1] = duration_if(figures->method != OFFCPU_DECLINED, figures->total_ns);
+    row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+}
+
+static void add_exceptions(struct grid *grid, int indent, const struct offcpu_line *line)
+{
+    const struct offcpu_figures *figures = &line->figures;
+    if (figures->has_failures && figures->failed) {
+        struct grid_row *row = grid_add(grid, indent + 2, line->kind == OFFCPU_LOCK ? "given up" : "unhandled");
+        row->cells[0] = count_cell(figures->failed);
+        row->cells[1] = duration_cell((double)figures->failed_ns);
     }
-    fprintf(out, ROW_FORMAT, kind, name_width, row->name, number(row->count).text, duration(row->total_ns).text,
-            row->count ? duration(average_ns(row)).text : "?", row->count ? duration(row->max_ns).text : "?",
-            duration(row->off_cpu_ns).text, row->is_lower_bound ? "at least" : "measured");
+    if (figures->unfinished)
+        grid_add(grid, indent + 2, "unfinished")->cells[0] = count_cell(figures->unfinished);
 }
 
-static void print_rows(FILE *out, const struct offcpu_survey *survey)
+static void add_line(struct grid *grid, int indent, const char *label, const struct offcpu_line *line)
 {
-    size_t name_width = strlen("Name");
-    for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
-        size_t length = strlen(offcpu_survey_row(survey, i)->name);
-        if (length > name_width)
-            name_width = length < MAX_NAME_WIDTH ? length : MAX_NAME_WIDTH;
+    const struct offcpu_figures *figures = &line->figures;
+    bool has_time = figures->method != OFFCPU_DECLINED;
+    struct grid_row *row = grid_add(grid, indent, label);
+    row->cells[0] = figures->has_count ? count_cell(figures->count) : cell_of("?");
+    row->cells[1] = duration_if(has_time, figures->total_ns);
+    row->cells[2] = duration_if(has_average(figures), has_average(figures) ? average_ns(figures) : 0);
+    row->cells[3] = duration_if(has_time, line->kind == OFFCPU_LOCK ? figures->spin_ns : figures->off_cpu_ns);
+    if (figures->has_durations)
+        set_durations(&row->cells[4], figures);
+    else if (!has_time && figures->samples)
+        row->remark = cell_of("%" PRIu64 " samples", figures->samples);
+    else if (figures->method != OFFCPU_MEASURED)
+        row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+    if (line->name)
+        add_exceptions(grid, indent, line);
+}
+
+static void add_group(struct grid *grid, enum offcpu_grouping grouping, const struct offcpu_group *group)
+{
+    if (grouping == OFFCPU_BY_HANDLER) {
+        add_handler(grid, group->lines);
+    } else if (grouping == OFFCPU_BY_NAME) {
+        add_line(grid, 0, group->lines->name, group->lines);
+    } else {
+        const struct label_text key = key_label(grouping, &group->total);
+        if (group->line_count > 1)
+            add_line(grid, 0, key.text, &group->total);
+        else
+            grid_add(grid, 0, key.text);
+        for (size_t i = 0; i < group->line_count; i++)
+            add_line(grid, 2, group->lines[i].name, &group->lines[i]);
+    }
+}
+
+static bool print_groups(struct page *page, const struct offcpu_statement *statement, const struct offcpu_group *groups,
+                         size_t count)
+{
+    enum offcpu_kind kind = groups->total.kind;
+    bool is_measured = true;
+    bool is_lower_bound = false;
+    bool has_durations = false;
+    for (size_t i = 0; i < count; i++) {
+        is_measured &= groups[i].total.figures.method == OFFCPU_MEASURED;
+        is_lower_bound |= groups[i].total.figures.is_lower_bound;
+        for (size_t j = 0; j < groups[i].line_count; j++)
+            has_durations |= groups[i].lines[j].figures.has_durations;
+    }
+    if (is_measured)
+        print_title(page, "%s (measured%s)", kind_title(kind), is_lower_bound ? ", at least" : "");
+    else
+        print_title(page, "%s%s", kind_title(kind), is_lower_bound ? " (at least)" : "");
+
+    static const char *const keys[] = {"Name", "Thread", "CPU", "Caller", "Handler", "Lock", "Cgroup", "Stack"};
+    const char *key = keys[statement->grouping];
+    struct grid grid = {0};
+    if (statement->grouping == OFFCPU_BY_HANDLER)
+        grid_add_heading(&grid, (const char *const[]){key, "Samples", "Total", NULL});
+    else
+        grid_add_heading(&grid, (const char *const[]){key, "Count", "Total", "Average",
+                                                      kind == OFFCPU_LOCK ? "Spinning" : "Off-CPU",
+                                                      has_durations ? "p50" : NULL, "p99", "Maximum", "Max at", NULL});
+    for (size_t i = 0; i < count; i++)
+        add_group(&grid, statement->grouping, &groups[i]);
+    if (statement->hidden_groups[kind])
+        grid_add(&grid, 0, cell_of("(%zu more; -E 0 shows all)", statement->hidden_groups[kind]).text);
+    return grid_print(&grid, page);
+}
+
+static bool print_kinds(struct page *page, const struct offcpu_statement *statement)
+{
+    bool printed = true;
+    const struct offcpu_group *groups = statement->groups;
+    for (size_t first = 0, end = 0; first < statement->group_count; first = end) {
+        while (end < statement->group_count && groups[end].total.kind == groups[first].total.kind)
+            end++;
+        printed &= print_groups(page, statement, &groups[first], end - first);
+    }
+    return printed;
+}
+
+static bool print_histogram(struct page *page, const char *subject, const char *label,
+                            const struct offcpu_figures *figures)
+{
+    if (!figures->has_durations)
+        return true;
+    size_t first = OFFCPU_HISTOGRAM_SIZE;
+    size_t last = 0;
+    uint64_t largest = 1;
+    for (size_t bits = 0; bits < OFFCPU_HISTOGRAM_SIZE; bits++) {
+        first = figures->histogram[bits] && bits < first ? bits : first;
+        last = figures->histogram[bits] ? bits : last;
+        largest = figures->histogram[bits] > largest ? figures->histogram[bits] : largest;
     }
 
-    fprintf(out, ROW_FORMAT, "Kind", (int)name_width, "Name", "Count", "Total", "Average", "Maximum", "Off-CPU",
-            "Method");
-    for (size_t i = 0; i < offcpu_survey_row_count(survey); i++)
-        print_row(out, offcpu_survey_row(survey, i), (int)name_width);
+    print_title(page, "Histogram: %s %.70s", subject, label);
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"", "From", "Count", NULL});
+    for (size_t bits = first; bits <= last; bits++) {
+        struct grid_row *row = grid_add(&grid, 0, "");
+        row->cells[0] = rough_duration_cell(bits ? (double)(1ULL << (bits - 1)) : 0);
+        row->cells[1] = count_cell(figures->histogram[bits]);
+        memset(row->remark.text, '#', (figures->histogram[bits] * HISTOGRAM_WIDTH + largest - 1) / largest);
+    }
+    return grid_print(&grid, page);
 }
 
-static void print_quality(FILE *out, const struct offcpu_survey *survey)
+static bool print_histograms(struct page *page, const struct offcpu_statement *statement)
 {
-    const char *separator = "\nLeft out:";
+    bool printed = true;
+    for (size_t i = 0; i < statement->group_count; i++) {
+        const struct offcpu_group *group = &statement->groups[i];
+        const struct label_text label = group->line_count == 1 ? line_label(statement->grouping, group->lines)
+                                                               : key_label(statement->grouping, &group->total);
+        printed &= print_histogram(page, offcpu_kind_name(group->total.kind), label.text, &group->total.figures);
+    }
+    for (size_t i = 0; i < statement->latency_count; i++)
+        printed &= print_histogram(page, "latency of", statement->latencies[i].name, &statement->latencies[i].figures);
+    return printed;
+}
+
+static bool print_latencies(struct page *page, const struct offcpu_statement *statement)
+{
+    if (!statement->latency_count)
+        return true;
+    print_title(page, "From a softirq's raise to its entry (measured)");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Name", "Count", "Average", "p50", "p99", "Maximum", "Max at", NULL});
+    for (size_t i = 0; i < statement->latency_count; i++) {
+        const struct offcpu_figures *figures = &statement->latencies[i].figures;
+        struct grid_row *row = grid_add(&grid, 0, statement->latencies[i].name);
+        row->cells[0] = count_cell(figures->count);
+        row->cells[1] = duration_cell((double)average_ns(figures));
+        set_durations(&row->cells[2], figures);
+    }
+    return grid_print(&grid, page);
+}
+
+static void add_frames(struct grid *grid, const char *stack)
+{
+    size_t end = stack ? strlen(stack) : 0;
+    for (size_t count = 0; end && count < MAX_OWNER_FRAMES; count++) {
+        const char *separator = memrchr(stack, ';', end);
+        size_t start = separator ? (size_t)(separator - stack) + 1 : 0;
+        struct label_text frame;
+        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)(end - start), stack + start);
+        grid_add(grid, 4, frame.text);
+        end = start ? start - 1 : 0;
+    }
+}
+
+static bool print_owners(struct page *page, const struct offcpu_statement *statement)
+{
+    if (!statement->owner_count)
+        return true;
+    size_t count = statement->owner_count < MAX_OWNERS ? statement->owner_count : MAX_OWNERS;
+    print_title(page, "Who released the locks that were waited for, %zu of %zu stacks", count, statement->owner_count);
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Maximum", NULL});
+    for (size_t i = 0; i < count; i++) {
+        const struct offcpu_line *owner = &statement->owners[i];
+        struct grid_row *row = grid_add(&grid, 0, thread_label(&owner->thread).text);
+        row->cells[0] = cell_of("%s", owner->name);
+        row->cells[1] = count_cell(owner->figures.count);
+        row->cells[2] = duration_cell((double)owner->figures.total_ns);
+        row->cells[3] = duration_cell((double)owner->figures.max_ns);
+        add_frames(&grid, owner->text);
+    }
+    return grid_print(&grid, page);
+}
+
+static bool print_slowest(struct page *page, const struct offcpu_statement *statement)
+{
+    if (!statement->slowest_count)
+        return true;
+    print_title(page, "The slowest measured intervals");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
+    for (size_t i = 0; i < statement->slowest_count; i++) {
+        const struct offcpu_slow_interval *interval = &statement->slowest[i];
+        struct grid_row *row = grid_add(&grid, 0, thread_label(&interval->thread).text);
+        row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
+        row->cells[1] = time_cell(interval->start);
+        row->cells[2] = duration_cell((double)interval->ns);
+        row->remark = cell_of("%s %.36s%s", offcpu_kind_name(interval->kind), interval->name,
+                              interval->is_unfinished ? ", unfinished" : "");
+    }
+    return grid_print(&grid, page);
+}
+
+static void print_quality(struct page *page, const struct offcpu_statement *statement)
+{
+    bool has_title = false;
     for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++) {
-        uint64_t count = offcpu_survey_quality(survey, reason);
-        if (count) {
-            fprintf(out, "%s %s %" PRIu64, separator, offcpu_reason_name(reason), count);
-            separator = ",";
-        }
-    }
-    if (*separator == ',')
-        fputc('\n', out);
-}
-
-static void print_wrapped(FILE *out, const char *heading, const char *text)
-{
-    size_t column = (size_t)fprintf(out, "%s:", heading);
-    while (*text) {
-        /* A command ends its message, and stays in one piece so that it can be pasted. */
-        bool is_command = strncmp(text, "perf record ", strlen("perf record ")) == 0;
-        size_t length = is_command ? strlen(text) : strcspn(text, " ");
-        if (is_command || column + 1 + length > LINE_WIDTH)
-            column = (size_t)fprintf(out, "\n ") - 1;
-        column += (size_t)fprintf(out, " %.*s", (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-    fputc('\n', out);
-}
-
-void print_messages(FILE *out, const struct offcpu_survey *survey)
-{
-    for (size_t i = 0; i < offcpu_survey_message_count(survey); i++) {
-        const struct offcpu_message *message = offcpu_survey_message(survey, i);
-        print_wrapped(out, offcpu_severity_name(message->severity), message->text);
+        if (!statement->quality[reason])
+            continue;
+        if (!has_title)
+            print_title(page, "Left out of the whole recording");
+        has_title = true;
+        fprintf(page->out, "%-18s  %9" PRIu64 "\n", offcpu_reason_name(reason), statement->quality[reason]);
     }
 }
 
-bool print_table(FILE *out, const struct offcpu_survey *survey)
+bool print_table(struct page *page, const struct offcpu_statement *statement)
 {
-    if (offcpu_survey_row_count(survey)) {
-        print_rows(out, survey);
-        print_quality(out, survey);
-        if (offcpu_survey_message_count(survey))
-            fputc('\n', out);
-    }
-    print_messages(out, survey);
-    return true;
+    bool printed = print_budgets(page, statement) && print_kinds(page, statement) && print_owners(page, statement) &&
+                   print_latencies(page, statement) && print_slowest(page, statement) &&
+                   (!page->shows_histograms || print_histograms(page, statement));
+    print_quality(page, statement);
+    if (page->has_text && statement->message_count)
+        fputc('\n', page->out);
+    print_statement_messages(page->out, NULL, statement);
+    return printed;
 }

@@ -5,7 +5,6 @@
 
 #include <gmock/gmock.h>
 
-using testing::ContainsRegex;
 using testing::HasSubstr;
 
 namespace
@@ -23,28 +22,6 @@ QString echoingHotspot()
 }
 
 } // namespace
-
-TEST(Report, PrintsATableThatFits)
-{
-    const Outcome outcome = command({"report", recordingPath("guest/x61-all.data")});
-    EXPECT_EQ(outcome.status, 0);
-    // x61-all.txt: 319 in 344950371 ns, so 1081349 ns each
-    EXPECT_THAT(outcome.out.toStdString(),
-                ContainsRegex("softirq +NET_RX +319 +344.95 ms +1.08 ms +15.34 ms .*measured"));
-    for (const QByteArray &line : outcome.out.split('\n'))
-        EXPECT_LE(line.size(), 100);
-}
-
-TEST(Report, HasTheDocumentedJsonKeys)
-{
-    const QJsonObject figures = report(recordingPath("guest/x61-all.data"));
-    EXPECT_EQ(figures.keys(), QStringList({"notes", "quality", "rows", "schema", "warnings"}));
-    const QJsonObject row = rowNamed(figures, "NET_RX");
-    EXPECT_EQ(row.keys(), QStringList({"avg_ns", "count", "error_ns", "kind", "lower_bound", "max_ns", "method", "name",
-                                       "off_cpu_ns", "samples", "total_ns"}));
-    EXPECT_EQ(figure(row, "avg_ns"), 1081349U);
-    EXPECT_EQ(figure(row, "error_ns"), 0U);
-}
 
 TEST(Report, CountsOrphansByReason)
 {

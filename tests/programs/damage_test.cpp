@@ -111,7 +111,7 @@ TEST(Damage, ANamedTracefsGivesLowerBounds)
 {
     const QStringList option{"--tracefs", softirqTracefs()};
     const Outcome outcome = run(QStringList{programPath("hotspot-softirq"), "report", fault("killed.p6")} + option);
-    EXPECT_THAT(outcome.out.toStdString(), testing::ContainsRegex("NET_RX .* at least"));
+    EXPECT_THAT(outcome.out.toStdString(), testing::ContainsRegex("Softirqs .measured, at least.*NET_RX"));
 
     const Stream stream = convert(fault("killed.p6"), option + QStringList{"--fold", "0"});
     EXPECT_EQ(Profile(stream.events).sampleCounts.at(softirqColumn), 178U / 2);

@@ -17,6 +17,8 @@ Expected::Expected(const QString &sidecar)
             // net NAME count N total N max N off-cpu N
             perfScript[words[1].toStdString()] = {number(3), 0, number(5), number(7), number(9)};
         } else if (words[0] == "hardirq") {
+            // hardirq NAME pairs N ns N
+            hardirqs[words[1].toStdString()] = {number(3), number(5)};
             hardirqCount += number(3);
         } else if (words[0] == "tid") {
             tid = words.at(1).toInt();

@@ -20,6 +20,7 @@ struct Expected {
 
     std::map<std::string, Figures> independent; // counts, gross and net times
     std::map<std::string, Figures> perfScript;  // all but gross times
+    std::map<std::string, Figures> hardirqs;    // counts and gross times
     uint64_t hardirqCount = 0;
     uint64_t waitsNs = 0;
     int tid = 0;

@@ -72,9 +72,10 @@ QString writeFile(const QString &name, const QByteArray &content, bool executabl
     return file.fileName();
 }
 
-QJsonObject report(const QString &recording)
+QJsonObject report(const QString &recording, const QStringList &options)
 {
-    const Outcome outcome = run({programPath("hotspot-softirq"), "report", "--format", "json", recording});
+    const Outcome outcome =
+        run(QStringList{programPath("hotspot-softirq"), "report", "--format", "json", recording} + options);
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
     QJsonObject object = QJsonDocument::fromJson(outcome.out).object();

@@ -30,7 +30,7 @@ QString scratchPath(const QString &name);
 QByteArray readFile(const QString &path);
 QString writeFile(const QString &name, const QByteArray &content, bool executable = false);
 
-QJsonObject report(const QString &recording);
+QJsonObject report(const QString &recording, const QStringList &options = {});
 QJsonObject rowNamed(const QJsonObject &report, const std::string &name);
 uint64_t figure(const QJsonObject &object, const char *key);
 // Over the rows of one kind.

@@ -1,0 +1,83 @@
+#include "filereading.h"
+
+#include "perfdata.h"
+#include "perfunwind.h"
+
+#include <stdexcept>
+
+namespace
+{
+
+// perfparser names the cause of a failure only in a warning. The second pass prints the others.
+class WarningTrap
+{
+public:
+    WarningTrap() : m_previous(qInstallMessageHandler(handle)) { s_latest.clear(); }
+    ~WarningTrap() { qInstallMessageHandler(m_previous); }
+    Q_DISABLE_COPY_MOVE(WarningTrap)
+
+    static std::string latest(const char *fallback) { return s_latest.empty() ? fallback : s_latest; }
+
+private:
+    static void handle(QtMsgType type, const QMessageLogContext & /*context*/, const QString &message)
+    {
+        if (type != QtDebugMsg)
+            s_latest = message.toStdString();
+    }
+
+    static inline std::string s_latest;
+    QtMessageHandler m_previous;
+};
+
+template <typename Reader>
+bool readsToEnd(Reader *reader)
+{
+    bool finished = false;
+    const auto connection = QObject::connect(reader, &Reader::finished, [&finished] { finished = true; });
+    reader->read();
+    QObject::disconnect(connection);
+    return finished;
+}
+
+} // namespace
+
+FileReading::FileReading(const QString &path) : m_input(path), m_header(&m_input)
+{
+    if (!m_input.open(QIODevice::ReadOnly))
+        throw std::runtime_error(m_input.errorString().toStdString());
+    if (!readsToEnd(&m_header))
+        throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
+}
+
+void FileReading::feed(PerfUnwind *unwind, const survey_options &options, const std::function<bool()> &wantsRecords)
+{
+    unwind->setByteOrder(static_cast<QSysInfo::Endian>(m_header.byteOrder()));
+    PerfAttributes attributes;
+    PerfData data(unwind, &m_header, &attributes);
+    data.setSource(&m_input);
+    PerfFeatures features;
+    if (!m_header.isPipe() && !data.readDescription(&m_input, &features, QFile::decodeName(options.tracefs)))
+        throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
+    const auto architecture = PerfRegisterInfo::archByName(features.architecture());
+    if (architecture != PerfRegisterInfo::ARCH_INVALID)
+        unwind->setArchitecture(architecture);
+
+    // A pipe's events are among its records.
+    if ((m_header.isPipe() || wantsRecords()) && !readsToEnd(&data))
+        throw std::runtime_error(WarningTrap::latest("The records cannot be read."));
+    unwind->finalize();
+}
+
+bool runReading(const std::function<void()> &work, char *error, size_t errorSize)
+{
+    try {
+        const WarningTrap trap;
+        work();
+        return true;
+    } catch (const std::bad_alloc &) {
+        qstrncpy(error, "Out of memory.", static_cast<uint>(errorSize));
+    } catch (const std::runtime_error &failure) {
+        qstrncpy(error, failure.what(), static_cast<uint>(errorSize));
+    }
+    return false;
+}

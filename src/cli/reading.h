@@ -1,0 +1,20 @@
+/* Reads a perf recording or ftrace text into a statement. */
+#ifndef CLI_READING_H
+#define CLI_READING_H
+
+#include "cli/command.h"
+#include "offcpuledger.h"
+
+/* A zeroed one can be deinitialized. */
+struct reading {
+    struct offcpu_ledger *ledger;
+    struct offcpu_survey *survey;
+    const struct offcpu_statement *statement;
+};
+
+/* "-" is standard input. Complains and returns false on failure. */
+bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
+                  const struct survey_options *options);
+void reading_deinit(struct reading *reading);
+
+#endif

@@ -1,0 +1,48 @@
+/* The command line of `report`. */
+#ifndef CLI_REPORTOPTIONS_H
+#define CLI_REPORTOPTIONS_H
+
+#include "base/array.h"
+#include "cli/command.h"
+#include "offcpuledger.h"
+
+enum format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_FOLDED,
+    FORMAT_LKP,
+};
+
+enum filter {
+    FILTER_CPUS,
+    FILTER_TIDS,
+    FILTER_PIDS,
+    FILTER_CGROUPS,
+    FILTER_LOCK_TYPES,
+    FILTER_LOCKS,
+    FILTER_LOCK_FRAMES,
+    FILTER_COUNT,
+};
+
+struct report_options {
+    struct offcpu_query query;
+    struct survey_options survey;
+    enum format format;
+    const char *recordings[2]; /* the second only with --diff */
+    const char *output;
+    size_t top;
+    size_t max_threads;
+    bool shows_histograms;
+    bool wants_help;
+
+    struct array filters[FILTER_COUNT]; /* the query's items */
+};
+
+extern const char report_usage[];
+
+/* Complains and returns false on bad usage. Splits the arguments in place. */
+bool report_options_init(struct report_options *options, int argc, char **argv);
+void report_options_deinit(struct report_options *options);
+
+#endif
