@@ -2,6 +2,7 @@
 
 #include "hotspotprocess.h"
 
+#include <QDeadlineTimer>
 #include <QRegularExpression>
 #include <QVersionNumber>
 
@@ -9,23 +10,6 @@ namespace
 {
 
 constexpr int versionTimeoutMs = 10000;
-
-std::optional<PerfUnwind::Dialect> ask(const HotspotCommand &hotspot)
-{
-    QProcess process;
-    process.setProcessEnvironment(hotspot.environment);
-    process.setWorkingDirectory(hotspot.directory);
-    process.setStandardInputFile(QProcess::nullDevice());
-    process.start(hotspot.program, hotspot.arguments + QStringList{QStringLiteral("--version")});
-    if (!process.waitForFinished(versionTimeoutMs)) {
-        process.kill();
-        process.waitForFinished();
-    }
-
-    const QRegularExpression versionLine(QStringLiteral(R"(^hotspot v?(\d+\.\d+))"),
-                                         QRegularExpression::MultilineOption);
-    return dialectOfVersion(versionLine.match(QString::fromUtf8(process.readAllStandardOutput())).captured(1));
-}
 
 } // namespace
 
@@ -39,12 +23,39 @@ std::optional<PerfUnwind::Dialect> dialectOfVersion(const QString &version)
     return number < QVersionNumber(1, 5) ? PerfUnwind::Hotspot14 : PerfUnwind::Hotspot16;
 }
 
-std::optional<PerfUnwind::Dialect> detectDialect()
+DialectDetection::DialectDetection()
 {
     // If our reader does not tell its version, that of another hotspot is no guide.
-    if (const auto ancestor = hotspotAmongAncestors())
-        return ask(*ancestor).value_or(PerfUnwind::AnyHotspot);
-    if (const auto installed = hotspotOnPath())
-        return ask(*installed).value_or(PerfUnwind::Hotspot16);
-    return PerfUnwind::Hotspot16;
+    auto hotspot = hotspotAmongAncestors();
+    m_fallback = hotspot ? PerfUnwind::AnyHotspot : PerfUnwind::Hotspot16;
+    if (!hotspot)
+        hotspot = hotspotOnPath();
+    if (!hotspot)
+        return;
+
+    m_process.setProcessEnvironment(hotspot->environment);
+    m_process.setWorkingDirectory(hotspot->directory);
+    m_process.setStandardInputFile(QProcess::nullDevice());
+    m_process.start(hotspot->program, hotspot->arguments + QStringList{QStringLiteral("--version")});
+}
+
+DialectDetection::~DialectDetection()
+{
+    m_process.kill();
+    m_process.waitForFinished();
+}
+
+PerfUnwind::Dialect DialectDetection::result()
+{
+    // The line is enough: hotspot takes a while to end.
+    const QRegularExpression versionLine(QStringLiteral(R"(^hotspot v?(\d+\.\d+)\D)"),
+                                         QRegularExpression::MultilineOption);
+    QString output;
+    for (const QDeadlineTimer deadline(versionTimeoutMs);
+         !deadline.hasExpired() && m_process.waitForReadyRead(static_cast<int>(deadline.remainingTime()));) {
+        output += QString::fromUtf8(m_process.readAllStandardOutput());
+        if (const auto match = versionLine.match(output); match.hasMatch())
+            return dialectOfVersion(match.captured(1)).value_or(m_fallback);
+    }
+    return m_fallback;
 }

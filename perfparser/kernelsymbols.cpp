@@ -2,6 +2,7 @@
 
 #include "perfdata.h"
 #include "perffeatures.h"
+#include "perfthismachine.h"
 
 #include <QDir>
 #include <QFile>
@@ -10,28 +11,16 @@
 namespace
 {
 
-const QByteArray kernelName = "[kernel.kallsyms]";
+const QByteArray kernelName = PerfRecordMmap::s_kernelName;
 
 // Bounds the memory that a file with ever new addresses can take.
 constexpr int maxFoundAddresses = 1 << 18;
 
-quint64 addressOf(const QString &path, const QByteArray &symbol)
-{
-    QFile file(path);
-    if (!file.open(QIODevice::ReadOnly | QIODevice::Text))
-        return 0;
-    for (QByteArray line; !(line = file.readLine()).isEmpty();) {
-        if (line.endsWith(' ' + symbol + '\n'))
-            return line.left(line.indexOf(' ')).toULongLong(nullptr, 16);
-    }
-    return 0;
-}
-
 bool isRunningKernel(const QByteArray &release, const QByteArray &buildId)
 {
-    QFile notes(QStringLiteral("/sys/kernel/notes"));
-    if (!buildId.isEmpty() && notes.open(QIODevice::ReadOnly))
-        return notes.readAll().contains(buildId.left(16)); // perf pads a shorter id to 20 bytes
+    const QByteArray running = PerfThisMachine::kernelBuildId();
+    if (!buildId.isEmpty() && !running.isEmpty())
+        return buildId.startsWith(running); // perf pads a shorter id to 20 bytes
     return release == QSysInfo::kernelVersion().toUtf8();
 }
 
@@ -63,6 +52,8 @@ void KernelSymbols::noteMapping(const PerfRecordMmap &mapping)
         m_referenceName = mapping.filename().mid(kernelName.size());
         m_referenceAddress = mapping.pgoff();
         m_imageEnd = mapping.addr() + mapping.len();
+        if (!mapping.buildId().isEmpty())
+            m_buildId = mapping.buildId();
     }
 }
 
@@ -86,7 +77,7 @@ void KernelSymbols::load()
     const QString path = choosePath();
     if (path.isEmpty() || !m_kallsyms->parseMapping(path))
         return;
-    if (const quint64 address = m_referenceAddress ? addressOf(path, m_referenceName) : 0)
+    if (const quint64 address = m_referenceAddress ? m_kallsyms->addressOf(m_referenceName) : 0)
         m_shift = address - m_referenceAddress;
 }
 

@@ -50,16 +50,16 @@ bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesI
     record.payload = sample.rawData().constData();
     record.payload_size = static_cast<size_t>(sample.rawData().size());
 
-    m_kernelFrames.clear();
-    bool isKernel = false;
-    for (const quint64 entry : sample.callchain()) {
-        if (entry >= firstContextMarker)
-            isKernel = entry == kernelContextMarker;
-        else if (isKernel)
-            m_kernelFrames.push_back(entry);
-    }
+    // The kernel's part comes first.
+    const PerfWords callchain = sample.callchain();
+    const int size = !callchain.isEmpty() && callchain[0] == kernelContextMarker ? callchain.size() : 0;
+    if (m_kernelFrames.size() < static_cast<size_t>(size))
+        m_kernelFrames.resize(static_cast<size_t>(size));
+    uint64_t *frame = m_kernelFrames.data();
+    for (int i = 1; i < size && callchain[i] < firstContextMarker; ++i)
+        *frame++ = callchain[i];
     record.kernel_frames = m_kernelFrames.data();
-    record.kernel_frame_count = m_kernelFrames.size();
+    record.kernel_frame_count = static_cast<size_t>(frame - m_kernelFrames.data());
     record.symbols = m_symbols.finder();
     if (sample.cgroup()) {
         const auto path = m_cgroups.constFind(sample.cgroup());

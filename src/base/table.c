@@ -30,13 +30,28 @@ void table_deinit(struct table *table, void (*deinit_entry)(void *entry))
     *table = (struct table){0};
 }
 
+static uint64_t word_of(const void *key, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)key + index * sizeof(word), sizeof(word));
+    return word;
+}
+
+/* Most keys are one word, for which a call of memcmp() costs more than the rest of a look-up. */
+static bool has_key(const struct table *table, const struct table_node *node, const void *key)
+{
+    for (size_t i = 0; i < table->key_size / sizeof(uint64_t); i++) {
+        if (word_of(node->entry, i) != word_of(key, i))
+            return false;
+    }
+    return true;
+}
+
 static struct table_node **bucket_of(const struct table *table, const void *key)
 {
     uint64_t hash = 0;
-    for (size_t offset = 0; offset < table->key_size; offset += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, (const char *)key + offset, sizeof(word));
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    for (size_t i = 0; i < table->key_size / sizeof(uint64_t); i++) {
+        hash = (hash ^ word_of(key, i)) * 0x9e3779b97f4a7c15U;
         hash ^= hash >> 32;
     }
     return &table->buckets[hash & (table->bucket_count - 1)];
@@ -45,7 +60,7 @@ static struct table_node **bucket_of(const struct table *table, const void *key)
 static struct table_node **link_to(const struct table *table, const void *key)
 {
     struct table_node **link = bucket_of(table, key);
-    while (*link && memcmp((*link)->entry, key, table->key_size) != 0)
+    while (*link && !has_key(table, *link, key))
         link = &(*link)->next;
     return link;
 }

@@ -63,6 +63,15 @@ struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const c
     return &entry->row;
 }
 
+struct offcpu_row *rows_obtain_constant(struct rows *rows, enum offcpu_kind kind, const char *name)
+{
+    if (!rows->latest || rows->latest_constant != name || rows->latest->kind != kind) {
+        rows->latest = rows_obtain(rows, kind, name, strlen(name));
+        rows->latest_constant = name;
+    }
+    return rows->latest;
+}
+
 struct offcpu_row *rows_at(const struct rows *rows, size_t index)
 {
     return index < rows->in_order.count ? ((struct offcpu_row **)rows->in_order.items)[index] : NULL;

@@ -51,7 +51,6 @@ static bool decode_name(const struct step *step, const struct payload *payload, 
         *name = family->name;
         break;
     }
-    *length = strlen(*name);
     return true;
 }
 
@@ -75,8 +74,12 @@ static int decode_interval_end(struct step *step, struct rows *rows, const struc
         step->type = STEP_BAD_PAYLOAD;
         return 0;
     }
-    if (name && !(step->row = rows_obtain(rows, family->kind, name, length)))
-        return -ENOMEM;
+    if (name) {
+        step->row = family->naming == NAMED_BY_PAYLOAD ? rows_obtain(rows, family->kind, name, length)
+                                                       : rows_obtain_constant(rows, family->kind, name);
+        if (!step->row)
+            return -ENOMEM;
+    }
 
     if (family_is_pairable(family) && (source == family->entry || source == family->exit))
         step->type = paired_type(source);
