@@ -54,6 +54,11 @@ PerfOffCpu::PerfOffCpu(QCommandLineParser *parser) : m_state(std::make_unique<St
 
 PerfOffCpu::~PerfOffCpu() = default;
 
+void PerfOffCpu::showAsWaits()
+{
+    m_state->options.columns_only = false;
+}
+
 bool PerfOffCpu::readOptions()
 {
     const QCommandLineParser &parser = *m_state->parser;

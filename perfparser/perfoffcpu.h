@@ -11,10 +11,13 @@ class QCommandLineParser;
 class PerfOffCpu
 {
 public:
-    // Adds --charge and --fold. Must outlive the PerfUnwind that it is attached to.
+    // Adds our options. Must outlive the PerfUnwind that it is attached to.
     explicit PerfOffCpu(QCommandLineParser *parser);
     ~PerfOffCpu();
     Q_DISABLE_COPY_MOVE(PerfOffCpu)
+
+    // Sends the time as context switches too, which hotspot adds to its off-CPU time.
+    void showAsWaits();
 
     // Names the cause and returns false if a value is invalid.
     bool readOptions();

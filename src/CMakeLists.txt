@@ -64,14 +64,21 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_executable(hotspot-softirq
     cli/command.c
+    cli/convert.c
     cli/main.c
     cli/open.c
+    cli/programs.c
     cli/record.c
     cli/reading.c
     cli/report.c
     cli/reportoptions.c
     cli/tracefile.c
     cli/unpack.c
+    cli/words.c
+    convert/batch.c
+    convert/job.c
+    convert/outputs.c
+    convert/stream.c
     record/budget.c
     record/children.c
     record/meter.c
@@ -80,7 +87,6 @@ add_executable(hotspot-softirq
     record/run.c
     record/system.c
     record/targets.c
-    record/words.c
     report/budgets.c
     report/cells.c
     report/comparison.c

@@ -88,6 +88,7 @@ add_dependencies(test_programs recordings ordinary second brief relay traffic ho
 
 add_executable(program_tests
     programs/command_test.cpp
+    programs/convert_test.cpp
     programs/damage_test.cpp
     programs/dialect_test.cpp
     programs/live_test.cpp
@@ -117,3 +118,20 @@ add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)
 
 add_subdirectory(upstream)
+
+# What is shipped is not sanitized.
+if(NOT SANITIZE)
+    set(series_dir ${CMAKE_CURRENT_BINARY_DIR}/series)
+    add_test(NAME ExportedSeries.IsRemoved COMMAND ${CMAKE_COMMAND} -E rm -rf ${series_dir})
+    add_test(NAME ExportedSeries.AppliesAndBuilds COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-series --last ${series_dir})
+    set_tests_properties(ExportedSeries.IsRemoved PROPERTIES FIXTURES_SETUP series)
+    set_tests_properties(ExportedSeries.AppliesAndBuilds PROPERTIES FIXTURES_SETUP series DEPENDS ExportedSeries.IsRemoved)
+
+    add_executable(shipping_tests programs/shipping_test.cpp)
+    target_link_libraries(shipping_tests PRIVATE test_programs)
+    gtest_discover_tests(shipping_tests TEST_FILTER Shipping.*)
+    gtest_discover_tests(shipping_tests TEST_FILTER ExportedSeries.* PROPERTIES FIXTURES_REQUIRED series)
+
+    add_executable(pair_example ${PROJECT_SOURCE_DIR}/examples/pair.c)
+    target_link_libraries(pair_example PRIVATE offcpu warnings)
+endif()

@@ -52,7 +52,10 @@ static void count_sample(struct offcpu_charger *charger, const struct step *step
 
 static void on_charged(void *context, const struct charge *charge)
 {
-    timeline_charge(&((struct offcpu_charger *)context)->timeline, charge);
+    struct offcpu_charger *charger = context;
+    struct charge shown = *charge;
+    shown.delays_thread &= !charger->options.columns_only;
+    timeline_charge(&charger->timeline, &shown);
 }
 
 static void on_closed(void *context, const struct step *entry, offcpu_stack stack)
@@ -82,8 +85,8 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
         charger->options.fold_ns = OFFCPU_MAX_FOLD_NS;
     attributor_init(&charger->attributor, survey, options->kinds,
                     &(struct attribution_observer){charger, current_stack, on_charged, on_closed});
-    charger->adds_off_cpu_time = adds_off_cpu_time(survey, options->kinds);
-    charger->adds_waits = charger->adds_off_cpu_time || survey->catalog.has_wait_stand_ins;
+    charger->adds_off_cpu_time = !options->columns_only && adds_off_cpu_time(survey, options->kinds);
+    charger->adds_waits = charger->adds_off_cpu_time || (!options->columns_only && survey->catalog.has_wait_stand_ins);
     charger->lag_ns = saturating_sum(attributor_lag_ns(&charger->attributor), charger->options.fold_ns);
     timeline_init(&charger->timeline, &(struct timeline_options){
                                           .host = &charger->host,

@@ -9,6 +9,7 @@ static const char usage[] = "Usage: hotspot-softirq COMMAND [OPTION...] [FILE]\n
                             "\n"
                             "  record   make such a recording with perf\n"
                             "  open     open it in hotspot, with that time in off-CPU Time\n"
+                            "  convert  write files that hotspot opens without our parser\n"
                             "  report   print it as a table or as JSON\n"
                             "\n"
                             "Each command has --help.\n";
@@ -17,6 +18,7 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    {"convert", convert_command},
     {"open", open_command},
     {"record", record_command},
     {"report", report_command},

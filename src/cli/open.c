@@ -1,17 +1,17 @@
 #include "chargeoptions.h"
 #include "cli/command.h"
+#include "cli/programs.h"
+#include "cli/words.h"
+#include "convert/stream.h"
 #include "report/formats.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PARSER_NAME "hotspot-perfparser"
 #define OPTIONS_VARIABLE "HOTSPOT_PERFPARSER_OPTIONS"
 
 static const char usage[] =
@@ -29,24 +29,16 @@ static const char usage[] =
 struct request {
     const char *hotspot;
     const char *recording;
-    const char *sysroot;
-    const char *kallsyms;
+    char *sysroot;
+    char *kallsyms;
     bool estimates;
     char **hotspot_options;
-    int hotspot_option_count;
 };
 
 static bool use_our_parser(void)
 {
-    char self[PATH_MAX];
-    char parser[PATH_MAX + sizeof(PARSER_NAME)] = "/proc/self/exe";
-    if (realpath(parser, self)) {
-        snprintf(parser, sizeof(parser), "%s/" PARSER_NAME, dirname(self));
-        if (access(parser, X_OK) == 0 && setenv("HOTSPOT_PERFPARSER", parser, true) == 0)
-            return true;
-    }
-    complain(parser, strerror(errno));
-    return false;
+    char parser[PATH_MAX];
+    return find_parser(parser) && setenv("HOTSPOT_PERFPARSER", parser, true) == 0;
 }
 
 /* A value that is valid needs no quoting. */
@@ -65,18 +57,32 @@ static bool pass_to_parser(const char *option, const char *value,
     return true;
 }
 
-/* hotspot would show only a dialog that names no cause. */
-static bool check_recording(const char *path, bool estimates)
+static bool check_converted(const struct request *request)
 {
+    char version[256];
+    read_output((char *[]){(char *)request->hotspot, "--version", NULL}, version, sizeof(version));
+    if (!strstr(version, "hotspot 1.3") && !strstr(version, "hotspot v1.3"))
+        return true;
+    complain(request->recording, "hotspot 1.3 cannot open a converted file. Open the recording itself, or name a newer "
+                                 "hotspot with --hotspot.");
+    return false;
+}
+
+/* hotspot would show only a dialog that names no cause. */
+static bool check_recording(const struct request *request)
+{
+    const char *path = request->recording;
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         complain(path, "hotspot can open only a regular file.");
         return false;
     }
+    if (is_converted_file(path))
+        return check_converted(request);
     struct offcpu_survey *survey = survey_recording(path, &(struct survey_options){.reads_events_only = true});
     if (!survey)
         return false;
-    if (!estimates && !offcpu_survey_has_interrupt_events(survey))
+    if (!request->estimates && !offcpu_survey_has_interrupt_events(survey))
         print_messages(stderr, survey);
     offcpu_survey_free(survey);
     return true;
@@ -86,31 +92,24 @@ static int start_hotspot(const struct request *request)
 {
     /* An absolute path cannot be taken for an option. */
     char recording[PATH_MAX];
-    const char **arguments = calloc((size_t)request->hotspot_option_count + 7, sizeof(*arguments));
-    if (!arguments || !realpath(request->recording, recording)) {
+    if (!realpath(request->recording, recording)) {
         complain(request->recording, strerror(errno));
-        free(arguments);
         return EXIT_FAILURE;
     }
 
-    const char **next = arguments;
-    *next++ = request->hotspot;
-    if (request->sysroot) {
-        *next++ = "--sysroot";
-        *next++ = request->sysroot;
-    }
-    if (request->kallsyms) {
-        *next++ = "--kallsyms";
-        *next++ = request->kallsyms;
-    }
-    for (int i = 0; i < request->hotspot_option_count; i++)
-        *next++ = request->hotspot_options[i];
-    *next = recording;
+    struct words words = {0};
+    words_add(&words, "%s", request->hotspot);
+    if (request->sysroot)
+        words_add_all(&words, (char *[]){"--sysroot", request->sysroot, NULL});
+    if (request->kallsyms)
+        words_add_all(&words, (char *[]){"--kallsyms", request->kallsyms, NULL});
+    words_add_all(&words, request->hotspot_options);
+    words_add(&words, "%s", recording);
 
-    execvp(request->hotspot, (char **)arguments);
+    execvp(request->hotspot, words_vector(&words));
     complain(request->hotspot,
              errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
-    free(arguments);
+    words_deinit(&words);
     return EXIT_FAILURE;
 }
 
@@ -130,11 +129,7 @@ int open_command(int argc, char **argv)
     int own_count = 1;
     while (own_count < argc && strcmp(argv[own_count], "--") != 0)
         own_count++;
-    struct request request = {
-        .hotspot = "hotspot",
-        .hotspot_options = argv + own_count + 1,
-        .hotspot_option_count = own_count < argc ? argc - own_count - 1 : 0,
-    };
+    struct request request = {.hotspot = "hotspot", .hotspot_options = argv + own_count + (own_count < argc)};
 
     bool is_valid = true;
     for (int option; is_valid && (option = getopt_long(own_count, argv, "i:h", options, NULL)) != -1;) {
@@ -171,6 +166,5 @@ int open_command(int argc, char **argv)
 
     if (!is_valid || !(request.recording = choose_recording(request.recording, own_count - optind, argv + optind)))
         return EXIT_USAGE;
-    return check_recording(request.recording, request.estimates) && use_our_parser() ? start_hotspot(&request)
-                                                                                     : EXIT_FAILURE;
+    return check_recording(&request) && use_our_parser() ? start_hotspot(&request) : EXIT_FAILURE;
 }

@@ -34,7 +34,7 @@ static const char usage[] =
 /* All softirq rows as one. Its method is that of the largest. */
 static struct offcpu_row sum_softirqs(const struct offcpu_survey *survey)
 {
-    struct offcpu_row sum = {.method = OFFCPU_MEASURED};
+    struct offcpu_row sum = {.method = OFFCPU_DECLINED};
     const struct offcpu_row *row;
     for (size_t i = 0; (row = offcpu_survey_row(survey, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
         sum.method = i ? sum.method : row->method;
@@ -49,18 +49,19 @@ static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns
 {
     const struct offcpu_row sum = sum_softirqs(survey);
     if (sum.method == OFFCPU_DECLINED) {
-        fputs("Softirq time is unknown", stderr);
+        fputs("No softirq time was found", stderr);
     } else {
         fprintf(stderr, "Softirq time: %s%.1f ms, %s", sum.is_lower_bound ? "at least " : "",
                 (double)sum.total_ns / NS_PER_MS, offcpu_method_name(sum.method));
         if (sum.error_ns)
             fprintf(stderr, " to within %.1f ms", (double)sum.error_ns / NS_PER_MS);
     }
-    if (sum.method != OFFCPU_DECLINED && machine_ns >= SMALLEST_MACHINE_TIME_NS)
-        fprintf(stderr, "; %.0f%% of the machine's %.0f ms (/proc/stat).\n",
+    /* Most kernels only sample that time at their ticks, and can find less than there was. */
+    if (sum.method != OFFCPU_DECLINED && machine_ns >= SMALLEST_MACHINE_TIME_NS && sum.total_ns <= machine_ns)
+        fprintf(stderr, "; about %.0f%% of the machine's %.0f ms (/proc/stat).\n",
                 100 * (double)sum.total_ns / (double)machine_ns, (double)machine_ns / NS_PER_MS);
     else
-        fprintf(stderr, "; the machine had about %.0f ms (/proc/stat).\n", (double)machine_ns / NS_PER_MS);
+        fprintf(stderr, "; /proc/stat estimates %.0f ms for the whole machine.\n", (double)machine_ns / NS_PER_MS);
 
     const struct offcpu_message *message;
     for (size_t i = 0; (message = offcpu_survey_message(survey, i)); i++) {

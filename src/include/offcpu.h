@@ -243,8 +243,9 @@ struct offcpu_host {
 #define OFFCPU_MAX_FOLD_NS 10000000000
 
 struct offcpu_charge_options {
-    unsigned kinds;   /* a bit for each offcpu_kind */
-    uint64_t fold_ns; /* 0 keeps every interval and sample */
+    unsigned kinds;    /* a bit for each offcpu_kind */
+    uint64_t fold_ns;  /* 0 keeps every interval and sample */
+    bool columns_only; /* no context switches, and so nothing in hotspot's off-CPU time */
 };
 
 enum offcpu_verdict {

@@ -2,7 +2,7 @@
 #ifndef RECORD_CHILDREN_H
 #define RECORD_CHILDREN_H
 
-#include "record/words.h"
+#include "cli/words.h"
 
 #include <signal.h>
 #include <stdbool.h>

@@ -2,7 +2,7 @@
 #ifndef RECORD_REQUEST_H
 #define RECORD_REQUEST_H
 
-#include "record/words.h"
+#include "cli/words.h"
 
 #include <stdbool.h>
 

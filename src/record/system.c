@@ -1,16 +1,14 @@
 #include "record/system.h"
 
 #include "cli/command.h"
+#include "cli/programs.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define SOFTIRQ_ENTRY "irq/softirq_entry"
@@ -52,35 +50,10 @@ uint64_t machine_softirq_ns(void)
     return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-/* Returns an error number. */
-static int read_build_options(const char *perf, char *text, size_t size)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return errno;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    pid_t child;
-    int error = posix_spawnp(&child, perf, &actions, NULL, (char *[]){(char *)perf, "version", "--build-options", NULL},
-                             environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-
-    size_t length = 0;
-    for (ssize_t count; (count = read(ends[0], text + length, size - 1 - length)) > 0;)
-        length += (size_t)count;
-    text[length] = '\0';
-    close(ends[0]);
-    if (!error)
-        waitpid(child, NULL, 0);
-    return error;
-}
-
 static bool check_perf(struct system *system, const char *perf)
 {
-    char options[16384] = "";
-    int error = read_build_options(perf, options, sizeof(options));
+    char options[16384];
+    int error = read_output((char *[]){(char *)perf, "version", "--build-options", NULL}, options, sizeof(options));
     system->has_zstd = strstr(options, "zstd: [ on");
     if (error && error != ENOENT)
         complain(perf, strerror(error));
@@ -94,21 +67,29 @@ static bool check_perf(struct system *system, const char *perf)
     return false;
 }
 
+/* perf copies these into the file, and leaves out the tracepoints' formats if it cannot. */
+static bool may_read(const char *tracefs, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/%s", tracefs, name);
+    return faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 || errno != EACCES;
+}
+
 static bool find_tracefs(struct system *system)
 {
     static const char *const places[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
-    bool is_denied = false;
     for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
         system->tracefs = places[i];
-        if (system_tracepoint(system, SOFTIRQ_ENTRY))
+        if (system_tracepoint(system, SOFTIRQ_ENTRY) && may_read(places[i], "printk_formats") &&
+            may_read(places[i], "saved_cmdlines"))
             return true;
-        is_denied |= i == 0 && errno == EACCES;
     }
-    complain(places[0], is_denied
-                            ? "No permission to read the tracepoints. Run as root, or have root run: mount -o "
-                              "remount,mode=755 /sys/kernel/tracing; chmod -R go+rX /sys/kernel/tracing/events; "
-                              "sysctl kernel.perf_event_paranoid=-1"
-                            : "The tracepoints are not there. As root, run: mount -t tracefs none /sys/kernel/tracing");
+    bool is_missing = may_read(places[0], "events/" SOFTIRQ_ENTRY "/id") && access("/sys/kernel/tracing/events", F_OK);
+    complain(places[0], is_missing
+                            ? "The tracepoints are not there. As root, run: mount -t tracefs none /sys/kernel/tracing"
+                            : "No permission to read the tracepoints. Run as root, or have root run: cd "
+                              "/sys/kernel/tracing; chmod go+rx .; chmod -R go+rX events printk_formats "
+                              "saved_cmdlines; sysctl kernel.perf_event_paranoid=-1");
     return false;
 }
 

@@ -106,3 +106,12 @@ TEST(Attribution, DoesNotWaitForAStackForEver)
     EXPECT_THAT(Profile(result.output).interruptWaits,
                 ElementsAre(Wait{7, 100, 10, "pc;[softirq] NET_RX"}, Wait{7, later, 20, "send;[softirq] NET_RX"}));
 }
+
+TEST(ColumnsOnly, AddsNoSwitch)
+{
+    TraceSetup setup;
+    setup.options.columns_only = true;
+    const auto result = runTrace("100 0 7 enter 3\n140 0 7 leave 3", setup);
+    EXPECT_EQ(total(Profile(result.output).column(softirqColumn)), 40U);
+    EXPECT_EQ(result.output.size(), 3U);
+}

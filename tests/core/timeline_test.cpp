@@ -159,7 +159,7 @@ TEST(Timeline, SaysWhenTimeDoesNotFit)
 TEST(Timeline, AKindThatIsNotChargedStaysAsRecorded)
 {
     TraceSetup setup;
-    setup.options = {1U << OFFCPU_SOFTIRQ, 1000};
+    setup.options = {1U << OFFCPU_SOFTIRQ, 1000, false};
     const Profile profile(
         runTrace("100 0 7 enter 3\n110 0 7 irq_enter 25 @a\n120 0 7 irq_leave 25 @b\n150 0 7 leave 3", setup).output);
     EXPECT_THAT(byStack(profile.interruptWaits), ElementsAre(Pair(netRx, 40)));

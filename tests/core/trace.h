@@ -35,7 +35,7 @@ struct TraceSetup {
         {"sched", "sched:sched_switch"},
         {"clock", ""},
     };
-    offcpu_charge_options options = {OFFCPU_ALL_KINDS, 0};
+    offcpu_charge_options options = {OFFCPU_ALL_KINDS, 0, false};
     std::string kernelRelease = "6.1.0";
     bool bigEndian = false;
     uint32_t subjectOffset = 8;

@@ -1,6 +1,6 @@
 /* A command line that is being built. A zeroed one is empty. Running out of memory ends the program. */
-#ifndef RECORD_WORDS_H
-#define RECORD_WORDS_H
+#ifndef CLI_WORDS_H
+#define CLI_WORDS_H
 
 #include "base/array.h"
 

@@ -1,4 +1,4 @@
-#include "record/words.h"
+#include "cli/words.h"
 
 #include <err.h>
 #include <stdarg.h>

@@ -1,0 +1,135 @@
+#include "chargeoptions.h"
+#include "cli/command.h"
+#include "cli/programs.h"
+#include "convert/batch.h"
+#include "convert/outputs.h"
+
+#include <err.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEWEST_HOTSPOT "1.6"
+/* As hotspot asks of its parser. */
+#define MAX_FRAMES "1024"
+
+static const char usage[] =
+    "Usage: hotspot-softirq convert [OPTION...] [FILE...]\n"
+    "Writes FILE.perfparser for each FILE (default: " DEFAULT_RECORDING "). hotspot 1.4 and later open these without\n"
+    "our parser, and without the recorded machine's binaries.\n"
+    "\n"
+    "  -o, --output PATH          a folder to write to, or the name for a single file\n"
+    "  -j, --jobs N               convert N files at a time (default: one for each CPU)\n"
+    "      --hotspot-version X.Y  the hotspot that is to open them (default: " NEWEST_HOTSPOT ")\n"
+    "      --sysroot DIR          where the recorded machine's binaries are\n"
+    "      --kallsyms FILE        a copy of its /proc/kallsyms\n"
+    "      --tracefs DIR          a copy of its tracefs, for a file from a killed perf\n"
+    "      --app DIR              where the program's binaries are\n"
+    "      --extra DIRS           more folders with libraries\n"
+    "      --debug DIRS           folders with debug information\n"
+    "      --charge LIST          " CHARGE_HELP "\n"
+    "      --fold TIME            " FOLD_HELP "\n"
+    "      --estimate             " ESTIMATE_HELP "\n";
+
+struct request {
+    const char *output;
+    long parallel;
+    struct words parser_command;
+    bool wants_help;
+};
+
+/* Returns NULL, or what the option expects. */
+static const char *take_option(struct request *request, int option, const char *name)
+{
+    char *rest;
+    switch (option) {
+    case 'h':
+        request->wants_help = true;
+        return NULL;
+    case 'o':
+        request->output = optarg;
+        return NULL;
+    case 'j':
+        request->parallel = strtol(optarg, &rest, 10);
+        return *rest || request->parallel < 1 ? "-j takes a number above 0." : NULL;
+    default:
+        words_add(&request->parser_command, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : "");
+    }
+
+    if (option == 'v' && (fnmatch("+([0-9]).+([0-9])*", optarg, FNM_EXTMATCH) || strverscmp(optarg, "1.4") < 0))
+        return "--hotspot-version takes 1.4 or later. hotspot 1.3 cannot open a converted file.";
+    if (option == 'c' || option == 'f')
+        return (option == 'c' ? parse_charge_option : parse_fold_option)(optarg, &(struct offcpu_charge_options){0});
+    return NULL;
+}
+
+static bool take_options(struct request *request, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"jobs", required_argument, NULL, 'j'},
+        {"hotspot-version", required_argument, NULL, 'v'},
+        {"sysroot", required_argument, NULL, 'p'},
+        {"kallsyms", required_argument, NULL, 'p'},
+        {"tracefs", required_argument, NULL, 'p'},
+        {"app", required_argument, NULL, 'p'},
+        {"extra", required_argument, NULL, 'p'},
+        {"debug", required_argument, NULL, 'p'},
+        {"charge", required_argument, NULL, 'c'},
+        {"fold", required_argument, NULL, 'f'},
+        {"estimate", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option, index = 0; (option = getopt_long(argc, argv, "o:j:h", options, &index)) != -1;) {
+        if (option == '?')
+            return false;
+        const char *expectation = take_option(request, option, options[index].name);
+        if (expectation) {
+            complain(optarg, expectation);
+            return false;
+        }
+    }
+    return true;
+}
+
+static int convert(const struct request *request, char *const *inputs, size_t count)
+{
+    struct words outputs = {0};
+    struct job *jobs = calloc(count, sizeof(*jobs));
+    if (!jobs)
+        errx(EXIT_FAILURE, "Out of memory.");
+
+    int status = EXIT_USAGE;
+    if (name_outputs(inputs, count, request->output, &outputs)) {
+        for (size_t i = 0; i < count; i++)
+            jobs[i] = (struct job){.input = inputs[i], .output = words_vector(&outputs)[i]};
+        size_t parallel = request->parallel < MAX_PARALLEL ? (size_t)request->parallel : MAX_PARALLEL;
+        status = run_batch(jobs, count, parallel, &request->parser_command);
+    }
+    words_deinit(&outputs);
+    free(jobs);
+    return status;
+}
+
+int convert_command(int argc, char **argv)
+{
+    char parser[PATH_MAX];
+    if (!find_parser(parser))
+        return EXIT_FAILURE;
+    struct request request = {.parallel = sysconf(_SC_NPROCESSORS_ONLN)};
+    words_add_all(&request.parser_command,
+                  (char *[]){parser, "--max-frames=" MAX_FRAMES, "--hotspot-version=" NEWEST_HOTSPOT, NULL});
+
+    int status = take_options(&request, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
+    if (status == EXIT_SUCCESS && request.wants_help)
+        fputs(usage, stdout);
+    else if (status == EXIT_SUCCESS && optind < argc)
+        status = convert(&request, argv + optind, (size_t)(argc - optind));
+    else if (status == EXIT_SUCCESS)
+        status = convert(&request, (char *[]){DEFAULT_RECORDING}, 1);
+    words_deinit(&request.parser_command);
+    return status;
+}

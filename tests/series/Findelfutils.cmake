@@ -1,0 +1,7 @@
+find_package(PkgConfig REQUIRED)
+foreach(library dw elf)
+    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET GLOBAL lib${library})
+    add_library(elfutils::${library} ALIAS PkgConfig::${library})
+endforeach()
+target_include_directories(PkgConfig::dw INTERFACE ${dw_INCLUDEDIR}/elfutils)
+set(elfutils_FOUND TRUE)
