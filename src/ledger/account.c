@@ -156,6 +156,11 @@ struct offcpu_budget account_close(struct account *account, const struct period 
         budget.softirq_method = coverage->softirq_method;
         budget.softirq_error_ns = spread_error_ns(&account->spread, budget.ns[OFFCPU_USE_SOFTIRQ], coverage->softirq_ns,
                                                   coverage->softirq_error_ns);
+        /* A thread without a sample may still have had the time of three. */
+        if (!account->spread.count && coverage->softirq_method != OFFCPU_MEASURED) {
+            uint64_t room_ns = budget.ns[OFFCPU_USE_RUNNING] + budget.ns[OFFCPU_USE_UNKNOWN];
+            budget.softirq_error_ns = coverage->sample_worth_ns < room_ns / 3 ? 3 * coverage->sample_worth_ns : room_ns;
+        }
         budget.own_softirq_ns = account->own_softirq_ns;
         budget.landed_softirq_ns = account->landed_softirq_ns;
     }

@@ -53,6 +53,7 @@ struct coverage {
     enum offcpu_method softirq_method;
     uint64_t softirq_ns;
     uint64_t softirq_error_ns;
+    uint64_t sample_worth_ns; /* the mean charge that stands for unrecorded time */
 };
 
 void account_step(struct account *account, const struct period *period, const struct step *step,

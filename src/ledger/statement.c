@@ -38,6 +38,9 @@ static struct coverage coverage_of(const struct offcpu_ledger *ledger)
         coverage.is_lower_bound |=
             coverage.has_kind[row->kind] && (row->is_lower_bound || row->method == OFFCPU_DECLINED);
     }
+    const struct planned_charge *planned;
+    for (size_t i = 0; (planned = plan_at(&survey->plan, i)); i++)
+        coverage.sample_worth_ns += planned->charge.ns / survey->plan.charges.count;
     return coverage;
 }
 

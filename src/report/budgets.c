@@ -45,6 +45,16 @@ static struct cell percent_cell(unsigned thousandths)
     return cell_of("%u.%u%%", thousandths / 10, thousandths % 10);
 }
 
+static struct cell share_cell(const struct offcpu_budget *budget, enum offcpu_use use, unsigned thousandths)
+{
+    if (!budget->is_known[use])
+        return cell_of("?");
+    if (use != OFFCPU_USE_SOFTIRQ || budget->softirq_method == OFFCPU_MEASURED)
+        return percent_cell(thousandths);
+    return cell_of("%s +-%.1f", percent_cell(thousandths).text,
+                   100 * (double)budget->softirq_error_ns / (double)budget->wall_ns);
+}
+
 __attribute__((format(printf, 2, 3))) static void add_below(struct grid_row *row, const char *format, ...)
 {
     size_t length = strlen(row->below);
@@ -91,11 +101,8 @@ static void add_budget(struct grid *grid, const struct page *page, const struct 
     *cell++ = duration_cell((double)budget->wall_ns);
     for (size_t use = 0; use < OFFCPU_USE_COUNT; use++) {
         if (is_shown[use])
-            *cell++ = budget->is_known[use] ? percent_cell(thousandths[use]) : cell_of("?");
+            *cell++ = share_cell(budget, use, thousandths[use]);
     }
-    if (budget->is_known[OFFCPU_USE_SOFTIRQ] && budget->softirq_method != OFFCPU_MEASURED &&
-        budget->ns[OFFCPU_USE_SOFTIRQ])
-        row->remark = cell_of("S +-%.1f%%", 100 * (double)budget->softirq_error_ns / (double)budget->wall_ns);
     add_bar(row, page, budget);
     add_origins(row, budget, thousandths[OFFCPU_USE_SOFTIRQ]);
 }
@@ -122,8 +129,7 @@ static void print_legend(const struct page *page, const struct offcpu_statement 
 
 bool print_budgets(struct page *page, const struct offcpu_statement *statement)
 {
-    size_t count = statement->budget_count;
-    count = page->max_threads && page->max_threads < count ? page->max_threads : count;
+    size_t count = threads_shown(page, statement->budget_count);
     if (!count)
         return true;
 

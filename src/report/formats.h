@@ -14,6 +14,11 @@ struct page {
     bool has_text;
 };
 
+static inline size_t threads_shown(const struct page *page, size_t count)
+{
+    return page->max_threads && page->max_threads < count ? page->max_threads : count;
+}
+
 struct comparison {
     const struct offcpu_statement *before;
     const struct offcpu_statement *after;

@@ -131,7 +131,7 @@ bool print_json(struct page *page, const struct offcpu_statement *statement)
                               "latencies", "slowest", "owners");
     struct document document = {joined(lists, recording_object(statement)), false};
     add_groups(&document, page, statement);
-    for (size_t i = 0; i < statement->budget_count && (!page->max_threads || i < page->max_threads); i++)
+    for (size_t i = 0; i < threads_shown(page, statement->budget_count); i++)
         add(&document, "threads", budget_object(&statement->budgets[i]));
     for (size_t i = 0; i < statement->latency_count; i++) {
         const struct offcpu_line *line = &statement->latencies[i];
@@ -140,7 +140,7 @@ bool print_json(struct page *page, const struct offcpu_statement *statement)
     }
     for (size_t i = 0; i < statement->slowest_count; i++)
         add(&document, "slowest", slow_interval_object(&statement->slowest[i]));
-    for (size_t i = 0; i < statement->owner_count; i++)
+    for (size_t i = 0; i < threads_shown(page, statement->owner_count); i++)
         add(&document, "owners", owner_object(&statement->owners[i]));
     return print_document(page, &document);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define HISTOGRAM_WIDTH 50
-#define MAX_OWNERS 5
 #define MAX_OWNER_FRAMES 6
 
 static struct cell duration_if(bool is_known, uint64_t ns)
@@ -199,7 +198,7 @@ static bool print_owners(struct page *page, const struct offcpu_statement *state
 {
     if (!statement->owner_count)
         return true;
-    size_t count = statement->owner_count < MAX_OWNERS ? statement->owner_count : MAX_OWNERS;
+    size_t count = threads_shown(page, statement->owner_count);
     print_title(page, "Who released the locks that were waited for, %zu of %zu stacks", count, statement->owner_count);
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Maximum", NULL});

@@ -84,6 +84,33 @@ TEST(Hotspot, ShowsASystemWideFileAndOneOfItsThreads)
     Window::saveScreenshot("one-thread");
 }
 
+TEST(Hotspot, ShowsAllThreeKindsBesideTheWaits)
+{
+    const QString recording = recordingPath("guest/x61-twin.data");
+    const uint64_t waitsNs = Window(open({recording, "--charge", "none"})).summaryOffCpuNs();
+    const QJsonObject figures = report(recording);
+    uint64_t addedNs = 0;
+    for (const char *kind : {"softirq", "hardirq", "lock"})
+        addedNs += sumOf(figures, kind, "off_cpu_ns");
+
+    Window window(open({recording}));
+    EXPECT_NEAR(static_cast<double>(window.summaryOffCpuNs() - waitsNs), static_cast<double>(addedNs), millisecond);
+    window.showOffCpuFlameGraph();
+    window.flameGraphOffCpuNs();
+    Window::saveScreenshot("three-kinds");
+}
+
+TEST(Hotspot, CountsAMutexsSleepOnce)
+{
+    const QString recording = recordingPath("guest/x61-lock.data");
+    const uint64_t waitsNs = Window(open({recording, "--charge", "none"})).summaryOffCpuNs();
+    const uint64_t addedNs = Window(open({recording})).summaryOffCpuNs() - waitsNs;
+
+    // x61-lock.txt: 343 ms of waits that only spin, and 315 ms of others, of which one sleeps for 303 ms
+    EXPECT_GE(addedNs, (343 - 1) * millisecond);
+    EXPECT_LE(addedNs, (343 + 315 - 303 + 1) * millisecond);
+}
+
 TEST(Hotspot, GetsItsOwnDialectWhateverIsOnPath)
 {
     // The wrapper keeps a copy of the stream, and puts a hotspot of another dialect first on PATH.

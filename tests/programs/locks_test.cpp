@@ -108,15 +108,6 @@ TEST_P(LockFile, EqualsTheIndependentReaderToTheNanosecond)
     EXPECT_EQ(figure(figures["quality"].toObject(), "lock_missing_end"), 0U);
 }
 
-TEST_P(LockFile, EqualsPerfByThreadAndByAddress)
-{
-    if (name().contains("rt-"))
-        GTEST_SKIP() << "perf takes a nested wait at the same address for a repeated begin";
-    ASSERT_THAT(tableOfPerf(name(), R"((\d{1,7}))"), testing::Not(IsEmpty()));
-    EXPECT_EQ(tableOfOurs(name(), "-t", "tid"), tableOfPerf(name(), R"((\d{1,7}))"));
-    EXPECT_EQ(tableOfOurs(name(), "-l", "address"), tableOfPerf(name(), R"((ffff\w{12}))"));
-}
-
 TEST_P(LockFile, HotspotGetsTheSpinningAndKeepsItsOwnWaits)
 {
     const QJsonObject figures = report(guest(name()));
@@ -145,6 +136,19 @@ INSTANTIATE_TEST_SUITE_P(Guest, LockFile,
                          [](const auto &test) {
                              return QString::fromStdString(test.param).replace('-', '_').toStdString();
                          });
+
+// Not on PREEMPT_RT, where perf takes a nested wait at the same address for a repeated begin.
+TEST(LockFiles, EqualPerfByThreadAndByAddress)
+{
+    for (const char *name :
+         {"x61-lock", "x61-lock-midwait", "x61-lock-open", "x61-lock-record", "x61-lock-virtspin", "x612-lock"}) {
+        SCOPED_TRACE(name);
+        const Table byThread = tableOfPerf(name, R"((\d{1,7}))");
+        ASSERT_THAT(byThread, testing::Not(IsEmpty()));
+        EXPECT_EQ(tableOfOurs(name, "-t", "tid"), byThread);
+        EXPECT_EQ(tableOfOurs(name, "-l", "address"), tableOfPerf(name, R"((ffff\w{12}))"));
+    }
+}
 
 TEST(LockFiles, TheKnownWaitIsItsThreadsSleep)
 {

@@ -161,6 +161,12 @@ TEST(Report, GuessesNoPercentileFromAThinnedRecording)
     EXPECT_GT(figure(row, "error_ns"), 0U);
     for (const char *key : {"p50_ns", "p99_ns", "max_ns", "histogram"})
         EXPECT_TRUE(row[key].isNull()) << key;
+
+    // Nor does it take a thread without a sample for one without softirqs.
+    const QJsonArray threads = report(guest("x61-F1000"))["threads"].toArray();
+    ASSERT_FALSE(threads.isEmpty());
+    for (const auto thread : threads)
+        EXPECT_TRUE(thread.toObject().value("softirq_error_ns") != 0);
 }
 
 TEST(Report, ByCpuEqualsPerfKwork)
