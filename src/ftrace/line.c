@@ -118,8 +118,12 @@ static struct line parse_comment(struct text text)
         return (struct line){.type = LINE_HEADER};
     /* A full ring overwrites its start, so the CPUs begin at different times. */
     if (text_skip(&text, "# entries-in-buffer/entries-written: ") && text_take_number(&text, 10, INT64_MAX, &kept) &&
-        text_skip(&text, "/") && text_take_number(&text, 10, INT64_MAX, &written) && written > kept)
-        return loss(OFFCPU_UNKNOWN_CPU, written - kept);
+        text_skip(&text, "/") && text_take_number(&text, 10, INT64_MAX, &written) && written > kept) {
+        struct line line = loss(OFFCPU_UNKNOWN_CPU, written - kept);
+        if (text_skip_past(&text, "#P:") && text_take_number(&text, 10, INT32_MAX, &cpu))
+            line.overwritten_cpus = (uint32_t)cpu;
+        return line;
+    }
     if (text_skip(&text, "##### CPU ") && text_take_number(&text, 10, INT32_MAX, &cpu))
         return loss(cpu, 0);
     return (struct line){.type = LINE_COMMENT};

@@ -22,6 +22,7 @@ struct line {
     enum line_type type;
     struct offcpu_place place; /* LINE_LOST: the CPU alone */
     uint64_t lost;
+    uint32_t overwritten_cpus; /* LINE_LOST: the number of rings, if the events were lost before the first line */
 
     struct text task; /* empty if the kernel has forgotten the name */
     bool has_flags;

@@ -11,6 +11,7 @@
 #define MAX_LINE_LENGTH 1024
 #define MAX_PREAMBLE_BYTES (1U << 20)
 #define MAX_NAME_LENGTH 63
+#define MAX_CPUS 8192
 
 struct task {
     uint64_t tid;
@@ -36,6 +37,9 @@ struct offcpu_ftrace {
     void *context;
     struct table tasks;
     uint64_t now;
+    uint32_t overwritten_cpus;
+    uint32_t first_unseen_cpu;
+    bool has_seen_cpu[MAX_CPUS];
 };
 
 struct offcpu_ftrace *offcpu_ftrace_new(void)
@@ -198,11 +202,26 @@ static int send_event(struct offcpu_ftrace *ftrace, const struct line *line, siz
     return !result && is_valid && fields.ends_thread ? send_lifetime(ftrace, OFFCPU_EXIT, line->place) : result;
 }
 
+/* An overwritten ring goes on losing events until its first line. */
+static int follow_rings(struct offcpu_ftrace *ftrace, uint32_t cpu)
+{
+    bool was_losing = ftrace->first_unseen_cpu < ftrace->overwritten_cpus;
+    int result = was_losing ? send_loss(ftrace, ftrace->first_unseen_cpu, 0) : 0;
+    if (cpu < MAX_CPUS)
+        ftrace->has_seen_cpu[cpu] = true;
+    while (ftrace->first_unseen_cpu < MAX_CPUS && ftrace->has_seen_cpu[ftrace->first_unseen_cpu])
+        ftrace->first_unseen_cpu++;
+    return result;
+}
+
 static int read_line(struct offcpu_ftrace *ftrace, struct text text)
 {
     const struct line line = line_parse(text);
     switch (line.type) {
     case LINE_EVENT: {
+        int result = follow_rings(ftrace, line.place.cpu);
+        if (result)
+            return result;
         size_t event = ftrace_event_named(line.event);
         if (event != FTRACE_NO_EVENT)
             return send_event(ftrace, &line, event);
@@ -211,6 +230,8 @@ static int read_line(struct offcpu_ftrace *ftrace, struct text text)
         return send(ftrace, (struct offcpu_record){.type = OFFCPU_SAMPLE, .place = line.place, .event = SIZE_MAX});
     }
     case LINE_LOST:
+        if (line.overwritten_cpus)
+            ftrace->overwritten_cpus = line.overwritten_cpus;
         return send_loss(ftrace, line.place.cpu, line.lost);
     case LINE_OTHER:
     case LINE_EVENT_IN_TICKS:
@@ -229,7 +250,8 @@ int offcpu_ftrace_read(struct offcpu_ftrace *ftrace, const void *bytes, size_t s
     if (!size) {
         table_deinit(&ftrace->tasks, NULL);
         table_init(&ftrace->tasks, sizeof(uint64_t), sizeof(struct task));
-        ftrace->now = 0;
+        ftrace->now = ftrace->overwritten_cpus = ftrace->first_unseen_cpu = 0;
+        memset(ftrace->has_seen_cpu, 0, sizeof(ftrace->has_seen_cpu));
     }
     return result;
 }

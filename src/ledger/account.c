@@ -2,24 +2,43 @@
 
 #include "base/saturate.h"
 
+void period_note_loss(struct period *period, const struct step *step)
+{
+    period->last_loss = step->ordinal;
+    for (size_t slot = 0; slot < LOSS_SLOTS; slot++) {
+        if (step->place.cpu == OFFCPU_UNKNOWN_CPU || slot == step->place.cpu % LOSS_SLOTS)
+            period->last_loss_by_cpu[slot] = step->ordinal;
+    }
+}
+
+static bool is_certain(const struct account *account, const struct period *period, enum presence was, uint32_t cpu)
+{
+    /* A running thread cannot change its CPU without a switch. */
+    bool knows_cpu = cpu != OFFCPU_UNKNOWN_CPU && account->cpu != OFFCPU_UNKNOWN_CPU;
+    if (account->presence == PRESENCE_RUNNING && was == PRESENCE_RUNNING && knows_cpu)
+        return cpu == account->cpu && period->last_loss_by_cpu[cpu % LOSS_SLOTS] <= account->since_ordinal;
+    enum presence known = account->presence == PRESENCE_LEAVING ? PRESENCE_OFF_CPU : account->presence;
+    return (known == was || known == PRESENCE_UNSEEN) && period->last_loss <= account->since_ordinal;
+}
+
 /* `was` is what the record at its end implies about the stretch. */
-static void end_stretch(struct account *account, const struct period *period, enum presence was, uint64_t time)
+static void end_stretch(struct account *account, const struct period *period, enum presence was, uint64_t time,
+                        uint32_t cpu)
 {
     uint64_t start = account->since > period->start ? account->since : period->start;
     uint64_t end = time < period->end ? time : period->end;
     if (account->presence == PRESENCE_ENDED || end <= start)
         return;
     account->wall_ns += end - start;
-
-    enum presence known = account->presence == PRESENCE_LEAVING ? PRESENCE_OFF_CPU : account->presence;
-    if ((known == was || known == PRESENCE_UNSEEN) && period->last_loss <= account->since_ordinal)
+    if (is_certain(account, period, was, cpu))
         *(was == PRESENCE_RUNNING ? &account->on_cpu_ns : &account->off_cpu_ns) += end - start;
 }
 
 static void change(struct account *account, const struct period *period, const struct step *step, enum presence was,
                    enum presence becomes)
 {
-    end_stretch(account, period, was, step->place.time);
+    end_stretch(account, period, was, step->place.time, step->place.cpu);
+    account->cpu = step->place.cpu;
     account->presence = becomes;
     account->since_ordinal = step->ordinal;
     if (step->place.time > account->since)
@@ -131,7 +150,7 @@ struct offcpu_budget account_close(struct account *account, const struct period 
 {
     if (account->presence != PRESENCE_UNSEEN)
         end_stretch(account, period, account->presence == PRESENCE_RUNNING ? PRESENCE_RUNNING : PRESENCE_OFF_CPU,
-                    period->end);
+                    period->end, account->cpu);
 
     struct offcpu_budget budget = {.wall_ns = account->wall_ns, .is_lower_bound = coverage->is_lower_bound};
     const bool *has = coverage->has_kind;

@@ -1,7 +1,8 @@
 /*
  * Follows one thread on and off the CPU, and splits its wall time into its uses.
  *
- * A stretch counts as running or as off-CPU only if no record was lost in it and its two ends agree. A zeroed account
+ * A stretch counts as running or as off-CPU only if its two ends agree, and no record was lost in it on any CPU
+ * where the thread may have been. A zeroed account
  * is that of a thread which has not been seen yet.
  */
 #ifndef OFFCPU_LEDGER_ACCOUNT_H
@@ -10,12 +11,18 @@
 #include "decode/context.h"
 #include "ledger/subtotal.h"
 
+#define LOSS_SLOTS 256
+
 /* The part of the recording that is accounted for. */
 struct period {
     uint64_t start; /* UINT64_MAX until the first sample: only then are the events sure to be enabled */
     uint64_t end;
-    uint64_t last_loss; /* an ordinal */
+    /* Ordinals. CPUs can share a slot, which only makes more time unknown. */
+    uint64_t last_loss;
+    uint64_t last_loss_by_cpu[LOSS_SLOTS];
 };
+
+void period_note_loss(struct period *period, const struct step *step);
 
 enum presence {
     PRESENCE_UNSEEN,
@@ -29,6 +36,7 @@ struct account {
     enum presence presence;
     uint64_t since;
     uint64_t since_ordinal;
+    uint32_t cpu;
 
     uint64_t wall_ns;
     uint64_t on_cpu_ns;

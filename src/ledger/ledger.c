@@ -31,7 +31,7 @@ static void follow_threads(struct offcpu_ledger *ledger, const struct step *step
 {
     struct period *period = &ledger->period;
     if (step->type == STEP_LOST)
-        period->last_loss = step->ordinal;
+        period_note_loss(period, step);
     if (period->start == UINT64_MAX && step->record->type == OFFCPU_SAMPLE)
         period->start = step->place.time > ledger->query.from ? step->place.time : ledger->query.from;
 

@@ -100,6 +100,20 @@ TEST(Ftrace, AnOverwrittenRingGivesLowerBounds)
     EXPECT_THAT(statement.messages(), HasSubstr("buffer_size_kb"));
 }
 
+TEST(Ftrace, AThreadMayRunOnACpuWhoseRingBeginsLater)
+{
+    const Statement statement = Statement::ofShortTrace(R"(
+        # entries-in-buffer/entries-written: 7/10   #P:2
+        0 0 5 s softirq_entry: vec=3
+        10 0 5 s softirq_exit: vec=3
+        30 0 5 . sched_switch: t5:5 [120] S ==> swapper/0:0 [120]
+        100 0 0 . sched_switch: swapper/0:0 [120] R ==> t5:5 [120]
+        110 1 6 . sys_getpid()
+        120 0 5 . sched_switch: t5:5 [120] S ==> swapper/0:0 [120]
+        200 1 6 . sys_getpid())");
+    EXPECT_THAT(usesOf(statement.budget(5)), ElementsAre(20 + 20, 10, 0, 0, 0, 80, 70));
+}
+
 TEST(SmallTrace, IdleTasksInterleavedOnTwoCpus)
 {
     Reading reading;
