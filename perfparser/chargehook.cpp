@@ -1,5 +1,7 @@
 #include "chargehook.h"
 
+#include "perfmessage.h"
+
 #include <QDebug>
 
 namespace
@@ -8,7 +10,7 @@ namespace
 // hotspot shows an error's text whatever its code. This one is none of perfparser's.
 constexpr qint32 noticeCode = 4;
 
-QDataStream &operator<<(QDataStream &stream, const offcpu_place &place)
+PerfMessage &operator<<(PerfMessage &stream, const offcpu_place &place)
 {
     return stream << place.pid << place.tid << static_cast<quint64>(place.time) << place.cpu;
 }
@@ -64,10 +66,9 @@ offcpu_stack ChargeHook::currentStack(size_t skippedFrames)
 template <typename... Fields>
 void ChargeHook::send(PerfUnwind::EventType type, const Fields &...fields)
 {
-    QByteArray buffer;
-    QDataStream stream(&buffer, QIODevice::WriteOnly);
-    ((stream << static_cast<quint8>(type)) << ... << fields);
-    m_unwind->sendBuffer(buffer);
+    PerfMessage message;
+    ((message << static_cast<quint8>(type)) << ... << fields);
+    m_unwind->sendBuffer(message.toByteArray());
 }
 
 void ChargeHook::sendKept()
@@ -99,7 +100,9 @@ void ChargeHook::sendMessage(const offcpu_message &message)
                                                       QString::fromUtf8(message.text));
     if (message.severity == OFFCPU_WARNING)
         qWarning().noquote() << text;
-    send(PerfUnwind::Error, noticeCode, text);
+    QByteArray buffer;
+    QDataStream(&buffer, QIODevice::WriteOnly) << static_cast<quint8>(PerfUnwind::Error) << noticeCode << text;
+    m_unwind->sendBuffer(buffer);
 }
 
 qint32 ChargeHook::leafLocation(const offcpu_row &row)

@@ -65,7 +65,9 @@ add_library_build(second 2222222222222222222222222222222222222222)
 add_library_build(brief 3333333333333333)
 add_executable(ordinary workload/ordinary.cpp)
 target_link_libraries(ordinary PRIVATE first Threads::Threads)
-foreach(profiled first second brief ordinary)
+add_executable(service workload/service.c)
+target_link_libraries(service PRIVATE Threads::Threads)
+foreach(profiled first second brief ordinary service)
     target_compile_options(${profiled} PRIVATE -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${profiled} PRIVATE -fno-sanitize=all)
     target_link_libraries(${profiled} PRIVATE warnings)
@@ -80,11 +82,12 @@ target_compile_definitions(test_programs PUBLIC
     ORDINARY_WORKLOAD="$<TARGET_FILE:ordinary>"
     PROGRAM_DIR="${PROGRAM_DIR}"
     RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
+    SERVICE_WORKLOAD="$<TARGET_FILE:service>"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     TRAFFIC="$<TARGET_FILE:traffic>"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings ordinary second brief relay traffic hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief service relay traffic hotspot_stand_in)
 
 add_executable(program_tests
     programs/command_test.cpp
@@ -93,6 +96,7 @@ add_executable(program_tests
     programs/dialect_test.cpp
     programs/live_test.cpp
     programs/locks_test.cpp
+    programs/parity_test.cpp
     programs/reader_test.cpp
     programs/record_test.cpp
     programs/recordings_test.cpp
@@ -117,6 +121,7 @@ add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display
 add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)
 
+add_subdirectory(fuzz)
 add_subdirectory(upstream)
 
 # What is shipped is not sanitized.

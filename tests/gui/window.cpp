@@ -115,6 +115,12 @@ Window::Window(const QStringList &command, const QStringList &variables)
                 .arg(m_process.processId()));
 }
 
+qint64 Window::peakMegabytes() const
+{
+    const QString status = readFile(QString("/proc/%1/status").arg(m_process.processId()));
+    return QRegularExpression(R"(VmHWM:\s*(\d+) kB)").match(status).captured(1).toLongLong() / 1024;
+}
+
 Window::~Window()
 {
     m_process.kill();

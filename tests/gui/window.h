@@ -17,6 +17,7 @@ public:
     Q_DISABLE_COPY_MOVE(Window)
 
     qint64 loadTimeMs() const { return m_loadTimeMs; }
+    qint64 peakMegabytes() const;
     uint64_t summaryOffCpuNs();
     QString parserErrors();
 

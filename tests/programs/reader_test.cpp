@@ -180,6 +180,43 @@ TEST(Reader, WhatIsNotKnownIsSkippedQuietly)
     EXPECT_EQ(stream.messages, "");
 }
 
+TEST(Reader, ARoundLargerThanTheHeapIsOrdered)
+{
+    // A zstd frame by hand (RFC 8878): each sample's start as a raw block, and its padding as a run of zeros.
+    const quint32 compressedRecord = 81;
+    const int padding = 60000;
+    const int count = 5000;
+    PerfFile file;
+    const auto blockHeader = [&file](int type, int size) { return file.pack(size << 3 | type << 1).left(3); };
+    file.finishRound();
+    file.record(compressedRecord, 0, QByteArray::fromHex("28b52ffd0058"));
+    for (quint64 time = count; time > 0; --time) {
+        const QByteArray fields = file.pack(PerfFile::counterId, 0x10ULL, file.pid, file.tid, time, 0ULL, 0ULL);
+        const QByteArray start =
+            file.pack(quint32{PERF_RECORD_SAMPLE}, quint16{0}, static_cast<quint16>(8 + fields.size() + padding)) +
+            fields;
+        file.record(compressedRecord, 0, blockHeader(0, start.size()) + start + blockHeader(1, padding) + '\0');
+    }
+    QStringList command{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", file.write()};
+#ifndef __SANITIZE_ADDRESS__
+    command = QStringList{"prlimit", "--data=200000000"} + command;
+#endif
+    const Stream stream = readStream(run(command).out, Reader::Hotspot16);
+    EXPECT_EQ(stream.sampleCount(), size_t{count});
+    EXPECT_THAT(Profile(stream.events).faults, IsEmpty());
+}
+
+TEST(Reader, ProgressRisesToItsEnd)
+{
+    for (const char *kinds : {"none", "softirq"}) {
+        const std::vector<double> progress =
+            convert(recordingPath("faults/order-loss.p6"), {"--charge", kinds}).progress;
+        ASSERT_GT(progress.size(), 20U); // although all of it is one round
+        EXPECT_TRUE(std::is_sorted(progress.begin(), progress.end()));
+        EXPECT_EQ(progress.back(), 1);
+    }
+}
+
 TEST(Reader, ABranchStackMayHaveAnIndex)
 {
     PerfFile file;

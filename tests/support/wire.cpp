@@ -213,7 +213,7 @@ private:
             m_stream.messages += take<QString>().toStdString() + '\n';
             return;
         case Progress:
-            return skip<double>();
+            return m_stream.progress.push_back(take<double>());
         case TracePointFormat:
             m_formats.append(take<qint32>());
             return m_reader < Reader::Hotspot16 ? skipRest() : skip<qint32, qint32, quint32, qint32>();

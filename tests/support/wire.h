@@ -23,6 +23,7 @@ struct Stream {
 
     std::set<std::string> payloadStrings;
     std::vector<std::string> downloads; // the module of each progress record
+    std::vector<double> progress;
 
     size_t sampleCount() const;
     std::vector<Stack> stacks() const;
