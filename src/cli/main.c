@@ -10,7 +10,7 @@ static const char usage[] = "Usage: hotspot-softirq COMMAND [OPTION...] [FILE]\n
                             "  record   make such a recording with perf\n"
                             "  open     open it in hotspot, with that time in off-CPU Time\n"
                             "  convert  write files that hotspot opens without our parser\n"
-                            "  report   print it as a table or as JSON\n"
+                            "  report   print where each thread's time went, also from ftrace text\n"
                             "\n"
                             "Each command has --help.\n";
 

@@ -73,6 +73,17 @@ static int write_report(const struct report_options *options, const struct readi
     return EXIT_FAILURE;
 }
 
+static bool check_for_lkp(const char *path, const struct offcpu_statement *statement)
+{
+    if (!suits_lkp(statement)) {
+        complain(path, "A count or a time is unknown, which --format lkp cannot say.");
+        return false;
+    }
+    if (!statement->has_kind[OFFCPU_HARDIRQ])
+        complain(path, "It has no hardirq events, so irq_nr and irq_time are 0.");
+    return true;
+}
+
 static int report(const struct report_options *options, struct reading *readings)
 {
     size_t count = options->recordings[1] ? 2 : 1;
@@ -95,10 +106,8 @@ static int report(const struct report_options *options, struct reading *readings
         if (!formats[options->format].holds_messages)
             print_statement_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].statement);
     }
-    if (options->format == FORMAT_LKP && !suits_lkp(readings->statement)) {
-        complain(options->recordings[0], "A count or a time is unknown, which --format lkp cannot say.");
+    if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->statement))
         return EXIT_FAILURE;
-    }
     return write_report(options, readings);
 }
 

@@ -209,6 +209,7 @@ struct offcpu_frame {
     const char *function; /* empty if unknown, as is the binary */
     const char *binary;
     bool is_kernel;
+    bool is_inlined;
 };
 
 struct offcpu_unwinder {

@@ -11,6 +11,7 @@
 
 struct replay {
     bool has_begun;
+    bool has_found_names;
     struct offcpu_unwinder unwinder;
     struct attributor attributor;
     struct step step;

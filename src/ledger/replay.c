@@ -49,7 +49,10 @@ static offcpu_stack current_stack(void *context, size_t skipped_frames)
     return replay->unwinder.current_stack(replay->unwinder.context, skipped_frames);
 }
 
-/* The program's own function says most, then any other in user space, then what the kernel was doing. */
+/*
+ * The program's own function says most, then any other in user space, then what the kernel was doing. The address
+ * after a system call can belong to whatever was inlined next.
+ */
 static const char *caller_among(const struct offcpu_frame *frames, size_t count)
 {
     const char *in_library = NULL;
@@ -58,7 +61,7 @@ static const char *caller_among(const struct offcpu_frame *frames, size_t count)
         if (frame->is_kernel) {
             if (!in_kernel && !is_interrupt_code(frame->function))
                 in_kernel = frame->function;
-        } else if (*frame->function) {
+        } else if (*frame->function && !frame->is_inlined) {
             if (!is_one_of(frame->binary, c_libraries) && !is_one_of(frame->function, system_calls))
                 return frame->function;
             in_library = in_library ? in_library : frame->function;
@@ -100,6 +103,7 @@ static void on_charged(void *context, const struct charge *charge)
     if (!known->is_set)
         known->text = describe(ledger, known->key.stack, known->key.thread_name);
     known->is_set = true;
+    ledger->replay.has_found_names |= known->text != NO_TEXT;
 
     const struct subtotal_key key = {
         .row = charge->label.leaf, .text = known->text, .is_known = known->text != NO_TEXT};

@@ -138,12 +138,22 @@ static void advise_on_locks(struct offcpu_ledger *ledger)
                      "No kernel symbol was found for any lock wait. Give the recorded kernel's with --kallsyms.");
 }
 
+static void advise_on_interrupt_callers(struct offcpu_ledger *ledger)
+{
+    if (ledger->query.grouping == OFFCPU_BY_CALLER && ledger->replay.has_begun && !ledger->replay.has_found_names &&
+        ledger->subtotals.by_key.count)
+        messages_add(&ledger->results.messages, OFFCPU_WARNING,
+                     "The callers of interrupts are unknown. They need a perf recording with stacks, and the recorded "
+                     "machine's symbols from --sysroot or --kallsyms.");
+}
+
 static void advise(struct offcpu_ledger *ledger)
 {
     const struct offcpu_query *query = &ledger->query;
     struct messages *messages = &ledger->results.messages;
     bool has_rows = offcpu_survey_row_count(ledger->survey);
     advise_on_locks(ledger);
+    advise_on_interrupt_callers(ledger);
     if (ledger->replay.has_begun)
         attributor_note_borrowed_stacks(&ledger->replay.attributor, messages);
 

@@ -206,12 +206,24 @@ TEST(Report, CallersAndFoldedStacksAreTheWorkloads)
         if (value.toObject().value("name") == "NET_RX")
             rows[value.toObject().value("caller").toString().toStdString()] = value.toObject();
     }
-    EXPECT_EQ(figure(rows["upload::transmit"], "count"), 45000U);
-    EXPECT_EQ(figure(rows["heartbeat::transmit"], "count"), 15000U);
+    EXPECT_EQ(figure(rows["upload"], "count"), 45000U);
+    EXPECT_EQ(figure(rows["heartbeat"], "count"), 15000U);
 
     const std::string folded = printed(demoSymbols + QStringList{demo, "--format", "folded"});
     EXPECT_THAT(folded, ContainsRegex("^relay;[^\n]*main;relay;upload;[^\n]*;\\[softirq\\] NET_RX [0-9]+\n"));
     EXPECT_EQ(sumOfFolded(folded, "[softirq] NET_RX"), Expected("demo/relay.txt").perfScript.at("NET_RX").netNs);
+}
+
+TEST(Report, SaysWhatAGroupingOrAFormatLacks)
+{
+    const auto warnings = [](const QStringList &options) {
+        return warningsOf(report(guest("x61ic-proc-nostack"), options));
+    };
+    EXPECT_THAT(warnings({"--by", "caller"}), HasSubstr("with stacks"));
+    EXPECT_THAT(warnings({"--by", "handler"}), HasSubstr("clock samples"));
+    EXPECT_THAT(warnings({"--by", "cgroup"}), HasSubstr("--all-cgroups"));
+    EXPECT_THAT(warnings({"--by", "address"}), HasSubstr("--locks"));
+    EXPECT_THAT(runReport({guest("x61ic-proc-nostack"), "--format", "lkp"}).err, HasSubstr("no hardirq events"));
 }
 
 TEST(Report, FoldedStacksHoldWholeLockWaits)
