@@ -47,6 +47,7 @@ struct PerfOffCpu::State {
 PerfOffCpu::PerfOffCpu(QCommandLineParser *parser) : m_state(std::make_unique<State>())
 {
     m_state->parser = parser;
+    m_state->options.columns_only = true;
     parser->addOption({chargeOption, QStringLiteral(CHARGE_HELP), QStringLiteral("list")});
     parser->addOption({foldOption, QStringLiteral(FOLD_HELP), QStringLiteral("time")});
     parser->addOption({estimateOption, QStringLiteral(ESTIMATE_HELP)});

@@ -130,6 +130,7 @@ if(NOT SANITIZE)
     add_test(NAME ExportedSeries.IsRemoved COMMAND ${CMAKE_COMMAND} -E rm -rf ${series_dir})
     add_test(NAME ExportedSeries.AppliesAndBuilds COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-series --last ${series_dir})
     set_tests_properties(ExportedSeries.IsRemoved PROPERTIES FIXTURES_SETUP series)
+    set_tests_properties(ExportedSeries.AppliesAndBuilds PROPERTIES ENVIRONMENT QT=6)
     set_tests_properties(ExportedSeries.AppliesAndBuilds PROPERTIES FIXTURES_SETUP series DEPENDS ExportedSeries.IsRemoved)
 
     add_executable(shipping_tests programs/shipping_test.cpp)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define NS_PER_S 1e9
-#define RATE_STEP 4
 
 /* A burst of this much of a second's budget passes, so that a start-up does not count as a load. */
 #define BURST_SHARE 0.1
@@ -15,12 +14,12 @@
 
 static double rate_limit(const struct dial *dial, size_t level)
 {
-    return dial->max_rate * pow(RATE_STEP, (double)level);
+    return dial->max_rate * pow(dial->rate_step, (double)level);
 }
 
 bool dial_is_cheapest(const struct dial *dial)
 {
-    return !dial->events[dial->level + 1];
+    return dial->level == dial->last_level;
 }
 
 static void start_window(struct dial *dial)

@@ -6,13 +6,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_LEVELS 3
+#define MAX_DIAL_EVENTS 4
 
+struct dial_event {
+    const char *name;
+    size_t first_level; /* at which it is enabled */
+    size_t last_level;
+};
+
+/* Level 0 is the dearest, and holds up to `max_rate`. Each further one is good for `rate_step` times as much. */
 struct dial {
     unsigned long tracepoint;
-    /* At each level one of these is enabled, the dearest first. Each is good for four times the rate of the last. */
-    const char *events[MAX_LEVELS + 1];
+    struct dial_event events[MAX_DIAL_EVENTS + 1]; /* ends with a zeroed one */
+    size_t last_level;
     double max_rate;
+    double rate_step;
 
     size_t level;
     uint64_t time;
@@ -25,5 +33,10 @@ struct dial {
 /* `count` is the total so far. May change the level. */
 void dial_update(struct dial *dial, uint64_t time_ns, uint64_t count);
 bool dial_is_cheapest(const struct dial *dial);
+
+static inline bool is_enabled_at(const struct dial_event *event, size_t level)
+{
+    return event->first_level <= level && level <= event->last_level;
+}
 
 #endif

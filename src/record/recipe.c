@@ -12,12 +12,18 @@
 
 #define SOFTIRQ_ENTRY "irq:softirq_entry"
 #define SOFTIRQ_EXIT "irq:softirq_exit"
+#define THINNED_ENTRY "softirq_entry_thinned"
+#define COUNTED_ENTRY "softirq_entry_counted"
 #define THINNED_EXIT "softirq_exit_thinned"
 #define TWIN "softirq_entry_twin"
 #define THREAD_EXIT "sched:sched_process_exit"
 #define SWITCH "sched:sched_switch"
 #define SWITCH_WITH_CHAIN "sched_switch_fp"
 #define BARE_SWITCH "sched_switch_pc"
+
+#define COUNTING_PERIOD 211
+#define SOFTIRQ_RATE_STEP 16
+#define SWITCH_RATE_STEP 4
 
 /* A ring must hold what comes until a burst is noticed, and the rings of all CPUs must fit into memory. */
 #define LARGEST_RING_MB 32
@@ -53,6 +59,27 @@ static void add_exact_softirqs(struct words *words, struct softirq_ids ids, unsi
               NO_STACK, TWIN, ids.exit, 1UL, NO_STACK, SOFTIRQ_EXIT);
 }
 
+/*
+ * Under a flood, even the counters that seldom fire cost a tenth of the time. The clock then gives the time, if it has
+ * the kernel's symbols, and a single counter the count.
+ */
+static void add_adaptive_softirqs(struct recipe *recipe, const struct request *request, const struct system *system,
+                                  struct softirq_ids ids)
+{
+    struct words *words = &recipe->words;
+    add_softirq_group(words, ids, DEFAULT_PERIOD, THINNED_ENTRY, THINNED_EXIT);
+    add_softirq_group(words, ids, 1, SOFTIRQ_ENTRY, SOFTIRQ_EXIT);
+    add_event(words, ids.entry, COUNTING_PERIOD, NO_STACK, COUNTED_ENTRY);
+    add_event(words, system_tracepoint(system, "sched/sched_process_exit"), 1, NO_STACK, THREAD_EXIT);
+    recipe->dials[recipe->dial_count++] = (struct dial){
+        .tracepoint = ids.entry,
+        .events = {{SOFTIRQ_ENTRY, 0, 0}, {THINNED_ENTRY, 0, 1}, {THREAD_EXIT, 1, 2}, {COUNTED_ENTRY, 2, 2}},
+        .last_level = system->shows_kernel_addresses ? 2 : 1,
+        .max_rate = (double)request->max_rate,
+        .rate_step = SOFTIRQ_RATE_STEP,
+    };
+}
+
 static void add_softirqs(struct recipe *recipe, const struct request *request, const struct system *system)
 {
     struct words *words = &recipe->words;
@@ -64,12 +91,7 @@ static void add_softirqs(struct recipe *recipe, const struct request *request, c
     } else if (request->exact) {
         add_exact_softirqs(words, ids, period);
     } else {
-        /* The thinned group is never switched off, so its counters stay in step. */
-        add_softirq_group(words, ids, period, "softirq_entry_thinned", THINNED_EXIT);
-        add_softirq_group(words, ids, 1, SOFTIRQ_ENTRY, SOFTIRQ_EXIT);
-        add_event(words, system_tracepoint(system, "sched/sched_process_exit"), 1, NO_STACK, THREAD_EXIT);
-        recipe->dials[recipe->dial_count++] = (struct dial){
-            .tracepoint = ids.entry, .events = {SOFTIRQ_ENTRY, THREAD_EXIT}, .max_rate = (double)request->max_rate};
+        add_adaptive_softirqs(recipe, request, system, ids);
     }
 }
 
@@ -80,7 +102,12 @@ static void add_switches(struct recipe *recipe, const struct request *request, c
     add_event(&recipe->words, id, 1, "call-graph=fp,", SWITCH_WITH_CHAIN);
     add_event(&recipe->words, id, 1, NO_STACK, BARE_SWITCH);
     recipe->dials[recipe->dial_count++] = (struct dial){
-        .tracepoint = id, .events = {SWITCH, SWITCH_WITH_CHAIN, BARE_SWITCH}, .max_rate = (double)request->max_rate};
+        .tracepoint = id,
+        .events = {{SWITCH, 0, 0}, {SWITCH_WITH_CHAIN, 1, 1}, {BARE_SWITCH, 2, 2}},
+        .last_level = 2,
+        .max_rate = (double)request->max_rate,
+        .rate_step = SWITCH_RATE_STEP,
+    };
 }
 
 /* `path` is such as "irq/irq_handler_exit". */

@@ -8,7 +8,7 @@
 
 #define DEFAULT_MAX_RATE 4000
 #define DEFAULT_PERIOD 101
-#define DEFAULT_FREQUENCY 499
+#define DEFAULT_FREQUENCY 997
 
 struct request {
     const char *perf;

@@ -46,9 +46,11 @@ static uint64_t now_ns(void)
 static void disable_cheap_events(struct run *run)
 {
     for (size_t i = 0; i < run->recipe->dial_count; i++) {
-        for (const char *const *event = run->recipe->dials[i].events + 1; *event; event++) {
-            perf_command(&run->perf, "disable", *event);
-            run->awaited_acknowledgements++;
+        for (const struct dial_event *event = run->recipe->dials[i].events; event->name; event++) {
+            if (!is_enabled_at(event, 0)) {
+                perf_command(&run->perf, "disable", event->name);
+                run->awaited_acknowledgements++;
+            }
         }
     }
 }
@@ -77,6 +79,14 @@ static void start_dials(struct run *run)
     }
 }
 
+static void switch_events(const struct perf *perf, const char *verb, const struct dial *dial, size_t at, size_t not_at)
+{
+    for (const struct dial_event *event = dial->events; event->name; event++) {
+        if (is_enabled_at(event, at) && !is_enabled_at(event, not_at))
+            perf_command(perf, verb, event->name);
+    }
+}
+
 static void turn_dials(struct run *run)
 {
     uint64_t start = now_ns();
@@ -84,12 +94,13 @@ static void turn_dials(struct run *run)
     for (size_t i = 0; i < run->recipe->dial_count; i++) {
         struct dial *dial = &run->recipe->dials[i];
         size_t level = dial->level;
+        /* Each reading interrupts the recorded threads. */
+        if (dial_is_cheapest(dial) && start - dial->time < RELAXED_INTERVAL_NS)
+            continue;
         dial_update(dial, now_ns(), meter_read(&run->meters[i]));
         /* In this order, nothing is missed in between. */
-        if (dial->level != level) {
-            perf_command(&run->perf, "enable", dial->events[dial->level]);
-            perf_command(&run->perf, "disable", dial->events[level]);
-        }
+        switch_events(&run->perf, "enable", dial, dial->level, level);
+        switch_events(&run->perf, "disable", dial, level, dial->level);
         if (!dial_is_cheapest(dial))
             interval = ALERT_INTERVAL_NS;
     }

@@ -112,7 +112,7 @@ static bool check_permission(const struct system *system)
     return false;
 }
 
-static void check_kernel_addresses(void)
+static bool check_kernel_addresses(void)
 {
     FILE *symbols = fopen("/proc/kallsyms", "re");
     bool has_address = false;
@@ -125,6 +125,7 @@ static void check_kernel_addresses(void)
     if (!has_address)
         complain("/proc/kallsyms", "Warning: kernel addresses are hidden, so kernel frames will have no names, and the "
                                    "clock cannot check the figures. As root, run: sysctl kernel.kptr_restrict=0");
+    return has_address;
 }
 
 bool system_check(struct system *system, const char *perf, bool needs_permission)
@@ -132,7 +133,6 @@ bool system_check(struct system *system, const char *perf, bool needs_permission
     if (!check_perf(system, perf) || !find_tracefs(system) || (needs_permission && !check_permission(system)))
         return false;
     system->has_cycles = can_sample(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PERF_SAMPLE_IP);
-    if (needs_permission)
-        check_kernel_addresses();
+    system->shows_kernel_addresses = needs_permission && check_kernel_addresses();
     return true;
 }

@@ -10,6 +10,7 @@ struct system {
     const char *tracefs;
     bool has_cycles;
     bool has_zstd;
+    bool shows_kernel_addresses;
 };
 
 /* Complains with the cause and the cure, and returns false, if softirqs cannot be recorded. */

@@ -24,6 +24,7 @@ enum flaw {
     FLAW_THROTTLED = 1 << 11,
     FLAW_GUESSED_RUN_TIME = 1 << 12,
     FLAW_DISAGREES = 1 << 13,
+    FLAW_ONLY_COUNTED = 1 << 14,
 };
 
 struct proposal {

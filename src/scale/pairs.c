@@ -136,6 +136,14 @@ void pairs_deinit(struct pairs *pairs)
     table_deinit(&pairs->counters, deinit_counter);
 }
 
+static void count_unpaired(struct pairs *pairs, const struct step *step)
+{
+    if (pairs->is_adaptive && step->source->role == ROLE_ENTRY && step->source->period > 1) {
+        pairs->estimate.vectors[step->subject].count += (double)step->source->period;
+        pairs->estimate.flaws |= FLAW_ONLY_COUNTED;
+    }
+}
+
 /* Our pairer takes the thinned events for the softirqs. It sees the rest too, and so finds net times. */
 int pairs_step(struct pairs *pairs, const struct step *step, struct life *life)
 {
@@ -151,7 +159,9 @@ int pairs_step(struct pairs *pairs, const struct step *step, struct life *life)
         else if (step->source->twin_of == family->thinned_entry)
             thinned.type = STEP_TWIN;
         else
-            return 0;
+            thinned.type = STEP_OTHER;
+        if (thinned.type == STEP_OTHER)
+            count_unpaired(pairs, step);
         if (thinned.type == STEP_ENTRY)
             pairs->estimate.vectors[step->subject].count += (double)step->source->period;
     }

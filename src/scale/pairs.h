@@ -17,6 +17,7 @@ struct pairs {
     struct pairer pairer;
     struct table counters;
     enum offcpu_scope scope;
+    bool is_adaptive; /* from `hotspot-softirq record`, which only counts entries during a flood */
     uint64_t period;
     uint64_t loss_count;
     double sample_cost_ns[VECTOR_SLOTS];

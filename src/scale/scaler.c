@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FATAL_FLAWS (FLAW_OUT_OF_STEP | FLAW_EXCEEDS_RUN_TIME | FLAW_MOSTLY_UNSEEN | FLAW_NO_SYMBOLS | FLAW_NO_EVIDENCE)
+#define FATAL_FLAWS                                                                                                    \
+    (FLAW_OUT_OF_STEP | FLAW_EXCEEDS_RUN_TIME | FLAW_MOSTLY_UNSEEN | FLAW_NO_SYMBOLS | FLAW_NO_EVIDENCE |              \
+     FLAW_ONLY_COUNTED)
 #define BIASES (FLAW_STACK_ON_ENTRY | FLAW_SHORT_THREADS | FLAW_OPEN_PERIOD)
 #define UNDERCOUNTS (FLAW_SHORT_THREADS | FLAW_OPEN_PERIOD | FLAW_THROTTLED)
 
@@ -42,6 +44,7 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
     lives_init(&scaler->lives);
     if (scaler->uses_pairs)
         pairs_init(&scaler->pairs, family, measurer);
+    scaler->pairs.is_adaptive = scaler->thinned_exit_event != NO_EVENT && family && family_is_pairable(family);
     if (scaler->uses_ordinals)
         ordinals_init(&scaler->ordinals, family);
     if (scaler->uses_clock)
@@ -172,7 +175,8 @@ static void choose(struct scaler *scaler)
                        clock_bound_ns(clock, clock->measured_count));
 
     if (has_full_events(scaler))
-        scaler->is_needed = events && (events->proposals.count || events->flaws & FLAW_SHORT_THREADS);
+        scaler->is_needed =
+            events && (events->proposals.count || events->flaws & (FLAW_SHORT_THREADS | FLAW_ONLY_COUNTED));
     else
         scaler->is_needed = scaler->family || scaler->uses_clock;
     if (!scaler->is_needed)

@@ -14,7 +14,7 @@ static uint64_t orphan_count(const struct offcpu_survey *survey)
 static bool has_many_orphans(const struct offcpu_survey *survey)
 {
     /* Events that are switched on and off leave orphans each time, and the thinned pairs stand for those. */
-    if (survey->scaler.uses_pairs && survey->scaler.pairs.pair_count)
+    if (survey->scaler.uses_pairs && survey->scaler.is_needed)
         return false;
     return orphan_count(survey) > HARMLESS_ORPHANS + survey->pair_count / PAIRS_PER_HARMLESS_ORPHAN;
 }

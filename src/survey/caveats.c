@@ -24,6 +24,8 @@ static const char *fault_of_events(const struct scaler *scaler)
                                      : "the recording has no irq:softirq_entry event";
     if (flaws & FLAW_SHORT_THREADS)
         return SHORT_THREAD_CAUSE;
+    if (flaws & FLAW_ONLY_COUNTED)
+        return "at its highest rates, record only counted them";
     if (flaws & FLAW_OUT_OF_STEP && flaws & FLAW_STACK_ON_ENTRY)
         return OUT_OF_STEP_CAUSE ", or because " ENTRY_STACK_CAUSE;
     if (flaws & FLAW_OUT_OF_STEP)
@@ -46,7 +48,7 @@ static const char *fault_of_events(const struct scaler *scaler)
 static const char *cure(const struct scaler *scaler)
 {
     unsigned flaws = (scaler->of_events ? scaler->of_events->flaws : 0) | scaler->clock.estimate.flaws;
-    return flaws & FLAW_SHORT_THREADS ? EXACT_COMMAND : RECORD_COMMAND;
+    return flaws & (FLAW_SHORT_THREADS | FLAW_ONLY_COUNTED) ? EXACT_COMMAND : RECORD_COMMAND;
 }
 
 static void explain_unusable_clock(struct offcpu_survey *survey)

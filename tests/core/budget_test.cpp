@@ -13,9 +13,8 @@ class Budget : public testing::Test
 protected:
     Budget()
     {
-        m_dial.events[0] = "dear";
-        m_dial.events[1] = "cheaper";
-        m_dial.events[2] = "cheapest";
+        m_dial.last_level = 2;
+        m_dial.rate_step = 4;
         m_dial.max_rate = 1000;
     }
 

@@ -243,6 +243,7 @@ protected:
         m_setup.events.push_back({"all_enter", "irq:softirq_entry", false});
         m_setup.events.push_back({"all_leave", "irq:softirq_exit"});
         m_setup.events.push_back({"ended", "sched:sched_process_exit"});
+        m_setup.events.push_back({"counted", "irq:softirq_entry", false, 211, false});
     }
 
     TraceResult run(const Lines &lines) const { return runTrace(lines.text(), m_setup); }
@@ -279,6 +280,22 @@ TEST_F(FullAndThinned, NoIntervalSpansTheTimeWhenTheyWereOff)
     const auto result = run(pairs(10, 30 * us).add(ms, "0 7 all_enter 3").add(900 * ms, "0 7 all_leave 3"));
     EXPECT_LE(result.rows.at("NET_RX").total_ns, 10 * period * 30 * us);
     EXPECT_GE(result.rows.at("NET_RX").total_ns, 9 * period * 30 * us);
+}
+
+TEST_F(FullAndThinned, WhereSoftirqsWereOnlyCountedTheClockGivesTheTime)
+{
+    Lines lines = pairs(2, 30 * us);
+    lines.add(100 * us, "0 7 all_enter 3").add(130 * us, "0 7 all_leave 3");
+    for (uint64_t i = 3; i < 100; ++i)
+        lines.add(i * 10 * ms, "0 7 counted 3");
+    const offcpu_row row = run(withClock(lines, 300)).rows.at("NET_RX");
+    EXPECT_EQ(row.method, OFFCPU_ESTIMATED);
+    EXPECT_EQ(row.count, 1 + 2 * period + 97UL * 211);
+    EXPECT_EQ(row.total_ns, 30 * us + 300 * ms);
+
+    const auto blind = run(lines);
+    EXPECT_TRUE(blind.rows.at("NET_RX").is_lower_bound);
+    EXPECT_THAT(blind.warnings, HasSubstr("only counted"));
 }
 
 TEST_F(FullAndThinned, ThreadsThatEndWhileThinnedMakeALowerBound)

@@ -110,16 +110,19 @@ TEST(LiveRecord, ALightLoadHasEverySoftirqWithItsStack)
               0.9 * static_cast<double>(total(byStack(profile.schedulerWaits))));
 }
 
-TEST(LiveRecord, AHeavyLoadIsScaledSmallAndLossless)
+TEST(LiveRecord, AHeavyLoadIsRightSmallAndLossless)
 {
     SKIP_WITHOUT_TRACING();
-    const Traffic traffic = record({}, "0:2000");
-    const QJsonObject figures = report(traffic.path);
-    EXPECT_NEAR(netRxCount(figures), traffic.softirqs(), 0.01 * traffic.softirqs());
-    EXPECT_EQ(figure(figures.value("quality").toObject(), "lost_records"), 0U);
-    EXPECT_LE(QFileInfo(traffic.path).size(), 2 * 5000000);
-    EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare("0:1500"), 1, 0.2);
-    expectThreeToOneInHotspot(traffic, figures);
+    // Only counted, and scaled.
+    for (const char *budget : {"4000", "20000"}) {
+        const Traffic traffic = record({"--max-rate", budget}, "0:2000");
+        const QJsonObject figures = report(traffic.path);
+        EXPECT_NEAR(netRxCount(figures), traffic.softirqs(), 0.01 * traffic.softirqs());
+        EXPECT_EQ(figure(figures.value("quality").toObject(), "lost_records"), 0U);
+        EXPECT_LE(QFileInfo(traffic.path).size(), 2 * 5000000);
+        EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare("0:1500"), 1, 0.2);
+        expectThreeToOneInHotspot(traffic, figures);
+    }
 }
 
 TEST(LiveRecord, AnAlternatingLoadGetsBoth)
