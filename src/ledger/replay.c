@@ -12,6 +12,9 @@ static const char *const system_calls[] = {
     "close", "shutdown", "splice", "poll",     "select",  "epoll_wait", "ioctl",    "epoll_pwait", NULL,
 };
 
+/* What frame pointers lead to beyond these is garbage. */
+static const char *const thread_starts[] = {"__libc_start_*", "start_thread", NULL};
+
 struct known_stack {
     struct {
         offcpu_stack stack;
@@ -57,7 +60,8 @@ static const char *caller_among(const struct offcpu_frame *frames, size_t count)
 {
     const char *in_library = NULL;
     const char *in_kernel = NULL;
-    for (const struct offcpu_frame *frame = frames; frame < frames + count; frame++) {
+    for (const struct offcpu_frame *frame = frames;
+         frame < frames + count && !is_one_of(frame->function, thread_starts); frame++) {
         if (frame->is_kernel) {
             if (!in_kernel && !is_interrupt_code(frame->function))
                 in_kernel = frame->function;

@@ -294,6 +294,26 @@ TEST(Figures, AreFilteredOrderedAndCut)
     EXPECT_EQ(inRange->budget_count, 1U);
 }
 
+TEST(Callers, AreTheProgramsFunctionOrElseTheNearestToIt)
+{
+    const auto callerOf = [](const std::vector<offcpu_frame> &userFrames) {
+        Reading reading;
+        reading.query.grouping = OFFCPU_BY_CALLER;
+        for (const char *name : {"handle_softirqs", "do_softirq.part.0", "__local_bh_enable_ip", "__dev_queue_xmit"})
+            reading.unwoundStack.push_back({name, "", true, false});
+        reading.unwoundStack.insert(reading.unwoundStack.end(), userFrames.begin(), userFrames.end());
+        return Statement::ofShortTrace("0 0 5 s softirq_entry: vec=3\n9 0 5 s softirq_exit: vec=3 @handle_softirqs",
+                                       reading)
+            .table();
+    };
+    const offcpu_frame library{"fflush", "libc.so.6", false, false};
+    EXPECT_THAT(callerOf({library, {"now", "app", false, true}, {"reply", "app", false, false}}),
+                ElementsAre("reply NET_RX 1 9"));
+    EXPECT_THAT(callerOf({library, {"__libc_start_call_main", "app", false, false}, {"garbage", "app", false, false}}),
+                ElementsAre("fflush NET_RX 1 9"));
+    EXPECT_THAT(callerOf({}), ElementsAre("__dev_queue_xmit NET_RX 1 9"));
+}
+
 TEST(Handlers, ShareASoftirqOutByItsClockSamples)
 {
     Reading reading;

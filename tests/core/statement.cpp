@@ -186,7 +186,14 @@ Statement::Statement(const std::string &text, const Reading &reading, bool isSho
     read([this](const offcpu_record *record) { return offcpu_survey_feed(m_survey.get(), record); });
     EXPECT_EQ(offcpu_survey_finish(m_survey.get(), reading.lostSamples), 0);
     if (offcpu_ledger_needs_stacks(m_ledger.get())) {
-        offcpu_ledger_begin_replay(m_ledger.get(), nullptr);
+        std::vector<offcpu_frame> stack = reading.unwoundStack;
+        const offcpu_unwinder unwinder{&stack, [](void *, size_t) { return offcpu_stack{1}; },
+                                       [](void *context, offcpu_stack, size_t *count) -> const offcpu_frame * {
+                                           const auto *frames = static_cast<std::vector<offcpu_frame> *>(context);
+                                           *count = frames->size();
+                                           return frames->data();
+                                       }};
+        offcpu_ledger_begin_replay(m_ledger.get(), stack.empty() ? nullptr : &unwinder);
         read([this](const offcpu_record *record) { return offcpu_ledger_replay(m_ledger.get(), record); });
         EXPECT_EQ(offcpu_ledger_end_replay(m_ledger.get()), 0);
     }

@@ -19,6 +19,7 @@ struct Reading {
     offcpu_scope scope = OFFCPU_SCOPE_CPU;
     uint64_t lostSamples = 0;
     size_t pieceSize = 4096;
+    std::vector<offcpu_frame> unwoundStack;    // of every sample in the second pass
     std::map<uint64_t, std::string> variables; // the kernel's, by address
 };
 
