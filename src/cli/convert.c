@@ -54,8 +54,11 @@ static const char *take_option(struct request *request, int option, const char *
     case 'j':
         request->parallel = strtol(optarg, &rest, 10);
         return *rest || request->parallel < 1 ? "-j takes a number above 0." : NULL;
+    case 'e':
+        words_add(&request->parser_command, "--%s", name);
+        return NULL;
     default:
-        words_add(&request->parser_command, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : "");
+        words_add(&request->parser_command, "--%s=%s", name, optarg);
     }
 
     if (option == 'v' && (fnmatch("+([0-9]).+([0-9])*", optarg, FNM_EXTMATCH) || strverscmp(optarg, "1.4") < 0))

@@ -106,7 +106,8 @@ static int start_hotspot(const struct request *request)
     words_add_all(&words, request->hotspot_options);
     words_add(&words, "%s", recording);
 
-    execvp(request->hotspot, words_vector(&words));
+    char *const *command = words_vector(&words);
+    execvp(*command, command);
     complain(request->hotspot,
              errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
     words_deinit(&words);

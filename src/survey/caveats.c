@@ -19,7 +19,7 @@
 static const char *fault_of_events(const struct scaler *scaler)
 {
     unsigned flaws = scaler->of_events->flaws;
-    if (!family_has_both_ends(scaler->family))
+    if (!scaler->family->entry || !scaler->family->exit)
         return scaler->family->entry ? "the recording has no irq:softirq_exit event"
                                      : "the recording has no irq:softirq_entry event";
     if (flaws & FLAW_SHORT_THREADS)
@@ -211,7 +211,7 @@ static void explain_measured(struct offcpu_survey *survey)
 void survey_add_caveats(struct offcpu_survey *survey)
 {
     const struct scaler *scaler = &survey->scaler;
-    if (scaler->family && family_is_pairable(scaler->family) && scaler->measured_ns > 0)
+    if (scaler->measured_ns > 0)
         explain_measured(survey);
     if (!scaler->is_needed)
         return;

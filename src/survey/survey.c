@@ -113,7 +113,7 @@ int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record 
     bool is_paired =
         step.type == STEP_ENTRY || step.type == STEP_EXIT || step.type == STEP_LOCK_BEGIN || step.type == STEP_LOCK_END;
     survey->has_skipping_samples |= is_paired && record->period > 1;
-    if (step.row) {
+    if (step.row && step.source) {
         step.row->samples += step.source == step.source->family->entry;
         if (!family_is_pairable(step.source->family))
             step.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */

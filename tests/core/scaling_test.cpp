@@ -361,7 +361,7 @@ TEST(Frequency, CountsByPeriodsAndNeverPairsNeighbours)
     const offcpu_row &row = result.rows.at("NET_RX");
     EXPECT_EQ(row.method, OFFCPU_ESTIMATED);
     EXPECT_NEAR(row.count, 100000, 50);
-    EXPECT_NEAR(row.total_ns, 100000 * 3 * us, 50 * 3 * us);
+    EXPECT_NEAR(row.total_ns, 3 * us * 100000, 3 * us * 50);
     EXPECT_EQ(offCpu(result), row.total_ns);
     EXPECT_THAT(result.warnings, HasSubstr("Uneven durations make that too low"));
 }

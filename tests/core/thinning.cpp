@@ -23,15 +23,15 @@ class Counter
 {
 public:
     explicit Counter(const Thinning &thinning)
-        : m_frequency(thinning.frequency), m_period(std::max<uint64_t>(thinning.period, 1)),
-          m_left(1 + thinning.phase % m_period)
+        : m_isOpen(thinning.period || thinning.frequency), m_frequency(thinning.frequency),
+          m_period(std::max<uint64_t>(thinning.period, 1)), m_left(1 + thinning.phase % m_period)
     {
     }
 
     // Returns the sample's period, or 0 if this event is not sampled.
     uint64_t fire(uint64_t time, std::mt19937_64 &random)
     {
-        if (--m_left)
+        if (!m_isOpen || --m_left)
             return 0;
         const uint64_t started = m_left = m_period;
         if (m_frequency && m_lastTime && time - m_lastTime < 8000000) {
@@ -46,6 +46,7 @@ public:
     }
 
 private:
+    bool m_isOpen;
     uint64_t m_frequency;
     uint64_t m_period;
     uint64_t m_left;
@@ -108,9 +109,8 @@ offcpu_row surveyThinned(const Load &load, const Thinning &thinning)
                 feed(survey.get(), Clock, tick, thinning.clockPeriod, end == Exit);
             if (thinning.alternates && i % 10000 < 1000)
                 feed(survey.get(), end == Entry ? FullEntry : FullExit, time, 1);
-            const uint64_t period = thinning.period || thinning.frequency ? counters.at(end).fire(time, random) : 0;
-            if (period)
-                feed(survey.get(), end, time, thinning.frequency ? period : 0);
+            if (const uint64_t period = counters.at(end).fire(time, random))
+                feed(survey.get(), end, time, period);
         }
     }
     offcpu_survey_finish(survey.get(), 0);
