@@ -30,8 +30,11 @@ void compare(const char *title, const QString &recording)
     std::vector<Load> stockLoads;
     std::vector<Load> ourLoads;
     const int runs = qEnvironmentVariableIsSet("RUNS") ? qEnvironmentVariableIntValue("RUNS") : 3;
+    // A hotspot that is started through a loader cannot start its own parser.
+    const QString stockParser = qEnvironmentVariable("STOCK_PERFPARSER");
     do {
-        stockLoads.push_back(load(recording, {}));
+        stockLoads.push_back(
+            load(recording, stockParser.isEmpty() ? QStringList() : QStringList{"HOTSPOT_PERFPARSER=" + stockParser}));
         ourLoads.push_back(load(recording, {"HOTSPOT_PERFPARSER=" + programPath("hotspot-perfparser")}));
     } while (static_cast<int>(ourLoads.size()) < runs);
 
