@@ -36,7 +36,7 @@ static const char usage[] =
 struct request {
     const char *output;
     long parallel;
-    struct words parser_command;
+    struct words parser_options;
     bool wants_help;
 };
 
@@ -55,10 +55,10 @@ static const char *take_option(struct request *request, int option, const char *
         request->parallel = strtol(optarg, &rest, 10);
         return *rest || request->parallel < 1 ? "-j takes a number above 0." : NULL;
     case 'e':
-        words_add(&request->parser_command, "--%s", name);
+        words_add(&request->parser_options, "--%s", name);
         return NULL;
     default:
-        words_add(&request->parser_command, "--%s=%s", name, optarg);
+        words_add(&request->parser_options, "--%s=%s", name, optarg);
     }
 
     if (option == 'v' && (fnmatch("+([0-9]).+([0-9])*", optarg, FNM_EXTMATCH) || strverscmp(optarg, "1.4") < 0))
@@ -100,6 +100,13 @@ static bool take_options(struct request *request, int argc, char **argv)
 
 static int convert(const struct request *request, char *const *inputs, size_t count)
 {
+    char parser[PATH_MAX];
+    if (!find_parser(parser))
+        return EXIT_FAILURE;
+    struct words command = {0};
+    words_add_all(&command, (char *[]){parser, "--max-frames=" MAX_FRAMES, "--hotspot-version=" NEWEST_HOTSPOT, NULL});
+    words_add_all(&command, words_vector(&request->parser_options));
+
     struct words outputs = {0};
     struct job *jobs = calloc(count, sizeof(*jobs));
     if (!jobs)
@@ -110,22 +117,17 @@ static int convert(const struct request *request, char *const *inputs, size_t co
         for (size_t i = 0; i < count; i++)
             jobs[i] = (struct job){.input = inputs[i], .output = words_vector(&outputs)[i]};
         size_t parallel = request->parallel < MAX_PARALLEL ? (size_t)request->parallel : MAX_PARALLEL;
-        status = run_batch(jobs, count, parallel, &request->parser_command);
+        status = run_batch(jobs, count, parallel, &command);
     }
     words_deinit(&outputs);
+    words_deinit(&command);
     free(jobs);
     return status;
 }
 
 int convert_command(int argc, char **argv)
 {
-    char parser[PATH_MAX];
-    if (!find_parser(parser))
-        return EXIT_FAILURE;
     struct request request = {.parallel = sysconf(_SC_NPROCESSORS_ONLN)};
-    words_add_all(&request.parser_command,
-                  (char *[]){parser, "--max-frames=" MAX_FRAMES, "--hotspot-version=" NEWEST_HOTSPOT, NULL});
-
     int status = take_options(&request, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (status == EXIT_SUCCESS && request.wants_help)
         fputs(usage, stdout);
@@ -133,6 +135,6 @@ int convert_command(int argc, char **argv)
         status = convert(&request, argv + optind, (size_t)(argc - optind));
     else if (status == EXIT_SUCCESS)
         status = convert(&request, (char *[]){DEFAULT_RECORDING}, 1);
-    words_deinit(&request.parser_command);
+    words_deinit(&request.parser_options);
     return status;
 }

@@ -79,6 +79,17 @@ TEST(Command, RefusesBadUsageInOneLine)
     }
 }
 
+// The build makes the man pages from the help, and may not have linked the parser by then.
+TEST(Command, GivesHelpWithoutTheParser)
+{
+    const QString alone = writeFile("alone/hotspot-softirq", readFile(programPath("hotspot-softirq")), true);
+    for (const QString name : {"record", "open", "convert", "report"}) {
+        const Outcome outcome = run({alone, name, "--help"});
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_THAT(outcome.out.toStdString(), HasSubstr("Usage: hotspot-softirq " + name.toStdString()));
+    }
+}
+
 TEST(Open, StartsHotspotWithOurParserAndKeepsNamesWhole)
 {
     const QString name = "-a b; $(c).data";
