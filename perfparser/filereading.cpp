@@ -49,6 +49,11 @@ FileReading::FileReading(const QString &path) : m_input(path), m_header(&m_input
         throw std::runtime_error(WarningTrap::latest("The header is incomplete."));
 }
 
+bool FileReading::isCut() const
+{
+    return m_header.isUnfinished() || m_input.size() - m_header.dataOffset() < m_header.dataSize();
+}
+
 void FileReading::feed(PerfUnwind *unwind, const survey_options &options, const std::function<bool()> &wantsRecords)
 {
     unwind->setByteOrder(static_cast<QSysInfo::Endian>(m_header.byteOrder()));

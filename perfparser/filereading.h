@@ -18,6 +18,8 @@ public:
     explicit FileReading(const QString &path);
 
     const PerfHeader *header() const { return &m_header; }
+    // The cut is only described once the records have been read.
+    bool isCut() const;
     // `wantsRecords` is asked once the events are known.
     void feed(PerfUnwind *unwind, const survey_options &options, const std::function<bool()> &wantsRecords);
 

@@ -20,8 +20,9 @@ SurveyPointer survey(int descriptor, const survey_options &options)
     statistics.open(QIODevice::WriteOnly);
     PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
     unwind.setHook(&hook);
-    reading.feed(&unwind, options,
-                 [&] { return !options.reads_events_only && offcpu_survey_needs_records(hook.survey()); });
+    reading.feed(&unwind, options, [&] {
+        return !options.reads_events_only && (reading.isCut() || offcpu_survey_needs_records(hook.survey()));
+    });
     return hook.takeSurvey();
 }
 

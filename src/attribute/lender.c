@@ -3,7 +3,11 @@
 #include "base/heap.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
+
+/* An interval this many times the usual length has stalled, which says nothing about the others of its stack. */
+#define STALL_FACTOR 50
 
 struct account_key {
     uint64_t thread;
@@ -14,6 +18,8 @@ struct account {
     struct account_key key;
     struct heap shares;
     uint64_t last_charge_ns;
+    double earlier_charges_ns;
+    uint64_t charge_count;
     offcpu_stack stack_of_next_charge;
 };
 
@@ -25,6 +31,7 @@ struct share_key {
 struct share {
     struct share_key key;
     struct heap_node node;
+    uint64_t seen_count;
     uint64_t seen_ns;
     uint64_t lent_ns;
 };
@@ -89,12 +96,23 @@ static int add_weight(struct lender *lender, struct account *account, offcpu_sta
     if (!share)
         return -ENOMEM;
 
-    bool is_new = share->seen_ns == 0;
     share->seen_ns += ns ? ns : 1;
-    if (is_new)
+    if (++share->seen_count == 1)
         return heap_push(&account->shares, &share->node) ? 0 : -ENOMEM;
     heap_reorder(&account->shares, &share->node);
     return 0;
+}
+
+/* A stack whose intervals are all long raises its own limit. */
+static int weigh_by_last_charge(struct lender *lender, struct account *account, offcpu_stack stack)
+{
+    const struct share *share = table_find(&lender->shares, &(struct share_key){account->key, stack});
+    double usual_ns = account->charge_count > 1 ? account->earlier_charges_ns / (double)(account->charge_count - 1) : 0;
+    if (share)
+        usual_ns = fmax(usual_ns, (double)share->seen_ns / (double)share->seen_count);
+    bool has_stalled = usual_ns > 0 && (double)account->last_charge_ns > STALL_FACTOR * usual_ns;
+    return add_weight(lender, account, stack,
+                      has_stalled ? (uint64_t)(STALL_FACTOR * usual_ns) : account->last_charge_ns);
 }
 
 int lender_offer(struct lender *lender, const struct step *step, offcpu_stack stack, bool was_charged)
@@ -103,7 +121,7 @@ int lender_offer(struct lender *lender, const struct step *step, offcpu_stack st
     if (!account)
         return -ENOMEM;
     if (was_charged)
-        return add_weight(lender, account, stack, account->last_charge_ns);
+        return weigh_by_last_charge(lender, account, stack);
     account->stack_of_next_charge = stack;
     return 0;
 }
@@ -132,8 +150,10 @@ int lender_charge(struct lender *lender, const struct charge *charge)
     if (!account)
         return -ENOMEM;
 
+    account->earlier_charges_ns += (double)account->last_charge_ns;
     account->last_charge_ns = charge->ns;
-    if (account->stack_of_next_charge && add_weight(lender, account, account->stack_of_next_charge, charge->ns))
+    account->charge_count++;
+    if (account->stack_of_next_charge && weigh_by_last_charge(lender, account, account->stack_of_next_charge))
         return -ENOMEM;
     account->stack_of_next_charge = OFFCPU_EMPTY_STACK;
 

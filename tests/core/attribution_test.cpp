@@ -97,6 +97,28 @@ TEST(Attribution, SharesByTheTimeInWhichEachStackWasSeen)
     }
 }
 
+TEST(Attribution, DoesNotMultiplyAStallButFollowsAStackThatIsAlwaysSlow)
+{
+    // Every 7th of 14,000 intervals shows its stack.
+    const auto costsOf = [](const auto &lengthOf, uint64_t rarity) {
+        std::string trace;
+        for (uint64_t i = 0; i < 14000; ++i) {
+            const uint64_t end = 1000000 * (i + 1);
+            trace += line(end - lengthOf(i), "enter 3") + line(end, "leave 3");
+            if (i % 7 == 6)
+                trace += line(end + 1, i % rarity ? "spare 3 @common" : "spare 3 @rare");
+        }
+        return byStack(Profile(runTrace(trace, withSpareStacks("irq:softirq_exit")).output).interruptWaits);
+    };
+
+    // Multiplied by 7, the stall would give 87% to the stack that has a quarter of the other 1.4 ms.
+    const CostByStack stalled = costsOf([](uint64_t i) { return i == 20 ? 900000 : 100; }, 4);
+    EXPECT_GT(under(stalled, "common"), 14000U * 100 * 3 / 4 * 95 / 100);
+
+    const CostByStack slow = costsOf([](uint64_t i) { return i % 100 ? 100 : 100000; }, 100);
+    EXPECT_NEAR(static_cast<double>(under(slow, "rare")), 140 * 100000, 0.05 * 140 * 100000);
+}
+
 TEST(Attribution, DoesNotWaitForAStackForEver)
 {
     const uint64_t later = 5000000000;

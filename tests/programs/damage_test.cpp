@@ -131,6 +131,7 @@ TEST(Damage, ThisMachinesTracefsIsNotUsedForAnother)
     for (const QString &path : {old.fileName(), foreign}) {
         const QJsonObject figures = report(path);
         EXPECT_THAT(warningsOf(figures), HasSubstr("This machine's do not apply"));
+        EXPECT_THAT(warningsOf(figures), HasSubstr(path == foreign ? "cut short. It lacks" : "perf was killed"));
         EXPECT_TRUE(figures["rows"].toArray().isEmpty());
     }
 }

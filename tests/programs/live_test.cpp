@@ -116,7 +116,7 @@ TEST(Live, SwitchEventsAloneKeepTheSleepOutOfOurFrames)
     SKIP_WITHOUT_TRACING();
     // With a clock first, the switch records have no CPU.
     const Profile profile =
-        checkedProfile(recordWorkload("-g --switch-events -e cpu-clock " + softirqEvents, "ratio 500"));
+        checkedProfile(recordWorkload("-g --switch-events -e cpu-clock/call-graph=no/ " + softirqEvents, "ratio 500"));
     EXPECT_GE(byStack(profile.schedulerWaits)[""], napNs * 99 / 100);
 }
 
