@@ -15,6 +15,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(PROGRAM_DIR ${PROJECT_BINARY_DIR}/bin)
 
+# Otherwise position-independent code inlines only static functions.
+add_compile_options(-fno-semantic-interposition)
 if(SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)

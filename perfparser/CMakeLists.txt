@@ -1,6 +1,7 @@
 include(Upstream.cmake)
 set(UPSTREAM_DIR ${UPSTREAM_DIR} PARENT_SCOPE)
 
+find_package(Threads REQUIRED)
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core Network)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
@@ -29,13 +30,14 @@ add_library(adapter STATIC
     kernelsymbols.cpp
     perfoffcpu.cpp
     recordfeeder.cpp
+    recordqueue.cpp
     replayfile.cpp
     replayhook.cpp
     spool.cpp
     surveyfile.cpp
     surveyhook.cpp)
 target_include_directories(adapter PUBLIC .)
-target_link_libraries(adapter PUBLIC offcpu PRIVATE upstream warnings)
+target_link_libraries(adapter PUBLIC offcpu PRIVATE Threads::Threads upstream warnings)
 
 add_executable(hotspot-perfparser ${UPSTREAM_DIR}/app/main.cpp)
 set_target_properties(hotspot-perfparser PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})

@@ -16,6 +16,10 @@ const QByteArray kernelName = PerfRecordMmap::s_kernelName;
 // Bounds the memory that a file with ever new addresses can take.
 constexpr int maxFoundAddresses = 1 << 18;
 
+// What tells a softirq's origin lies near its tracepoint, in the first tenth of a list that takes long to read.
+constexpr quint64 readAhead = 1 << 20;
+constexpr quint64 wholeList = ~quint64{0};
+
 bool isRunningKernel(const QByteArray &release, const QByteArray &buildId)
 {
     const QByteArray running = PerfThisMachine::kernelBuildId();
@@ -34,6 +38,8 @@ KernelSymbols::KernelSymbols(const survey_options &options)
                    return static_cast<KernelSymbols *>(self)->find(address, offset);
                }}
 {
+    if (QDir(m_sysroot).isRoot())
+        m_sysroot.clear();
 }
 
 void KernelSymbols::noteFeatures(const PerfFeatures &features)
@@ -66,25 +72,38 @@ QString KernelSymbols::choosePath() const
         if (!m_buildId.isEmpty() && QFile::exists(cached))
             return cached;
     }
-    const bool hasSysroot = !m_sysroot.isEmpty() && !QDir(m_sysroot).isRoot();
-    return hasSysroot || isRunningKernel(m_release, m_buildId) ? m_sysroot + QLatin1String("/proc/kallsyms")
-                                                               : QString();
+    return !m_sysroot.isEmpty() || isRunningKernel(m_release, m_buildId) ? m_sysroot + QLatin1String("/proc/kallsyms")
+                                                                         : QString();
 }
 
-void KernelSymbols::load()
+void KernelSymbols::load(quint64 lastAddress)
 {
     m_kallsyms.emplace();
+    m_lastAddress = lastAddress;
     const QString path = choosePath();
-    if (path.isEmpty() || !m_kallsyms->parseMapping(path))
+    if (path.isEmpty() || !m_kallsyms->parseMapping(path, lastAddress))
         return;
     if (const quint64 address = m_referenceAddress ? m_kallsyms->addressOf(m_referenceName) : 0)
         m_shift = address - m_referenceAddress;
+    else if (lastAddress != wholeList)
+        load(wholeList);
+}
+
+void KernelSymbols::loadUpTo(quint64 address)
+{
+    // Only the kernel's own symbols are known to be in order, and only in a list that no user has made.
+    const bool isInOrder =
+        address >= m_referenceAddress && address < m_imageEnd && m_kallsymsPath.isEmpty() && m_sysroot.isEmpty();
+    if (!m_kallsyms)
+        load(isInOrder && address < wholeList - readAhead ? address + readAhead : wholeList);
+    if (m_lastAddress != wholeList && (!isInOrder || address + m_shift > m_lastAddress))
+        load(wholeList);
 }
 
 const char *KernelSymbols::find(uint64_t address, uint64_t *offset)
 {
-    if (!m_kallsyms)
-        load();
+    if (m_lastAddress != wholeList)
+        loadUpTo(address);
     // Modules move by amounts of their own.
     if (m_shift && (address < m_referenceAddress || address >= m_imageEnd))
         return nullptr;

@@ -26,7 +26,8 @@ public:
 
 private:
     QString choosePath() const;
-    void load();
+    void load(quint64 lastAddress);
+    void loadUpTo(quint64 address);
     const char *find(uint64_t address, uint64_t *offset);
 
     QString m_sysroot;
@@ -40,7 +41,8 @@ private:
     quint64 m_referenceAddress = 0;
 
     std::optional<PerfKallsyms> m_kallsyms;
-    quint64 m_shift = 0; // from the recording's boot to that of kallsyms
+    quint64 m_lastAddress = 0; // of the part that has been read
+    quint64 m_shift = 0;       // from the recording's boot to that of kallsyms
     quint64 m_imageEnd = 0;
     QHash<quint64, PerfKallsymEntry> m_found;
 };

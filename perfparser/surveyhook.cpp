@@ -26,10 +26,23 @@ SurveyHook::SurveyHook(const PerfHeader *header, const survey_options &options)
 
 void SurveyHook::features(const PerfFeatures &features)
 {
+    drain();
     RecordFeeder::features(features);
     m_kernelRelease = features.osRelease();
     m_onlineCpuCount = std::min(features.nrCpus().online, features.nrCpus().available);
     m_groups = features.groupDescs();
+}
+
+void SurveyHook::mmap(const PerfRecordMmap &mapping)
+{
+    drain();
+    RecordFeeder::mmap(mapping);
+}
+
+void SurveyHook::cgroup(quint64 id, const QByteArray &path)
+{
+    drain();
+    RecordFeeder::cgroup(id, path);
 }
 
 void SurveyHook::attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name)
@@ -71,9 +84,14 @@ offcpu_event SurveyHook::describe(const Event &event, std::vector<offcpu_field> 
 
 offcpu_survey *SurveyHook::survey()
 {
-    if (m_survey)
-        return m_survey.get();
+    if (!m_survey)
+        startSurvey();
+    drain();
+    return m_survey.get();
+}
 
+void SurveyHook::startSurvey()
+{
     std::vector<std::vector<offcpu_field>> fields(m_events.size());
     std::vector<offcpu_event> events(m_events.size());
     for (size_t i = 0; i < m_events.size(); ++i)
@@ -92,12 +110,20 @@ offcpu_survey *SurveyHook::survey()
     recording.kernel_release = m_kernelRelease.constData();
     m_survey.reset(checked(offcpu_survey_new(&recording)));
     offcpu_survey_set_scope(m_survey.get(), m_scope);
-    return m_survey.get();
+    m_queue.emplace(m_survey.get());
+}
+
+void SurveyHook::drain()
+{
+    if (m_queue)
+        m_queue->drain();
 }
 
 bool SurveyHook::feed(const offcpu_record &record)
 {
-    checked(offcpu_survey_feed(survey(), &record));
+    if (!m_survey)
+        startSurvey();
+    m_queue->push(record);
     return true;
 }
 
@@ -111,7 +137,7 @@ void SurveyHook::counter(quint64 /*id*/, qint32 cpu, qint32 tid)
     else if (m_scope == OFFCPU_SCOPE_UNKNOWN)
         m_scope = OFFCPU_SCOPE_CPU;
     if (m_survey)
-        offcpu_survey_set_scope(m_survey.get(), m_scope);
+        offcpu_survey_set_scope(survey(), m_scope);
 }
 
 void SurveyHook::throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recordfeeder.h"
+#include "recordqueue.h"
 
 #include <QSet>
 
@@ -12,11 +13,13 @@ class SurveyHook final : public RecordFeeder
 public:
     SurveyHook(const PerfHeader *header, const survey_options &options);
 
-    // Created on first use, which must come after the recording's events are known.
+    // With all records so far. Created on first use, which must come after the recording's events are known.
     offcpu_survey *survey();
     SurveyPointer takeSurvey() { return std::move(m_survey); }
 
     void features(const PerfFeatures &features) override;
+    void mmap(const PerfRecordMmap &mapping) override;
+    void cgroup(quint64 id, const QByteArray &path) override;
     void tracing(const PerfTracingData &tracingData) override { m_tracingData = tracingData; }
     void attributes(qint32 id, const PerfEventAttributes &attributes, const QByteArray &name) override;
     void lostSamples(quint64 count, qint32 /*attributesId*/) override { m_lostSamples += count; }
@@ -33,6 +36,8 @@ private:
         QByteArray name;
     };
 
+    void startSurvey();
+    void drain();
     bool feed(const offcpu_record &record) override;
     offcpu_event describe(const Event &event, std::vector<offcpu_field> *fields) const;
 
@@ -49,4 +54,5 @@ private:
     quint64 m_lostSamples = 0;
     std::vector<std::pair<QString, bool>> m_damage;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};
+    std::optional<RecordQueue> m_queue; // to be drained before anything changes that the survey reads
 };

@@ -127,7 +127,8 @@ static int on_entry(struct pairer *pairer, struct thread *thread, const struct s
     struct open_interval *open = array_append(&thread->open, sizeof(*open));
     if (!open)
         return -ENOMEM;
-    open->interval = (struct interval){.entry = *step, .entry_stack = stack};
+    open->interval.entry = *step;
+    open->interval.entry_stack = stack;
     return 0;
 }
 

@@ -129,6 +129,14 @@ TEST(Live, SoftirqTimeAppearsWithoutAnySwitches)
     EXPECT_THAT(profile.schedulerWaits, IsEmpty());
 }
 
+TEST(Live, TheRunningKernelsSymbolsShowThatLoopbackSendsRunTheirOwnSoftirqs)
+{
+    SKIP_WITHOUT_TRACING();
+    const QJsonObject figures = report(recordWorkload("-g " + softirqEvents, "ratio 5000").path);
+    EXPECT_GE(figure(figures["threads"][0].toObject(), "softirq_own_ns"),
+              figure(rowNamed(figures, "NET_RX"), "total_ns") * 9 / 10);
+}
+
 TEST(Live, StacklessPairsBorrowFromAThinnedEvent)
 {
     SKIP_WITHOUT_TRACING();
