@@ -72,7 +72,8 @@ const offcpu_frame *ReplayHook::frames(offcpu_stack stack, size_t *count)
         for (qint32 location = frame; location != -1; location = m_parents.value(location, -1)) {
             const auto function = m_functions.constFind(location);
             if (function != m_functions.constEnd())
-                m_frames.push_back({text(function->name), text(function->binary), function->isKernel, function->isInline});
+                m_frames.push_back(
+                    {text(function->name), text(function->binary), function->isKernel, function->isInline});
         }
         if (m_frames.size() == before)
             m_frames.push_back({"", "", false, false});

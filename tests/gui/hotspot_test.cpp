@@ -34,21 +34,40 @@ QStringList demo()
     return {sourcePath("testdata/demo/relay.data"), "--sysroot", sourcePath("testdata/demo")};
 }
 
+uint64_t demoOffCpuNs()
+{
+    const Expected expected("demo/relay.txt");
+    return (expected.waitsNs + expected.offCpuNs()) / microsecond * microsecond;
+}
+
 } // namespace
 
 TEST(Hotspot, ShowsSoftirqTimeBesideTheWaits)
 {
-    const Expected expected("demo/relay.txt");
-    const uint64_t offCpuNs = (expected.waitsNs + expected.offCpuNs()) / microsecond * microsecond;
-
     Window window(open(demo()));
-    EXPECT_EQ(window.summaryOffCpuNs(), offCpuNs);
+    EXPECT_EQ(window.summaryOffCpuNs(), demoOffCpuNs());
     EXPECT_THAT(window.parserErrors().toStdString(), HasSubstr("Do not add the two"));
     Window::saveScreenshot("summary");
 
     window.showOffCpuFlameGraph();
-    EXPECT_EQ(window.flameGraphOffCpuNs(), offCpuNs);
+    EXPECT_EQ(window.flameGraphOffCpuNs(), demoOffCpuNs());
     Window::saveScreenshot("flame-graph");
+}
+
+TEST(Hotspot, OpensAConvertedFileWithoutAnyParser)
+{
+    if (version() < "1.4")
+        GTEST_SKIP() << "hotspot 1.3 cannot open such files; scripts/test-hotspot-sid runs this";
+    const QString converted = scratchPath("relay.perfparser");
+    const QStringList convert{
+        programPath("hotspot-softirq"), "convert", "--hotspot-version", version(), "-o", converted};
+    ASSERT_EQ(run(convert + demo()).status, 0);
+
+    Window window({hotspot(), converted}, {"HOTSPOT_PERFPARSER=/bin/false"});
+    EXPECT_EQ(window.summaryOffCpuNs(), demoOffCpuNs());
+    window.showOffCpuFlameGraph();
+    EXPECT_EQ(window.flameGraphOffCpuNs(), demoOffCpuNs());
+    Window::saveScreenshot("converted");
 }
 
 TEST(Hotspot, FiltersToATimeRange)
