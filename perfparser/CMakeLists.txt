@@ -33,6 +33,7 @@ add_library(adapter STATIC
     recordqueue.cpp
     replayfile.cpp
     replayhook.cpp
+    savedkallsyms.cpp
     spool.cpp
     surveyfile.cpp
     surveyhook.cpp)

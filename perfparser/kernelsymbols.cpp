@@ -76,17 +76,18 @@ QString KernelSymbols::choosePath() const
                                                                          : QString();
 }
 
-void KernelSymbols::load(quint64 lastAddress)
+// Returns whether the shift is known.
+bool KernelSymbols::load(quint64 lastAddress)
 {
     m_kallsyms.emplace();
     m_lastAddress = lastAddress;
     const QString path = choosePath();
     if (path.isEmpty() || !m_kallsyms->parseMapping(path, lastAddress))
-        return;
-    if (const quint64 address = m_referenceAddress ? m_kallsyms->addressOf(m_referenceName) : 0)
+        return false;
+    const quint64 address = m_referenceAddress ? m_kallsyms->addressOf(m_referenceName) : 0;
+    if (address)
         m_shift = address - m_referenceAddress;
-    else if (lastAddress != wholeList)
-        load(wholeList);
+    return address;
 }
 
 void KernelSymbols::loadUpTo(quint64 address)
@@ -94,9 +95,8 @@ void KernelSymbols::loadUpTo(quint64 address)
     // Only the kernel's own symbols are known to be in order, and only in a list that no user has made.
     const bool isInOrder =
         address >= m_referenceAddress && address < m_imageEnd && m_kallsymsPath.isEmpty() && m_sysroot.isEmpty();
-    if (!m_kallsyms)
-        load(isInOrder && address < wholeList - readAhead ? address + readAhead : wholeList);
-    if (m_lastAddress != wholeList && (!isInOrder || address + m_shift > m_lastAddress))
+    const bool hasPart = isInOrder && (m_kallsyms || load(address + std::min(readAhead, wholeList - address)));
+    if (!hasPart || address + m_shift > m_lastAddress)
         load(wholeList);
 }
 

@@ -26,7 +26,7 @@ public:
 
 private:
     QString choosePath() const;
-    void load(quint64 lastAddress);
+    bool load(quint64 lastAddress);
     void loadUpTo(quint64 address);
     const char *find(uint64_t address, uint64_t *offset);
 

@@ -2,6 +2,7 @@
 
 #include "chargehook.h"
 #include "chargeoptions.h"
+#include "savedkallsyms.h"
 #include "spool.h"
 #include "surveyfile.h"
 
@@ -105,6 +106,14 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
     } catch (const std::runtime_error &failure) {
         qWarning("%s", failure.what());
         return {};
+    }
+
+    std::array<char, PATH_MAX> saved{};
+    if (m_state->kallsyms.isEmpty() && find_saved_kallsyms(QFile::encodeName(path).constData(), saved.data())) {
+        m_state->kallsyms = saved.data();
+        m_state->surveyOptions.kallsyms = m_state->kallsyms.constData();
+        unwind->setKallsymsPath(QFile::decodeName(m_state->kallsyms));
+        unwind->setIgnoreKallsymsBuildId(true);
     }
 
     survey_options options = m_state->surveyOptions;

@@ -81,6 +81,7 @@ add_executable(hotspot-softirq
     convert/stream.c
     record/budget.c
     record/children.c
+    record/handover.c
     record/meter.c
     record/recipe.c
     record/request.c

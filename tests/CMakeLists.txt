@@ -96,6 +96,7 @@ add_executable(program_tests
     programs/dialect_test.cpp
     programs/live_test.cpp
     programs/locks_test.cpp
+    programs/main.cpp
     programs/parity_test.cpp
     programs/reader_test.cpp
     programs/record_test.cpp

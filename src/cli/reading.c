@@ -3,6 +3,7 @@
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
 #include "replayfile.h"
+#include "savedkallsyms.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,9 +106,14 @@ bool reading_init(struct reading *reading, const char *path, const struct offcpu
     if (descriptor < 0)
         return false;
 
+    char kallsyms[PATH_MAX];
+    struct survey_options completed = *options;
+    if (!options->kallsyms && find_saved_kallsyms(path, kallsyms))
+        completed.kallsyms = kallsyms;
+
     struct failure failure = {""};
     descriptor = make_rereadable(descriptor, &failure);
-    if (reading->ledger && !*failure.cause && read_either(reading, descriptor, options, &failure))
+    if (reading->ledger && !*failure.cause && read_either(reading, descriptor, &completed, &failure))
         reading->statement = offcpu_ledger_close(reading->ledger);
     if (descriptor >= 0)
         close(descriptor);

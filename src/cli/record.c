@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "record/handover.h"
 #include "record/run.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ static const char usage[] =
     "Usage: hotspot-softirq record [OPTION...] [PERF-OPTION...] [-- COMMAND...]\n"
     "Records softirqs, the scheduler's waits and a clock profile with perf, until COMMAND ends or Ctrl-C.\n"
     "\n"
-    "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING ")\n"
+    "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING "); the kernel's symbols go to FILE.kallsyms\n"
     "  -p, --pid PIDS      record these processes and all their children, not COMMAND\n"
     "  -a, --all-cpus      record the whole machine\n"
     "  -C, --cpu CPUS      record these CPUs\n"
@@ -70,10 +71,12 @@ static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns
     }
 }
 
-static int record(const struct request *request, struct recipe *recipe, struct targets *targets)
+static int record(const struct request *request, const struct system *system, struct recipe *recipe,
+                  struct targets *targets)
 {
     const struct outcome outcome = run_recording(request, recipe, targets);
     if (outcome.has_recording && strcmp(request->output, "-") != 0) {
+        hand_over(request->output, system->shows_kernel_addresses);
         struct offcpu_survey *survey = survey_recording(request->output, &(struct survey_options){0});
         if (survey)
             print_result(survey, outcome.machine_softirq_ns);
@@ -102,7 +105,8 @@ static int carry_out(const struct request *request)
     if (!targets_init(&targets, request))
         status = EXIT_USAGE;
     else if (system_check(&system, request->perf, !request->dry_run) && recipe_init(&recipe, request, &system))
-        status = request->dry_run ? print_command(request, &recipe, &targets) : record(request, &recipe, &targets);
+        status =
+            request->dry_run ? print_command(request, &recipe, &targets) : record(request, &system, &recipe, &targets);
     recipe_deinit(&recipe);
     targets_deinit(&targets);
     return status;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -78,6 +79,9 @@ static bool may_read(const char *tracefs, const char *name)
 static bool find_tracefs(struct system *system)
 {
     static const char *const places[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+    /* perf would do the same, but we need the tracepoints' IDs before it starts. */
+    if (access("/sys/kernel/tracing/events", F_OK) && errno == ENOENT)
+        mount("nodev", places[0], "tracefs", 0, NULL);
     for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
         system->tracefs = places[i];
         if (system_tracepoint(system, SOFTIRQ_ENTRY) && may_read(places[i], "printk_formats") &&
@@ -85,11 +89,13 @@ static bool find_tracefs(struct system *system)
             return true;
     }
     bool is_missing = may_read(places[0], "events/" SOFTIRQ_ENTRY "/id") && access("/sys/kernel/tracing/events", F_OK);
-    complain(places[0], is_missing
-                            ? "The tracepoints are not there. As root, run: mount -t tracefs none /sys/kernel/tracing"
-                            : "No permission to read the tracepoints. Run as root, or have root run: cd "
-                              "/sys/kernel/tracing; chmod go+rx .; chmod -R go+rX events printk_formats "
-                              "saved_cmdlines; sysctl kernel.perf_event_paranoid=-1");
+    complain(
+        places[0],
+        is_missing
+            ? "The tracepoints are not there. Run as root, or have root run: mount -t tracefs none /sys/kernel/tracing"
+            : "No permission to read the tracepoints. Run as root, or have root run: cd "
+              "/sys/kernel/tracing; chmod go+rx .; chmod -R go+rX events printk_formats "
+              "saved_cmdlines; sysctl kernel.perf_event_paranoid=-1");
     return false;
 }
 

@@ -7,6 +7,8 @@
 #include <QFileInfo>
 #include <QStandardPaths>
 
+#include <unistd.h>
+
 using testing::HasSubstr;
 using testing::Not;
 
@@ -161,7 +163,10 @@ TEST(LiveRecord, ExactCountsEveryEventAndAPeriodScales)
     const Traffic exact = record({"--exact", "--period", "31"}, "0:500");
     const QJsonObject figures = report(exact.path);
     EXPECT_EQ(methodOf(figures), "measured");
-    EXPECT_NEAR(netRxCount(figures), exact.softirqs(), connectionSoftirqs);
+    // The kernel can leave a packet to ksoftirqd, so perf has the exact count.
+    const QByteArray exits = run({"perf", "script", "-i", exact.path, "-G", "-F", "event,trace"}).out.simplified();
+    EXPECT_EQ(netRxCount(figures), exits.count("irq:softirq_exit: vec=3 "));
+    EXPECT_NEAR(netRxCount(figures), exact.softirqs(), 0.01 * exact.softirqs());
     expectThreeToOneInHotspot(exact, figures);
 
     const Traffic thinned = record({"--period", "7", "--hardirq"}, "2000:500");
@@ -200,6 +205,22 @@ TEST(LiveRecord, PassesOnTheCommandsStatusAndStreams)
     EXPECT_EQ(refused.status, 1);
     EXPECT_EQ(refused.out, "");
     EXPECT_THAT(refused.err, HasSubstr("no-such-option"));
+}
+
+TEST(LiveRecord, LeavesTheKernelsSymbolsAndGivesBothFilesToTheCallerOfSudo)
+{
+    SKIP_WITHOUT_TRACING();
+    if (geteuid() != 0)
+        GTEST_SKIP() << "only root can give a file away";
+    QStringList command = recordCommand({"true"});
+    command.insert(2, "SUDO_UID=4321");
+    command.insert(2, "SUDO_GID=8765");
+    for (int i = 0; i < 2; ++i)
+        ASSERT_EQ(run(command).status, 0);
+
+    for (const char *ending : {"", ".kallsyms", ".old", ".old.kallsyms"})
+        EXPECT_EQ(run({"stat", "--format=%u:%g %a", scratchPath("recorded.data") + ending}).out, "4321:8765 600\n");
+    EXPECT_TRUE(readFile(scratchPath("recorded.data.kallsyms")).startsWith(readFile("/proc/kallsyms").left(100000)));
 }
 
 TEST(LiveRecord, TheDryRunIsACommandThatWorks)

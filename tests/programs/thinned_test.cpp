@@ -89,6 +89,20 @@ TEST(Thinned, TheClockExposesAStackOnEntryButOnlyWithTheRightSymbols)
                     HasSubstr("probably because each sampled softirq includes perf's slow work"));
 }
 
+TEST(Thinned, SymbolsBesideTheRecordingAreUsedUnlessTheyAreOlder)
+{
+    const QString recording = writeFile("beside.data", readFile(guest("x61ic-clock-vs-trace")));
+    const QString symbols =
+        writeFile("beside.data.kallsyms", readFile(recordingPath("guest/x61ic-clock-vs-trace.kallsyms")));
+    EXPECT_THAT(warningsOf(report(recording)), HasSubstr("perf's slow work"));
+    const Stream stream = convert(recording, {"--kallsyms="});
+    EXPECT_THAT(stream.messages, HasSubstr("perf's slow work"));
+    EXPECT_GT(under(byStack(Profile(stream.events).interruptWaits), "__local_bh_enable_ip"), 0U);
+
+    ASSERT_EQ(run({"touch", "--date=yesterday", symbols}).status, 0);
+    EXPECT_EQ(warningsOf(report(recording)), "");
+}
+
 TEST(LiveThinned, AFrequencyBesideAClockGivesTheReferenceUnderTheRightFunctions)
 {
     SKIP_WITHOUT_TRACING();
