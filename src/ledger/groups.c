@@ -105,7 +105,7 @@ static void list_subtotal(void *context, void *entry)
         .has_key = key->is_known,
         .number = key->number,
         .text = texts_get(&ledger->texts, key->text),
-        .figures = subtotal_figures(subtotal),
+        .figures = subtotal_figures(subtotal, &ledger->survey->plan),
     };
     if (listing->has_threads && key->is_known)
         item->line.thread = roster_thread(&ledger->roster, (int32_t)key->number);

@@ -38,9 +38,7 @@ static struct coverage coverage_of(const struct offcpu_ledger *ledger)
         coverage.is_lower_bound |=
             coverage.has_kind[row->kind] && (row->is_lower_bound || row->method == OFFCPU_DECLINED);
     }
-    const struct planned_charge *planned;
-    for (size_t i = 0; (planned = plan_at(&survey->plan, i)); i++)
-        coverage.sample_worth_ns += planned->charge.ns / survey->plan.charges.count;
+    coverage.sample_worth_ns = survey->plan.mean_ns;
     return coverage;
 }
 

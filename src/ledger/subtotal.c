@@ -96,7 +96,7 @@ void subtotals_add_charge(struct subtotals *subtotals, const struct subtotal_key
     }
 }
 
-struct offcpu_figures subtotal_figures(const struct subtotal *subtotal)
+struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct plan *plan)
 {
     const struct offcpu_row *row = subtotal->key.row;
     struct offcpu_figures figures = {.method = row->method, .is_lower_bound = row->is_lower_bound};
@@ -108,8 +108,12 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal)
     figures.has_off_cpu = true;
     figures.off_cpu_ns = subtotal->off_cpu_ns;
     if (row->method != OFFCPU_MEASURED) {
-        figures.has_count = !row->lacks_count && subtotal->count;
+        figures.count = row->lacks_count || plan->lacks_counts ? 0 : subtotal->count;
+        figures.has_count = figures.count;
         figures.error_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
+        /* A part with only measured intervals may still have had the time of three samples. */
+        if (!subtotal->spread.count)
+            figures.error_ns = saturating_round(fmax((double)figures.error_ns, 3 * (double)plan->mean_ns));
         return figures;
     }
 

@@ -6,6 +6,7 @@
 #include "ledger/durations.h"
 #include "ledger/texts.h"
 #include "pair/pairer.h"
+#include "scale/plan.h"
 
 /* Of charges that stand for unrecorded time. */
 struct spread {
@@ -58,6 +59,6 @@ void subtotals_add_interval(struct subtotals *subtotals, const struct subtotal_k
 void subtotals_add_charge(struct subtotals *subtotals, const struct subtotal_key *key, const struct charge *charge);
 
 /* Valid once the survey has judged the row. */
-struct offcpu_figures subtotal_figures(const struct subtotal *subtotal);
+struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct plan *plan);
 
 #endif

@@ -23,6 +23,8 @@ struct planned_charge {
 struct plan {
     struct array charges; /* by ordinal, once the survey is finished */
     uint64_t lookback_ns; /* the most that a charge begins before its sample */
+    uint64_t mean_ns;     /* of a charge */
+    bool lacks_counts;    /* a clock sample does not say how many softirqs it stands for */
 };
 
 static inline struct planned_charge *plan_at(const struct plan *plan, size_t index)

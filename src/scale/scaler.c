@@ -243,8 +243,12 @@ static int compare_planned(const void *first_slot, const void *second_slot)
 
 static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows, struct plan *plan)
 {
+    /* Counts come in halves, so rounding each by itself would add to their sum. */
+    double owed_counts[VECTOR_SLOTS] = {0};
     const struct proposal *proposal;
     for (size_t i = 0; (proposal = estimate_at(estimate, i)); i++) {
+        double *owed_count = &owed_counts[proposal->vector];
+        *owed_count += proposal->count;
         uint64_t ns = saturating_round(proposal->ns);
         if (!ns || estimate->vectors[proposal->vector].lacks_time)
             continue;
@@ -256,7 +260,8 @@ static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows
         *planned = proposal->planned;
         planned->charge.label.leaf = row;
         planned->charge.ns = ns;
-        planned->charge.count = saturating_round(proposal->count);
+        planned->charge.count = saturating_round(*owed_count);
+        *owed_count -= (double)planned->charge.count;
         row->total_ns = saturating_sum(row->total_ns, ns);
         row->off_cpu_ns = saturating_sum(row->off_cpu_ns, planned->charge.delays_thread ? ns : 0);
 
@@ -264,8 +269,10 @@ static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows
         if (planned->sample_time > start && planned->sample_time - start > plan->lookback_ns)
             plan->lookback_ns = planned->sample_time - start;
     }
-    if (plan->charges.count)
+    if (plan->charges.count) {
         qsort(plan->charges.items, plan->charges.count, sizeof(struct planned_charge), compare_planned);
+        plan->mean_ns = saturating_round(estimate_total_ns(estimate) / (double)plan->charges.count);
+    }
     return 0;
 }
 
@@ -288,5 +295,6 @@ int scaler_decide(struct scaler *scaler, bool clock_was_throttled, struct rows *
         else if (has_time)
             return -ENOMEM;
     }
+    plan->lacks_counts = scaler->chosen == &scaler->clock.estimate;
     return scaler->chosen ? adopt(scaler->chosen, by_vector, plan) : 0;
 }

@@ -127,6 +127,18 @@ TEST(LiveRecord, AHeavyLoadIsRightSmallAndLossless)
     }
 }
 
+TEST(LiveRecord, APartOfAFloodHasTheRightCountOrNone)
+{
+    SKIP_WITHOUT_TRACING();
+    for (const char *budget : {"1000", "20000"}) {
+        const Traffic traffic = record({"--max-rate", budget}, "250:200 0:1000");
+        for (const char *option : {"--by=thread", "--by=caller", "--time=1,"}) {
+            const QJsonValue count = rowNamed(report(traffic.path, {option}), "NET_RX").value("count");
+            EXPECT_NEAR(count.toDouble(traffic.softirqs()), traffic.softirqs(), 0.05 * traffic.softirqs()) << option;
+        }
+    }
+}
+
 TEST(LiveRecord, AnAlternatingLoadGetsBoth)
 {
     SKIP_WITHOUT_TRACING();

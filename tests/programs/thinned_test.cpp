@@ -76,6 +76,15 @@ TEST(Thinned, TheShareOfLostSamplesIsPerfs)
     EXPECT_THAT(warningsOf(report(guest("x61-lost"))), HasSubstr("(17.2% of the samples)"));
 }
 
+TEST(Thinned, ThePartsOfAFrequencysCountAddUp)
+{
+    const double procSoftirqsCount = 12006;
+    double netRx = 0;
+    for (const auto row : report(guest("x61-F1000"), {"--by", "thread"}).value("rows").toArray())
+        netRx += row.toObject().value("name") == "NET_RX" ? row.toObject().value("count").toDouble() : 0;
+    EXPECT_NEAR(netRx, procSoftirqsCount, 0.03 * procSoftirqsCount);
+}
+
 TEST(Thinned, TheClockExposesAStackOnEntryButOnlyWithTheRightSymbols)
 {
     const QString recording = guest("x61ic-clock-vs-trace");
