@@ -62,8 +62,13 @@ static void on_paired(void *context, const struct interval *interval)
     attributor->stack_of_pair = takes_entry_stack ? interval->entry_stack : current_stack(attributor, 0);
     close_entry(attributor, entry, attributor->stack_of_pair);
     const struct charge charge = {
-        interval->thread,         {entry->row, attributor->stack_of_pair}, interval->net_ns, interval->delays_thread, 1,
-        is_wait ? interval : NULL};
+        .place = interval->thread,
+        .label = {entry->row, attributor->stack_of_pair},
+        .ns = interval->net_ns,
+        .delays_thread = interval->delays_thread,
+        .count = 1,
+        .wait = is_wait ? interval : NULL,
+    };
     pass_on(attributor, &charge, borrows_stacks(attributor, family));
 }
 

@@ -19,6 +19,7 @@ struct charge {
     bool delays_thread;
     uint64_t count;              /* the intervals that it stands for; 0 if unknown */
     const struct interval *wait; /* for a lock, during the call that passes the charge */
+    double borrowed_worth_ns;    /* if the stack is borrowed, the time that each sampled stack stands for */
 };
 
 #endif

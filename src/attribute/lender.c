@@ -20,6 +20,7 @@ struct account {
     uint64_t last_charge_ns;
     double earlier_charges_ns;
     uint64_t charge_count;
+    uint64_t stack_count;
     offcpu_stack stack_of_next_charge;
 };
 
@@ -96,6 +97,7 @@ static int add_weight(struct lender *lender, struct account *account, offcpu_sta
     if (!share)
         return -ENOMEM;
 
+    account->stack_count++;
     share->seen_ns += ns ? ns : 1;
     if (++share->seen_count == 1)
         return heap_push(&account->shares, &share->node) ? 0 : -ENOMEM;
@@ -137,6 +139,8 @@ static void settle(struct lender *lender, struct account *account, struct charge
     struct heap_node *node = heap_top(&account->shares);
     if (node) {
         charge.label.stack = (offcpu_stack)share_of(node)->key.stack;
+        charge.borrowed_worth_ns =
+            (account->earlier_charges_ns + (double)account->last_charge_ns) / (double)account->stack_count;
         share_of(node)->lent_ns += charge.ns;
         heap_reorder(&account->shares, node);
     }

@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Two methods can be this far apart on one load. */
+#define METHOD_ALLOWANCE 0.25
+
 struct side {
     const struct offcpu_line *line;
     bool is_after;
@@ -60,12 +63,12 @@ static struct rates rates_of(const struct offcpu_statement *statement, enum offc
     };
 }
 
-static struct offcpu_change change_of(const struct rate *before, const struct rate *after)
+static struct offcpu_change change_of(const struct rate *before, const struct rate *after, double allowance)
 {
     struct offcpu_change change = {before->value, after->value, NAN, OFFCPU_TREND_UNKNOWN};
     if (isnan(before->value) || isnan(after->value) || before->is_lower_bound || after->is_lower_bound)
         return change;
-    change.error = hypot(before->error, after->error);
+    change.error = hypot(before->error, after->error) + allowance * fmax(before->value, after->value);
     change.trend =
         fabs(after->value - before->value) <= change.error ? OFFCPU_TREND_WITHIN_ERROR : OFFCPU_TREND_CHANGED;
     return change;
@@ -125,11 +128,13 @@ struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, 
             lines[sides[i].is_after] = sides[i].line;
         const struct rates old = rates_of(before, line->kind, lines[0]);
         const struct rates new = rates_of(after, line->kind, lines[1]);
+        bool methods_differ = lines[0] && lines[1] && lines[0]->figures.method != lines[1]->figures.method;
+        double allowance = methods_differ ? METHOD_ALLOWANCE : 0;
         differences[(*count)++] = (struct offcpu_difference){
             line,
-            change_of(&old.ns_per_second, &new.ns_per_second),
-            change_of(&old.ns_per_interval, &new.ns_per_interval),
-            change_of(&old.intervals_per_second, &new.intervals_per_second),
+            change_of(&old.ns_per_second, &new.ns_per_second, allowance),
+            change_of(&old.ns_per_interval, &new.ns_per_interval, allowance),
+            change_of(&old.intervals_per_second, &new.intervals_per_second, 0),
         };
     }
     free(sides);

@@ -89,6 +89,7 @@ void subtotals_add_charge(struct subtotals *subtotals, const struct subtotal_key
         return;
     subtotal->off_cpu_ns += charge->delays_thread ? charge->ns : 0;
     subtotal->lacks_failures = true;
+    subtotal->borrowed_variance += (double)charge->ns * charge->borrowed_worth_ns;
     if (!is_measured) {
         subtotal->count += charge->count;
         subtotal->total_ns = saturating_sum(subtotal->total_ns, charge->ns);
@@ -107,6 +108,14 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
     figures.total_ns = subtotal->total_ns;
     figures.has_off_cpu = true;
     figures.off_cpu_ns = subtotal->off_cpu_ns;
+    /* Stacks are lent by time, so these need not be the intervals that ran under them. */
+    if (subtotal->borrowed_variance > 0 && subtotal->total_ns < row->total_ns) {
+        uint64_t own_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
+        figures.method = OFFCPU_ESTIMATED;
+        figures.count = 0;
+        figures.error_ns = saturating_round(hypot((double)own_ns, Z_95 * sqrt(subtotal->borrowed_variance)));
+        return figures;
+    }
     if (row->method != OFFCPU_MEASURED) {
         figures.count = row->lacks_count || plan->lacks_counts ? 0 : subtotal->count;
         figures.has_count = figures.count;

@@ -33,6 +33,7 @@ struct subtotal {
     struct subtotal_key key;
     struct durations durations;
     struct spread spread;
+    double borrowed_variance; /* of the time whose stacks are borrowed */
     uint64_t count;
     uint64_t total_ns;
     uint64_t off_cpu_ns;

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 #include <sstream>
@@ -350,6 +351,32 @@ TEST(Comparison, IsPerSecondAndPerSoftirq)
     EXPECT_DOUBLE_EQ(differences[0].ns_per_interval.after, 500);
     EXPECT_EQ(differences[0].ns_per_second.trend, OFFCPU_TREND_CHANGED);
     EXPECT_EQ(differences[0].intervals_per_second.trend, OFFCPU_TREND_WITHIN_ERROR);
+}
+
+TEST(Comparison, AllowsForTheDistanceBetweenTwoMethods)
+{
+    const auto trend = [](offcpu_method method, uint64_t ns) {
+        std::array<offcpu_line, 2> lines{};
+        std::array<offcpu_group, 2> groups{};
+        std::array<offcpu_statement, 2> statements{};
+        for (size_t i = 0; i < lines.size(); ++i) {
+            lines.at(i).figures.method = i ? method : OFFCPU_SCALED;
+            lines.at(i).figures.total_ns = i ? ns : 1000;
+            lines.at(i).figures.error_ns = 30;
+            groups.at(i).lines = &lines.at(i);
+            groups.at(i).line_count = 1;
+            statements.at(i).groups = &groups.at(i);
+            statements.at(i).group_count = 1;
+            statements.at(i).end = 1000000;
+        }
+        size_t count = 0;
+        const std::unique_ptr<offcpu_difference, void (*)(void *)> differences(
+            offcpu_compare(&statements.front(), &statements.back(), &count), free);
+        return differences->ns_per_second.trend;
+    };
+    EXPECT_EQ(trend(OFFCPU_SCALED, 850), OFFCPU_TREND_CHANGED);
+    EXPECT_EQ(trend(OFFCPU_ESTIMATED, 850), OFFCPU_TREND_WITHIN_ERROR);
+    EXPECT_EQ(trend(OFFCPU_ESTIMATED, 600), OFFCPU_TREND_CHANGED);
 }
 
 TEST(Comparison, RarelyFindsAChangeBetweenTwoRunsOfOneLoad)

@@ -149,6 +149,12 @@ TEST(Live, StacklessPairsBorrowFromAThinnedEvent)
     EXPECT_GT(heartbeat, 0U);
     EXPECT_GT(upload, 0U);
     EXPECT_EQ(upload + heartbeat, figure(rowNamed(report(recording.path), "NET_RX"), "total_ns"));
+
+    // 20,000 sends give 2,857 stacks, of which upload's 2,143 have a 95% error of 4.2%.
+    const QJsonObject busiest = rowNamed(report(recording.path, {"--by", "caller"}), "NET_RX");
+    EXPECT_EQ(busiest.value("method"), "estimated");
+    EXPECT_TRUE(busiest.value("count").isNull() && busiest.value("max_ns").isNull());
+    EXPECT_NEAR(busiest.value("error_ns").toDouble() / busiest.value("total_ns").toDouble(), 0.042, 0.02);
 }
 
 TEST(Live, ManySwitchesGetFewStackSamples)
