@@ -227,6 +227,9 @@ static void complete_row(const struct scaler *scaler, unsigned vector, struct of
     }
 
     bool has_count = events && !(events->flaws & (FLAW_SHORT_THREADS | FLAW_MOSTLY_UNSEEN));
+    /* The clock can find a rare vector that no thinned counter hit. */
+    if (has_count && has_time && estimate->total_ns > 0)
+        has_count = events->vectors[vector].count > 0;
     row->count = has_count ? saturating_sum(row->count, saturating_round(events->vectors[vector].count)) : 0;
     row->lacks_count = !row->count;
 }

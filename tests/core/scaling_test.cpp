@@ -296,6 +296,11 @@ TEST_F(FullAndThinned, WhereSoftirqsWereOnlyCountedTheClockGivesTheTime)
     const auto blind = run(lines);
     EXPECT_TRUE(blind.rows.at("NET_RX").is_lower_bound);
     EXPECT_THAT(blind.warnings, HasSubstr("only counted"));
+
+    // One TIMER is measured, and the clock finds another that no counter hit.
+    lines.add(200 * us, "0 7 all_enter 1").add(210 * us, "0 7 all_leave 1");
+    lines.add(505 * ms + 7, "0 7 clock period=1000000 kernel=handle_softirqs;run_timer_softirq");
+    EXPECT_TRUE(run(withClock(lines, 300)).rows.at("TIMER").lacks_count);
 }
 
 TEST_F(FullAndThinned, ThreadsThatEndWhileThinnedMakeALowerBound)
