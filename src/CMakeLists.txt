@@ -44,6 +44,7 @@ add_library(offcpu STATIC
     scale/estimate.c
     scale/lives.c
     scale/ordinals.c
+    scale/overlap.c
     scale/pairs.c
     scale/scaler.c
     scale/statistics.c

@@ -246,6 +246,9 @@ int clock_finish(struct clock *clock, struct lives *lives)
     else if (clock->named_count < MIN_SAMPLES || clock->cost <= 0)
         clock->estimate.flaws |= FLAW_NO_EVIDENCE;
     choose_unit(clock, lives);
-    weigh_samples(clock, lives, check_short_lives(clock, lives));
+    bool corrects = check_short_lives(clock, lives);
+    weigh_samples(clock, lives, corrects);
+    if (!corrects && clock->sampled_share > 0)
+        estimate_widen(&clock->estimate, 1 / clock->sampled_share - 1);
     return estimate_check_run_time(&clock->estimate, lives);
 }

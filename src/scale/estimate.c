@@ -42,6 +42,12 @@ double estimate_total_ns(const struct estimate *estimate)
     return total_ns;
 }
 
+void estimate_widen(struct estimate *estimate, double missed_share)
+{
+    for (unsigned vector = 0; vector < VECTOR_SLOTS; vector++)
+        estimate->vectors[vector].error_ns += missed_share * estimate->vectors[vector].total_ns;
+}
+
 double estimate_error_ns(const struct estimate *estimate)
 {
     double error_ns = 0;

@@ -59,6 +59,9 @@ struct proposal *estimate_at(const struct estimate *estimate, size_t index);
 double estimate_total_ns(const struct estimate *estimate);
 double estimate_error_ns(const struct estimate *estimate);
 
+/* For what a source may have missed, as a share of what it saw, and too little for a flaw. */
+void estimate_widen(struct estimate *estimate, double missed_share);
+
 /* Sets FLAW_EXCEEDS_RUN_TIME if threads or CPUs are charged more than they ran, beyond the sampling error. */
 int estimate_check_run_time(struct estimate *estimate, struct lives *lives);
 

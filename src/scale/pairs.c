@@ -1,5 +1,6 @@
 #include "scale/pairs.h"
 
+#include "scale/overlap.h"
 #include "scale/statistics.h"
 
 #include <errno.h>
@@ -32,6 +33,11 @@ struct counter {
     struct array occupancies;
 };
 
+struct counter_overlap {
+    uint64_t key;
+    struct overlap overlap;
+};
+
 bool family_has_true_pairs(const struct family *family)
 {
     const struct source *entry = family->thinned_entry;
@@ -54,12 +60,16 @@ bool pairs_start_in_step(const struct pairs *pairs)
            (is_grouped && pairs->scope != OFFCPU_SCOPE_THREAD);
 }
 
+static uint64_t counter_key(const struct pairs *pairs, const struct offcpu_place *place)
+{
+    bool is_per_cpu = pairs->scope == OFFCPU_SCOPE_CPU || pairs->scope == OFFCPU_SCOPE_UNKNOWN;
+    return is_per_cpu ? place->cpu : (uint32_t)place->tid;
+}
+
 static void note_occupancy(struct pairs *pairs, const struct interval *interval)
 {
     const struct offcpu_place *place = &interval->thread;
-    bool is_per_cpu = pairs->scope == OFFCPU_SCOPE_CPU || pairs->scope == OFFCPU_SCOPE_UNKNOWN;
-    struct counter *counter =
-        table_obtain(&pairs->counters, &(uint64_t){is_per_cpu ? place->cpu : (uint32_t)place->tid});
+    struct counter *counter = table_obtain(&pairs->counters, &(uint64_t){counter_key(pairs, place)});
     if (!counter) {
         pairs->out_of_memory = true;
         return;
@@ -122,6 +132,7 @@ void pairs_init(struct pairs *pairs, const struct family *family, const struct p
     };
     pairer_init(&pairs->pairer, &(struct pair_observer){.context = pairs, .paired = on_paired, .dropped = on_dropped});
     table_init(&pairs->counters, sizeof(uint64_t), sizeof(struct counter));
+    table_init(&pairs->overlaps, sizeof(uint64_t), sizeof(struct counter_overlap));
 }
 
 static void deinit_counter(void *counter)
@@ -134,12 +145,21 @@ void pairs_deinit(struct pairs *pairs)
     estimate_deinit(&pairs->estimate);
     pairer_deinit(&pairs->pairer);
     table_deinit(&pairs->counters, deinit_counter);
+    table_deinit(&pairs->overlaps, NULL);
 }
 
-static void count_unpaired(struct pairs *pairs, const struct step *step)
+static void count_flood(struct pairs *pairs, const struct step *entry)
 {
-    if (pairs->is_adaptive && step->source->role == ROLE_ENTRY && step->source->period > 1) {
-        pairs->estimate.vectors[step->subject].count += (double)step->source->period;
+    struct counter_overlap *counter = table_obtain(&pairs->overlaps, &(uint64_t){counter_key(pairs, &entry->place)});
+    uint64_t period = entry->source->period;
+    if (!counter) {
+        pairs->out_of_memory = true;
+    } else if (entry->source == pairs->family->thinned_entry) {
+        counter->overlap.thinned_count += period;
+    } else if (entry->type == STEP_ENTRY) {
+        counter->overlap.full_count++;
+    } else if (period > 1) {
+        pairs->estimate.vectors[entry->subject].count += (double)overlap_settle(&counter->overlap, period);
         pairs->estimate.flaws |= FLAW_ONLY_COUNTED;
     }
 }
@@ -160,8 +180,8 @@ int pairs_step(struct pairs *pairs, const struct step *step, struct life *life)
             thinned.type = STEP_TWIN;
         else
             thinned.type = STEP_OTHER;
-        if (thinned.type == STEP_OTHER)
-            count_unpaired(pairs, step);
+        if (pairs->is_adaptive && step->source->role == ROLE_ENTRY && thinned.type != STEP_TWIN)
+            count_flood(pairs, step);
         if (thinned.type == STEP_ENTRY)
             pairs->estimate.vectors[step->subject].count += (double)step->source->period;
     }
@@ -258,19 +278,23 @@ static void check_short_threads(struct pairs *pairs, uint64_t short_threads, uin
 {
     double seen = (double)pairs->pair_count * (double)pairs->period + (double)measured_count;
     double unseen = (double)short_threads * (double)(pairs->period - 1) / 2;
-    if (pairs->scope != OFFCPU_SCOPE_CPU && short_threads >= MIN_SHORT_THREADS && unseen > MATERIAL_UNSEEN_SHARE * seen)
+    if (pairs->scope == OFFCPU_SCOPE_CPU)
+        return;
+    if (short_threads >= MIN_SHORT_THREADS && unseen > MATERIAL_UNSEEN_SHARE * seen)
         pairs->estimate.flaws |= FLAW_SHORT_THREADS | (unseen > seen ? FLAW_MOSTLY_UNSEEN : 0);
+    else if (pairs->pair_count)
+        estimate_widen(&pairs->estimate, unseen / ((double)pairs->pair_count * (double)pairs->period));
 }
 
 int pairs_finish(struct pairs *pairs, struct lives *lives, uint64_t short_threads, uint64_t measured_count)
 {
     struct estimate *estimate = &pairs->estimate;
     check_step(pairs);
-    check_short_threads(pairs, short_threads, measured_count);
     for (unsigned vector = 0; vector < OTHER_VECTOR; vector++) {
         count_stalls_once(pairs, vector, median_of(pairs, vector));
         sum_up(pairs, vector);
     }
+    check_short_threads(pairs, short_threads, measured_count);
     if (pairs->stall_count)
         estimate->flaws |= FLAW_STALLS;
 

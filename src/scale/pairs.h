@@ -16,6 +16,7 @@ struct pairs {
     const struct pairer *measurer; /* of the full events */
     struct pairer pairer;
     struct table counters;
+    struct table overlaps; /* by counter */
     enum offcpu_scope scope;
     bool is_adaptive; /* from `hotspot-softirq record`, which only counts entries during a flood */
     uint64_t period;

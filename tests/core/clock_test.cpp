@@ -132,6 +132,18 @@ TEST(Clock, ShortLivedThreadsCountWithTheirRunTime)
     EXPECT_THAT(result.warnings, HasSubstr("cover only 6%"));
 }
 
+TEST(Clock, TheBoundHasWhatAFewShortLivedThreadsMayHide)
+{
+    Lines lines = samples(netRx);
+    const offcpu_row alone = runTrace(lines.text(), clockOnly()).rows.at("NET_RX");
+
+    // Half of the sampled time is in NET_RX, and so may be half of these 800 us.
+    lines.add(21 * ms, "1 8 fork pid=7").add(21 * ms + 800 * us, "1 8 exit pid=7");
+    const offcpu_row beside = runTrace(lines.text(), clockOnly()).rows.at("NET_RX");
+    EXPECT_EQ(beside.total_ns, 10 * ms);
+    EXPECT_NEAR(beside.error_ns - alone.error_ns, 400 * us, 1);
+}
+
 TEST(Throttle, OfTheClockMakesItsEstimateALowerBound)
 {
     Lines lines = samples(netRx);

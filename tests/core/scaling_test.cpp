@@ -200,6 +200,8 @@ TEST(Scaling, KnowsThatShortLivedThreadsAreMissed)
         return runTrace(lines.text(), thinnedPairs());
     };
     EXPECT_EQ(withThreads(1).warnings, "");
+    // Too few for a warning, but the bound has their half a period each.
+    EXPECT_NEAR(withThreads(1).rows.at("NET_RX").error_ns - withThreads(0).rows.at("NET_RX").error_ns, 50 * 30 * us, 1);
     EXPECT_TRUE(withThreads(10).rows.at("NET_RX").is_lower_bound);
     const auto many = withThreads(90);
     EXPECT_EQ(many.rows.at("NET_RX").method, OFFCPU_DECLINED);
@@ -301,6 +303,25 @@ TEST_F(FullAndThinned, WhereSoftirqsWereOnlyCountedTheClockGivesTheTime)
     lines.add(200 * us, "0 7 all_enter 1").add(210 * us, "0 7 all_leave 1");
     lines.add(505 * ms + 7, "0 7 clock period=1000000 kernel=handle_softirqs;run_timer_softirq");
     EXPECT_TRUE(run(withClock(lines, 300)).rows.at("TIMER").lacks_count);
+}
+
+TEST_F(FullAndThinned, WhatWasCountedBesideAFinerEventCountsOnce)
+{
+    // 3,000 softirqs: the counting event sees all, and the full events the middle ones.
+    Lines lines;
+    for (uint64_t i = 1; i <= 3000; ++i) {
+        if (i % 211 == 0)
+            lines.add(i * 100 * us - 1, "0 7 counted 3");
+        if (i > 1000 && i <= 2000)
+            lines.add(i * 100 * us, "0 7 all_enter 3").add(i * 100 * us + 30 * us, "0 7 all_leave 3");
+    }
+    EXPECT_NEAR(run(withClock(lines, 60)).rows.at("NET_RX").count, 3000, 211);
+
+    // So do the thinned events.
+    Lines thinned = pairs(30, 30 * us);
+    for (uint64_t i = 211; i <= 6000; i += 211)
+        thinned.add(i * 10 * ms / period + 50 * us, "0 7 counted 3");
+    EXPECT_NEAR(run(withClock(thinned, 180)).rows.at("NET_RX").count, 6000, 2 * 211);
 }
 
 TEST_F(FullAndThinned, ThreadsThatEndWhileThinnedMakeALowerBound)

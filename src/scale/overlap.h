@@ -1,0 +1,21 @@
+/*
+ * In a flood, `hotspot-softirq record` enables an event that only counts before it disables the finer ones, so that
+ * nothing is missed. This keeps the softirqs in between from counting twice.
+ */
+#ifndef OFFCPU_SCALE_OVERLAP_H
+#define OFFCPU_SCALE_OVERLAP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What one counter's finer events have seen since its last counting sample. It starts as zeros. */
+struct overlap {
+    bool has_counted;
+    uint64_t full_count;
+    uint64_t thinned_count; /* scaled */
+};
+
+/* Returns how many of the `period` softirqs before a counting sample were seen by nothing else. */
+uint64_t overlap_settle(struct overlap *overlap, uint64_t period);
+
+#endif
