@@ -15,17 +15,22 @@ using testing::Not;
 namespace
 {
 
-// Stack dumps hold the environment, so there is none. PERF names another perf to test with.
+// PERF names another perf to test with.
+QString testedPerf()
+{
+    return qEnvironmentVariable("PERF", QStandardPaths::findExecutable("perf"));
+}
+
+// Stack dumps hold the environment, so there is none.
 QStringList recordCommand(const QStringList &arguments)
 {
-    const QString perf = qEnvironmentVariable("PERF", QStandardPaths::findExecutable("perf"));
     return QStringList{"env",
                        "-i",
                        "PATH=/usr/bin:/bin",
                        programPath("hotspot-softirq"),
                        "record",
                        "--perf",
-                       perf,
+                       testedPerf(),
                        "--no-buildid-cache",
                        "-o",
                        scratchPath("recorded.data")} +
@@ -176,7 +181,8 @@ TEST(LiveRecord, ExactCountsEveryEventAndAPeriodScales)
     const QJsonObject figures = report(exact.path);
     EXPECT_EQ(methodOf(figures), "measured");
     // The kernel can leave a packet to ksoftirqd, so perf has the exact count.
-    const QByteArray exits = run({"perf", "script", "-i", exact.path, "-G", "-F", "event,trace"}).out.simplified();
+    const QByteArray exits =
+        run({testedPerf(), "script", "-i", exact.path, "-G", "-F", "event,trace"}).out.simplified();
     EXPECT_EQ(netRxCount(figures), exits.count("irq:softirq_exit: vec=3 "));
     EXPECT_NEAR(netRxCount(figures), exact.softirqs(), 0.01 * exact.softirqs());
     expectThreeToOneInHotspot(exact, figures);
