@@ -201,7 +201,7 @@ TEST(Scaling, KnowsThatShortLivedThreadsAreMissed)
     };
     EXPECT_EQ(withThreads(1).warnings, "");
     // Too few for a warning, but the bound has their half a period each.
-    EXPECT_NEAR(withThreads(1).rows.at("NET_RX").error_ns - withThreads(0).rows.at("NET_RX").error_ns, 50 * 30 * us, 1);
+    EXPECT_NEAR(withThreads(1).rows.at("NET_RX").error_ns - withThreads(0).rows.at("NET_RX").error_ns, 30 * us * 50, 1);
     EXPECT_TRUE(withThreads(10).rows.at("NET_RX").is_lower_bound);
     const auto many = withThreads(90);
     EXPECT_EQ(many.rows.at("NET_RX").method, OFFCPU_DECLINED);
