@@ -89,22 +89,9 @@ target_compile_definitions(test_programs PUBLIC
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
 add_dependencies(test_programs recordings ordinary second brief service relay traffic hotspot_stand_in)
 
-add_executable(program_tests
-    programs/command_test.cpp
-    programs/convert_test.cpp
-    programs/damage_test.cpp
-    programs/dialect_test.cpp
-    programs/live_test.cpp
-    programs/locks_test.cpp
-    programs/main.cpp
-    programs/parity_test.cpp
-    programs/reader_test.cpp
-    programs/record_test.cpp
-    programs/recordings_test.cpp
-    programs/report_test.cpp
-    programs/thinned_test.cpp
-    programs/series_test.cpp
-    programs/symbols_test.cpp)
+file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
+list(FILTER program_test_sources EXCLUDE REGEX shipping_test)
+add_executable(program_tests ${program_test_sources})
 target_link_libraries(program_tests PRIVATE test_programs)
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
 # Other work on the machine would make perf lose records.
