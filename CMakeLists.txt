@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(hotspot-softirq VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" OFF)
+option(WITH_QT "Build the reader of perf.data; without it, only the library, recording and ftrace reports" ON)
 option(SANITIZE "Build with ASan and UBSan" OFF)
 option(WARNINGS_AS_ERRORS "Fail on a warning in our own sources" OFF)
 
@@ -28,7 +29,9 @@ target_compile_options(warnings INTERFACE -Wall -Wextra -Wshadow $<$<BOOL:${WARN
 
 find_package(PkgConfig REQUIRED)
 add_subdirectory(src)
-add_subdirectory(perfparser)
+if(WITH_QT)
+    add_subdirectory(perfparser)
+endif()
 if(NOT SANITIZE)
     add_subdirectory(packaging)
 endif()

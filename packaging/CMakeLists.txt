@@ -1,18 +1,18 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# The public structs may grow from one minor version to the next.
+# The interface never breaks, so the soname stays whatever the version.
 add_library(offcpu_shared SHARED $<TARGET_OBJECTS:offcpu>)
 set_target_properties(offcpu_shared PROPERTIES
     OUTPUT_NAME offcpu
     EXPORT_NAME offcpu
     VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    SOVERSION 0.1
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/liboffcpu.map)
 target_link_options(offcpu_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/liboffcpu.map)
 target_link_libraries(offcpu_shared PRIVATE m)
 
-install(TARGETS hotspot-softirq hotspot-perfparser)
+install(TARGETS hotspot-softirq)
 install(TARGETS offcpu_shared EXPORT offcpu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/include/ TYPE INCLUDE)
 
@@ -51,7 +51,10 @@ add_man_page(hotspot-softirq-record hotspot-softirq "record --help" "record soft
 add_man_page(hotspot-softirq-open hotspot-softirq "open --help" "open a recording in hotspot")
 add_man_page(hotspot-softirq-convert hotspot-softirq "convert --help" "convert recordings for hotspot")
 add_man_page(hotspot-softirq-report hotspot-softirq "report --help" "print the interrupt and lock time of a recording")
-add_man_page(hotspot-perfparser hotspot-perfparser --help "parser for hotspot that adds interrupt time to off-CPU time")
+if(WITH_QT)
+    install(TARGETS hotspot-perfparser)
+    add_man_page(hotspot-perfparser hotspot-perfparser --help "parser for hotspot that adds interrupt time to off-CPU time")
+endif()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

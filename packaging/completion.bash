@@ -10,7 +10,7 @@ _hotspot_softirq() {
     elif [[ $previous == --format ]]; then
         choices='table json csv folded lkp'
     elif [[ $previous == --charge ]]; then
-        choices='softirq hardirq lock none'
+        choices="$("$program" open --help | sed -n 's/.*any of \([^ ]*\),.*/\1/p' | tr , ' ') none"
     elif [[ $word == -* && " ${COMP_WORDS[*]:0:COMP_CWORD} " != *' -- '* ]]; then
         choices=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep --only-matching -- '--[a-z][a-z-]*')
     else

@@ -21,24 +21,10 @@ if(DEBUGINFOD_FOUND)
     target_link_libraries(upstream PRIVATE PkgConfig::DEBUGINFOD)
 endif()
 
-add_library(adapter STATIC
-    chargehook.cpp
-    chargeoptions.cpp
-    filereading.cpp
-    hotspotdialect.cpp
-    hotspotprocess.cpp
-    kernelsymbols.cpp
-    perfoffcpu.cpp
-    recordfeeder.cpp
-    recordqueue.cpp
-    replayfile.cpp
-    replayhook.cpp
-    savedkallsyms.cpp
-    spool.cpp
-    surveyfile.cpp
-    surveyhook.cpp)
+file(GLOB adapter_sources CONFIGURE_DEPENDS *.cpp)
+add_library(adapter STATIC ${adapter_sources})
 target_include_directories(adapter PUBLIC .)
-target_link_libraries(adapter PUBLIC offcpu PRIVATE Threads::Threads upstream warnings)
+target_link_libraries(adapter PUBLIC offcpu os PRIVATE Threads::Threads upstream warnings)
 
 add_executable(hotspot-perfparser ${UPSTREAM_DIR}/app/main.cpp)
 set_target_properties(hotspot-perfparser PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})

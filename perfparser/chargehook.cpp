@@ -22,10 +22,9 @@ ChargeHook *self(void *context)
 
 } // namespace
 
-ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const survey_options &surveyOptions,
+ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const pass_options &passOptions,
                        const offcpu_charge_options &options)
-    : RecordFeeder(surveyOptions), m_unwind(unwind), m_survey(std::move(survey)),
-      m_charger(nullptr, offcpu_charger_free)
+    : RecordFeeder(passOptions), m_unwind(unwind), m_survey(std::move(survey)), m_charger(nullptr, offcpu_charger_free)
 {
     offcpu_host host{};
     host.context = this;
@@ -130,9 +129,7 @@ qint32 ChargeHook::attributesId(const offcpu_sample &sample)
         return static_cast<qint32>(sample.event);
     if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)
         return addedAttributesId(waitEventName);
-    if (sample.leaf->kind == OFFCPU_LOCK)
-        return addedAttributesId("lock wait (ns)");
-    return addedAttributesId(QByteArray(offcpu_kind_name(sample.leaf->kind)) + " time (ns)");
+    return addedAttributesId(offcpu_kind_column_name(sample.leaf->kind));
 }
 
 qint32 ChargeHook::addedAttributesId(const QByteArray &name)

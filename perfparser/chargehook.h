@@ -12,7 +12,7 @@ public:
     // hotspot takes the stack of a wait from the latest sample of the event with this name.
     static constexpr const char *waitEventName = "sched:sched_switch";
 
-    ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const survey_options &surveyOptions,
+    ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const pass_options &passOptions,
                const offcpu_charge_options &options);
 
     void tracing(const PerfTracingData & /*tracingData*/) override {}

@@ -41,7 +41,12 @@ bool readsToEnd(Reader *reader)
 
 } // namespace
 
-FileReading::FileReading(const QString &path) : m_input(path), m_header(&m_input)
+QString pathOfDescriptor(int descriptor)
+{
+    return QStringLiteral("/proc/self/fd/%1").arg(descriptor);
+}
+
+FileReading::FileReading(int descriptor) : m_input(pathOfDescriptor(descriptor)), m_header(&m_input)
 {
     if (!m_input.open(QIODevice::ReadOnly))
         throw std::runtime_error(m_input.errorString().toStdString());
@@ -54,7 +59,7 @@ bool FileReading::isCut() const
     return m_header.isUnfinished() || m_input.size() - m_header.dataOffset() < m_header.dataSize();
 }
 
-void FileReading::feed(PerfUnwind *unwind, const survey_options &options, const std::function<bool()> &wantsRecords)
+void FileReading::feed(PerfUnwind *unwind, const pass_options &options, const std::function<bool()> &wantsRecords)
 {
     unwind->setByteOrder(static_cast<QSysInfo::Endian>(m_header.byteOrder()));
     PerfAttributes attributes;
@@ -73,16 +78,15 @@ void FileReading::feed(PerfUnwind *unwind, const survey_options &options, const 
     unwind->finalize();
 }
 
-bool runReading(const std::function<void()> &work, char *error, size_t errorSize)
+bool runReading(const std::function<void()> &work, failure *failure)
 {
     try {
         const WarningTrap trap;
         work();
         return true;
     } catch (const std::bad_alloc &) {
-        qstrncpy(error, "Out of memory.", static_cast<uint>(errorSize));
-    } catch (const std::runtime_error &failure) {
-        qstrncpy(error, failure.what(), static_cast<uint>(errorSize));
+        return fail(failure, "Out of memory.");
+    } catch (const std::runtime_error &error) {
+        return fail(failure, "%s", error.what());
     }
-    return false;
 }

@@ -1,8 +1,8 @@
 // One reading of a recording from start to end, outside perfparser's main().
 #pragma once
 
+#include "passes.h"
 #include "perfheader.h"
-#include "surveyfile.h"
 
 #include <QFile>
 
@@ -15,18 +15,21 @@ class FileReading
 {
 public:
     // Reads the header.
-    explicit FileReading(const QString &path);
+    explicit FileReading(int descriptor);
 
     const PerfHeader *header() const { return &m_header; }
     // The cut is only described once the records have been read.
     bool isCut() const;
     // `wantsRecords` is asked once the events are known.
-    void feed(PerfUnwind *unwind, const survey_options &options, const std::function<bool()> &wantsRecords);
+    void feed(PerfUnwind *unwind, const pass_options &options, const std::function<bool()> &wantsRecords);
 
 private:
     QFile m_input;
     PerfHeader m_header;
 };
 
-// For the C interface: runs the work, and returns false with one line in `error` if it throws.
-bool runReading(const std::function<void()> &work, char *error, size_t errorSize);
+// A path that opens the descriptor's file anew.
+QString pathOfDescriptor(int descriptor);
+
+// For the C interface: runs the work, and returns false with the cause if it throws.
+bool runReading(const std::function<void()> &work, failure *failure);

@@ -30,7 +30,7 @@ bool isRunningKernel(const QByteArray &release, const QByteArray &buildId)
 
 } // namespace
 
-KernelSymbols::KernelSymbols(const survey_options &options)
+KernelSymbols::KernelSymbols(const pass_options &options)
     : m_sysroot(QFile::decodeName(options.sysroot)), m_kallsymsPath(QFile::decodeName(options.kallsyms)),
       m_debugPath(options.debug_path ? QFile::decodeName(options.debug_path)
                                      : QDir::homePath() + QLatin1String("/.debug")),

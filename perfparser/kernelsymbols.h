@@ -2,8 +2,8 @@
 #pragma once
 
 #include "offcpu.h"
+#include "passes.h"
 #include "perfkallsyms.h"
-#include "surveyfile.h"
 
 #include <QHash>
 
@@ -15,7 +15,7 @@ class PerfRecordMmap;
 class KernelSymbols
 {
 public:
-    explicit KernelSymbols(const survey_options &options);
+    explicit KernelSymbols(const pass_options &options);
     Q_DISABLE_COPY_MOVE(KernelSymbols)
 
     void noteFeatures(const PerfFeatures &features);

@@ -30,7 +30,7 @@ Object *checked(Object *object)
 class RecordFeeder : public PerfUnwind::Hook
 {
 public:
-    explicit RecordFeeder(const survey_options &options)
+    explicit RecordFeeder(const pass_options &options)
         : m_symbols(options), m_progress(options.progress), m_progressContext(options.progress_context)
     {
     }
@@ -52,7 +52,7 @@ protected:
 
 private:
     KernelSymbols m_symbols;
-    decltype(survey_options::progress) m_progress;
+    decltype(pass_options::progress) m_progress;
     void *m_progressContext;
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;

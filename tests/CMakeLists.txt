@@ -5,27 +5,11 @@ add_library(test_profile STATIC support/profile.cpp)
 target_include_directories(test_profile PUBLIC .)
 target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_main)
 
-add_executable(core_tests
-    core/attribution_test.cpp
-    core/budget_test.cpp
-    core/clock_test.cpp
-    core/coverage_test.cpp
-    core/ftrace_test.cpp
-    core/ledger_test.cpp
-    core/locks_test.cpp
-    core/machine.cpp
-    core/pairing_test.cpp
-    core/property_test.cpp
-    core/scaling_test.cpp
-    core/statement.cpp
-    core/thinning.cpp
-    core/timeline_test.cpp
-    core/trace.cpp
-    ${PROJECT_SOURCE_DIR}/src/record/budget.c)
-target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
+add_executable(core_tests ${core_test_sources})
 target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
 add_dependencies(core_tests recordings)
-target_link_libraries(core_tests PRIVATE offcpu test_profile)
+target_link_libraries(core_tests PRIVATE offcpu record test_profile)
 gtest_discover_tests(core_tests)
 
 file(GLOB packed_recordings CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/testdata ${PROJECT_SOURCE_DIR}/testdata/*/*.xz)
@@ -39,6 +23,11 @@ foreach(packed IN LISTS packed_recordings)
     list(APPEND recordings ${recording})
 endforeach()
 add_custom_target(recordings DEPENDS ${recordings})
+
+add_subdirectory(fuzz)
+if(NOT WITH_QT)
+    return()
+endif()
 
 # These stand in for other people's programs, and so are not sanitized.
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
@@ -109,7 +98,6 @@ add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display
 add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)
 
-add_subdirectory(fuzz)
 add_subdirectory(upstream)
 
 # What is shipped is not sanitized.

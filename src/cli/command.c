@@ -1,27 +1,15 @@
 #include "cli/command.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #define QUIET_SECONDS 0.5
 
-void complain(const char *subject, const char *cause)
-{
-    fputs("hotspot-softirq: ", stderr);
-    for (; *subject; subject++)
-        fputc(iscntrl((unsigned char)*subject) ? '?' : *subject, stderr);
-    fprintf(stderr, ": %s\n", cause);
-}
-
 const char *choose_recording(const char *input_option, int operand_count, char **operands)
 {
     if (operand_count > (input_option ? 0 : 1)) {
-        complain(operands[operand_count - 1], "Only one recording can be given.");
+        print_error(operands[operand_count - 1], "Only one recording can be given.");
         return NULL;
     }
     if (input_option)
@@ -45,28 +33,23 @@ void show_progress(void *context, float fraction)
         fprintf(stderr, "\rReading the recording: %.0f%%", 100 * fraction);
 }
 
-int open_recording(const char *path)
+struct offcpu_survey *read_recording(const char *path, const struct pass_options *options)
 {
-    int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        complain(path, strerror(errno));
-    return descriptor;
-}
-
-struct offcpu_survey *survey_recording(const char *path, const struct survey_options *options)
-{
-    int descriptor = open_recording(path);
-    if (descriptor < 0)
+    int input = open_recording(path);
+    if (input < 0)
         return NULL;
+    struct failure failure = {""};
+    int descriptor = spool(input, read_chunks, NULL, NULL, &failure);
+    close(input);
 
-    char error[256];
-    struct survey_options shown = *options;
+    struct pass_options shown = *options;
     shown.progress = show_progress;
     shown.progress_context = &(struct progress){0};
-    struct offcpu_survey *survey = survey_file(descriptor, &shown, error, sizeof(error));
+    struct offcpu_survey *survey = descriptor < 0 ? NULL : read_first_pass(descriptor, &shown, &failure);
     show_progress(shown.progress_context, 1);
     if (!survey)
-        complain(path, error);
-    close(descriptor);
+        print_error(path, failure.cause);
+    if (descriptor >= 0)
+        close(descriptor);
     return survey;
 }

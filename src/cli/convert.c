@@ -1,8 +1,10 @@
-#include "chargeoptions.h"
+#include "base/numbers.h"
 #include "cli/command.h"
-#include "cli/programs.h"
-#include "convert/batch.h"
-#include "convert/outputs.h"
+#include "cli/convertbatch.h"
+#include "cli/convertoutputs.h"
+#include "model/kinds.h"
+#include "optionhelp.h"
+#include "os/spawn.h"
 
 #include <err.h>
 #include <fnmatch.h>
@@ -29,21 +31,20 @@ static const char usage[] =
     "      --app DIR              where the program's binaries are\n"
     "      --extra DIRS           more folders with libraries\n"
     "      --debug DIRS           folders with debug information\n"
-    "      --charge LIST          " CHARGE_HELP "\n"
-    "      --fold TIME            " FOLD_HELP "\n"
-    "      --estimate             " ESTIMATE_HELP "\n";
+    "      --charge LIST          " CHARGE_HELP(KIND_NAMES) "\n"
+                                                            "      --fold TIME            " FOLD_HELP "\n"
+                                                            "      --estimate             " ESTIMATE_HELP "\n";
 
 struct request {
     const char *output;
-    long parallel;
-    struct words parser_options;
+    uint64_t parallel;
+    struct arguments parser_options;
     bool wants_help;
 };
 
 /* Returns NULL, or what the option expects. */
 static const char *take_option(struct request *request, int option, const char *name)
 {
-    char *rest;
     switch (option) {
     case 'h':
         request->wants_help = true;
@@ -52,19 +53,19 @@ static const char *take_option(struct request *request, int option, const char *
         request->output = optarg;
         return NULL;
     case 'j':
-        request->parallel = strtol(optarg, &rest, 10);
-        return *rest || request->parallel < 1 ? "-j takes a number above 0." : NULL;
+        return parse_number(optarg, UINT64_MAX, &request->parallel) && request->parallel ? NULL
+                                                                                         : "-j takes a number above 0.";
     case 'e':
-        words_add(&request->parser_options, "--%s", name);
+        arguments_add(&request->parser_options, "--%s", name);
         return NULL;
     default:
-        words_add(&request->parser_options, "--%s=%s", name, optarg);
+        arguments_add(&request->parser_options, "--%s=%s", name, optarg);
     }
 
     if (option == 'v' && (fnmatch("+([0-9]).+([0-9])*", optarg, FNM_EXTMATCH) || strverscmp(optarg, "1.4") < 0))
         return "--hotspot-version takes 1.4 or later. hotspot 1.3 cannot open a converted file.";
     if (option == 'c' || option == 'f')
-        return (option == 'c' ? parse_charge_option : parse_fold_option)(optarg, &(struct offcpu_charge_options){0});
+        return (option == 'c' ? offcpu_parse_charge : offcpu_parse_fold)(optarg, &(struct offcpu_charge_options){0});
     return NULL;
 }
 
@@ -91,7 +92,7 @@ static bool take_options(struct request *request, int argc, char **argv)
             return false;
         const char *expectation = take_option(request, option, options[index].name);
         if (expectation) {
-            complain(optarg, expectation);
+            print_error(optarg, expectation);
             return false;
         }
     }
@@ -103,11 +104,12 @@ static int convert(const struct request *request, char *const *inputs, size_t co
     char parser[PATH_MAX];
     if (!find_parser(parser))
         return EXIT_FAILURE;
-    struct words command = {0};
-    words_add_all(&command, (char *[]){parser, "--max-frames=" MAX_FRAMES, "--hotspot-version=" NEWEST_HOTSPOT, NULL});
-    words_add_all(&command, words_vector(&request->parser_options));
+    struct arguments command = {0};
+    arguments_add_all(&command,
+                      (char *[]){parser, "--max-frames=" MAX_FRAMES, "--hotspot-version=" NEWEST_HOTSPOT, NULL});
+    arguments_add_all(&command, arguments_vector(&request->parser_options));
 
-    struct words outputs = {0};
+    struct arguments outputs = {0};
     struct job *jobs = calloc(count, sizeof(*jobs));
     if (!jobs)
         errx(EXIT_FAILURE, "Out of memory.");
@@ -115,19 +117,19 @@ static int convert(const struct request *request, char *const *inputs, size_t co
     int status = EXIT_USAGE;
     if (name_outputs(inputs, count, request->output, &outputs)) {
         for (size_t i = 0; i < count; i++)
-            jobs[i] = (struct job){.input = inputs[i], .output = words_vector(&outputs)[i]};
+            jobs[i] = (struct job){.input = inputs[i], .output = arguments_vector(&outputs)[i]};
         size_t parallel = request->parallel < MAX_PARALLEL ? (size_t)request->parallel : MAX_PARALLEL;
         status = run_batch(jobs, count, parallel, &command);
     }
-    words_deinit(&outputs);
-    words_deinit(&command);
+    arguments_deinit(&outputs);
+    arguments_deinit(&command);
     free(jobs);
     return status;
 }
 
 int convert_command(int argc, char **argv)
 {
-    struct request request = {.parallel = sysconf(_SC_NPROCESSORS_ONLN)};
+    struct request request = {.parallel = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN)};
     int status = take_options(&request, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (status == EXIT_SUCCESS && request.wants_help)
         fputs(usage, stdout);
@@ -135,6 +137,6 @@ int convert_command(int argc, char **argv)
         status = convert(&request, argv + optind, (size_t)(argc - optind));
     else if (status == EXIT_SUCCESS)
         status = convert(&request, (char *[]){DEFAULT_RECORDING}, 1);
-    words_deinit(&request.parser_options);
+    arguments_deinit(&request.parser_options);
     return status;
 }

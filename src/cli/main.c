@@ -47,6 +47,6 @@ int main(int argc, char **argv)
             return commands[i].run(argc - 1, argv + 1);
         }
     }
-    complain(name, "No such command. See --help.");
+    print_error(name, "No such command. See --help.");
     return EXIT_USAGE;
 }

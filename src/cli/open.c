@@ -1,9 +1,10 @@
-#include "chargeoptions.h"
 #include "cli/command.h"
-#include "cli/programs.h"
-#include "cli/words.h"
-#include "convert/stream.h"
-#include "report/formats.h"
+#include "cli/stream.h"
+#include "model/kinds.h"
+#include "optionhelp.h"
+#include "os/arguments.h"
+#include "os/spawn.h"
+#include "output/formats.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -22,9 +23,9 @@ static const char usage[] =
     "      --sysroot DIR      where the recorded machine's binaries are\n"
     "      --kallsyms FILE    a copy of its /proc/kallsyms\n"
     "      --hotspot PROGRAM  the hotspot to start, such as an AppImage (default: the one on PATH)\n"
-    "      --charge LIST      " CHARGE_HELP "\n"
-    "      --fold TIME        " FOLD_HELP "\n"
-    "      --estimate         " ESTIMATE_HELP "\n";
+    "      --charge LIST      " CHARGE_HELP(KIND_NAMES) "\n"
+                                                        "      --fold TIME        " FOLD_HELP "\n"
+                                                        "      --estimate         " ESTIMATE_HELP "\n";
 
 struct request {
     const char *hotspot;
@@ -49,7 +50,7 @@ static bool pass_to_parser(const char *option, const char *value,
     const char *earlier = getenv(OPTIONS_VARIABLE);
     char *options;
     if (error || asprintf(&options, "%s %s %s", earlier ? earlier : "", option, value) < 0) {
-        complain(value, error ? error : strerror(errno));
+        print_error(value, error ? error : strerror(errno));
         return false;
     }
     setenv(OPTIONS_VARIABLE, options, true);
@@ -63,8 +64,9 @@ static bool check_converted(const struct request *request)
     read_output((char *[]){(char *)request->hotspot, "--version", NULL}, version, sizeof(version));
     if (!strstr(version, "hotspot 1.3") && !strstr(version, "hotspot v1.3"))
         return true;
-    complain(request->recording, "hotspot 1.3 cannot open a converted file. Open the recording itself, or name a newer "
-                                 "hotspot with --hotspot.");
+    print_error(request->recording,
+                "hotspot 1.3 cannot open a converted file. Open the recording itself, or name a newer "
+                "hotspot with --hotspot.");
     return false;
 }
 
@@ -74,12 +76,12 @@ static bool check_recording(const struct request *request)
     const char *path = request->recording;
     struct stat status;
     if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        complain(path, "hotspot can open only a regular file.");
+        print_error(path, "hotspot can open only a regular file.");
         return false;
     }
     if (is_converted_file(path))
         return check_converted(request);
-    struct offcpu_survey *survey = survey_recording(path, &(struct survey_options){.reads_events_only = true});
+    struct offcpu_survey *survey = read_recording(path, &(struct pass_options){.reads_events_only = true});
     if (!survey)
         return false;
     if (!request->estimates && !offcpu_survey_has_interrupt_events(survey))
@@ -93,24 +95,24 @@ static int start_hotspot(const struct request *request)
     /* An absolute path cannot be taken for an option. */
     char recording[PATH_MAX];
     if (!realpath(request->recording, recording)) {
-        complain(request->recording, strerror(errno));
+        print_error(request->recording, strerror(errno));
         return EXIT_FAILURE;
     }
 
-    struct words words = {0};
-    words_add(&words, "%s", request->hotspot);
+    struct arguments arguments = {0};
+    arguments_add(&arguments, "%s", request->hotspot);
     if (request->sysroot)
-        words_add_all(&words, (char *[]){"--sysroot", request->sysroot, NULL});
+        arguments_add_all(&arguments, (char *[]){"--sysroot", request->sysroot, NULL});
     if (request->kallsyms)
-        words_add_all(&words, (char *[]){"--kallsyms", request->kallsyms, NULL});
-    words_add_all(&words, request->hotspot_options);
-    words_add(&words, "%s", recording);
+        arguments_add_all(&arguments, (char *[]){"--kallsyms", request->kallsyms, NULL});
+    arguments_add_all(&arguments, request->hotspot_options);
+    arguments_add(&arguments, "%s", recording);
 
-    char *const *command = words_vector(&words);
+    char *const *command = arguments_vector(&arguments);
     execvp(*command, command);
-    complain(request->hotspot,
-             errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
-    words_deinit(&words);
+    print_error(request->hotspot,
+                errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
+    arguments_deinit(&arguments);
     return EXIT_FAILURE;
 }
 
@@ -148,10 +150,10 @@ int open_command(int argc, char **argv)
             request.hotspot = optarg;
             break;
         case 'c':
-            is_valid = pass_to_parser("--charge", optarg, parse_charge_option);
+            is_valid = pass_to_parser("--charge", optarg, offcpu_parse_charge);
             break;
         case 'f':
-            is_valid = pass_to_parser("--fold", optarg, parse_fold_option);
+            is_valid = pass_to_parser("--fold", optarg, offcpu_parse_fold);
             break;
         case 'e':
             request.estimates = true;

@@ -9,12 +9,12 @@
 struct reading {
     struct offcpu_ledger *ledger;
     struct offcpu_survey *survey;
-    const struct offcpu_statement *statement;
+    const struct offcpu_statement *summary;
 };
 
 /* "-" is standard input. Complains and returns false on failure. */
 bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
-                  const struct survey_options *options);
+                  const struct pass_options *options);
 void reading_deinit(struct reading *reading);
 
 #endif

@@ -1,8 +1,8 @@
 #include "cli/command.h"
+#include "model/error.h"
+#include "record/backend.h"
 #include "record/handover.h"
-#include "record/run.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,13 +36,15 @@ static const char usage[] =
 static struct offcpu_row sum_softirqs(const struct offcpu_survey *survey)
 {
     struct offcpu_row sum = {.method = OFFCPU_DECLINED};
+    struct error_sum error = {0};
     const struct offcpu_row *row;
     for (size_t i = 0; (row = offcpu_survey_row(survey, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
         sum.method = i ? sum.method : row->method;
         sum.total_ns += row->total_ns;
-        sum.error_ns = (uint64_t)hypot((double)sum.error_ns, (double)row->error_ns);
+        error_add_shared(&error, (double)row->error_ns);
         sum.is_lower_bound |= row->is_lower_bound;
     }
+    sum.error_ns = (uint64_t)error_bound(error);
     return sum;
 }
 
@@ -71,45 +73,20 @@ static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns
     }
 }
 
-static int record(const struct request *request, const struct system *system, struct recipe *recipe,
-                  struct targets *targets)
+static int record(const struct request *request)
 {
-    const struct outcome outcome = run_recording(request, recipe, targets);
+    struct targets targets;
+    const struct outcome outcome =
+        targets_init(&targets, request) ? record_with_perf(request, &targets) : (struct outcome){.status = EXIT_USAGE};
+    targets_deinit(&targets);
     if (outcome.has_recording && strcmp(request->output, "-") != 0) {
-        hand_over(request->output, system->shows_kernel_addresses);
-        struct offcpu_survey *survey = survey_recording(request->output, &(struct survey_options){0});
+        hand_over(request->output, outcome.has_kernel_symbols);
+        struct offcpu_survey *survey = read_recording(request->output, &(struct pass_options){0});
         if (survey)
             print_result(survey, outcome.machine_softirq_ns);
         offcpu_survey_free(survey);
     }
     return outcome.status;
-}
-
-static int print_command(const struct request *request, struct recipe *recipe, const struct targets *targets)
-{
-    targets_add_options(targets, request, &recipe->words);
-    if (request->command) {
-        words_add(&recipe->words, "--");
-        words_add_all(&recipe->words, request->command);
-    }
-    words_print(&recipe->words, stdout);
-    return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-static int carry_out(const struct request *request)
-{
-    struct system system = {0};
-    struct targets targets = {0};
-    struct recipe recipe = {0};
-    int status = EXIT_FAILURE;
-    if (!targets_init(&targets, request))
-        status = EXIT_USAGE;
-    else if (system_check(&system, request->perf, !request->dry_run) && recipe_init(&recipe, request, &system))
-        status =
-            request->dry_run ? print_command(request, &recipe, &targets) : record(request, &system, &recipe, &targets);
-    recipe_deinit(&recipe);
-    targets_deinit(&targets);
-    return status;
 }
 
 int record_command(int argc, char **argv)
@@ -119,7 +96,7 @@ int record_command(int argc, char **argv)
     if (status == EXIT_SUCCESS && request.wants_help)
         fputs(usage, stdout);
     else if (status == EXIT_SUCCESS)
-        status = carry_out(&request);
+        status = record(&request);
     request_deinit(&request);
     return status;
 }

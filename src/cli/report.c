@@ -1,6 +1,6 @@
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
-#include "report/formats.h"
+#include "output/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static const struct {
-    bool (*print)(struct page *page, const struct offcpu_statement *statement);
+    bool (*print)(struct page *page, const struct offcpu_statement *summary);
     bool (*print_comparison)(struct page *page, const struct comparison *comparison);
     bool holds_messages;
 } formats[] = {
@@ -30,7 +30,7 @@ static bool is_same_file(const char *first_path, const char *second_path)
 
 static size_t keep_top(struct offcpu_difference *differences, size_t count, size_t top)
 {
-    size_t kept[OFFCPU_KIND_COUNT] = {0};
+    size_t kept[KIND_COUNT] = {0};
     size_t kept_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (!top || kept[differences[i].line->kind]++ < top)
@@ -41,7 +41,7 @@ static size_t keep_top(struct offcpu_difference *differences, size_t count, size
 
 static bool print_comparison(struct page *page, const struct report_options *options, const struct reading *readings)
 {
-    struct comparison comparison = {.before = readings[0].statement, .after = readings[1].statement};
+    struct comparison comparison = {.before = readings[0].summary, .after = readings[1].summary};
     struct offcpu_difference *differences = offcpu_compare(comparison.before, comparison.after, &comparison.count);
     if (!differences)
         return false;
@@ -64,23 +64,23 @@ static int write_report(const struct report_options *options, const struct readi
             .max_threads = options->max_threads,
         };
         bool printed = options->recordings[1] ? print_comparison(&page, options, readings)
-                                              : formats[options->format].print(&page, readings->statement);
+                                              : formats[options->format].print(&page, readings->summary);
         printed = printed && !ferror(out);
         if (fclose(out) == 0 && printed)
             return EXIT_SUCCESS;
     }
-    complain(out == stdout ? "standard output" : options->output, strerror(errno));
+    print_error(out == stdout ? "standard output" : options->output, strerror(errno));
     return EXIT_FAILURE;
 }
 
-static bool check_for_lkp(const char *path, const struct offcpu_statement *statement)
+static bool check_for_lkp(const char *path, const struct offcpu_statement *summary)
 {
-    if (!suits_lkp(statement)) {
-        complain(path, "A count or a time is unknown, which --format lkp cannot say.");
+    if (!suits_lkp(summary)) {
+        print_error(path, "A count or a time is unknown, which --format lkp cannot say.");
         return false;
     }
-    if (!statement->has_kind[OFFCPU_HARDIRQ])
-        complain(path, "It has no hardirq events, so irq_nr and irq_time are 0.");
+    if (!summary->has_kind[OFFCPU_HARDIRQ])
+        print_error(path, "It has no hardirq events, so irq_nr and irq_time are 0.");
     return true;
 }
 
@@ -90,23 +90,23 @@ static int report(const struct report_options *options, struct reading *readings
     for (size_t i = 0; i < count; i++) {
         const char *path = options->recordings[i];
         if (is_same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options->output)) {
-            complain(options->output, "The report would overwrite the recording.");
+            print_error(options->output, "The report would overwrite the recording.");
             return EXIT_USAGE;
         }
     }
-    if (options->survey.kallsyms && access(options->survey.kallsyms, R_OK) != 0) {
-        complain(options->survey.kallsyms, strerror(errno));
+    if (options->pass.kallsyms && access(options->pass.kallsyms, R_OK) != 0) {
+        print_error(options->pass.kallsyms, strerror(errno));
         return EXIT_FAILURE;
     }
 
     for (size_t i = 0; i < count; i++) {
         static const char *const sides[] = {"before", "after"};
-        if (!reading_init(&readings[i], options->recordings[i], &options->query, &options->survey))
+        if (!reading_init(&readings[i], options->recordings[i], &options->query, &options->pass))
             return EXIT_FAILURE;
         if (!formats[options->format].holds_messages)
-            print_statement_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].statement);
+            print_summary_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].summary);
     }
-    if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->statement))
+    if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->summary))
         return EXIT_FAILURE;
     return write_report(options, readings);
 }

@@ -1,11 +1,14 @@
 #include "cli/reportoptions.h"
 
-#include <ctype.h>
+#include "base/cursor.h"
+#include "base/numbers.h"
+#include "model/kinds.h"
+
 #include <errno.h>
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
+#define NS_PER_SECOND 1000000000U
 #define NO_TOP SIZE_MAX
 #define DEFAULT_TABLE_GROUPS 10
 #define DEFAULT_TABLE_THREADS 5
@@ -33,7 +36,7 @@ const char report_usage[] =
     "\n"
     "Filters; a LIST has commas:\n"
     "      --time START,END   in seconds, as the report prints them; either may be empty\n"
-    "      --kind LIST        of softirq, hardirq and lock\n"
+    "      --kind LIST        of " KIND_NAMES "\n"
     "  -C, --cpu LIST         such as 0,2-3\n"
     "  -p, --pid LIST         processes\n"
     "      --tid LIST         threads\n"
@@ -91,7 +94,7 @@ static const struct option long_options[] = {
 
 static bool refuse(const char *value, const char *cause)
 {
-    complain(value, cause);
+    print_error(value, cause);
     return false;
 }
 
@@ -129,55 +132,19 @@ static bool parse_order(const char *value, struct offcpu_query *query)
     return names[index] || refuse(value, "--sort takes total, count, avg, max or min.");
 }
 
-static bool parse_kinds(char *value, struct offcpu_query *query)
+static bool parse_count(const char *value, size_t max, size_t *count, const char *cause)
 {
-    query->kinds = 0;
-    for (char *name; (name = strsep(&value, ","));) {
-        enum offcpu_kind kind = 0;
-        while (kind < OFFCPU_KIND_COUNT && strcmp(name, offcpu_kind_name(kind)) != 0)
-            kind++;
-        if (kind == OFFCPU_KIND_COUNT)
-            return refuse(name, "--kind takes a list of softirq, hardirq and lock.");
-        query->kinds |= 1U << kind;
-    }
-    return true;
-}
-
-static bool take_number(char **text, uint64_t *number)
-{
-    if (!isdigit((unsigned char)**text))
-        return false;
-    *number = strtoull(*text, text, 10);
-    return *number <= INT32_MAX;
-}
-
-static bool parse_count(char *value, size_t max, size_t *count, const char *cause)
-{
-    uint64_t number;
-    char *rest = value;
-    if (!take_number(&rest, &number) || *rest || number > max)
-        return refuse(value, cause);
+    uint64_t number = 0;
+    bool is_valid = parse_number(value, max, &number);
     *count = (size_t)number;
-    return true;
+    return is_valid || refuse(value, cause);
 }
 
-static bool parse_ranges(char *value, struct array *ranges)
+static bool parse_ids(const char *value, struct array *ranges)
 {
-    for (char *item; (item = strsep(&value, ","));) {
-        struct offcpu_range *range = array_append(ranges, sizeof(*range));
-        if (!range)
-            return refuse(item, strerror(ENOMEM));
-        char *rest = item;
-        bool is_valid = take_number(&rest, &range->first);
-        range->last = range->first;
-        if (is_valid && *rest == '-') {
-            rest++;
-            is_valid = take_number(&rest, &range->last);
-        }
-        if (!is_valid || *rest || range->last < range->first)
-            return refuse(item, "--cpu, --pid and --tid take numbers and ranges, such as 0,2-3.");
-    }
-    return true;
+    int error = -parse_ranges(value, INT32_MAX, ranges);
+    return !error || refuse(value, error == EINVAL ? "--cpu, --pid and --tid take numbers and ranges, such as 0,2-3."
+                                                   : strerror(error));
 }
 
 static bool parse_names(char *value, struct array *names, bool are_lock_types)
@@ -196,26 +163,22 @@ static bool parse_names(char *value, struct array *names, bool are_lock_types)
     return true;
 }
 
-/* Digit by digit, since a double cannot hold the nanoseconds of a long uptime. */
-static bool take_time(char **text, uint64_t *ns)
+/* In integers, since a double cannot hold the nanoseconds of a long uptime. An empty time is 0. */
+static bool take_time(struct text *text, uint64_t *ns)
 {
     uint64_t seconds = 0;
-    if (**text && **text != ',' && !take_number(text, &seconds))
+    if (text_length(*text) && *text->at != ',' && !text_take_number(text, 10, INT32_MAX, &seconds))
         return false;
-    *ns = seconds * 1000000000;
-    if (**text == '.') {
-        for (uint64_t unit = 100000000; isdigit((unsigned char)*++*text); unit /= 10)
-            *ns += unit * (uint64_t)(**text - '0');
-    }
+    *ns = seconds * NS_PER_SECOND + (text_skip(text, ".") ? text_take_fraction(text, NS_PER_SECOND) : 0);
     return true;
 }
 
-static bool parse_time_range(char *value, struct offcpu_query *query)
+static bool parse_time_range(const char *value, struct offcpu_query *query)
 {
-    char *rest = value;
-    bool is_valid = take_time(&rest, &query->from) && *rest++ == ',';
-    bool has_end = is_valid && *rest;
-    is_valid = is_valid && take_time(&rest, &query->to) && !*rest && (!has_end || query->to > query->from);
+    struct text rest = text_of(value);
+    bool is_valid = take_time(&rest, &query->from) && text_skip(&rest, ",");
+    bool has_end = text_length(rest);
+    is_valid = is_valid && take_time(&rest, &query->to) && !text_length(rest) && (!has_end || query->to > query->from);
     return is_valid || refuse(value, "--time takes START,END in seconds, such as 7.5,8.25. Either may be empty.");
 }
 
@@ -233,13 +196,13 @@ static bool parse_option(struct report_options *options, int option, char *value
         options->output = value;
         return true;
     case OPTION_SYSROOT:
-        options->survey.sysroot = value;
+        options->pass.sysroot = value;
         return true;
     case OPTION_KALLSYMS:
-        options->survey.kallsyms = value;
+        options->pass.kallsyms = value;
         return true;
     case OPTION_TRACEFS:
-        options->survey.tracefs = value;
+        options->pass.tracefs = value;
         return true;
     case OPTION_DIFF:
         *compares = true;
@@ -266,13 +229,13 @@ static bool parse_option(struct report_options *options, int option, char *value
     case OPTION_TIME:
         return parse_time_range(value, query);
     case OPTION_KIND:
-        return parse_kinds(value, query);
+        return parse_kinds(value, &query->kinds) || refuse(value, "--kind takes a list of " KIND_NAMES ".");
     case 'C':
-        return parse_ranges(value, &options->filters[FILTER_CPUS]);
+        return parse_ids(value, &options->filters[FILTER_CPUS]);
     case 'p':
-        return parse_ranges(value, &options->filters[FILTER_PIDS]);
+        return parse_ids(value, &options->filters[FILTER_PIDS]);
     case OPTION_TID:
-        return parse_ranges(value, &options->filters[FILTER_TIDS]);
+        return parse_ids(value, &options->filters[FILTER_TIDS]);
     case 'G':
         return parse_names(value, &options->filters[FILTER_CGROUPS], false);
     case 'Y':
@@ -341,8 +304,8 @@ static bool choose_pair(struct report_options *options, int operand_count, char 
 bool report_options_init(struct report_options *options, int argc, char **argv)
 {
     *options = (struct report_options){
-        .query = {.kinds = OFFCPU_ALL_KINDS, .slowest = DEFAULT_SLOWEST},
-        .survey.estimates = true,
+        .query = {.kinds = ALL_KINDS, .slowest = DEFAULT_SLOWEST},
+        .pass.estimates = true,
         .output = "-",
         .top = NO_TOP,
     };

@@ -27,7 +27,7 @@ enum filter {
 
 struct report_options {
     struct offcpu_query query;
-    struct survey_options survey;
+    struct pass_options pass;
     enum format format;
     const char *recordings[2]; /* the second only with --diff */
     const char *output;

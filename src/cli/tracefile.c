@@ -84,8 +84,8 @@ static bool replay(int descriptor, struct offcpu_ftrace *ftrace, struct offcpu_l
            offcpu_ledger_end_replay(ledger) == 0;
 }
 
-static struct offcpu_survey *survey_scanned(int descriptor, struct offcpu_ftrace *ftrace, struct offcpu_ledger *ledger,
-                                            struct failure *failure)
+static struct offcpu_survey *read_scanned(int descriptor, struct offcpu_ftrace *ftrace, struct offcpu_ledger *ledger,
+                                          struct failure *failure)
 {
     struct offcpu_recording recording = *offcpu_ftrace_recording(ftrace);
     recording.listener = offcpu_ledger_listener(ledger);
@@ -103,14 +103,14 @@ static struct offcpu_survey *survey_scanned(int descriptor, struct offcpu_ftrace
     return NULL;
 }
 
-struct offcpu_survey *survey_trace_file(int descriptor, struct offcpu_ledger *ledger, struct failure *failure)
+struct offcpu_survey *read_trace_file(int descriptor, struct offcpu_ledger *ledger, struct failure *failure)
 {
     struct offcpu_ftrace *ftrace = offcpu_ftrace_new();
     struct offcpu_survey *survey = NULL;
     if (!ftrace)
         fail(failure, "%s", strerror(ENOMEM));
     else if (scan(descriptor, ftrace, failure))
-        survey = survey_scanned(descriptor, ftrace, ledger, failure);
+        survey = read_scanned(descriptor, ftrace, ledger, failure);
     offcpu_ftrace_free(ftrace);
     return survey;
 }

@@ -6,6 +6,6 @@
 #include "offcpuledger.h"
 
 /* Also replays the text if the ledger needs that. Returns NULL without a failure if the file is no trace at all. */
-struct offcpu_survey *survey_trace_file(int descriptor, struct offcpu_ledger *ledger, struct failure *failure);
+struct offcpu_survey *read_trace_file(int descriptor, struct offcpu_ledger *ledger, struct failure *failure);
 
 #endif

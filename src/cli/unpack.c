@@ -2,20 +2,9 @@
 
 #include <archive.h>
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define CHUNK_SIZE 65536
-
-bool fail(struct failure *failure, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(failure->cause, sizeof(failure->cause), format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 bool unpack(int descriptor, chunk_consumer *consume, void *context, struct failure *failure)
 {

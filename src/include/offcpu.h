@@ -158,7 +158,11 @@ struct offcpu_message {
     const char *text;
 };
 
+/* Later versions may have kinds from OFFCPU_KIND_COUNT on. These two return NULL past the last. */
 const char *offcpu_kind_name(enum offcpu_kind kind);
+const char *offcpu_kind_column_name(enum offcpu_kind kind); /* in hotspot */
+/* All names, separated by commas. */
+const char *offcpu_kind_list(void);
 /* NULL for OFFCPU_DECLINED. */
 const char *offcpu_method_name(enum offcpu_method method);
 const char *offcpu_reason_name(enum offcpu_reason reason);
@@ -247,6 +251,11 @@ struct offcpu_charge_options {
     uint64_t fold_ns;  /* 0 keeps every interval and sample */
     bool columns_only; /* no context switches, and so nothing in hotspot's off-CPU time */
 };
+
+/* Set `kinds` from a list of names or "none", and `fold_ns` from a time such as "500us". They return NULL or an error.
+ */
+const char *offcpu_parse_charge(const char *value, struct offcpu_charge_options *options);
+const char *offcpu_parse_fold(const char *value, struct offcpu_charge_options *options);
 
 enum offcpu_verdict {
     OFFCPU_KEEP,   /* hold the record until send_kept() */

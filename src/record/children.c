@@ -1,6 +1,6 @@
 #include "record/children.h"
 
-#include "cli/command.h"
+#include "os/errors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +27,7 @@ static _Noreturn void become(char *const *command, const sigset_t *mask)
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(*command, command);
     int error = errno;
-    complain(*command, strerror(error));
+    print_error(*command, strerror(error));
     _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
@@ -65,13 +65,13 @@ void workload_release(struct workload *workload, bool runs)
     workload->gate = -1;
 }
 
-bool perf_start(struct perf *perf, struct words *words, const sigset_t *mask)
+bool perf_start(struct perf *perf, struct arguments *arguments, const sigset_t *mask)
 {
     int messages[2];
     if (pipe2(perf->control, O_CLOEXEC | O_NONBLOCK) || pipe2(perf->acknowledgements, O_CLOEXEC) ||
         pipe2(messages, O_CLOEXEC))
         return false;
-    words_add(words, "--control=fd:%d,%d", perf->control[0], perf->acknowledgements[1]);
+    arguments_add(arguments, "--control=fd:%d,%d", perf->control[0], perf->acknowledgements[1]);
 
     pid_t pid = fork();
     if (pid == 0) {
@@ -82,7 +82,7 @@ bool perf_start(struct perf *perf, struct words *words, const sigset_t *mask)
         fcntl(perf->control[0], F_SETFD, 0);
         fcntl(perf->acknowledgements[1], F_SETFD, 0);
         dup2(messages[1], STDERR_FILENO);
-        become(words_vector(words), mask);
+        become(arguments_vector(arguments), mask);
     }
     close(messages[1]);
     perf->messages = messages[0];
@@ -99,7 +99,7 @@ void perf_close(struct perf *perf)
     }
 }
 
-void perf_command(const struct perf *perf, const char *verb, const char *event)
+void perf_send(const struct perf *perf, const char *verb, const char *event)
 {
     dprintf(perf->control[1], "%s%s%s\n", verb, *event ? " " : "", event);
 }

@@ -2,7 +2,7 @@
 #ifndef RECORD_CHILDREN_H
 #define RECORD_CHILDREN_H
 
-#include "cli/words.h"
+#include "os/arguments.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -35,11 +35,11 @@ struct perf {
     size_t line_length;
 };
 
-bool perf_start(struct perf *perf, struct words *words, const sigset_t *mask);
+bool perf_start(struct perf *perf, struct arguments *arguments, const sigset_t *mask);
 void perf_close(struct perf *perf);
 
 /* perf acknowledges each command. `event` may be "". */
-void perf_command(const struct perf *perf, const char *verb, const char *event);
+void perf_send(const struct perf *perf, const char *verb, const char *event);
 /* Both read once, and may block. */
 size_t perf_read_acknowledgements(const struct perf *perf);
 void perf_relay_messages(struct perf *perf);

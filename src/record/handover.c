@@ -1,7 +1,7 @@
 #include "record/handover.h"
 
-#include "cli/command.h"
-#include "savedkallsyms.h"
+#include "os/errors.h"
+#include "os/kallsyms.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,15 +43,15 @@ static void save_kallsyms(const char *recording)
 
     int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (copy < 0) {
-        complain(path, strerror(errno));
+        print_error(path, strerror(errno));
         return;
     }
     /* Half a list would give the rest of the kernel the name of its last symbol. */
     if (!copy_kallsyms(copy)) {
-        complain(path, "Warning: the kernel's symbols could not be saved. Is the disk full?");
+        print_error(path, "Warning: the kernel's symbols could not be saved. Is the disk full?");
         unlink(path);
     } else if (!give_to_caller(copy)) {
-        complain(path, strerror(errno));
+        print_error(path, strerror(errno));
     }
     close(copy);
 }
@@ -65,7 +65,7 @@ void hand_over(const char *recording, bool has_kernel_symbols)
     struct stat status;
     if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1) {
         if (!give_to_caller(descriptor))
-            complain(recording, strerror(errno));
+            print_error(recording, strerror(errno));
         if (has_kernel_symbols)
             save_kallsyms(recording);
     }

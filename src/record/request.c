@@ -1,9 +1,9 @@
 #include "record/request.h"
 
-#include "cli/command.h"
+#include "base/numbers.h"
+#include "os/input.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_NUMBER 1000000000
@@ -74,29 +74,27 @@ static const struct {
     {'D', "-D", "record itself switches the events on and off. Start the program first, and attach with -p."},
 };
 
-static bool parse_number(const char *text, const char *expectation, unsigned long *number)
+static bool parse_positive(const char *text, const char *expectation, unsigned long *value)
 {
-    char *rest;
-    *number = strtoul(text, &rest, 10);
-    if (*text >= '0' && *text <= '9' && !*rest && *number >= 1 && *number <= MAX_NUMBER)
-        return true;
-    complain(text, expectation);
-    return false;
+    uint64_t number = 0;
+    if (!parse_number(text, MAX_NUMBER, &number) || !number)
+        print_error(text, expectation);
+    return (*value = (unsigned long)number);
 }
 
 static bool pass_to_perf(struct request *request, int option)
 {
     for (size_t i = 0; i < sizeof(refusals) / sizeof(*refusals); i++) {
         if (refusals[i].option == option) {
-            complain(refusals[i].name, refusals[i].reason);
+            print_error(refusals[i].name, refusals[i].reason);
             return false;
         }
     }
     request->has_other_target |= option == 'u' || option == 'G';
     if (option == OPTION_CALL_GRAPH)
-        words_add(&request->perf_options, "--call-graph=%s", optarg);
+        arguments_add(&request->perf_options, "--call-graph=%s", optarg);
     else
-        words_add(&request->perf_options, "-%c%s", option, optarg ? optarg : "");
+        arguments_add(&request->perf_options, "-%c%s", option, optarg ? optarg : "");
     return true;
 }
 
@@ -116,11 +114,11 @@ static bool take_option(struct request *request, int option)
     case 'a':
         return request->all_cpus = true;
     case 'F':
-        return parse_number(optarg, "-F takes the clock's samples a second.", &request->frequency);
+        return parse_positive(optarg, "-F takes the clock's samples a second.", &request->frequency);
     case OPTION_MAX_RATE:
-        return parse_number(optarg, "--max-rate takes a number of events a second.", &request->max_rate);
+        return parse_positive(optarg, "--max-rate takes a number of events a second.", &request->max_rate);
     case OPTION_PERIOD:
-        return parse_number(optarg, "--period takes a number, best a prime such as 101.", &request->period);
+        return parse_positive(optarg, "--period takes a number, best a prime such as 101.", &request->period);
     case OPTION_EXACT:
         return request->exact = true;
     case OPTION_HARDIRQ:
@@ -155,10 +153,10 @@ static bool take_options(struct request *request, int argc, char **argv)
             break;
         }
         if (option == BARE_WORD || is_perfs) {
-            words_add(&request->perf_options, "%s", word);
+            arguments_add(&request->perf_options, "%s", word);
         } else if (option == ':' || option == '?') {
-            complain(option == '?' && optopt < OPTION_MAX_RATE ? (char[]){'-', (char)optopt, '\0'} : word,
-                     option == ':' ? "The option needs a value." : "No such option. See --help.");
+            print_error(option == '?' && optopt < OPTION_MAX_RATE ? (char[]){'-', (char)optopt, '\0'} : word,
+                        option == ':' ? "The option needs a value." : "No such option. See --help.");
             return false;
         } else if (!take_option(request, option)) {
             return false;
@@ -182,13 +180,13 @@ bool request_parse(struct request *request, int argc, char **argv)
     else if (!request->command && !request_has_target(request) && !request->wants_help)
         fault = "Give a command, -p PID, -a or -C CPUS. See --help.";
     if (fault)
-        complain("record", fault);
+        print_error("record", fault);
     return !fault;
 }
 
 void request_deinit(struct request *request)
 {
-    words_deinit(&request->perf_options);
+    arguments_deinit(&request->perf_options);
 }
 
 bool request_has_target(const struct request *request)

@@ -2,7 +2,7 @@
 #ifndef RECORD_REQUEST_H
 #define RECORD_REQUEST_H
 
-#include "cli/words.h"
+#include "os/arguments.h"
 
 #include <stdbool.h>
 
@@ -14,7 +14,7 @@ struct request {
     const char *perf;
     const char *output;
     char **command; /* or NULL */
-    struct words perf_options;
+    struct arguments perf_options;
 
     /* At most one of these is set. */
     const char *pids;

@@ -1,7 +1,7 @@
 #include "record/system.h"
 
-#include "cli/command.h"
-#include "cli/programs.h"
+#include "os/errors.h"
+#include "os/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,12 +57,12 @@ static bool check_perf(struct system *system, const char *perf)
     int error = read_output((char *[]){(char *)perf, "version", "--build-options", NULL}, options, sizeof(options));
     system->has_zstd = strstr(options, "zstd: [ on");
     if (error && error != ENOENT)
-        complain(perf, strerror(error));
+        print_error(perf, strerror(error));
     else if (error || !strstr(options, "perf version"))
-        complain(perf, "perf is not installed. Install it (Debian: linux-perf), or name it with --perf.");
+        print_error(perf, "perf is not installed. Install it (Debian: linux-perf), or name it with --perf.");
     else if (strstr(options, "libtraceevent: [ OFF"))
-        complain(perf, "This perf was built without libtraceevent, and cannot record tracepoints. Install a build "
-                       "that has it, and name it with --perf.");
+        print_error(perf, "This perf was built without libtraceevent, and cannot record tracepoints. Install a build "
+                          "that has it, and name it with --perf.");
     else
         return true;
     return false;
@@ -89,7 +89,7 @@ static bool find_tracefs(struct system *system)
             return true;
     }
     bool is_missing = may_read(places[0], "events/" SOFTIRQ_ENTRY "/id") && access("/sys/kernel/tracing/events", F_OK);
-    complain(
+    print_error(
         places[0],
         is_missing
             ? "The tracepoints are not there. Run as root, or have root run: mount -t tracefs none /sys/kernel/tracing"
@@ -111,10 +111,10 @@ static bool check_permission(const struct system *system)
 {
     if (can_sample(PERF_TYPE_TRACEPOINT, system_tracepoint(system, SOFTIRQ_ENTRY), PERF_SAMPLE_RAW))
         return true;
-    complain("perf_event_open", errno == EACCES || errno == EPERM
-                                    ? "No permission to record tracepoints. Run as root (in a container, with "
-                                      "CAP_PERFMON), or have root run: sysctl kernel.perf_event_paranoid=-1"
-                                    : strerror(errno));
+    print_error("perf_event_open", errno == EACCES || errno == EPERM
+                                       ? "No permission to record tracepoints. Run as root (in a container, with "
+                                         "CAP_PERFMON), or have root run: sysctl kernel.perf_event_paranoid=-1"
+                                       : strerror(errno));
     return false;
 }
 
@@ -129,8 +129,9 @@ static bool check_kernel_addresses(void)
     if (symbols)
         fclose(symbols);
     if (!has_address)
-        complain("/proc/kallsyms", "Warning: kernel addresses are hidden, so kernel frames will have no names, and the "
-                                   "clock cannot check the figures. As root, run: sysctl kernel.kptr_restrict=0");
+        print_error("/proc/kallsyms",
+                    "Warning: kernel addresses are hidden, so kernel frames will have no names, and the "
+                    "clock cannot check the figures. As root, run: sysctl kernel.kptr_restrict=0");
     return has_address;
 }
 

@@ -1,6 +1,7 @@
 #include "record/targets.h"
 
-#include "cli/command.h"
+#include "base/numbers.h"
+#include "os/errors.h"
 
 #include <dirent.h>
 #include <err.h>
@@ -35,17 +36,16 @@ static bool contains(const struct array *numbers, int number)
 
 static bool parse_list(const char *text, bool takes_ranges, struct array *numbers)
 {
-    for (char *rest; *text >= '0' && *text <= '9'; text = rest + 1) {
-        long first = strtol(text, &rest, 10);
-        long last = takes_ranges && *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
-        if (last < first || last > (takes_ranges ? MAX_CPU : MAX_ID))
-            return false;
-        for (; first <= last; first++)
-            add_number(numbers, first);
-        if (*rest != ',')
-            return !*rest;
+    struct array ranges = {0};
+    bool is_valid =
+        (takes_ranges || !strchr(text, '-')) && !parse_ranges(text, takes_ranges ? MAX_CPU : MAX_ID, &ranges);
+    for (size_t i = 0; is_valid && i < ranges.count; i++) {
+        const struct offcpu_range *range = (const struct offcpu_range *)ranges.items + i;
+        for (uint64_t number = range->first; number <= range->last; number++)
+            add_number(numbers, (long)number);
     }
-    return false;
+    array_deinit(&ranges);
+    return is_valid;
 }
 
 static void list_numbered_entries(const char *folder, struct array *numbers)
@@ -116,7 +116,7 @@ static bool add_processes(struct targets *targets, const char *list)
     }
     array_deinit(&pids);
     if (fault)
-        complain(list, fault);
+        print_error(list, fault);
     else
         add_descendants(targets);
     return !fault;
@@ -128,11 +128,11 @@ bool targets_init(struct targets *targets, const struct request *request)
     if (request->pids)
         return add_processes(targets, request->pids);
     if (request->tids && !parse_list(request->tids, false, &targets->tids)) {
-        complain(request->tids, "-t takes thread ids, separated by commas.");
+        print_error(request->tids, "-t takes thread ids, separated by commas.");
         return false;
     }
     if (request->cpus && !parse_list(request->cpus, true, &targets->cpus)) {
-        complain(request->cpus, "-C takes CPUs, such as 0,2-3.");
+        print_error(request->cpus, "-C takes CPUs, such as 0,2-3.");
         return false;
     }
     bool takes_all_cpus = request_has_target(request) && !request->tids && !request->cpus;
@@ -148,7 +148,7 @@ void targets_deinit(struct targets *targets)
     array_deinit(&targets->cpus);
 }
 
-static void add_pid_option(const struct array *pids, struct words *words)
+static void add_pid_option(const struct array *pids, struct arguments *arguments)
 {
     char *list = NULL;
     size_t size = 0;
@@ -157,18 +157,18 @@ static void add_pid_option(const struct array *pids, struct words *words)
         fprintf(stream, "%s%d", i ? "," : "", number_at(pids, i));
     if (!stream || fclose(stream))
         errx(EXIT_FAILURE, "Out of memory.");
-    words_add(words, "--pid=%s", list);
+    arguments_add(arguments, "--pid=%s", list);
     free(list);
 }
 
-void targets_add_options(const struct targets *targets, const struct request *request, struct words *words)
+void targets_add_options(const struct targets *targets, const struct request *request, struct arguments *arguments)
 {
     if (targets->pids.count)
-        add_pid_option(&targets->pids, words);
+        add_pid_option(&targets->pids, arguments);
     else if (request->tids)
-        words_add(words, "--tid=%s", request->tids);
+        arguments_add(arguments, "--tid=%s", request->tids);
     else if (request->cpus)
-        words_add(words, "--cpu=%s", request->cpus);
+        arguments_add(arguments, "--cpu=%s", request->cpus);
     else if (request->all_cpus)
-        words_add(words, "--all-cpus");
+        arguments_add(arguments, "--all-cpus");
 }

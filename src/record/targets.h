@@ -18,6 +18,6 @@ bool targets_init(struct targets *targets, const struct request *request);
 void targets_deinit(struct targets *targets);
 
 void targets_add_process(struct targets *targets, pid_t pid);
-void targets_add_options(const struct targets *targets, const struct request *request, struct words *words);
+void targets_add_options(const struct targets *targets, const struct request *request, struct arguments *arguments);
 
 #endif

@@ -1,5 +1,5 @@
 // ftrace text in its several layouts, and the small traces that other tools get wrong.
-#include "core/statement.h"
+#include "core/summary.h"
 
 #include <gmock/gmock.h>
 
@@ -43,7 +43,7 @@ TEST(Ftrace, ReadsEveryLayoutAlike)
             SCOPED_TRACE(text);
             Reading reading;
             reading.pieceSize = pieceSize;
-            const Statement statement = Statement::ofText(text, reading);
+            const Summary statement = Summary::ofText(text, reading);
             EXPECT_THAT(statement.table(), ElementsAre("NET_RX 1 25000", "PCIe PME 1 5000"));
             EXPECT_THAT(statement.quality(), IsEmpty());
             EXPECT_STREQ(statement.budget(812).thread.name, "nginx");
@@ -56,8 +56,7 @@ TEST(Ftrace, KeepsAwkwardTaskNamesWhole)
 {
     for (const char *name : {"Web Content", "kworker/u8:1-ev", "a-1 [2] (3)", "(sd-pam)", "#x", "CPU:1 [EVENTS]"}) {
         for (const char *tgid : {"", "(  40)"}) {
-            const Statement statement =
-                Statement::ofText(nestedPair(name + std::string("-41 ") + tgid + " [000] ..s."));
+            const Summary statement = Summary::ofText(nestedPair(name + std::string("-41 ") + tgid + " [000] ..s."));
             EXPECT_STREQ(statement.budget(41).thread.name, name);
             EXPECT_EQ(statement.budget(41).thread.pid, *tgid ? 40 : 41);
         }
@@ -73,7 +72,7 @@ TEST(Ftrace, ReadsBothSpellingsOfASwitch)
     for (const char *fields :
          {"prev_comm=a b prev_pid=7 prev_prio=120 prev_state=S ==> next_comm=c:1 next_pid=9 next_prio=120",
           "a b:7 [120] S ==> c:1:9 [120]"}) {
-        const Statement statement = Statement::ofText(std::string(start).append(fields).append(end));
+        const Summary statement = Summary::ofText(std::string(start).append(fields).append(end));
         EXPECT_THAT(usesOf(statement.budget(7)), ElementsAre(3000, 1000, 0, 0, 0, 6000, 0));
         EXPECT_THAT(usesOf(statement.budget(9)), ElementsAre(6000, 0, 0, 0, 0, 4000, 0));
         EXPECT_STREQ(statement.budget(7).thread.name, "a b");
@@ -83,18 +82,18 @@ TEST(Ftrace, ReadsBothSpellingsOfASwitch)
 
 TEST(Ftrace, SaysWhatItCannotRead)
 {
-    EXPECT_EQ(Statement::ofText("hello [1] world\n").finding(), OFFCPU_FTRACE_NOT_A_TRACE);
-    EXPECT_EQ(Statement::ofText("# tracer: nop\n#\n").finding(), OFFCPU_FTRACE_READABLE);
-    EXPECT_EQ(Statement::ofText("# tracer: nop\n sh-1  0d.s1  12us : softirq_entry: vec=1\n").finding(),
+    EXPECT_EQ(Summary::ofText("hello [1] world\n").finding(), OFFCPU_FTRACE_NOT_A_TRACE);
+    EXPECT_EQ(Summary::ofText("# tracer: nop\n#\n").finding(), OFFCPU_FTRACE_READABLE);
+    EXPECT_EQ(Summary::ofText("# tracer: nop\n sh-1  0d.s1  12us : softirq_entry: vec=1\n").finding(),
               OFFCPU_FTRACE_OTHER_LAYOUT);
-    EXPECT_EQ(Statement::ofText("sh-1 [000] ..s. 123456789: softirq_entry: vec=1\n").finding(),
+    EXPECT_EQ(Summary::ofText("sh-1 [000] ..s. 123456789: softirq_entry: vec=1\n").finding(),
               OFFCPU_FTRACE_COUNTS_TICKS);
 }
 
 TEST(Ftrace, AnOverwrittenRingGivesLowerBounds)
 {
-    const Statement statement =
-        Statement::ofText("# entries-in-buffer/entries-written: 4/10   #P:2\n" + nestedPair("a-1 [000] ..s."));
+    const Summary statement =
+        Summary::ofText("# entries-in-buffer/entries-written: 4/10   #P:2\n" + nestedPair("a-1 [000] ..s."));
     EXPECT_THAT(statement.quality(), ElementsAre(Pair("lost_records", 6)));
     EXPECT_TRUE(statement.figures("NET_RX").is_lower_bound);
     EXPECT_THAT(statement.messages(), HasSubstr("buffer_size_kb"));
@@ -102,7 +101,7 @@ TEST(Ftrace, AnOverwrittenRingGivesLowerBounds)
 
 TEST(Ftrace, AThreadMayRunOnACpuWhoseRingBeginsLater)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         # entries-in-buffer/entries-written: 7/10   #P:2
         0 0 5 s softirq_entry: vec=3
         10 0 5 s softirq_exit: vec=3
@@ -118,7 +117,7 @@ TEST(SmallTrace, IdleTasksInterleavedOnTwoCpus)
 {
     Reading reading;
     reading.query.grouping = OFFCPU_BY_CPU;
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 0 s softirq_entry: vec=1
         110 1 0 s softirq_entry: vec=1
         115 1 0 s contention_begin: 0xa0 (flags=SPIN)
@@ -127,7 +126,7 @@ TEST(SmallTrace, IdleTasksInterleavedOnTwoCpus)
         129 0 0 s contention_end: 0xa0 (ret=0)
         130 0 0 s softirq_exit: vec=1
         170 1 0 s softirq_exit: vec=1)",
-                                                        reading);
+                                                    reading);
     EXPECT_THAT(statement.table(), ElementsAre("1 TIMER 1 60", "0 TIMER 1 30", "0 spinlock 1 9", "1 spinlock 1 7"));
     EXPECT_EQ(statement.figures("1 TIMER").off_cpu_ns, 0U);
     EXPECT_EQ(statement->budget_count, 0U);
@@ -135,7 +134,7 @@ TEST(SmallTrace, IdleTasksInterleavedOnTwoCpus)
 
 TEST(SmallTrace, EntryEntryExit)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 s softirq_entry: vec=3
         900 0 5 s softirq_entry: vec=3
         910 0 5 s softirq_exit: vec=3)");
@@ -150,10 +149,10 @@ TEST(SmallTrace, EntryLostAndAMuchLaterExit)
         {"CPU:0 [EVENTS DROPPED]", 1},  {"t5-5 [0 softirq_exit: vec=3", 1},
     };
     for (const auto &[notice, count] : notices) {
-        const Statement statement = Statement::ofShortTrace("100 0 5 s softirq_entry: vec=3\n"
-                                                            "200 1 6 s softirq_entry: vec=1\n"
-                                                            "230 1 6 s softirq_exit: vec=1\n" +
-                                                            notice + "\n5000000000 0 5 s softirq_exit: vec=3");
+        const Summary statement = Summary::ofShortTrace("100 0 5 s softirq_entry: vec=3\n"
+                                                        "200 1 6 s softirq_entry: vec=1\n"
+                                                        "230 1 6 s softirq_exit: vec=1\n" +
+                                                        notice + "\n5000000000 0 5 s softirq_exit: vec=3");
         EXPECT_THAT(statement.table(), ElementsAre("TIMER 1 30")) << notice;
         EXPECT_EQ(statement.quality()["lost_inside"], 1U);
         EXPECT_EQ(statement.quality()["lost_records"], count);
@@ -163,7 +162,7 @@ TEST(SmallTrace, EntryLostAndAMuchLaterExit)
 
 TEST(SmallTrace, ExitAndEntryAtOneTimestamp)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 s softirq_entry: vec=3
         120 0 5 s softirq_exit: vec=3
         120 0 5 s softirq_entry: vec=3
@@ -174,7 +173,7 @@ TEST(SmallTrace, ExitAndEntryAtOneTimestamp)
 
 TEST(SmallTrace, ARaiseDuringARunBelongsToTheNext)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . softirq_raise: vec=3
         103 0 5 s softirq_entry: vec=3
         110 0 5 s softirq_raise: vec=3
@@ -191,7 +190,7 @@ TEST(SmallTrace, ARaiseDuringARunBelongsToTheNext)
 
 TEST(SmallTrace, TwoHandlersOnOneLine)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 h irq_handler_entry: irq=10 name=usb
         102 0 5 h irq_handler_exit: irq=10 ret=unhandled
         103 0 5 h irq_handler_entry: irq=10 name=eth0
@@ -206,7 +205,7 @@ TEST(SmallTrace, TwoHandlersOnOneLine)
 
 TEST(SmallTrace, ATimerInterruptHasNoHandlerEvent)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 s softirq_entry: vec=3
         110 0 5 H local_timer_entry: vector=236
         135 0 5 H local_timer_exit: vector=236
@@ -217,7 +216,7 @@ TEST(SmallTrace, ATimerInterruptHasNoHandlerEvent)
 
 TEST(SmallTrace, AnIpiNestsInItsHandler)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 h irq_handler_entry: irq=1 name=IPI
         102 0 5 h ipi_entry: (Rescheduling interrupts)
         109 0 5 h ipi_exit: (Rescheduling interrupts)
@@ -227,7 +226,7 @@ TEST(SmallTrace, AnIpiNestsInItsHandler)
 
 TEST(SmallTrace, AVectorOutOfRange)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . softirq_raise: vec=4000
         101 0 5 s softirq_entry: vec=10
         110 0 5 s softirq_exit: vec=99999999999999999999999

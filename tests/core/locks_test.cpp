@@ -1,5 +1,5 @@
 // Lock waits: their phases, their nesting, and those that have no end.
-#include "core/statement.h"
+#include "core/summary.h"
 
 #include <gmock/gmock.h>
 
@@ -32,14 +32,14 @@ std::vector<std::string> threeWaitsBy(offcpu_grouping grouping, offcpu_name_filt
     reading.variables = {{0xffffffff82000000, "big_lock"}, {0x1000, "a_per_cpu_variable"}};
     if (filter)
         reading.query.*filter = {items.data(), items.size()};
-    return Statement::ofShortTrace(threeWaits, reading).table();
+    return Summary::ofShortTrace(threeWaits, reading).table();
 }
 
 } // namespace
 
 TEST(Locks, AMutexWaitBegunOnOneCpuAndEndedOnAnother)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_begin: 0xa0 (flags=SPIN|MUTEX)
         110 0 5 . contention_begin: 0xa0 (flags=MUTEX)
         112 0 5 . out
@@ -55,7 +55,7 @@ TEST(Locks, AMutexWaitBegunOnOneCpuAndEndedOnAnother)
 
 TEST(Locks, WithoutSwitchesTheFlagsTellTheSleep)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_begin: 0xa0 (flags=SPIN|MUTEX)
         110 0 5 . contention_begin: 0xa0 (flags=MUTEX)
         500 1 5 . contention_end: 0xa0 (ret=0)
@@ -68,15 +68,15 @@ TEST(Locks, AMutexThatYieldsWhileSpinningDoesNotSpinThen)
 {
     const std::string begin = "100 0 5 . contention_begin: 0xa0 (flags=SPIN|MUTEX)\n";
     const std::string end = "305 1 5 . contention_begin: 0xa0 (flags=MUTEX)\n310 1 5 . contention_end: 0xa0 (ret=0)";
-    const offcpu_figures seen = Statement::ofShortTrace(begin + "110 0 5 . out\n300 1 5 . in\n" + end).figures("mutex");
+    const offcpu_figures seen = Summary::ofShortTrace(begin + "110 0 5 . out\n300 1 5 . in\n" + end).figures("mutex");
     EXPECT_EQ(seen.total_ns, 210U);
     EXPECT_EQ(seen.spin_ns, 15U);
-    EXPECT_EQ(Statement::ofShortTrace(begin + end).figures("mutex").spin_ns, 0U);
+    EXPECT_EQ(Summary::ofShortTrace(begin + end).figures("mutex").spin_ns, 0U);
 }
 
 TEST(Locks, NestAtOneAddressOnPreemptRt)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         0 1 6 . out
         100 0 5 . contention_begin: 0xa0 (flags=RT)
         110 0 5 . contention_begin: 0xa0 (flags=SPIN)
@@ -91,7 +91,7 @@ TEST(Locks, NestAtOneAddressOnPreemptRt)
 
 TEST(Locks, AnInterruptKeepsItsSpinAndIsTakenOutOfAnother)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_begin: (____ptrval____) (flags=SPIN)
         110 0 5 h local_timer_entry: vector=236
         112 0 5 h contention_begin: (____ptrval____) (flags=SPIN)
@@ -106,7 +106,7 @@ TEST(Locks, AnInterruptKeepsItsSpinAndIsTakenOutOfAnother)
 
 TEST(Locks, FinishedWaitsGainNothingFromAQuietTail)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_begin: 0xa0 (flags=SPIN)
         104 0 5 . contention_end: 0xa0 (ret=0)
         200 0 5 . contention_begin: 0xb0 (flags=SPIN|MUTEX)
@@ -120,7 +120,7 @@ TEST(Locks, AWaitThatIsOpenCountsUpToTheEnd)
 {
     for (const auto &[flags, name] : std::map<std::string, std::string>{{"SPIN", "spinlock"}, {"", "semaphore"}}) {
         const std::string begin = "100 0 5 . contention_begin: 0xa0 (flags=" + flags + ')';
-        const Statement statement = Statement::ofShortTrace((finishedWait + begin).append(aSecondLater));
+        const Summary statement = Summary::ofShortTrace((finishedWait + begin).append(aSecondLater));
         EXPECT_EQ(statement.figures(name).total_ns, 1000000000U);
         EXPECT_EQ(statement.figures(name).unfinished, 1U);
         EXPECT_THAT(statement.messages(), HasSubstr("unfinished"));
@@ -151,7 +151,7 @@ TEST(Locks, AWaitWhoseEndWasLostNeverCounts)
     };
     for (const auto &[trace, reason] : cases) {
         SCOPED_TRACE(trace);
-        const Statement statement = Statement::ofShortTrace(trace + aSecondLater);
+        const Summary statement = Summary::ofShortTrace(trace + aSecondLater);
         EXPECT_EQ(statement.quality()[reason], 1U);
         for (size_t i = 0; i < statement->group_count; ++i)
             EXPECT_LE(statement->groups[i].total.figures.total_ns, 110U);
@@ -159,12 +159,12 @@ TEST(Locks, AWaitWhoseEndWasLostNeverCounts)
 
     Reading reading;
     reading.lostSamples = 1;
-    EXPECT_THAT(Statement::ofShortTrace(spin + aSecondLater, reading).table(), ElementsAre("rwsem:W 1 1"));
+    EXPECT_THAT(Summary::ofShortTrace(spin + aSecondLater, reading).table(), ElementsAre("rwsem:W 1 1"));
 }
 
 TEST(Locks, ALostEndDoesNotStretchTheNextWait)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_end: 0xa0 (ret=0)
         200 0 5 . contention_begin: 0xa0 (flags=SPIN|MUTEX)
         900 0 5 . contention_begin: 0xa0 (flags=SPIN|MUTEX)
@@ -187,7 +187,7 @@ TEST(Locks, GroupByAddressThreadAndCgroup)
                             "ffffffff82000040 big_lock+0x40 rwsem:R 1 10"));
     EXPECT_THAT(threeWaitsBy(OFFCPU_BY_THREAD), ElementsAre("5 spinlock 1 30", "5 mutex 1 20", "6 rwsem:R 1 10"));
     EXPECT_THAT(threeWaitsBy(OFFCPU_BY_CGROUP), ElementsAre("/a spinlock 1 30", "/b mutex 1 20", "/b rwsem:R 1 10"));
-    EXPECT_EQ(Statement::ofShortTrace(threeWaits).figures("rwsem:R").failed, 1U);
+    EXPECT_EQ(Summary::ofShortTrace(threeWaits).figures("rwsem:R").failed, 1U);
 }
 
 TEST(Locks, FilterByTypeLockStackAndCgroup)
@@ -205,7 +205,7 @@ TEST(Locks, FilterByTypeLockStackAndCgroup)
 
 TEST(Locks, TheOwnerIsWhoReleasedDuringTheWait)
 {
-    const Statement statement = Statement::ofShortTrace(R"(
+    const Summary statement = Summary::ofShortTrace(R"(
         100 0 5 . contention_begin: 0xa0 (flags=MUTEX)
         150 1 7 . contended_release: 0xb0 @up_read,other
         190 1 6 . contended_release: 0xa0 @__mutex_unlock_slowpath,pipe_release,__fput

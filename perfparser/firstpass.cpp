@@ -1,0 +1,34 @@
+#include "passes.h"
+
+#include "filereading.h"
+#include "firstpasshook.h"
+
+#include <QBuffer>
+
+namespace
+{
+
+SurveyPointer firstPass(int descriptor, const pass_options &options)
+{
+    FileReading reading(descriptor);
+
+    // In its statistics mode, PerfUnwind orders the events but opens no binary.
+    FirstPassHook hook(reading.header(), options);
+    QBuffer statistics;
+    statistics.open(QIODevice::WriteOnly);
+    PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
+    unwind.setHook(&hook);
+    reading.feed(&unwind, options, [&] {
+        return !options.reads_events_only && (reading.isCut() || offcpu_survey_needs_records(hook.survey()));
+    });
+    return hook.takeSurvey();
+}
+
+} // namespace
+
+offcpu_survey *read_first_pass(int descriptor, const pass_options *options, failure *failure)
+{
+    offcpu_survey *result = nullptr;
+    runReading([&] { result = firstPass(descriptor, *options).release(); }, failure);
+    return result;
+}

@@ -1,0 +1,38 @@
+// The second pass of a report: feeds the records to a ledger, and unwinds and names the stacks that it asks for.
+#pragma once
+
+#include "offcpuledger.h"
+#include "recordfeeder.h"
+#include "stackids.h"
+
+class SecondPassHook final : public RecordFeeder
+{
+public:
+    SecondPassHook(const pass_options &options, offcpu_ledger *ledger);
+    void attach(PerfUnwind *unwind);
+
+    void tracing(const PerfTracingData & /*tracingData*/) override {}
+    void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
+    void stringDefined(qint32 id, const QByteArray &string) override;
+    void locationDefined(qint32 id, const PerfUnwind::Location &location) override;
+    void symbolDefined(qint32 locationId, const PerfUnwind::Symbol &symbol) override;
+    bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
+    void holdEvent(const QByteArray & /*buffer*/) override {}
+    void finish() override;
+
+private:
+    bool feed(const offcpu_record &record) override;
+    offcpu_stack currentStack(size_t skippedFrames);
+    const offcpu_frame *frames(offcpu_stack stack, size_t *count);
+    const char *text(qint32 id) const;
+
+    offcpu_ledger *m_ledger;
+    PerfUnwind *m_unwind = nullptr;
+    const PerfRecordSample *m_currentSample = nullptr;
+
+    QHash<qint32, QByteArray> m_strings;
+    QHash<qint32, qint32> m_parents;
+    QHash<qint32, PerfUnwind::Symbol> m_functions;
+    StackIds m_stacks;
+    std::vector<offcpu_frame> m_frames;
+};

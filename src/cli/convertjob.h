@@ -1,0 +1,30 @@
+/* Converts one recording. The output gets its name only when it is whole and on disk. */
+#ifndef CLI_CONVERTJOB_H
+#define CLI_CONVERTJOB_H
+
+#include "cli/stream.h"
+#include "os/arguments.h"
+
+#include <sys/types.h>
+
+struct job {
+    const char *input;
+    const char *output;
+
+    char *draft; /* its path; NULL unless the job is running */
+    FILE *file;
+    FILE *messages; /* the parser's */
+    pid_t parser;
+    int stream;
+    int error;
+    struct stream_progress progress;
+};
+
+/* Sets `error` and returns false on failure. Either way, job_finish() must follow. */
+bool job_start(struct job *job, const struct arguments *parser_command);
+/* Reads once. Returns false when the job is ready to be finished. */
+bool job_copy(struct job *job);
+/* Passes on the parser's messages, and complains about a failure. Returns whether the output was written. */
+bool job_finish(struct job *job);
+
+#endif

@@ -1,0 +1,128 @@
+#include "aggregate/aggregate.h"
+
+#include "aggregate/filter.h"
+
+static struct span_request request_for(const struct offcpu_query *query)
+{
+    struct span_request request = {
+        .wants_callers = query->grouping == OFFCPU_BY_CALLER,
+        .wants_frames = query->grouping == OFFCPU_BY_STACK,
+        .wants_kernel_frames = query->lock_frames.count,
+        .wants_lock_symbols = query->grouping == OFFCPU_BY_ADDRESS || query->locks.count,
+        .wants_handlers = query->grouping == OFFCPU_BY_HANDLER,
+        .from = query->from,
+        .to = query->to ? query->to : UINT64_MAX,
+    };
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        request.kinds |= passes_kind(query, kind) ? 1U << kind : 0;
+    /* A lock's caller is a kernel function. */
+    if (request.wants_frames || request.wants_callers)
+        request.kinds_with_stacks = request.kinds & ~(request.wants_callers ? 1U << OFFCPU_LOCK : 0);
+    return request;
+}
+
+void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query)
+{
+    *aggregate =
+        (struct aggregate){.query = *query, .request = request_for(query), .has_filters = filters_anything(query)};
+    table_init(&aggregate->thread_times, sizeof(uint64_t), sizeof(struct thread_times));
+    handlers_init(&aggregate->handlers);
+    subtotals_init(&aggregate->subtotals);
+    subtotals_init(&aggregate->latencies);
+    subtotals_init(&aggregate->owners);
+}
+
+void aggregate_deinit(struct aggregate *aggregate)
+{
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        array_deinit(&aggregate->slowest[kind]);
+    subtotals_deinit(&aggregate->owners);
+    subtotals_deinit(&aggregate->latencies);
+    subtotals_deinit(&aggregate->subtotals);
+    handlers_deinit(&aggregate->handlers);
+    table_deinit(&aggregate->thread_times, NULL);
+}
+
+static struct line_key key_of_thread(const struct offcpu_row *row, const struct thread *thread)
+{
+    /* All idle tasks share a line. */
+    return (struct line_key){.row = row,
+                             .thread = thread->tid > 0 ? thread : NULL,
+                             .number = thread->tid > 0 ? (uint64_t)thread->tid : 0,
+                             .is_known = thread->tid >= 0};
+}
+
+static struct line_key key_of(enum offcpu_grouping grouping, const struct span *span)
+{
+    static const struct site unknown;
+    const struct site *site = span->site ? span->site : &unknown;
+    struct line_key key = {.row = span->row};
+    switch (grouping) {
+    case OFFCPU_BY_THREAD:
+        return key_of_thread(span->row, span->thread);
+    case OFFCPU_BY_CPU:
+        key.is_known = span->place.cpu != OFFCPU_UNKNOWN_CPU;
+        key.number = key.is_known ? span->place.cpu : 0;
+        return key;
+    case OFFCPU_BY_CGROUP:
+        key.text = thread_cgroup(span->thread, span->place.time);
+        break;
+    case OFFCPU_BY_CALLER:
+    case OFFCPU_BY_STACK:
+        key.text = grouping == OFFCPU_BY_CALLER ? site->caller : site->frames;
+        break;
+    case OFFCPU_BY_ADDRESS:
+        key.text = site->lock_symbol;
+        key.number = span->wait ? span->wait->address : 0;
+        break;
+    default:
+        break;
+    }
+    key.is_known = key.text || key.number;
+    return key;
+}
+
+static void add_to_lines(struct aggregate *aggregate, const struct span *span)
+{
+    enum offcpu_kind kind = span->row->kind;
+    if (span->feeds & FEEDS_LATENCIES)
+        subtotals_add(&aggregate->latencies, &(struct line_key){.row = span->row}, span);
+    if (span->feeds & FEEDS_SLOWEST)
+        aggregate->out_of_memory |= !slowest_offer(&aggregate->slowest[kind], aggregate->query.slowest, span);
+
+    bool needs_stack = aggregate->request.kinds_with_stacks & 1U << kind;
+    if (span->feeds & (needs_stack ? FEEDS_STACKS : FEEDS_TOTALS)) {
+        const struct line_key key = key_of(aggregate->query.grouping, span);
+        aggregate->has_named_stacks |= needs_stack && key.is_known;
+        subtotals_add(&aggregate->subtotals, &key, span);
+    }
+    if (span->feeds & FEEDS_TOTALS && span->wait && span->wait->owner) {
+        struct line_key key = key_of_thread(span->row, span->wait->owner);
+        key.text = span->wait->owner_frames;
+        subtotals_add(&aggregate->owners, &key, span);
+    }
+}
+
+void aggregate_take(void *context, const struct span *span)
+{
+    struct aggregate *aggregate = context;
+    bool passes = !aggregate->has_filters || passes_span(&aggregate->query, span);
+    /* Intervals and activities are cut at the ends of the range. Sums and samples count where they begin. */
+    bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY;
+    if (span->feeds & FEEDS_THREAD_TIMES && (is_cut || passes)) {
+        struct thread_times *times = table_obtain(&aggregate->thread_times, &(uint64_t){span->thread->index});
+        aggregate->out_of_memory |= !times;
+        if (times)
+            thread_times_add(times, span, &aggregate->request);
+    }
+    if (passes && span->feeds & FEEDS_HANDLERS)
+        aggregate->out_of_memory |= !handlers_add(&aggregate->handlers, span);
+    else if (passes && span->row && aggregate->request.kinds & 1U << span->row->kind)
+        add_to_lines(aggregate, span);
+}
+
+bool aggregate_ran_out_of_memory(const struct aggregate *aggregate)
+{
+    return aggregate->out_of_memory || aggregate->subtotals.out_of_memory || aggregate->latencies.out_of_memory ||
+           aggregate->owners.out_of_memory;
+}

@@ -1,0 +1,35 @@
+/*
+ * Adds up spans to answer one query. It knows nothing of where they come from. Its memory grows with the number of
+ * threads and keys, not with that of spans.
+ */
+#ifndef OFFCPU_AGGREGATE_AGGREGATE_H
+#define OFFCPU_AGGREGATE_AGGREGATE_H
+
+#include "aggregate/handlers.h"
+#include "aggregate/slowest.h"
+#include "aggregate/subtotal.h"
+#include "aggregate/threadtimes.h"
+
+struct aggregate {
+    struct offcpu_query query;
+    struct span_request request;
+    bool has_filters;
+    bool has_named_stacks;
+    bool out_of_memory;
+
+    struct table thread_times;
+    struct handlers handlers;
+    struct subtotals subtotals;
+    struct subtotals latencies;
+    struct subtotals owners;
+    struct array slowest[KIND_COUNT];
+};
+
+void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);
+void aggregate_deinit(struct aggregate *aggregate);
+
+/* For a span_sink. Rows, threads and texts that the span points to must outlive the aggregate's use. */
+void aggregate_take(void *context, const struct span *span);
+bool aggregate_ran_out_of_memory(const struct aggregate *aggregate);
+
+#endif

@@ -1,0 +1,120 @@
+#include "aggregate/durations.h"
+
+#include "base/saturate.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LEADING_BITS 7
+
+struct bucket {
+    uint64_t floor_ns;
+    uint64_t count;
+    uint64_t total_ns;
+};
+
+void durations_deinit(struct durations *durations)
+{
+    array_deinit(&durations->buckets);
+}
+
+static unsigned bit_count(uint64_t ns)
+{
+    return ns ? 64 - (unsigned)__builtin_clzll(ns) : 0;
+}
+
+static struct bucket *bucket_at(const struct durations *durations, size_t index)
+{
+    return (struct bucket *)durations->buckets.items + index;
+}
+
+static bool add_bucket(struct durations *durations, const struct bucket *addend)
+{
+    size_t count = durations->buckets.count;
+    size_t index = 0;
+    for (size_t end = count; index < end;) {
+        size_t middle = (index + end) / 2;
+        if (bucket_at(durations, middle)->floor_ns < addend->floor_ns)
+            index = middle + 1;
+        else
+            end = middle;
+    }
+
+    if (index < count && bucket_at(durations, index)->floor_ns == addend->floor_ns) {
+        struct bucket *bucket = bucket_at(durations, index);
+        bucket->count += addend->count;
+        bucket->total_ns = saturating_sum(bucket->total_ns, addend->total_ns);
+        return true;
+    }
+    if (!array_append(&durations->buckets, sizeof(*addend)))
+        return false;
+    memmove(bucket_at(durations, index + 1), bucket_at(durations, index), (count - index) * sizeof(*addend));
+    *bucket_at(durations, index) = *addend;
+    return true;
+}
+
+static void add_summary(struct durations *durations, const struct durations *other)
+{
+    if (!durations->count || other->min_ns < durations->min_ns)
+        durations->min_ns = other->min_ns;
+    if (!durations->count || other->max_ns > durations->max_ns) {
+        durations->max_ns = other->max_ns;
+        durations->max_at = other->max_at;
+    }
+    durations->count += other->count;
+    durations->sum_of_squares += other->sum_of_squares;
+}
+
+bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
+{
+    unsigned dropped_bits = bit_count(ns) > LEADING_BITS ? bit_count(ns) - LEADING_BITS : 0;
+    if (!add_bucket(durations, &(struct bucket){ns >> dropped_bits << dropped_bits, 1, ns}))
+        return false;
+    add_summary(durations, &(struct durations){1, ns, ns, start, (double)ns * (double)ns, {0}});
+    return true;
+}
+
+bool durations_merge(struct durations *durations, const struct durations *other)
+{
+    for (size_t i = 0; i < other->buckets.count; i++) {
+        if (!add_bucket(durations, bucket_at(other, i)))
+            return false;
+    }
+    if (other->count)
+        add_summary(durations, other);
+    return true;
+}
+
+/* By nearest rank. */
+static uint64_t percentile(const struct durations *durations, uint64_t percent)
+{
+    uint64_t rank = (durations->count * percent + 99) / 100;
+    if (rank == durations->count)
+        return durations->max_ns;
+    const struct bucket *bucket = bucket_at(durations, 0);
+    for (; rank > bucket->count; bucket++)
+        rank -= bucket->count;
+    return bucket->total_ns / bucket->count;
+}
+
+void durations_describe(const struct durations *durations, struct offcpu_figures *figures)
+{
+    figures->has_durations = durations->count;
+    if (!durations->count)
+        return;
+    figures->min_ns = durations->min_ns;
+    figures->max_ns = durations->max_ns;
+    figures->max_at = durations->max_at;
+    figures->p50_ns = percentile(durations, 50);
+    figures->p99_ns = percentile(durations, 99);
+
+    double total_ns = 0;
+    for (size_t i = 0; i < durations->buckets.count; i++) {
+        const struct bucket *bucket = bucket_at(durations, i);
+        figures->histogram[bit_count(bucket->floor_ns)] += bucket->count;
+        total_ns += (double)bucket->total_ns;
+    }
+    double count = (double)durations->count;
+    if (durations->count > 1)
+        figures->deviation_ns = sqrt(fmax(0, durations->sum_of_squares - total_ns * total_ns / count) / (count - 1));
+}

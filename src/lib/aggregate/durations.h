@@ -1,0 +1,29 @@
+/*
+ * The distribution of the lengths of intervals, in bounded memory. A zeroed one is empty.
+ *
+ * Lengths that agree in their 7 leading bits share a bucket, whose mean stands for them.
+ */
+#ifndef OFFCPU_AGGREGATE_DURATIONS_H
+#define OFFCPU_AGGREGATE_DURATIONS_H
+
+#include "base/array.h"
+#include "offcpuledger.h"
+
+struct durations {
+    uint64_t count;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    uint64_t max_at;
+    double sum_of_squares;
+    struct array buckets; /* those in use, the shortest first */
+};
+
+void durations_deinit(struct durations *durations);
+
+/* These return false when out of memory. */
+bool durations_add(struct durations *durations, uint64_t ns, uint64_t start);
+bool durations_merge(struct durations *durations, const struct durations *other);
+
+void durations_describe(const struct durations *durations, struct offcpu_figures *figures);
+
+#endif

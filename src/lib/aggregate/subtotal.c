@@ -1,0 +1,110 @@
+#include "aggregate/subtotal.h"
+
+#include "base/saturate.h"
+#include "base/statistics.h"
+#include "model/error.h"
+
+#include <math.h>
+
+void spread_add(struct spread *spread, uint64_t ns)
+{
+    spread->count++;
+    spread->total_ns += (double)ns;
+    spread->sum_of_squares += (double)ns * (double)ns;
+}
+
+uint64_t spread_error_ns(const struct spread *spread, uint64_t part_ns, uint64_t row_ns, uint64_t row_error_ns)
+{
+    if (part_ns >= row_ns)
+        return row_error_ns;
+    /* A Poisson count of n reaches up to about n + 1.96 sqrt(n) + 2. */
+    double mean_ns = spread->count ? spread->total_ns / (double)spread->count : 0;
+    double own_error_ns = Z_95 * sqrt(spread->sum_of_squares) + 2 * mean_ns;
+    return saturating_round(fmax(own_error_ns, (double)row_error_ns * (double)part_ns / (double)row_ns));
+}
+
+void subtotals_init(struct subtotals *subtotals)
+{
+    *subtotals = (struct subtotals){0};
+    table_init(&subtotals->by_key, sizeof(struct line_key), sizeof(struct subtotal));
+}
+
+static void deinit_subtotal(void *subtotal)
+{
+    durations_deinit(&((struct subtotal *)subtotal)->durations);
+}
+
+void subtotals_deinit(struct subtotals *subtotals)
+{
+    table_deinit(&subtotals->by_key, deinit_subtotal);
+}
+
+struct subtotal *subtotals_obtain(struct subtotals *subtotals, const struct line_key *key)
+{
+    struct subtotal *subtotal = table_obtain(&subtotals->by_key, key);
+    subtotals->out_of_memory |= !subtotal;
+    return subtotal;
+}
+
+void subtotals_add(struct subtotals *subtotals, const struct line_key *key, const struct span *span)
+{
+    struct subtotal *subtotal = subtotals_obtain(subtotals, key);
+    if (!subtotal)
+        return;
+    uint64_t ns = span_listed_ns(span);
+    subtotal->count += span->count;
+    subtotal->total_ns = saturating_sum(subtotal->total_ns, ns);
+    subtotal->off_cpu_ns += span->delays_thread ? span->net_ns : 0;
+    subtotal->borrowed_variance += (double)ns * span->borrowed_worth_ns;
+    if (span->feeds & FEEDS_LENGTHS)
+        subtotals->out_of_memory |= !durations_add(&subtotal->durations, ns, span->place.time);
+    if (span->type == SPAN_SAMPLE)
+        spread_add(&subtotal->spread, ns);
+
+    subtotal->lacks_failures |= !(span->feeds & FEEDS_FAILURES);
+    subtotal->failed += span->has_failed;
+    subtotal->failed_ns += span->has_failed ? ns : 0;
+    subtotal->spin_ns += span->wait ? span->wait->spin_ns : 0;
+    subtotal->unfinished += span->wait && span->wait->is_unfinished;
+}
+
+struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct coverage *coverage)
+{
+    const struct offcpu_row *row = subtotal->key.row;
+    struct offcpu_figures figures = {.method = row->method, .is_lower_bound = row->is_lower_bound};
+    if (row->method == OFFCPU_DECLINED)
+        return figures;
+
+    figures.count = subtotal->count;
+    figures.total_ns = subtotal->total_ns;
+    figures.has_off_cpu = true;
+    figures.off_cpu_ns = subtotal->off_cpu_ns;
+    /* Stacks are lent by time, so these need not be the intervals that ran under them. */
+    if (subtotal->borrowed_variance > 0 && subtotal->total_ns < row->total_ns) {
+        uint64_t own_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
+        figures.method = OFFCPU_ESTIMATED;
+        figures.count = 0;
+        figures.error_ns =
+            saturating_round(error_of_independent((double)own_ns, Z_95 * sqrt(subtotal->borrowed_variance)));
+        return figures;
+    }
+    if (row->method != OFFCPU_MEASURED) {
+        figures.count = row->lacks_count || coverage->samples_lack_counts ? 0 : subtotal->count;
+        figures.has_count = figures.count;
+        figures.error_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
+        /* A part with only measured intervals may still have had the time of three samples. */
+        if (!subtotal->spread.count)
+            figures.error_ns = saturating_round(fmax((double)figures.error_ns, 3 * (double)coverage->mean_sample_ns));
+        return figures;
+    }
+
+    figures.has_count = true;
+    if (subtotal->durations.count == subtotal->count)
+        durations_describe(&subtotal->durations, &figures);
+    figures.has_failures = !subtotal->lacks_failures && row->kind != OFFCPU_SOFTIRQ;
+    figures.failed = figures.has_failures ? subtotal->failed : 0;
+    figures.failed_ns = figures.has_failures ? subtotal->failed_ns : 0;
+    figures.spin_ns = subtotal->spin_ns;
+    figures.unfinished = subtotal->unfinished;
+    return figures;
+}

@@ -1,0 +1,159 @@
+#include "aggregate/summary.h"
+
+#include "aggregate/filter.h"
+#include "aggregate/groups.h"
+#include "base/saturate.h"
+#include "model/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct thread_listing {
+    struct summary *summary;
+    const struct row_totals *totals;
+};
+
+void *summary_append(struct summary *summary, struct array *array, size_t size)
+{
+    void *item = array_append(array, size);
+    summary->out_of_memory |= !item;
+    return item;
+}
+
+static struct row_totals add_up_rows(const struct coverage *coverage)
+{
+    struct row_totals totals = {.softirq_method = OFFCPU_MEASURED};
+    memcpy(totals.has_kind, coverage->measures_kind, sizeof(totals.has_kind));
+    struct error_sum error = {0};
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++) {
+        totals.has_kind[row->kind] |= row->method != OFFCPU_DECLINED;
+        if (kind_table[row->kind].use != OFFCPU_USE_SOFTIRQ)
+            continue;
+        totals.softirq_method = row->method > totals.softirq_method ? row->method : totals.softirq_method;
+        totals.softirq_ns = saturating_sum(totals.softirq_ns, row->total_ns);
+        error_add_shared(&error, (double)row->error_ns);
+    }
+    totals.softirq_error_ns = saturating_round(error_bound(error));
+    for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++)
+        totals.is_lower_bound |= totals.has_kind[row->kind] && (row->is_lower_bound || row->method == OFFCPU_DECLINED);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        totals.has_use[kind_table[kind].use] |= totals.has_kind[kind];
+    return totals;
+}
+
+static void add_thread(void *context, void *entry)
+{
+    const struct thread_listing *listing = context;
+    struct summary *summary = listing->summary;
+    const struct thread_times *times = entry;
+    if (times->thread->tid <= 0 || !passes_thread(&summary->aggregate->query, times->thread))
+        return;
+    const struct offcpu_budget split = thread_times_split(times, &summary->coverage, listing->totals);
+    struct offcpu_budget *slot = split.wall_ns ? summary_append(summary, &summary->threads, sizeof(*slot)) : NULL;
+    if (slot)
+        *slot = split;
+}
+
+static uint64_t busy_ns(const struct offcpu_budget *split)
+{
+    return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
+}
+
+static int compare_threads(const void *first_split, const void *second_split)
+{
+    const struct offcpu_budget *first = first_split;
+    const struct offcpu_budget *second = second_split;
+    if (busy_ns(first) != busy_ns(second))
+        return busy_ns(first) > busy_ns(second) ? -1 : 1;
+    return (first->thread.tid > second->thread.tid) - (first->thread.tid < second->thread.tid);
+}
+
+static void add_threads(struct summary *summary, const struct row_totals *totals)
+{
+    const struct aggregate *aggregate = summary->aggregate;
+    if (filters_more_than_threads_and_time(&aggregate->query) ||
+        !memchr(totals->has_kind, true, sizeof(totals->has_kind)))
+        return;
+    table_visit(&aggregate->thread_times, add_thread, &(struct thread_listing){summary, totals});
+    if (summary->threads.count)
+        qsort(summary->threads.items, summary->threads.count, sizeof(struct offcpu_budget), compare_threads);
+}
+
+static void add_slowest(struct summary *summary, const struct array *intervals)
+{
+    for (size_t i = 0; i < intervals->count; i++) {
+        const struct slow_interval *slow = (const struct slow_interval *)intervals->items + i;
+        struct offcpu_slow_interval *slot =
+            slow->row->method == OFFCPU_DECLINED ? NULL : summary_append(summary, &summary->slowest, sizeof(*slot));
+        if (slot) {
+            *slot = slow->interval;
+            slot->thread = thread_identity(slow->thread);
+        }
+    }
+}
+
+static void fill_statement(struct summary *summary)
+{
+    const struct span_request *request = &summary->aggregate->request;
+    const struct coverage *coverage = &summary->coverage;
+    uint64_t start = coverage->start > request->from ? coverage->start : request->from;
+    uint64_t end = coverage->end < request->to ? coverage->end : request->to;
+    struct offcpu_statement *statement = &summary->statement;
+    *statement = (struct offcpu_statement){
+        .grouping = summary->aggregate->query.grouping,
+        .start = start < end ? start : end,
+        .end = end,
+        .budgets = summary->threads.items,
+        .budget_count = summary->threads.count,
+        .groups = summary->groups.items,
+        .group_count = summary->groups.count,
+        .latencies = summary->latencies.items,
+        .latency_count = summary->latencies.count,
+        .owners = summary->owners.items,
+        .owner_count = summary->owners.count,
+        .slowest = summary->slowest.items,
+        .slowest_count = summary->slowest.count,
+    };
+    memcpy(statement->quality, coverage->quality, sizeof(statement->quality));
+    for (size_t kind = 0; kind < OFFCPU_KIND_COUNT; kind++) {
+        statement->has_kind[kind] = summary->kinds[kind].has_time;
+        statement->is_exact[kind] = summary->kinds[kind].is_exact;
+        statement->hidden_groups[kind] = summary->kinds[kind].hidden_groups;
+    }
+}
+
+bool summary_init(struct summary *summary, const struct aggregate *aggregate, const struct coverage *coverage)
+{
+    *summary = (struct summary){.aggregate = aggregate, .coverage = *coverage};
+    const struct row_totals totals = add_up_rows(coverage);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        summary->kinds[kind].has_time = totals.has_kind[kind];
+        summary->kinds[kind].is_exact = totals.has_kind[kind] && !totals.is_lower_bound &&
+                                        (kind != OFFCPU_SOFTIRQ || totals.softirq_method == OFFCPU_MEASURED);
+        add_slowest(summary, &aggregate->slowest[kind]);
+    }
+    add_threads(summary, &totals);
+    groups_build(summary);
+    groups_list(summary, &aggregate->latencies, &summary->latencies);
+    groups_list(summary, &aggregate->owners, &summary->owners);
+    fill_statement(summary);
+    return !summary->out_of_memory && !aggregate_ran_out_of_memory(aggregate);
+}
+
+void summary_deinit(struct summary *summary)
+{
+    array_deinit(&summary->threads);
+    array_deinit(&summary->lines);
+    array_deinit(&summary->groups);
+    array_deinit(&summary->latencies);
+    array_deinit(&summary->owners);
+    array_deinit(&summary->slowest);
+}
+
+struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind)
+{
+    if ((int)KIND_COUNT > OFFCPU_KIND_COUNT && kind >= OFFCPU_KIND_COUNT)
+        return ((const struct summary *)statement)->kinds[kind];
+    return (struct kind_summary){statement->has_kind[kind], statement->is_exact[kind], statement->hidden_groups[kind]};
+}

@@ -1,0 +1,37 @@
+/* The answer to a query, made from an aggregate without changing it. */
+#ifndef OFFCPU_AGGREGATE_SUMMARY_H
+#define OFFCPU_AGGREGATE_SUMMARY_H
+
+#include "aggregate/aggregate.h"
+
+struct kind_summary {
+    bool has_time;
+    bool is_exact; /* a missing line means exactly zero */
+    size_t hidden_groups;
+};
+
+struct summary {
+    struct offcpu_statement statement; /* first, for summary_of_kind(). Its messages are left to the caller. */
+    struct kind_summary kinds[KIND_COUNT];
+    const struct aggregate *aggregate;
+    struct coverage coverage;
+    bool out_of_memory;
+
+    struct array threads;
+    struct array lines;
+    struct array groups;
+    struct array latencies;
+    struct array owners;
+    struct array slowest;
+};
+
+/* Returns false when out of memory. It has to be deinitialized either way, as a zeroed one may be. */
+bool summary_init(struct summary *summary, const struct aggregate *aggregate, const struct coverage *coverage);
+void summary_deinit(struct summary *summary);
+
+/* Returns NULL when out of memory, and remembers that. */
+void *summary_append(struct summary *summary, struct array *array, size_t size);
+/* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
+struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
+
+#endif

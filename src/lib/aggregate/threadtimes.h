@@ -1,0 +1,33 @@
+/* Splits one thread's wall time into its uses. */
+#ifndef OFFCPU_AGGREGATE_THREADTIMES_H
+#define OFFCPU_AGGREGATE_THREADTIMES_H
+
+#include "aggregate/subtotal.h"
+
+struct thread_times {
+    uint64_t index;
+    const struct thread *thread;
+    uint64_t activity_ns[ACTIVITY_COUNT];
+    uint64_t net_ns[OFFCPU_USE_COUNT];
+    uint64_t own_softirq_ns;
+    uint64_t landed_softirq_ns;
+    uint64_t slept_ns;
+    uint64_t meant_to_sleep_ns;
+    struct spread spread;
+};
+
+/* What the rows say about the time of any thread. */
+struct row_totals {
+    bool has_kind[KIND_COUNT];
+    bool has_use[OFFCPU_USE_COUNT];
+    bool is_lower_bound;
+    enum offcpu_method softirq_method;
+    uint64_t softirq_ns;
+    uint64_t softirq_error_ns;
+};
+
+void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request);
+struct offcpu_budget thread_times_split(const struct thread_times *times, const struct coverage *coverage,
+                                        const struct row_totals *totals);
+
+#endif

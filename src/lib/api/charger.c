@@ -1,0 +1,170 @@
+/* Hands the attributor's charges and the recording's own samples to the timeline. */
+#include "api/survey.h"
+#include "base/saturate.h"
+#include "hotspot/timeline.h"
+#include "trace/secondpass.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct offcpu_charger {
+    struct offcpu_charge_options options;
+    struct offcpu_host host;
+    struct second_pass second_pass;
+    struct timeline timeline;
+    struct messages messages;
+
+    bool adds_off_cpu_time;
+    bool adds_waits; /* ours, or stacks for the scheduler's */
+    uint64_t lag_ns; /* no record changes the output that is this much older */
+};
+
+static offcpu_stack current_stack(void *context, size_t skipped_frames)
+{
+    const struct offcpu_charger *charger = context;
+    return charger->host.current_stack(charger->host.context, skipped_frames);
+}
+
+static bool folds(const struct offcpu_charger *charger, const struct event *event)
+{
+    return charger->options.fold_ns && event->info && event->info->is_foldable &&
+           second_pass_charges(&charger->second_pass, event->info->family);
+}
+
+/* Such an entry is counted when its exit comes, under the stack that the two share. */
+static bool awaits_exit(const struct offcpu_charger *charger, const struct event *event)
+{
+    return event->type == EVENT_ENTRY && !first_pass_found_unpaired(charger->second_pass.first, event);
+}
+
+static void count_sample(struct offcpu_charger *charger, const struct event *event, offcpu_stack stack)
+{
+    const struct offcpu_sample sample = {
+        .place = event->place,
+        .stack = stack,
+        .column = OFFCPU_COLUMN_EVENT,
+        .event = (size_t)(event->info - charger->second_pass.first->catalog.infos),
+        .cost = event->cost,
+    };
+    timeline_count(&charger->timeline, &sample, event->ordinal);
+}
+
+static void on_span(void *context, const struct span *span)
+{
+    struct offcpu_charger *charger = context;
+    struct span shown = *span;
+    shown.delays_thread &= !charger->options.columns_only;
+    timeline_charge(&charger->timeline, &shown);
+}
+
+static void on_closed(void *context, const struct event *entry, offcpu_stack stack)
+{
+    if (folds(context, entry) && awaits_exit(context, entry))
+        count_sample(context, entry, stack);
+}
+
+static bool adds_off_cpu_time(const struct offcpu_survey *survey, unsigned kinds)
+{
+    for (size_t i = 0; i < offcpu_survey_row_count(survey); i++) {
+        const struct offcpu_row *row = offcpu_survey_row(survey, i);
+        if (kinds & 1U << row->kind && row->off_cpu_ns)
+            return true;
+    }
+    return false;
+}
+
+struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const struct offcpu_charge_options *options,
+                                          const struct offcpu_host *host)
+{
+    struct offcpu_charger *charger = malloc(sizeof(*charger));
+    if (!charger)
+        return NULL;
+    *charger = (struct offcpu_charger){.options = *options, .host = *host};
+    if (charger->options.fold_ns > OFFCPU_MAX_FOLD_NS)
+        charger->options.fold_ns = OFFCPU_MAX_FOLD_NS;
+    second_pass_init(&charger->second_pass, &survey->pass, options->kinds,
+                     &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL});
+    charger->adds_off_cpu_time = !options->columns_only && adds_off_cpu_time(survey, options->kinds);
+    charger->adds_waits =
+        charger->adds_off_cpu_time || (!options->columns_only && survey->pass.catalog.has_wait_stand_ins);
+    charger->lag_ns = saturating_sum(second_pass_lag_ns(&charger->second_pass), charger->options.fold_ns);
+    timeline_init(&charger->timeline, &(struct timeline_options){
+                                          .host = &charger->host,
+                                          .fold_ns = charger->options.fold_ns,
+                                          .adds_waits = charger->adds_waits,
+                                          .has_switch_records = survey->pass.threads.has_switch_records,
+                                      });
+    return charger;
+}
+
+void offcpu_charger_free(struct offcpu_charger *charger)
+{
+    if (!charger)
+        return;
+    second_pass_deinit(&charger->second_pass);
+    timeline_deinit(&charger->timeline);
+    messages_deinit(&charger->messages);
+    free(charger);
+}
+
+static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct event *event)
+{
+    if (!folds(charger, event)) {
+        const struct event_info *info = event->info;
+        bool has_label = charger->adds_waits && info && (info->names_waits || info->stands_in_for_waits);
+        timeline_keep(&charger->timeline, event->record, event->ordinal,
+                      has_label ? &(struct label){.stack = current_stack(charger, 0)} : NULL,
+                      has_label && info->names_waits);
+        return OFFCPU_KEEP;
+    }
+    offcpu_stack stack_of_pair = charger->second_pass.stack_of_pair;
+    if (!awaits_exit(charger, event))
+        count_sample(charger, event, stack_of_pair ? stack_of_pair : current_stack(charger, 0));
+    return OFFCPU_FOLDED;
+}
+
+static bool ran_out_of_memory(const struct offcpu_charger *charger)
+{
+    return charger->timeline.queue.out_of_memory || charger->messages.out_of_memory;
+}
+
+int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_record *record)
+{
+    if (second_pass_feed(&charger->second_pass, record))
+        return -ENOMEM;
+    if (charger->second_pass.threads.end > charger->lag_ns)
+        timeline_send_before(&charger->timeline, charger->second_pass.threads.end - charger->lag_ns);
+
+    enum offcpu_verdict verdict = fold_or_keep(charger, &charger->second_pass.event);
+    return ran_out_of_memory(charger) ? -ENOMEM : (int)verdict;
+}
+
+int offcpu_charger_finish(struct offcpu_charger *charger)
+{
+    if (second_pass_finish(&charger->second_pass))
+        return -ENOMEM;
+    uint64_t unplaced_ns = timeline_finish(&charger->timeline);
+
+    second_pass_note_borrowed_stacks(&charger->second_pass, &charger->messages);
+    if (unplaced_ns)
+        messages_add(&charger->messages, OFFCPU_WARNING,
+                     "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "
+                     "off-CPU Time. The (ns) columns have all of it.",
+                     unplaced_ns);
+    if (charger->adds_off_cpu_time && charger->second_pass.first->catalog.has_clock)
+        messages_add(&charger->messages, OFFCPU_NOTE,
+                     "Interrupt time is in off-CPU Time, and also in the clock samples (cycles, cpu-clock). Do not add "
+                     "the two.");
+    return ran_out_of_memory(charger) ? -ENOMEM : 0;
+}
+
+size_t offcpu_charger_message_count(const struct offcpu_charger *charger)
+{
+    return charger->messages.items.count;
+}
+
+const struct offcpu_message *offcpu_charger_message(const struct offcpu_charger *charger, size_t index)
+{
+    return messages_at(&charger->messages, index);
+}

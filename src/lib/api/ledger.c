@@ -1,0 +1,87 @@
+/* Connects the spans of a traced recording to an aggregate. */
+#include "aggregate/compare.h"
+#include "api/querywarnings.h"
+#include "api/survey.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct offcpu_ledger {
+    struct offcpu_listener listener;
+    struct span_source source;
+    struct aggregate aggregate;
+    struct summary summary;
+    struct messages messages;
+};
+
+struct offcpu_ledger *offcpu_ledger_new(const struct offcpu_query *query)
+{
+    struct offcpu_ledger *ledger = calloc(1, sizeof(*ledger));
+    if (!ledger)
+        return NULL;
+    ledger->listener.spans = &ledger->source;
+    aggregate_init(&ledger->aggregate, query);
+    span_source_init(&ledger->source, &ledger->aggregate.request,
+                     &(struct span_sink){&ledger->aggregate, aggregate_take});
+    return ledger;
+}
+
+void offcpu_ledger_free(struct offcpu_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    messages_deinit(&ledger->messages);
+    summary_deinit(&ledger->summary);
+    span_source_deinit(&ledger->source);
+    aggregate_deinit(&ledger->aggregate);
+    free(ledger);
+}
+
+const struct offcpu_listener *offcpu_ledger_listener(struct offcpu_ledger *ledger)
+{
+    return &ledger->listener;
+}
+
+bool offcpu_ledger_needs_stacks(const struct offcpu_ledger *ledger)
+{
+    return span_source_kinds_for_second_pass(&ledger->source) != 0;
+}
+
+void offcpu_ledger_begin_replay(struct offcpu_ledger *ledger, const struct offcpu_unwinder *unwinder)
+{
+    span_source_begin_second_pass(&ledger->source, unwinder);
+}
+
+int offcpu_ledger_replay(struct offcpu_ledger *ledger, const struct offcpu_record *record)
+{
+    return second_pass_feed(&ledger->source.second, record);
+}
+
+int offcpu_ledger_end_replay(struct offcpu_ledger *ledger)
+{
+    bool failed = second_pass_finish(&ledger->source.second) || span_source_ran_out_of_memory(&ledger->source) ||
+                  aggregate_ran_out_of_memory(&ledger->aggregate);
+    return failed ? -ENOMEM : 0;
+}
+
+const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
+{
+    const struct coverage coverage = span_source_coverage(&ledger->source);
+    if (!summary_init(&ledger->summary, &ledger->aggregate, &coverage) ||
+        span_source_ran_out_of_memory(&ledger->source))
+        return NULL;
+
+    const struct offcpu_message *message;
+    for (size_t i = 0; (message = messages_at(&ledger->source.first->messages, i)); i++)
+        messages_add(&ledger->messages, message->severity, "%s", message->text);
+    warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
+    ledger->summary.statement.messages = ledger->messages.items.items;
+    ledger->summary.statement.message_count = ledger->messages.items.count;
+    return ledger->messages.out_of_memory ? NULL : &ledger->summary.statement;
+}
+
+struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, const struct offcpu_statement *after,
+                                         size_t *count)
+{
+    return compare_summaries(before, after, count);
+}

@@ -1,0 +1,74 @@
+#include "api/querywarnings.h"
+
+#include "aggregate/filter.h"
+#include "trace/warnings.h"
+
+static void warn_about_switches(const struct catalog *catalog, const struct summary *summary, struct messages *messages)
+{
+    if (summary->threads.count && !summary->coverage.has_switches)
+        messages_add(messages, OFFCPU_NOTE, "Without context switches, running cannot be told from off-CPU time. %s",
+                     catalog->recorder->cure_for_switches);
+    else if (summary->threads.count && summary->coverage.misses_cpus)
+        messages_add(messages, OFFCPU_NOTE,
+                     "Not every CPU was recorded, so a thread that is not seen may be running on another.");
+}
+
+static void warn_about_lock_names(const struct span_source *source, struct messages *messages)
+{
+    const struct span_request *request = &source->request;
+    const struct catalog *catalog = &source->first->catalog;
+    const struct family *locks = catalog_locks(catalog);
+    bool wants_locks = request->kinds & 1U << OFFCPU_LOCK;
+    if (!locks && wants_locks && !(request->kinds & 1U << OFFCPU_SOFTIRQ))
+        messages_add(messages, OFFCPU_WARNING,
+                     "The recording has no lock events. Record them with: " RECORD_LOCKS_COMMAND);
+
+    const struct offcpu_row *row = rows_first(&source->first->rows, OFFCPU_LOCK);
+    if (!locks || !row || row->method == OFFCPU_DECLINED)
+        return;
+    bool needs_frames = request->wants_kernel_frames || (request->wants_callers && wants_locks);
+    bool lacks_symbols = source->lock_sites.has_looked_up && !source->lock_sites.has_symbols;
+    if (needs_frames && !locks->entry->has_stack)
+        messages_add(messages, OFFCPU_WARNING,
+                     "The lock events have no stacks, so their callers are unknown. Record them with perf and -g.");
+    else if ((needs_frames || request->wants_lock_symbols) && lacks_symbols && catalog->recorder->can_have_symbols)
+        messages_add(messages, needs_frames ? OFFCPU_WARNING : OFFCPU_NOTE,
+                     "No kernel symbol was found for any lock wait. Give the recorded kernel's with --kallsyms.");
+}
+
+static void warn_about_handlers(const struct span_source *source, const struct summary *summary,
+                                struct messages *messages)
+{
+    if (!source->first->catalog.clock)
+        messages_add(messages, OFFCPU_WARNING,
+                     "Finding handlers needs clock samples with stacks, and the recording has none. Record them "
+                     "with: " RECORD_COMMAND);
+    else if (summary->lines.count && !source->has_handler_symbols)
+        messages_add(
+            messages, OFFCPU_WARNING,
+            "Finding handlers needs kernel symbols, and none was found. Give the recorded kernel's with --kallsyms.");
+}
+
+void warn_about_query(const struct span_source *source, const struct summary *summary, struct messages *messages)
+{
+    const struct aggregate *aggregate = summary->aggregate;
+    const struct offcpu_query *query = &aggregate->query;
+    warn_about_switches(&source->first->catalog, summary, messages);
+    warn_about_lock_names(source, messages);
+    if (source->request.wants_callers && source->has_second_pass && !aggregate->has_named_stacks &&
+        aggregate->subtotals.by_key.count)
+        messages_add(messages, OFFCPU_WARNING,
+                     "The callers of interrupts are unknown. They need a perf recording with stacks, and the recorded "
+                     "machine's symbols from --sysroot or --kallsyms.");
+    if (source->has_second_pass)
+        second_pass_note_borrowed_stacks(&source->second, messages);
+    if (source->request.wants_handlers)
+        warn_about_handlers(source, summary, messages);
+
+    bool has_rows = rows_at(&source->first->rows, 0);
+    if (has_rows && (query->grouping == OFFCPU_BY_CGROUP || query->cgroups.count) &&
+        !source->first->threads.has_cgroups)
+        messages_add(messages, OFFCPU_WARNING, "The recording has no cgroups. Record with perf and --all-cgroups.");
+    else if (has_rows && filters_anything(query) && !summary->lines.count)
+        messages_add(messages, OFFCPU_NOTE, "No interval passes the filters.");
+}

@@ -1,0 +1,87 @@
+#include "api/survey.h"
+
+#include <stdlib.h>
+
+struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording)
+{
+    struct offcpu_survey *survey = malloc(sizeof(*survey));
+    if (!survey || !first_pass_init(&survey->pass, recording, recording->listener ? recording->listener->spans : NULL))
+        return survey;
+    offcpu_survey_free(survey);
+    return NULL;
+}
+
+void offcpu_survey_free(struct offcpu_survey *survey)
+{
+    if (survey)
+        first_pass_deinit(&survey->pass);
+    free(survey);
+}
+
+bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
+{
+    return survey->pass.catalog.family_count > 0;
+}
+
+bool offcpu_survey_needs_records(const struct offcpu_survey *survey)
+{
+    return first_pass_needs_records(&survey->pass);
+}
+
+void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope)
+{
+    survey->pass.threads.declared_scope = scope;
+}
+
+void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey)
+{
+    survey->pass.misses_cpus = true;
+}
+
+int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,
+                           uint64_t counter, bool is_throttled)
+{
+    return throttles_note(&survey->pass.throttles, &survey->pass.catalog, place, event, counter, is_throttled);
+}
+
+int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record)
+{
+    return first_pass_feed(&survey->pass, record);
+}
+
+void offcpu_survey_note_damage(struct offcpu_survey *survey, const char *text, bool lacks_records)
+{
+    survey->pass.lacks_records |= lacks_records;
+    messages_add(&survey->pass.messages, OFFCPU_WARNING, "%s%s", text,
+                 lacks_records ? " The totals are lower bounds." : "");
+}
+
+int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
+{
+    return first_pass_finish(&survey->pass, lost_samples);
+}
+
+size_t offcpu_survey_row_count(const struct offcpu_survey *survey)
+{
+    return survey->pass.rows.in_order.count;
+}
+
+const struct offcpu_row *offcpu_survey_row(const struct offcpu_survey *survey, size_t index)
+{
+    return rows_at(&survey->pass.rows, index);
+}
+
+size_t offcpu_survey_message_count(const struct offcpu_survey *survey)
+{
+    return survey->pass.messages.items.count;
+}
+
+const struct offcpu_message *offcpu_survey_message(const struct offcpu_survey *survey, size_t index)
+{
+    return messages_at(&survey->pass.messages, index);
+}
+
+uint64_t offcpu_survey_quality(const struct offcpu_survey *survey, enum offcpu_reason reason)
+{
+    return (unsigned)reason < OFFCPU_REASON_COUNT ? survey->pass.pairer.quality[reason] : 0;
+}

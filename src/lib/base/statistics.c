@@ -1,0 +1,56 @@
+#include "base/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define UNSEEN_TAIL_DEVIATIONS 2.0
+
+void tally_add(struct tally *tally, double value)
+{
+    tally->count++;
+    tally->sum += value;
+    tally->squares += value * value;
+    tally->max = fmax(tally->max, value);
+}
+
+double tally_mean(const struct tally *tally)
+{
+    return tally->count > 0 ? tally->sum / tally->count : 0;
+}
+
+double tally_deviation(const struct tally *tally, double draws)
+{
+    return sqrt(fmax(0, tally->squares - tally->sum * tally->sum / fmax(draws, 1)));
+}
+
+double tally_bound(const struct tally *tally, double draws)
+{
+    return Z_95 * tally_deviation(tally, draws) + UNSEEN_TAIL_DEVIATIONS * tally_mean(tally) * sqrt(tally->count) +
+           tally->max;
+}
+
+bool values_add(struct array *values, double value)
+{
+    double *added = array_append(values, sizeof(*added));
+    if (added)
+        *added = value;
+    return added;
+}
+
+static int compare_values(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+}
+
+void values_sort(struct array *values)
+{
+    if (values->count)
+        qsort(values->items, values->count, sizeof(double), compare_values);
+}
+
+double values_quantile(const struct array *values, double fraction)
+{
+    if (!values->count)
+        return 0;
+    return ((const double *)values->items)[lround(fmin(1, fmax(0, fraction)) * (double)(values->count - 1))];
+}

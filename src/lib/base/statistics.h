@@ -1,0 +1,35 @@
+/* Sums and order statistics. */
+#ifndef OFFCPU_BASE_STATISTICS_H
+#define OFFCPU_BASE_STATISTICS_H
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+#define Z_95 1.96
+
+/* A zeroed tally is empty. */
+struct tally {
+    double count;
+    double sum;
+    double squares;
+    double max;
+};
+
+void tally_add(struct tally *tally, double value);
+double tally_mean(const struct tally *tally);
+/* The standard error of the sum, if it came from that many draws of which the rest gave 0. */
+double tally_deviation(const struct tally *tally, double draws);
+/*
+ * The 95% bound on that sum. Durations have heavy tails, which a sample mostly misses, so the normal bound is widened
+ * by an allowance that shrinks with the sample, and by one more of its largest.
+ */
+double tally_bound(const struct tally *tally, double draws);
+
+/* An array of doubles. */
+bool values_add(struct array *values, double value);
+void values_sort(struct array *values);
+/* Of sorted values; 0 if there are none. */
+double values_quantile(const struct array *values, double fraction);
+
+#endif

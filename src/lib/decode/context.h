@@ -1,0 +1,30 @@
+/* What a sample's kernel stack says about the interrupt that it was taken in. It goes by function names. */
+#ifndef OFFCPU_DECODE_CONTEXT_H
+#define OFFCPU_DECODE_CONTEXT_H
+
+#include "model/span.h"
+
+enum context_type {
+    CONTEXT_THREAD,
+    CONTEXT_SOFTIRQ,
+    CONTEXT_HARDIRQ,
+    CONTEXT_UNNAMED, /* there are kernel frames, but no symbols for them */
+};
+
+#define UNKNOWN_VECTOR UINT64_MAX
+
+struct context {
+    enum context_type type;
+    bool is_in_perf; /* the time of recording another sample */
+
+    /* CONTEXT_SOFTIRQ only */
+    size_t inner_frames; /* those inside the kernel's loop over the vectors */
+    uint64_t vector;
+    enum softirq_origin origin;
+};
+
+struct context context_of(const struct offcpu_record *record);
+/* Whether a kernel function only leads into an interrupt, or records it. */
+bool is_interrupt_code(const char *name);
+
+#endif

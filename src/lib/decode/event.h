@@ -1,0 +1,70 @@
+/* A record, decoded to what it means for the later stages. */
+#ifndef OFFCPU_DECODE_EVENT_H
+#define OFFCPU_DECODE_EVENT_H
+
+#include "decode/catalog.h"
+#include "model/kinds.h"
+#include "model/rows.h"
+#include "model/threadstate.h"
+
+enum event_type {
+    EVENT_OTHER,
+    EVENT_ENTRY,
+    EVENT_EXIT,
+    EVENT_CALIBRATION, /* of the STEP_ENTRY just before or after it */
+    EVENT_UNPAIRABLE,  /* an entry or exit that is thinned, or of an event that was not chosen */
+    EVENT_RAISE,
+    EVENT_LOCK_BEGIN,
+    EVENT_LOCK_END,
+    EVENT_LOCK_RELEASE,
+    EVENT_BAD_PAYLOAD,
+    EVENT_SCHED_SWITCH,
+    EVENT_SWITCH_OUT,
+    EVENT_SWITCH_IN,
+    EVENT_THREAD_START,
+    EVENT_THREAD_END,
+    EVENT_COMM,
+    EVENT_LOST,
+};
+
+enum softirq_flag {
+    SOFTIRQ_FLAG_UNKNOWN,
+    SOFTIRQ_FLAG_CLEAR,
+    SOFTIRQ_FLAG_SET,
+};
+
+struct event {
+    enum event_type type;
+    uint64_t ordinal;                   /* the record's position; the same in both passes */
+    struct offcpu_place place;          /* as recorded: the tid of a reaped thread is -1 */
+    int32_t tid;                        /* also for a reaped thread, if the payload has it */
+    const struct offcpu_record *record; /* valid only while the event is being handled */
+    struct thread *thread;
+    bool repeats_switch; /* another copy of sched_switch has reported this switch */
+
+    /* Samples only */
+    const struct event_info *info;
+    uint64_t cost;
+    uint64_t subject;
+    uint32_t detail; /* a lock's flags, or a return value */
+    uint8_t context; /* TRACE_FLAGS_OF_CONTEXT, if the softirq flag is known */
+    enum softirq_flag softirq_flag;
+    struct offcpu_row *row; /* NULL if the sample does not name its interval */
+
+    /* A pass can set these on an entry, and finds them again in its interval. */
+    offcpu_stack stack;
+    enum softirq_origin origin;
+    const struct site *site;
+};
+
+/* Also tracks the event's thread. */
+int event_decode(struct event *event, const struct catalog *catalog, struct rows *rows, struct threads *threads,
+                 const struct offcpu_record *record);
+
+/* Whether an interrupt at this event holds up an ordinary thread. */
+static inline bool event_delays_thread(const struct event *event)
+{
+    return event->place.tid > 0 && !event->thread->serves_interrupts && !event->thread->ended_at;
+}
+
+#endif

@@ -1,0 +1,189 @@
+#include "decode/ftraceevents.h"
+
+#include "model/locks.h"
+
+#include <string.h>
+
+static bool take_field(struct text *text, const char *key, uint64_t *number)
+{
+    return text_skip(text, key) && text_take_number(text, 10, INT32_MAX, number);
+}
+
+static bool parse_softirq(struct text text, struct ftrace_fields *fields)
+{
+    return take_field(&text, "vec=", &fields->payload.subject);
+}
+
+static bool parse_vector(struct text text, struct ftrace_fields *fields)
+{
+    return take_field(&text, "vector=", &fields->payload.subject);
+}
+
+static bool parse_handler_entry(struct text text, struct ftrace_fields *fields)
+{
+    struct ftrace_payload *payload = &fields->payload;
+    if (!take_field(&text, "irq=", &payload->subject) || !text_skip(&text, " name="))
+        return false;
+    memcpy(payload->name, text.at,
+           text_length(text) < sizeof(payload->name) ? text_length(text) : sizeof(payload->name) - 1);
+    payload->name_location = offsetof(struct ftrace_payload, name);
+    return true;
+}
+
+static bool parse_handler_exit(struct text text, struct ftrace_fields *fields)
+{
+    if (!take_field(&text, "irq=", &fields->payload.subject))
+        return false;
+    fields->payload.detail = !text_skip(&text, " ret=unhandled");
+    return true;
+}
+
+/* The payload has a pointer to the reason, which only has to be the same at both ends. */
+static bool parse_ipi(struct text text, struct ftrace_fields *fields)
+{
+    for (; text.at < text.end; text.at++)
+        fields->payload.subject = fields->payload.subject * 31 + (unsigned char)*text.at;
+    return true;
+}
+
+/* A kernel that cannot hash pointers yet prints "(____ptrval____)". Such locks all get the address 0. */
+static bool parse_lock(struct text text, struct ftrace_fields *fields)
+{
+    text_skip(&text, "0x");
+    return text_skip(&text, "(") || text_take_number(&text, 16, UINT64_MAX, &fields->payload.subject);
+}
+
+static bool parse_lock_begin(struct text text, struct ftrace_fields *fields)
+{
+    static const struct {
+        const char *name;
+        uint32_t bit;
+    } flags[] = {
+        {"SPIN", LOCK_SPIN}, {"READ", LOCK_READ},     {"WRITE", LOCK_WRITE},
+        {"RT", LOCK_RT},     {"PERCPU", LOCK_PERCPU}, {"MUTEX", LOCK_MUTEX},
+    };
+    if (!parse_lock(text, fields) || !text_skip_past(&text, "(flags=") || !text_find(text, ")"))
+        return false;
+    for (size_t i = 0; i < sizeof(flags) / sizeof(*flags); i++)
+        fields->payload.detail |= text_find(text, flags[i].name) ? flags[i].bit : 0;
+    return true;
+}
+
+static bool parse_lock_end(struct text text, struct ftrace_fields *fields)
+{
+    if (!parse_lock(text, fields) || !text_skip_past(&text, "(ret="))
+        return false;
+    fields->payload.detail = text_skip(&text, "-");
+    return true;
+}
+
+/* "NAME<key>TID...". A name can hold the key, so the last one counts. */
+static bool parse_thread(struct text text, const char *key, struct text *name, uint64_t *tid)
+{
+    const char *found = text_find_last(text, key);
+    *name = (struct text){text.at, found ? found : text.at};
+    return found && take_field(&(struct text){found, text.end}, key, tid);
+}
+
+/* trace-cmd prints "NAME:TID [PRIORITY] STATE ==> NAME:TID [PRIORITY]". */
+static bool parse_switch(struct text text, struct ftrace_fields *fields)
+{
+    bool has_keys = text_skip(&text, "prev_comm=");
+    const char *separator = has_keys ? " ==> next_comm=" : " ==> ";
+    struct text previous = {text.at, text_find(text, separator)};
+    if (!text_skip_past(&text, separator))
+        return false;
+
+    uint64_t tid;
+    fields->ends_thread = text_length(previous) && (previous.end[-1] == 'X' || previous.end[-1] == 'Z');
+    return parse_thread(previous, has_keys ? " prev_pid=" : ":", &fields->own_name, &tid) &&
+           parse_thread(text, has_keys ? " next_pid=" : ":", &fields->subject_name, &fields->payload.subject);
+}
+
+static bool parse_fork(struct text text, struct ftrace_fields *fields)
+{
+    fields->starts_subject = text_skip_past(&text, " child_comm=") &&
+                             parse_thread(text, " child_pid=", &fields->subject_name, &fields->payload.subject);
+    return fields->starts_subject;
+}
+
+/* clang-format off */
+#define X86_VECTOR(name) {"irq_vectors", name "_entry", parse_vector}, {"irq_vectors", name "_exit", parse_vector}
+/* clang-format on */
+
+static const struct {
+    const char *system;
+    const char *name;
+    bool (*parse)(struct text text, struct ftrace_fields *fields);
+} events[] = {
+    {"irq", "softirq_entry", parse_softirq},
+    {"irq", "softirq_exit", parse_softirq},
+    {"irq", "softirq_raise", parse_softirq},
+    {"sched", "sched_switch", parse_switch},
+    {"sched", "sched_process_fork", parse_fork},
+    {"irq", "irq_handler_entry", parse_handler_entry},
+    {"irq", "irq_handler_exit", parse_handler_exit},
+    {"lock", "contention_begin", parse_lock_begin},
+    {"lock", "contention_end", parse_lock_end},
+    {"lock", "contended_release", parse_lock},
+    {"ipi", "ipi_entry", parse_ipi},
+    {"ipi", "ipi_exit", parse_ipi},
+    X86_VECTOR("local_timer"),
+    X86_VECTOR("reschedule"),
+    X86_VECTOR("call_function"),
+    X86_VECTOR("call_function_single"),
+    X86_VECTOR("irq_work"),
+    X86_VECTOR("x86_platform_ipi"),
+    X86_VECTOR("spurious_apic"),
+    X86_VECTOR("error_apic"),
+    X86_VECTOR("threshold_apic"),
+    X86_VECTOR("deferred_error_apic"),
+    X86_VECTOR("thermal_apic"),
+};
+_Static_assert(sizeof(events) / sizeof(*events) == FTRACE_EVENT_COUNT, "FTRACE_EVENT_COUNT is out of date");
+
+size_t ftrace_event_named(struct text name)
+{
+    size_t event = 0;
+    while (event < FTRACE_EVENT_COUNT && !text_equals(name, events[event].name))
+        event++;
+    return event;
+}
+
+bool ftrace_event_occurs_in(struct text text)
+{
+    for (size_t event = 0; event < FTRACE_EVENT_COUNT; event++) {
+        struct text rest = text;
+        if (text_skip_past(&rest, events[event].name) && text_skip(&rest, ":"))
+            return true;
+    }
+    return false;
+}
+
+/* clang-format off */
+#define FIELD(name, member) {name, offsetof(struct ftrace_payload, member), sizeof((struct ftrace_payload){0}.member)}
+/* clang-format on */
+
+struct offcpu_event ftrace_event_describe(size_t event, bool has_flags)
+{
+    static const struct offcpu_field fields[] = {
+        FIELD("vec", subject),        FIELD("irq", subject),
+        FIELD("vector", subject),     FIELD("reason", subject),
+        FIELD("next_pid", subject),   FIELD("lock_addr", subject),
+        FIELD("ret", detail),         FIELD("flags", detail),
+        FIELD("name", name_location), FIELD("common_flags", common_flags),
+    };
+    return (struct offcpu_event){
+        .system = events[event].system,
+        .name = events[event].name,
+        .fields = fields,
+        .field_count = sizeof(fields) / sizeof(*fields) - !has_flags,
+        .period = 1,
+    };
+}
+
+bool ftrace_event_parse(size_t event, const struct line *line, struct ftrace_fields *fields)
+{
+    *fields = (struct ftrace_fields){.payload.common_flags = line->flags};
+    return events[event].parse(line->fields, fields);
+}

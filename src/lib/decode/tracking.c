@@ -1,0 +1,109 @@
+#include "decode/tracking.h"
+
+#include <errno.h>
+
+/* A sample can fall between a thread's sched_switch and the moment when it really leaves. That is no return. */
+static bool is_still_leaving(const struct threads *threads, const struct event *event)
+{
+    const struct thread *thread = event->thread;
+    if (thread->state != THREAD_LEAVING)
+        return false;
+    if (event->type == EVENT_SCHED_SWITCH && event->info != thread->switched_out_by)
+        return true;
+    /* Interrupts are off during a switch, so an entry or exit comes after it. */
+    if (event->type == EVENT_ENTRY || event->type == EVENT_EXIT || threads->last_loss > thread->since_ordinal)
+        return false;
+    bool is_nmi = event->info && event->info->counts_cycles && event->place.cpu == thread->cpu;
+    return threads->has_switch_records || (is_nmi && threads_scope(threads) == OFFCPU_SCOPE_CPU);
+}
+
+static void track_sample(struct threads *threads, struct event *event)
+{
+    threads->has_idle_samples |= event->tid == 0;
+    if (threads->first_sample == UINT64_MAX)
+        threads->first_sample = event->place.time;
+    bool is_switch = event->type == EVENT_SCHED_SWITCH;
+    if (is_still_leaving(threads, event)) {
+        event->repeats_switch = is_switch;
+        return;
+    }
+    thread_change(threads, event->thread, is_switch ? THREAD_IS_PREVIOUS : THREAD_IS_SAMPLED, &event->place);
+    if (!is_switch)
+        return;
+
+    event->thread->switched_out_by = event->info;
+    struct thread *next = threads_obtain(threads, (int32_t)event->subject, event->place.cpu);
+    threads->out_of_memory |= !next;
+    /* Unless whole CPUs are recorded, an unseen thread may be one that is not recorded at all. */
+    if (next && (next->state != THREAD_UNSEEN || threads_scope(threads) == OFFCPU_SCOPE_CPU))
+        thread_change(threads, next, THREAD_IS_NEXT, &event->place);
+}
+
+static void track_name(struct threads *threads, const struct event *event)
+{
+    thread_rename(threads, event->thread, event->record->comm ? event->record->comm : "");
+    /* A thread that calls exec takes over the id of its leader, which has exited. */
+    if (event->thread->ended_at) {
+        thread_change(threads, event->thread, THREAD_IS_SAMPLED, &event->place);
+        event->thread->ended_at = 0;
+    }
+}
+
+static void track_start(struct threads *threads, const struct event *event)
+{
+    thread_change(threads, event->thread, THREAD_STARTS, &event->place);
+    /* Only the parent's process is known, and most threads bear their leader's name. */
+    if (event->record->parent > 0) {
+        const struct thread *parent = threads_find(threads, event->record->parent);
+        event->thread->name = parent ? parent->name : NULL;
+    }
+    event->thread->serves_interrupts = false;
+}
+
+static void track_task_record(struct threads *threads, const struct event *event)
+{
+    bool is_switch = event->type == EVENT_SWITCH_OUT || event->type == EVENT_SWITCH_IN;
+    threads->has_switch_records |= is_switch;
+    if (event->type == EVENT_COMM && event->tid)
+        track_name(threads, event);
+    /* perf lists the threads that already exist at time 0. A record with tid 0 or -1 can be any of several threads'. */
+    if (!event->place.time || event->tid <= 0)
+        return;
+    if (is_switch)
+        thread_change(threads, event->thread, event->type == EVENT_SWITCH_IN ? THREAD_SWITCHES_IN : THREAD_SWITCHES_OUT,
+                      &event->place);
+    else if (event->type == EVENT_THREAD_START)
+        track_start(threads, event);
+    else if (event->type == EVENT_THREAD_END)
+        thread_change(threads, event->thread, THREAD_ENDS, &event->place);
+}
+
+int track_event(struct threads *threads, struct event *event)
+{
+    const struct offcpu_place *place = &event->place;
+    event->ordinal = ++threads->ordinal;
+    threads->start = threads->start ? threads->start : place->time;
+    threads->end = place->time > threads->end ? place->time : threads->end;
+
+    struct thread *thread = threads_obtain(threads, event->tid, place->cpu);
+    bool reuses_id = thread && event->type == EVENT_THREAD_START && place->time && thread->state != THREAD_UNSEEN;
+    if (reuses_id && event->tid > 0) {
+        thread->ended_at = thread->ended_at ? thread->ended_at : thread->since;
+        thread = threads_add(threads, event->tid, place->cpu);
+    }
+    if (!(event->thread = thread))
+        return -ENOMEM;
+
+    if (event->type != EVENT_LOST && place->pid != -1)
+        thread->pid = place->pid;
+    if (event->record->cgroup && event->record->cgroup != thread->last_cgroup_path)
+        thread_move_to_cgroup(threads, thread, event->record->cgroup, place->time);
+
+    if (event->record->type == OFFCPU_SAMPLE)
+        track_sample(threads, event);
+    else if (event->type == EVENT_LOST)
+        threads_note_loss(threads, thread, place->cpu);
+    else
+        track_task_record(threads, event);
+    return threads->out_of_memory || threads->texts.out_of_memory ? -ENOMEM : 0;
+}

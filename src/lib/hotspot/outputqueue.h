@@ -1,0 +1,54 @@
+/* Everything that is yet to be sent, in the order of sending. */
+#ifndef OFFCPU_HOTSPOT_OUTPUTQUEUE_H
+#define OFFCPU_HOTSPOT_OUTPUTQUEUE_H
+
+#include "base/heap.h"
+#include "model/span.h"
+
+/* A stack as hotspot will show it. */
+struct label {
+    const struct offcpu_row *leaf; /* or NULL */
+    offcpu_stack stack;
+};
+
+/* At one point in time, items go in this order. It keeps our gaps clear of the thread's real switches. */
+enum item_type {
+    ITEM_GAP_END,
+    ITEM_KEPT,
+    ITEM_COUNT, /* ranks with ITEM_KEPT: it takes the place of its first sample */
+    ITEM_CHARGE,
+    ITEM_COLUMN,
+    ITEM_GAP_START,
+    ITEM_LABEL,
+};
+
+struct item {
+    struct heap_node node;
+    enum item_type type;
+    struct offcpu_place place;
+    uint64_t serial; /* breaks ties; for what comes from one record, its ordinal */
+
+    struct label label;
+    uint64_t cost;
+    size_t event;                        /* ITEM_COUNT */
+    bool delays_thread;                  /* ITEM_CHARGE */
+    enum offcpu_record_type record_type; /* ITEM_KEPT */
+    bool has_wait_label;                 /* ITEM_KEPT */
+    bool names_waits;                    /* ITEM_KEPT: hotspot takes that label from the record itself */
+};
+
+struct output_queue {
+    struct heap items;
+    uint64_t last_serial;
+    bool out_of_memory;
+};
+
+void output_queue_init(struct output_queue *queue);
+void output_queue_deinit(struct output_queue *queue);
+
+/* Returns the agenda's copy, or NULL when out of memory. An item without a serial gets one. */
+struct item *output_queue_add(struct output_queue *queue, const struct item *item);
+const struct item *output_queue_first(const struct output_queue *queue);
+void output_queue_remove_first(struct output_queue *queue);
+
+#endif

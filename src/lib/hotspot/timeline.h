@@ -1,0 +1,29 @@
+/* Delays the host's records, folds counts and charges, and sends all of them in time order. */
+#ifndef OFFCPU_HOTSPOT_TIMELINE_H
+#define OFFCPU_HOTSPOT_TIMELINE_H
+
+#include "hotspot/folds.h"
+#include "hotspot/hotspotthreads.h"
+
+struct timeline {
+    struct output_queue queue;
+    struct folds folds;
+    struct hotspot_threads threads;
+    uint64_t last_kept_time;
+};
+
+void timeline_init(struct timeline *timeline, const struct timeline_options *options);
+void timeline_deinit(struct timeline *timeline);
+
+/* `wait_label` is NULL unless the record gives the stack of the thread's next wait. For `names_waits`, see struct item.
+ */
+void timeline_keep(struct timeline *timeline, const struct offcpu_record *record, uint64_t ordinal,
+                   const struct label *wait_label, bool names_waits);
+void timeline_count(struct timeline *timeline, const struct offcpu_sample *sample, uint64_t ordinal);
+void timeline_charge(struct timeline *timeline, const struct span *span);
+
+void timeline_send_before(struct timeline *timeline, uint64_t time);
+/* Sends the rest. Returns the off-CPU time for which there was no room. */
+uint64_t timeline_finish(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,105 @@
+#include "model/rows.h"
+
+#include "base/printable.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_NAME_LENGTH 64
+
+struct row_key {
+    uint64_t kind;
+    char name[MAX_NAME_LENGTH];
+};
+
+struct row_entry {
+    struct row_key key;
+    struct offcpu_row row;
+    char printable_name[PRINTABLE_SIZE(MAX_NAME_LENGTH)];
+};
+
+void rows_init(struct rows *rows)
+{
+    *rows = (struct rows){0};
+    table_init(&rows->by_name, sizeof(struct row_key), sizeof(struct row_entry));
+}
+
+void rows_deinit(struct rows *rows)
+{
+    table_deinit(&rows->by_name, NULL);
+    array_deinit(&rows->in_order);
+}
+
+static struct row_key key_of(enum offcpu_kind kind, const char *name, size_t length)
+{
+    struct row_key key = {.kind = kind};
+    memcpy(key.name, name, length);
+    return key;
+}
+
+struct offcpu_row *rows_find(const struct rows *rows, enum offcpu_kind kind, const char *name)
+{
+    const struct row_key key = key_of(kind, name, strnlen(name, MAX_NAME_LENGTH));
+    struct row_entry *entry = table_find(&rows->by_name, &key);
+    return entry ? &entry->row : NULL;
+}
+
+struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const char *name, size_t length)
+{
+    if (length > MAX_NAME_LENGTH)
+        length = MAX_NAME_LENGTH;
+    const struct row_key key = key_of(kind, name, length);
+    struct row_entry *entry = table_obtain(&rows->by_name, &key);
+    if (!entry)
+        return NULL;
+    if (!entry->row.name) {
+        struct offcpu_row **listed = array_append(&rows->in_order, sizeof(struct offcpu_row *));
+        if (!listed)
+            return NULL;
+        *listed = &entry->row;
+        make_printable(entry->printable_name, key.name, length);
+        entry->row = (struct offcpu_row){.kind = kind, .name = entry->printable_name, .method = OFFCPU_MEASURED};
+    }
+    return &entry->row;
+}
+
+struct offcpu_row *rows_obtain_constant(struct rows *rows, enum offcpu_kind kind, const char *name)
+{
+    if (!rows->latest || rows->latest_constant != name || rows->latest->kind != kind) {
+        rows->latest = rows_obtain(rows, kind, name, strlen(name));
+        rows->latest_constant = name;
+    }
+    return rows->latest;
+}
+
+struct offcpu_row *rows_at(const struct rows *rows, size_t index)
+{
+    return index < rows->in_order.count ? ((struct offcpu_row **)rows->in_order.items)[index] : NULL;
+}
+
+const struct offcpu_row *rows_first(const struct rows *rows, enum offcpu_kind kind)
+{
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(rows, i)) && row->kind != kind; i++)
+        continue;
+    return row;
+}
+
+static int compare_rows(const void *first_slot, const void *second_slot)
+{
+    const struct offcpu_row *first = *(struct offcpu_row *const *)first_slot;
+    const struct offcpu_row *second = *(struct offcpu_row *const *)second_slot;
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    if (first->total_ns != second->total_ns)
+        return first->total_ns > second->total_ns ? -1 : 1;
+    if (first->samples != second->samples)
+        return first->samples > second->samples ? -1 : 1;
+    return strcmp(first->name, second->name);
+}
+
+void rows_sort(struct rows *rows)
+{
+    if (rows->in_order.count)
+        qsort(rows->in_order.items, rows->in_order.count, sizeof(struct offcpu_row *), compare_rows);
+}

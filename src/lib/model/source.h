@@ -1,0 +1,35 @@
+/* What a consumer asks of a source of spans, and what the source declares at its end. */
+#ifndef OFFCPU_MODEL_SOURCE_H
+#define OFFCPU_MODEL_SOURCE_H
+
+#include "model/kinds.h"
+#include "model/rows.h"
+
+/* Names are costly, so a source finds only those that are wanted. */
+struct span_request {
+    unsigned kinds;
+    unsigned kinds_with_stacks; /* these must feed FEEDS_STACKS */
+    bool wants_callers;
+    bool wants_frames;
+    bool wants_kernel_frames;
+    bool wants_lock_symbols;
+    bool wants_handlers;
+    /* Intervals that feed the threads' times are cut at these. */
+    uint64_t from;
+    uint64_t to;
+};
+
+struct coverage {
+    const struct rows *rows;
+    uint64_t start;
+    uint64_t end;
+    bool measures_kind[KIND_COUNT]; /* so a kind without rows had no interval */
+    bool has_switches;
+    bool misses_cpus;
+    bool measures_recording_cost; /* measured softirqs include the recorder's own work */
+    bool samples_lack_counts;
+    uint64_t mean_sample_ns; /* of a SPAN_SAMPLE */
+    const uint64_t *quality; /* for each offcpu_reason */
+};
+
+#endif

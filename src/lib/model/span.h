@@ -1,0 +1,111 @@
+/*
+ * The one record between sources and consumers. A source turns whatever it reads into spans, and says with `feeds`
+ * which results each may enter. For each result, it sends every nanosecond once.
+ */
+#ifndef OFFCPU_MODEL_SPAN_H
+#define OFFCPU_MODEL_SPAN_H
+
+#include "offcpu.h"
+
+struct thread;
+
+enum span_type {
+    SPAN_INTERVAL, /* one measured softirq, hardirq or lock wait */
+    SPAN_SUM,      /* `count` measured intervals */
+    SPAN_SAMPLE,   /* stands for time that was not recorded, and so has a sampling error */
+    SPAN_ACTIVITY, /* a stretch of a thread's wall time */
+};
+
+enum span_feed {
+    FEEDS_TOTALS = 1 << 0,   /* lines that need no user stack */
+    FEEDS_STACKS = 1 << 1,   /* lines that do, and hotspot */
+    FEEDS_LENGTHS = 1 << 2,  /* with either of these: percentiles, maxima and histograms */
+    FEEDS_FAILURES = 1 << 3, /* likewise: `has_failed` is known */
+    FEEDS_SLOWEST = 1 << 4,
+    FEEDS_THREAD_TIMES = 1 << 5,
+    FEEDS_LATENCIES = 1 << 6, /* it runs from a softirq's raise to its entry */
+    FEEDS_HANDLERS = 1 << 7,  /* `net_ns` is only a weight, by which a softirq's total is shared out */
+};
+
+enum activity {
+    ACTIVITY_UNKNOWN,
+    ACTIVITY_RUNNING,
+    ACTIVITY_OFF_CPU,
+    ACTIVITY_COUNT,
+};
+
+enum softirq_origin {
+    ORIGIN_UNKNOWN,
+    ORIGIN_OWN_CALL,  /* the thread's system call enabled bottom halves */
+    ORIGIN_INTERRUPT, /* it ran on the way out of a hardirq */
+    ORIGIN_DAEMON,    /* ksoftirqd or ktimers */
+};
+
+/* Where in the code a span lies. Each text is NULL unless it was asked for and is known. Equal ones share an address.
+ */
+struct site {
+    const char *caller;
+    const char *frames;        /* the thread's name and its functions, outermost first, joined by ';' */
+    const char *kernel_frames; /* of a lock wait, joined likewise */
+    const char *lock_symbol;
+};
+
+struct lock_wait {
+    uint64_t address;
+    uint32_t flags;
+    bool is_unfinished;
+    uint64_t spin_ns;           /* with the interrupts inside it, which the span's net time leaves out */
+    uint64_t slept_ns;          /* by the context switches */
+    uint64_t meant_to_sleep_ns; /* by the flags of its phases, for recordings without switches */
+    const struct thread *owner; /* that released the lock to it, or NULL */
+    const char *owner_frames;
+};
+
+struct handler_sample {
+    const char *softirq;
+    const char *handler;
+    bool is_recording_cost; /* the sample hit the recorder's own code */
+};
+
+/* `site`, `wait` and `handler` may be NULL, and are valid only during the call that passes the span. */
+struct span {
+    enum span_type type;
+    unsigned feeds;
+
+    /* The kind and the name. Once the source has finished, also the method, error and lower bound of their total. */
+    const struct offcpu_row *row;
+    const struct lock_wait *wait;
+    const struct handler_sample *handler;
+    enum softirq_origin origin;
+    enum activity activity;
+
+    struct offcpu_place place; /* at its start */
+    uint64_t end;              /* of an interval, a sum or an activity */
+    const struct thread *thread;
+    const struct site *site;
+    offcpu_stack stack;
+
+    bool delays_thread; /* it held up an ordinary thread, not the idle task or ksoftirqd */
+    bool has_failed;    /* a handler found nothing to do, or a wait ended without the lock */
+    uint64_t net_ns;
+    uint64_t count;           /* of intervals; 0 if unknown */
+    double borrowed_worth_ns; /* if the stack was sampled elsewhere: the time that each such sample stands for */
+};
+
+struct span_sink {
+    void *context;
+    void (*take)(void *context, const struct span *span);
+};
+
+static inline void span_send(const struct span_sink *sink, const struct span *span)
+{
+    sink->take(sink->context, span);
+}
+
+/* What it adds to its row. A lock's row has the whole wait, although only the spinning is net time. */
+static inline uint64_t span_listed_ns(const struct span *span)
+{
+    return span->wait ? span->end - span->place.time : span->net_ns;
+}
+
+#endif

@@ -1,0 +1,113 @@
+#include "model/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct id {
+    uint64_t key;
+    struct thread *thread;
+};
+
+struct cgroup_move {
+    uint64_t time;
+    const char *cgroup;
+};
+
+void threads_init(struct threads *threads)
+{
+    *threads = (struct threads){.first_sample = UINT64_MAX};
+    table_init(&threads->by_id, sizeof(uint64_t), sizeof(struct id));
+    table_init(&threads->last_loss_by_cpu, sizeof(uint64_t), 2 * sizeof(uint64_t));
+    texts_init(&threads->texts);
+}
+
+void threads_deinit(struct threads *threads)
+{
+    struct thread **all = threads->all.items;
+    for (size_t i = 0; i < threads->all.count; i++) {
+        array_deinit(&all[i]->cgroup_moves);
+        free(all[i]);
+    }
+    array_deinit(&threads->all);
+    table_deinit(&threads->by_id, NULL);
+    table_deinit(&threads->last_loss_by_cpu, NULL);
+    texts_deinit(&threads->texts);
+}
+
+struct thread *threads_find(const struct threads *threads, int32_t tid)
+{
+    const struct id *id = table_find(&threads->by_id, &(uint64_t){(uint32_t)tid});
+    return id ? id->thread : NULL;
+}
+
+struct thread *threads_add(struct threads *threads, int32_t tid, uint32_t cpu)
+{
+    threads->latest_key = thread_key(tid, cpu);
+    struct id *id = table_obtain(&threads->by_id, &threads->latest_key);
+    struct thread *thread = id ? malloc(sizeof(*thread)) : NULL;
+    struct thread **slot = thread ? array_append(&threads->all, sizeof(struct thread *)) : NULL;
+    if (!slot) {
+        free(thread);
+        return threads->latest = NULL;
+    }
+    *thread = (struct thread){
+        .index = threads->all.count - 1, .pid = tid ? -1 : 0, .tid = tid, .name = tid ? NULL : IDLE_TASK_NAME};
+    return threads->latest = id->thread = *slot = thread;
+}
+
+struct thread *threads_obtain(struct threads *threads, int32_t tid, uint32_t cpu)
+{
+    if (threads->latest && threads->latest_key == thread_key(tid, cpu))
+        return threads->latest;
+    threads->latest_key = thread_key(tid, cpu);
+    const struct id *id = table_find(&threads->by_id, &threads->latest_key);
+    return id && id->thread ? (threads->latest = id->thread) : threads_add(threads, tid, cpu);
+}
+
+const struct thread *threads_counterpart(const struct threads *threads, const struct thread *thread)
+{
+    /* A file that is still being written can grow between the passes. */
+    return thread->index < threads->all.count ? ((struct thread **)threads->all.items)[thread->index] : thread;
+}
+
+enum offcpu_scope threads_scope(const struct threads *threads)
+{
+    bool is_inferred = threads->declared_scope == OFFCPU_SCOPE_UNKNOWN && threads->has_idle_samples;
+    return is_inferred ? OFFCPU_SCOPE_CPU : threads->declared_scope;
+}
+
+void thread_rename(struct threads *threads, struct thread *thread, const char *name)
+{
+    static const char *const prefixes[] = {"ksoftirqd/", "ktimers/", "ktimersoftd/", "irq/"};
+    thread->name = texts_intern(&threads->texts, name, 0);
+    thread->serves_interrupts = false;
+    for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++)
+        thread->serves_interrupts |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
+}
+
+void thread_move_to_cgroup(struct threads *threads, struct thread *thread, const char *path, uint64_t time)
+{
+    thread->last_cgroup_path = path;
+    threads->has_cgroups = true;
+    const char *cgroup = texts_intern(&threads->texts, path, 0);
+    if (thread->cgroup_moves.count && thread_cgroup(thread, UINT64_MAX) == cgroup)
+        return;
+    struct cgroup_move *move = array_append(&thread->cgroup_moves, sizeof(*move));
+    threads->out_of_memory |= !move;
+    if (move)
+        *move = (struct cgroup_move){time, cgroup};
+}
+
+const char *thread_cgroup(const struct thread *thread, uint64_t time)
+{
+    const struct cgroup_move *moves = thread->cgroup_moves.items;
+    size_t count = thread->cgroup_moves.count;
+    while (count > 1 && moves[count - 1].time > time)
+        count--;
+    return count ? moves[count - 1].cgroup : NULL;
+}
+
+struct offcpu_thread thread_identity(const struct thread *thread)
+{
+    return (struct offcpu_thread){thread->pid > 0 ? thread->pid : thread->tid, thread->tid, thread->name};
+}

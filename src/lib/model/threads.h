@@ -1,0 +1,102 @@
+/*
+ * The threads of a recording. A thread is one life: an id that is used again gets a new one. Each CPU has an idle task
+ * of its own. threadstate.h follows them on and off the CPU.
+ */
+#ifndef OFFCPU_MODEL_THREADS_H
+#define OFFCPU_MODEL_THREADS_H
+
+#include "base/texts.h"
+#include "model/span.h"
+#include "offcpuledger.h"
+
+#define IDLE_TASK_NAME "swapper"
+
+enum thread_state {
+    THREAD_UNSEEN,
+    THREAD_RUNNING,
+    THREAD_LEAVING, /* from the sched_switch sample to the switch record, if there is one */
+    THREAD_OFF_CPU,
+};
+
+struct thread {
+    size_t index; /* the same in each pass over the same records */
+    int32_t pid;  /* -1 while unknown */
+    int32_t tid;
+    const char *name;
+    bool serves_interrupts;
+    const char *last_cgroup_path; /* the record's own pointer, which saves most look-ups */
+    struct array cgroup_moves;
+
+    struct offcpu_place first_run; /* its time is 0 unless the thread was born during the recording */
+    uint64_t ended_at;             /* 0 while it lives. It can still be switched and interrupted afterwards. */
+
+    enum thread_state state;
+    uint32_t cpu;
+    uint64_t since;
+    uint64_t since_ordinal;
+    uint64_t last_loss;          /* an ordinal */
+    const void *switched_out_by; /* tells the copies of sched_switch apart */
+    uint64_t switched_out_at;
+    uint64_t returned_at;
+
+    /* Running sums */
+    uint64_t run_ns;
+    uint64_t switched_out_ns;
+    uint64_t return_count;
+    uint64_t unseen_return_count; /* shown only by a later sample, so their time is unknown */
+
+    /* Neighbouring stretches of one activity are sent as one span. */
+    enum activity unsent_activity;
+    uint64_t unsent_start;
+    uint64_t unsent_end;
+};
+
+struct threads {
+    struct table by_id;
+    struct array all; /* of pointers, by index */
+    struct thread *latest;
+    uint64_t latest_key;
+    struct texts texts;
+    struct span_sink sink; /* for SPAN_ACTIVITY, if `take` is set */
+    bool out_of_memory;
+
+    enum offcpu_scope declared_scope;
+    bool has_idle_samples;
+    bool has_switch_records;
+    bool has_cgroups;
+    uint64_t born_count;
+
+    uint64_t ordinal;      /* of the current record, from 1 */
+    uint64_t start;        /* of the first record that has a time */
+    uint64_t first_sample; /* or UINT64_MAX. Only from then on are the events sure to be enabled. */
+    uint64_t end;
+
+    /* Ordinals of the latest losses */
+    uint64_t last_loss;
+    struct table last_loss_by_cpu;
+};
+
+void threads_init(struct threads *threads);
+void threads_deinit(struct threads *threads);
+
+static inline uint64_t thread_key(int32_t tid, uint32_t cpu)
+{
+    return tid == 0 ? 1ULL << 32 | cpu : (uint32_t)tid;
+}
+
+/* The thread that has this id now, or NULL. */
+struct thread *threads_find(const struct threads *threads, int32_t tid);
+/* These two return NULL when out of memory. */
+struct thread *threads_obtain(struct threads *threads, int32_t tid, uint32_t cpu);
+struct thread *threads_add(struct threads *threads, int32_t tid, uint32_t cpu);
+/* What `threads` knows of a thread from another pass. */
+const struct thread *threads_counterpart(const struct threads *threads, const struct thread *thread);
+/* Only a recording of whole CPUs has samples of the idle task. */
+enum offcpu_scope threads_scope(const struct threads *threads);
+
+void thread_rename(struct threads *threads, struct thread *thread, const char *name);
+void thread_move_to_cgroup(struct threads *threads, struct thread *thread, const char *path, uint64_t time);
+const char *thread_cgroup(const struct thread *thread, uint64_t time);
+struct offcpu_thread thread_identity(const struct thread *thread);
+
+#endif

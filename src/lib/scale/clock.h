@@ -1,0 +1,47 @@
+/*
+ * Estimates softirq time from the clock samples whose kernel stack is inside a softirq, but outside perf's own code.
+ *
+ * A thread's clock starts anew, so a short-lived thread gets too few samples, or none. Its run time is split over its
+ * own samples instead, or goes to the next sample of a young sibling.
+ */
+#ifndef OFFCPU_SCALE_CLOCK_H
+#define OFFCPU_SCALE_CLOCK_H
+
+#include "pair/pairer.h"
+#include "scale/estimate.h"
+
+struct clock {
+    struct estimate estimate; /* of the softirqs that were not measured */
+    const struct event_info *info;
+    bool has_measured; /* there are full events too */
+    const struct pairer *full_pairer;
+
+    uint64_t sample_count;
+    uint64_t named_count;
+    uint64_t unnamed_count;
+    double cost;
+    double measured_cost; /* of the samples inside measured softirqs */
+    double measured_count;
+    struct array unsampled; /* of lives that have ended and wait for a sibling's sample */
+    double represented_ns;  /* of those that got one */
+
+    double calibration_ns;
+    double calibration_cycles;
+    struct array ns_per_cycle;
+
+    /* Results */
+    double ns_per_cost;
+    double sampled_share; /* of the time that the threads ran */
+};
+
+void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer);
+void clock_deinit(struct clock *clock);
+
+int clock_event(struct clock *clock, const struct event *event, struct sampled_thread *thread);
+int clock_finish(struct clock *clock, struct sampled_threads *threads);
+
+double clock_sampled_ns(const struct clock *clock);
+/* The 95% bound on the time of that many samples. */
+double clock_bound_ns(const struct clock *clock, double sample_count);
+
+#endif

@@ -1,0 +1,303 @@
+#include "scale/pairs.h"
+
+#include "base/statistics.h"
+#include "scale/overlap.h"
+
+#include <errno.h>
+#include <math.h>
+
+/*
+ * A pair of counters that are out of step spans at least one whole gap between softirqs. Scaled, it fills most of the
+ * time to the next pair. Pairs that started in step can do so too, but never many times over.
+ */
+#define SUSPECT_OCCUPANCY 0.6
+#define IMPOSSIBLE_OCCUPANCY 10
+
+/* More long pairs than this are a tail that the sample represents. */
+#define MAX_STALLS 4
+#define STALL_TIMES_MEDIAN 50
+#define MATERIAL_STALL_SHARE 0.25
+
+#define MIN_SHORT_THREADS 8
+#define MATERIAL_UNSEEN_SHARE 0.1
+
+/* One sample costs about a microsecond, which is over 5% of this. */
+#define SHORT_SOFTIRQ_NS 20000
+
+/* The only gap of two entries finds the caches cold, and so is longer than what a sample adds to the interval. */
+#define COLD_GAP_ALLOWANCE 0.3
+
+struct counter {
+    uint64_t key;
+    uint64_t last_entry_time;
+    struct array occupancies;
+};
+
+struct counter_overlap {
+    uint64_t key;
+    struct overlap overlap;
+};
+
+bool family_has_true_pairs(const struct family *family)
+{
+    const struct event_info *entry = family->thinned_entry;
+    const struct event_info *exit = family->thinned_exit;
+    return entry && exit && entry->period && exit->period &&
+           (entry->period == exit->period || entry->period == 1 || exit->period == 1);
+}
+
+static bool thins_both_ends(const struct pairs *pairs)
+{
+    return pairs->family->thinned_entry->period == pairs->family->thinned_exit->period;
+}
+
+/* perf enables a counter while it runs on that counter's CPU, so the recorded thread cannot be in a softirq there. */
+bool pairs_start_in_step(const struct pairs *pairs)
+{
+    size_t group = pairs->family->thinned_entry->group;
+    bool is_grouped = group && group == pairs->family->thinned_exit->group;
+    return !thins_both_ends(pairs) || threads_scope(pairs->full_pairer->tracker) == OFFCPU_SCOPE_THREAD_ON_CPU ||
+           (is_grouped && threads_scope(pairs->full_pairer->tracker) != OFFCPU_SCOPE_THREAD);
+}
+
+static uint64_t counter_key(const struct pairs *pairs, const struct offcpu_place *place)
+{
+    bool is_per_cpu = threads_scope(pairs->full_pairer->tracker) == OFFCPU_SCOPE_CPU ||
+                      threads_scope(pairs->full_pairer->tracker) == OFFCPU_SCOPE_UNKNOWN;
+    return is_per_cpu ? place->cpu : (uint32_t)place->tid;
+}
+
+static void note_occupancy(struct pairs *pairs, const struct interval *interval)
+{
+    const struct offcpu_place *place = &interval->place;
+    struct counter *counter = table_obtain(&pairs->counters, &(uint64_t){counter_key(pairs, place)});
+    if (!counter) {
+        pairs->out_of_memory = true;
+        return;
+    }
+    if (counter->last_entry_time && place->time > counter->last_entry_time) {
+        double scaled_ns = (double)interval->net_ns * (double)pairs->period;
+        pairs->out_of_memory |=
+            !values_add(&counter->occupancies, scaled_ns / (double)(place->time - counter->last_entry_time));
+    }
+    counter->last_entry_time = place->time;
+}
+
+static void on_paired(void *context, const struct interval *interval)
+{
+    struct pairs *pairs = context;
+    const struct event *entry = &interval->entry;
+    if (entry->info->family != pairs->family)
+        return;
+
+    unsigned vector = (unsigned)entry->subject;
+    struct sampled_thread *thread = pairs->thread;
+    uint64_t start = sampled_time_start(thread, thread->last_pair_time, entry->place.time);
+    thread->last_pair_time = interval->end;
+    if (thread->last_measured_exit >= entry->place.time || pairer_is_inside(pairs->full_pairer, pairs->event)) {
+        pairs->estimate.vectors[vector].count -= (double)entry->info->period;
+        return;
+    }
+
+    note_occupancy(pairs, interval);
+    bool has_only_entry_stack = entry->info->has_stack && !pairs->event->info->has_stack;
+    struct draw *draw = estimate_propose(&pairs->estimate, has_only_entry_stack ? entry : pairs->event, thread, vector);
+    if (!draw) {
+        pairs->out_of_memory = true;
+        return;
+    }
+    draw->planned.span.origin = context_of(pairs->event->record).origin;
+    draw->planned.span.place = interval->place;
+    draw->planned.span.place.time = start;
+    draw->planned.span.delays_thread = interval->delays_thread;
+    draw->count = (double)pairs->period;
+    draw->ns = (double)interval->net_ns * draw->count;
+    pairs->pair_count++;
+    pairs->sample_cost_ns[vector] += (double)interval->sample_cost_ns * draw->count;
+}
+
+void pairs_init(struct pairs *pairs, const struct family *family, const struct pairer *full_pairer)
+{
+    const struct event_info *entry = family->thinned_entry;
+    *pairs = (struct pairs){
+        .family = family,
+        .full_pairer = full_pairer,
+        .period = entry->period > 1 ? entry->period : family->thinned_exit->period,
+    };
+    pairer_init(&pairs->pairer, full_pairer->tracker, &(struct pair_observer){.context = pairs, .paired = on_paired});
+    table_init(&pairs->counters, sizeof(uint64_t), sizeof(struct counter));
+    table_init(&pairs->overlaps, sizeof(uint64_t), sizeof(struct counter_overlap));
+}
+
+static void deinit_counter(void *counter)
+{
+    array_deinit(&((struct counter *)counter)->occupancies);
+}
+
+void pairs_deinit(struct pairs *pairs)
+{
+    estimate_deinit(&pairs->estimate);
+    pairer_deinit(&pairs->pairer);
+    table_deinit(&pairs->counters, deinit_counter);
+    table_deinit(&pairs->overlaps, NULL);
+}
+
+static void count_flood(struct pairs *pairs, const struct event *entry)
+{
+    struct counter_overlap *counter = table_obtain(&pairs->overlaps, &(uint64_t){counter_key(pairs, &entry->place)});
+    uint64_t period = entry->info->period;
+    if (!counter) {
+        pairs->out_of_memory = true;
+    } else if (entry->info == pairs->family->thinned_entry) {
+        counter->overlap.thinned_count += period;
+    } else if (entry->type == EVENT_ENTRY) {
+        counter->overlap.full_count++;
+    } else if (period > 1) {
+        pairs->estimate.vectors[entry->subject].count += (double)overlap_settle(&counter->overlap, period);
+        pairs->estimate.flaws |= FLAW_ONLY_COUNTED;
+    }
+}
+
+/* Our pairer takes the thinned events for the softirqs. It sees the rest too, and so finds net times. */
+int pairs_event(struct pairs *pairs, const struct event *event, struct sampled_thread *thread)
+{
+    const struct family *family = pairs->family;
+    struct event thinned = *event;
+    if (event->info && event->info->family == family && event->type != EVENT_BAD_PAYLOAD) {
+        if (event->type == EVENT_EXIT)
+            thread->last_measured_exit = event->place.time;
+        if (event->info == family->thinned_entry)
+            thinned.type = EVENT_ENTRY;
+        else if (event->info == family->thinned_exit)
+            thinned.type = EVENT_EXIT;
+        else if (event->info->calibrates == family->thinned_entry)
+            thinned.type = EVENT_CALIBRATION;
+        else
+            thinned.type = EVENT_OTHER;
+        if (pairs->is_adaptive && event->info->role == ROLE_ENTRY && thinned.type != EVENT_CALIBRATION)
+            count_flood(pairs, event);
+        if (thinned.type == EVENT_ENTRY)
+            pairs->estimate.vectors[event->subject].count += (double)event->info->period;
+    }
+
+    pairs->loss_count += event->type == EVENT_LOST;
+    pairs->event = &thinned;
+    pairs->thread = thread;
+    int failure = pairer_event(&pairs->pairer, &thinned);
+    pairs->event = NULL;
+    return failure || pairs->out_of_memory ? -ENOMEM : 0;
+}
+
+static void check_occupancy(void *context, void *entry)
+{
+    struct pairs *pairs = context;
+    struct array *occupancies = &((struct counter *)entry)->occupancies;
+    values_sort(occupancies);
+    double limit = pairs_start_in_step(pairs) ? IMPOSSIBLE_OCCUPANCY : SUSPECT_OCCUPANCY;
+    if (occupancies->count > 2 && values_quantile(occupancies, 0.5) > limit)
+        pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
+}
+
+static void check_in_step(struct pairs *pairs)
+{
+    if (!thins_both_ends(pairs))
+        return;
+    /* In step, only a loss separates an exit from its entry. The allowance is for records that came out of order. */
+    if (pairs->pairer.quality[OFFCPU_MISSING_ENTRY] > pairs->loss_count + pairs->pairer.quality[OFFCPU_OUT_OF_ORDER] +
+                                                          pairs->pairer.quality[OFFCPU_UNSEEN_SWITCH] +
+                                                          pairs->pairer.quality[OFFCPU_LOST_INSIDE])
+        pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
+    table_visit(&pairs->counters, check_occupancy, pairs);
+}
+
+static double median_of(struct pairs *pairs, unsigned vector)
+{
+    struct array values = {0};
+    const struct draw *draw;
+    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+        if (draw->vector == vector)
+            pairs->out_of_memory |= !values_add(&values, draw->ns);
+    }
+    values_sort(&values);
+    double median = values_quantile(&values, 0.5);
+    array_deinit(&values);
+    return median;
+}
+
+/* A stall did happen, but once: the other softirqs that its pair stands for get the usual time. */
+static void count_stalls_once(struct pairs *pairs, unsigned vector, double median_ns)
+{
+    struct tally stalls = {0};
+    struct tally rest = {0};
+    struct draw *draw;
+    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+        if (draw->vector == vector)
+            tally_add(draw->ns > STALL_TIMES_MEDIAN * median_ns ? &stalls : &rest, draw->ns);
+    }
+    if (stalls.count > MAX_STALLS || stalls.sum <= MATERIAL_STALL_SHARE * rest.sum)
+        return;
+
+    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+        if (draw->vector == vector && draw->ns > STALL_TIMES_MEDIAN * median_ns) {
+            double corrected_ns = (draw->ns + tally_mean(&rest) * (draw->count - 1)) / draw->count;
+            pairs->stalled_ns[vector] += draw->ns - corrected_ns;
+            pairs->stall_count++;
+            draw->ns = corrected_ns;
+        }
+    }
+}
+
+static void sum_up(struct pairs *pairs, unsigned vector)
+{
+    struct tally tally = {0};
+    const struct draw *draw;
+    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+        if (draw->vector == vector)
+            tally_add(&tally, draw->ns);
+    }
+
+    /* Each counter ends with up to a period of softirqs that no pair stands for. */
+    double draws = (double)pairs->pair_count;
+    double remainders_ns = (double)pairs->counters.count * tally.sum / fmax(draws, 1);
+    struct vector_estimate *estimate = &pairs->estimate.vectors[vector];
+    estimate->total_ns = tally.sum;
+    estimate->error_ns = (tally_bound(&tally, draws) + remainders_ns) * sqrt(1 - 1 / (double)pairs->period);
+    if (pairs->family->thinned_entry->calibration_count == 1)
+        estimate->error_ns += COLD_GAP_ALLOWANCE * pairs->sample_cost_ns[vector];
+    estimate->lacks_time = tally.count == 0 && estimate->count > 0 && !family_is_pairable(pairs->family);
+}
+
+/* A thread's counters first fire at their Nth softirq, so on average it takes half a period with it. */
+static void check_short_threads(struct pairs *pairs, uint64_t short_threads, uint64_t measured_count)
+{
+    double seen = (double)pairs->pair_count * (double)pairs->period + (double)measured_count;
+    double unseen = (double)short_threads * (double)(pairs->period - 1) / 2;
+    if (threads_scope(pairs->full_pairer->tracker) == OFFCPU_SCOPE_CPU)
+        return;
+    if (short_threads >= MIN_SHORT_THREADS && unseen > MATERIAL_UNSEEN_SHARE * seen)
+        pairs->estimate.flaws |= FLAW_SHORT_THREADS | (unseen > seen ? FLAW_MOSTLY_UNSEEN : 0);
+    else if (pairs->pair_count)
+        estimate_widen(&pairs->estimate, unseen / ((double)pairs->pair_count * (double)pairs->period));
+}
+
+int pairs_finish(struct pairs *pairs, struct sampled_threads *threads, uint64_t short_threads, uint64_t measured_count)
+{
+    struct estimate *estimate = &pairs->estimate;
+    check_in_step(pairs);
+    for (unsigned vector = 0; vector < OTHER_VECTOR; vector++) {
+        count_stalls_once(pairs, vector, median_of(pairs, vector));
+        sum_up(pairs, vector);
+    }
+    check_short_threads(pairs, short_threads, measured_count);
+    if (pairs->stall_count)
+        estimate->flaws |= FLAW_STALLS;
+
+    /* What the entry's sample costs lies in these pairs only, unless every softirq pays it. */
+    const struct event_info *entry = pairs->family->thinned_entry;
+    double mean_ns = estimate_total_ns(estimate) / fmax(1, (double)pairs->pair_count * (double)pairs->period);
+    if (pairs->pair_count && entry->period > 1 && entry->has_stack)
+        estimate->flaws |= FLAW_STACK_ON_ENTRY;
+    else if (pairs->pair_count && entry->period > 1 && !entry->calibration_count && mean_ns < SHORT_SOFTIRQ_NS)
+        estimate->flaws |= FLAW_SAMPLE_COST;
+    return pairs->out_of_memory ? -ENOMEM : estimate_check_run_time(estimate, threads);
+}

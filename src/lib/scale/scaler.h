@@ -1,0 +1,47 @@
+/* Gathers every source of softirq time but the full pairs, judges them, and makes the best one the plan. */
+#ifndef OFFCPU_SCALE_SCALER_H
+#define OFFCPU_SCALE_SCALER_H
+
+#include "scale/clock.h"
+#include "scale/ordinals.h"
+#include "scale/pairs.h"
+
+#define NO_EVENT SIZE_MAX
+
+struct scaler {
+    const struct family *family; /* NULL without softirq tracepoints */
+    const struct pairer *full_pairer;
+    struct sampled_threads threads;
+
+    /* `hotspot-softirq record` enables sched_process_exit only while it thins, to show the threads that end then. */
+    size_t thinned_exit_event;
+    uint64_t thinned_exits;
+
+    bool uses_pairs;
+    bool uses_ordinals;
+    bool uses_clock;
+    struct pairs pairs;
+    struct ordinals ordinals;
+    struct clock clock;
+
+    /* Results */
+    bool is_needed;             /* some softirqs may not have been measured */
+    struct estimate *of_events; /* from the thinned tracepoints, or NULL */
+    struct estimate *chosen;    /* NULL if there is no honest figure */
+    double measured_ns;
+    bool clock_disputes_measured;
+};
+
+/* The struct must not move afterwards. */
+void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording, const struct catalog *catalog,
+                 const struct pairer *full_pairer);
+void scaler_deinit(struct scaler *scaler);
+
+/* To be called after the measurer has taken the step. */
+int scaler_event(struct scaler *scaler, const struct event *event);
+/* The softirq rows hold what was measured. */
+int scaler_estimate(struct scaler *scaler, const struct rows *rows);
+/* Adds the best estimate to those rows. */
+int scaler_decide(struct scaler *scaler, bool clock_was_throttled, struct rows *rows, struct plan *plan);
+
+#endif

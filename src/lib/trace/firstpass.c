@@ -1,0 +1,164 @@
+#include "trace/firstpass.h"
+
+#include "trace/spansource.h"
+#include "trace/warnings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define MATERIAL_THROTTLED_SHARE 0.01
+
+static void on_paired(void *context, const struct interval *interval)
+{
+    struct first_pass *pass = context;
+    struct offcpu_row *row = interval->entry.row;
+    uint64_t gross_ns = interval->end - interval->place.time;
+    uint64_t listed_ns = interval_is_wait(interval) ? gross_ns : interval->net_ns;
+    row->count++;
+    row->total_ns += listed_ns;
+    row->off_cpu_ns += interval->delays_thread ? interval->net_ns : 0;
+    row->max_ns = listed_ns > row->max_ns ? listed_ns : row->max_ns;
+
+    pass->pair_count += !interval_is_wait(interval);
+    if (gross_ns > pass->longest_interval_ns)
+        pass->longest_interval_ns = gross_ns;
+    if (pass->spans)
+        span_source_take_interval(pass->spans, interval);
+}
+
+static void on_dropped(void *context, const struct event *entry)
+{
+    struct first_pass *pass = context;
+    uint64_t *ordinal = array_append(&pass->unpaired_entries, sizeof(*ordinal));
+    if (ordinal)
+        *ordinal = entry->ordinal;
+    else
+        pass->out_of_memory = true;
+}
+
+int first_pass_init(struct first_pass *pass, const struct offcpu_recording *recording, struct span_source *spans)
+{
+    *pass = (struct first_pass){.spans = spans};
+    throttles_init(&pass->throttles);
+    rows_init(&pass->rows);
+    threads_init(&pass->threads);
+    pairer_init(&pass->pairer, &pass->threads, &(struct pair_observer){pass, on_paired, on_dropped});
+    if (catalog_init(&pass->catalog, recording))
+        return -ENOMEM;
+    scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer);
+    if (spans)
+        span_source_attach(spans, pass);
+    return 0;
+}
+
+void first_pass_deinit(struct first_pass *pass)
+{
+    scaler_deinit(&pass->scaler);
+    throttles_deinit(&pass->throttles);
+    threads_deinit(&pass->threads);
+    array_deinit(&pass->plan.spans);
+    catalog_deinit(&pass->catalog);
+    rows_deinit(&pass->rows);
+    pairer_deinit(&pass->pairer);
+    messages_deinit(&pass->messages);
+    array_deinit(&pass->unpaired_entries);
+}
+
+bool first_pass_needs_records(const struct first_pass *pass)
+{
+    return pass->catalog.family_count || pass->scaler.uses_clock;
+}
+
+int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
+{
+    struct event event;
+    if (event_decode(&event, &pass->catalog, &pass->rows, &pass->threads, record))
+        return -ENOMEM;
+
+    if (event.type == EVENT_LOST)
+        pass->pairer.quality[OFFCPU_LOST_RECORDS] += record->lost;
+    pass->sample_count += record->type == OFFCPU_SAMPLE;
+    pass->skips_wait_stacks |= event.info && event.info->names_waits && event.cost > 1;
+    bool is_paired = event.type == EVENT_ENTRY || event.type == EVENT_EXIT || event.type == EVENT_LOCK_BEGIN ||
+                     event.type == EVENT_LOCK_END;
+    pass->has_skipping_samples |= is_paired && record->period > 1;
+    if (event.row && event.info) {
+        event.row->samples += event.info == event.info->family->entry;
+        if (!family_is_pairable(event.info->family))
+            event.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */
+    }
+    throttles_event(&pass->throttles, &event);
+    bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
+                  scaler_event(&pass->scaler, &event);
+    return failed || pass->out_of_memory ? -ENOMEM : 0;
+}
+
+static int compare_ordinals(const void *first, const void *second)
+{
+    return (*(const uint64_t *)first > *(const uint64_t *)second) -
+           (*(const uint64_t *)first < *(const uint64_t *)second);
+}
+
+/* Each sample stands for one period, and a throttle for the periods that were not sampled. */
+double first_pass_throttled_clock_share(const struct first_pass *pass)
+{
+    double throttled_ns = (double)pass->throttles.clock_ns;
+    return throttled_ns > 0 ? throttled_ns / (throttled_ns + clock_sampled_ns(&pass->scaler.clock)) : 0;
+}
+
+static int judge_rows(struct first_pass *pass)
+{
+    struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++) {
+        if (row->method == OFFCPU_DECLINED || pass->has_skipping_samples)
+            *row = (struct offcpu_row){row->kind, row->name, OFFCPU_DECLINED, .samples = row->samples,
+                                       .lacks_count = true};
+    }
+
+    if (!pass->has_skipping_samples) {
+        if (scaler_estimate(&pass->scaler, &pass->rows))
+            return -ENOMEM;
+        bool was_throttled = first_pass_throttled_clock_share(pass) > MATERIAL_THROTTLED_SHARE;
+        if (scaler_decide(&pass->scaler, was_throttled, &pass->rows, &pass->plan))
+            return -ENOMEM;
+    }
+
+    bool is_lower_bound = first_pass_is_lower_bound(pass);
+    for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++)
+        row->is_lower_bound |= is_lower_bound || (row->kind == OFFCPU_LOCK && first_pass_lacks_many_waits(pass));
+    rows_sort(&pass->rows);
+    return 0;
+}
+
+int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
+{
+    uint64_t *lost_records = &pass->pairer.quality[OFFCPU_LOST_RECORDS];
+    pairer_finish(&pass->pairer, pass->lacks_records || lost_samples > *lost_records);
+    if (pass->unpaired_entries.count)
+        qsort(pass->unpaired_entries.items, pass->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
+
+    /* Both sorts of record count the same losses. */
+    if (lost_samples > *lost_records)
+        *lost_records = lost_samples;
+
+    if (judge_rows(pass))
+        return -ENOMEM;
+    if (pass->spans)
+        span_source_finish(pass->spans);
+    warn_about_scaling(pass);
+    warn_about_recording(pass);
+    warn_about_locks(pass);
+    return pass->out_of_memory || pass->messages.out_of_memory ? -ENOMEM : 0;
+}
+
+bool first_pass_can_charge(const struct first_pass *pass, const struct family *family)
+{
+    return family_is_pairable(family) && !pass->has_skipping_samples;
+}
+
+bool first_pass_found_unpaired(const struct first_pass *pass, const struct event *entry)
+{
+    const struct array *unpaired = &pass->unpaired_entries;
+    return unpaired->count &&
+           bsearch(&entry->ordinal, unpaired->items, unpaired->count, sizeof(uint64_t), compare_ordinals);
+}

@@ -1,0 +1,45 @@
+#include "trace/warnings.h"
+
+#include <inttypes.h>
+
+/* Each thread can be in a wait when the recording starts, which leaves an end without a begin. */
+#define HARMLESS_MISSING_ENDS 32
+
+bool first_pass_lacks_many_waits(const struct first_pass *pass)
+{
+    return pass->pairer.quality[OFFCPU_LOCK_MISSING_END] > HARMLESS_MISSING_ENDS;
+}
+
+static void warn_about_waits(struct first_pass *pass)
+{
+    const struct pairer *pairer = &pass->pairer;
+    if (!rows_first(&pass->rows, OFFCPU_LOCK))
+        messages_add(&pass->messages, OFFCPU_NOTE, "No lock wait began during the recording.");
+    if (first_pass_lacks_many_waits(pass))
+        messages_add(&pass->messages, OFFCPU_WARNING,
+                     "%" PRIu64 " lock waits have no end and are left out, so the lock totals are lower bounds. Check "
+                     "that lock:contention_end was enabled, and without a filter.",
+                     pairer->quality[OFFCPU_LOCK_MISSING_END]);
+    if (pairer->unfinished_wait_count)
+        messages_add(&pass->messages, OFFCPU_NOTE,
+                     "Lock waits that were unfinished when the recording ended: %" PRIu64
+                     ". They count up to that end.",
+                     pairer->unfinished_wait_count);
+}
+
+void warn_about_locks(struct first_pass *pass)
+{
+    const struct family *family = catalog_locks(&pass->catalog);
+    if (!family)
+        return;
+    if (!family_has_both_ends(family))
+        messages_add(&pass->messages, OFFCPU_WARNING,
+                     "Lock waits need both their begin and their end, so their time is unknown. Record them "
+                     "with: " RECORD_LOCKS_COMMAND);
+    else if (!first_pass_can_charge(pass, family))
+        messages_add(&pass->messages, OFFCPU_WARNING,
+                     "The lock events are thinned (-F, or a period above 1) and cannot be paired, so their time is "
+                     "unknown. Record every event with: " RECORD_LOCKS_COMMAND);
+    else
+        warn_about_waits(pass);
+}

@@ -1,0 +1,186 @@
+#include "trace/secondpass.h"
+
+#include "base/saturate.h"
+#include "decode/context.h"
+
+#include <errno.h>
+
+static offcpu_stack current_stack(const struct second_pass *pass, size_t skipped_frames)
+{
+    return pass->observer.current_stack(pass->observer.context, skipped_frames);
+}
+
+static bool charges_kind(const struct second_pass *pass, enum offcpu_kind kind)
+{
+    return pass->kinds & 1U << kind;
+}
+
+bool second_pass_charges(const struct second_pass *pass, const struct family *family)
+{
+    const struct first_pass *first = pass->first;
+    return family && charges_kind(pass, family->kind) &&
+           (first_pass_can_charge(first, family) || (family->kind == OFFCPU_SOFTIRQ && first->plan.spans.count));
+}
+
+static bool borrows_from_clock(const struct second_pass *pass, const struct family *family)
+{
+    return family->kind == OFFCPU_SOFTIRQ && !family->has_spare_stacks && pass->first->catalog.clock;
+}
+
+static bool borrows_stacks(const struct second_pass *pass, const struct family *family)
+{
+    /* The exit of a handler or a wait does not say which row its stack is for. */
+    bool ends_are_named = family->naming != NAMED_BY_PAYLOAD && family->naming != NAMED_BY_LOCK_TYPE;
+    return second_pass_charges(pass, family) && family_has_both_ends(family) && !family_has_stack(family) &&
+           ((family->has_spare_stacks && ends_are_named) || borrows_from_clock(pass, family));
+}
+
+static void close_entry(const struct second_pass *pass, const struct event *entry, offcpu_stack stack)
+{
+    if (pass->observer.closed && second_pass_charges(pass, entry->info->family))
+        pass->observer.closed(pass->observer.context, entry, stack);
+}
+
+static void pass_on(struct second_pass *pass, const struct span *span, bool borrows)
+{
+    if (borrows)
+        pass->out_of_memory |= stack_sampler_add(&pass->stack_sampler, span) != 0;
+    else
+        pass->observer.take_span(pass->observer.context, span);
+}
+
+static void on_paired(void *context, const struct interval *interval)
+{
+    struct second_pass *pass = context;
+    const struct event *entry = &interval->entry;
+    const struct family *family = entry->info->family;
+    if (!second_pass_charges(pass, family))
+        return;
+
+    bool is_wait = interval_is_wait(interval);
+    bool takes_entry_stack = is_wait ? family->entry->has_stack || interval->wait.is_unfinished : entry->stack;
+    pass->stack_of_pair = takes_entry_stack ? entry->stack : current_stack(pass, 0);
+    close_entry(pass, entry, pass->stack_of_pair);
+    struct span span = interval_span(interval, FEEDS_STACKS | FEEDS_LENGTHS | (is_wait ? FEEDS_FAILURES : 0));
+    span.stack = pass->stack_of_pair;
+    span.thread = threads_counterpart(&pass->first->threads, span.thread);
+    pass_on(pass, &span, borrows_stacks(pass, family));
+}
+
+static void on_dropped(void *context, const struct event *entry)
+{
+    close_entry(context, entry, entry->stack);
+}
+
+void second_pass_init(struct second_pass *pass, struct first_pass *first, unsigned kinds,
+                      const struct second_pass_observer *observer)
+{
+    *pass = (struct second_pass){.first = first, .kinds = kinds, .observer = *observer};
+    threads_init(&pass->threads);
+    pass->threads.declared_scope = first->threads.declared_scope;
+    pairer_init(&pass->pairer, &pass->threads, &(struct pair_observer){pass, on_paired, on_dropped});
+    stack_sampler_init(&pass->stack_sampler, &(struct span_sink){observer->context, observer->take_span});
+}
+
+void second_pass_deinit(struct second_pass *pass)
+{
+    pairer_deinit(&pass->pairer);
+    threads_deinit(&pass->threads);
+    stack_sampler_deinit(&pass->stack_sampler);
+}
+
+/* The exit's stack is preferred: it needs no unwinding ahead of time. */
+static offcpu_stack entry_stack(const struct second_pass *pass, const struct event *event)
+{
+    /* A wait may have no end. */
+    if (event->type == EVENT_LOCK_BEGIN && second_pass_charges(pass, event->info->family))
+        return current_stack(pass, 0);
+    if (event->type != EVENT_ENTRY)
+        return OFFCPU_EMPTY_STACK;
+    const struct family *family = event->info->family;
+    bool is_only_stack = family->entry->has_stack && !family->exit->has_stack;
+    return is_only_stack && second_pass_charges(pass, family) ? current_stack(pass, 0) : OFFCPU_EMPTY_STACK;
+}
+
+static int offer_spare_stack(struct second_pass *pass, const struct event *event)
+{
+    if (event->type != EVENT_UNPAIRABLE || !event->info->has_stack || !borrows_stacks(pass, event->info->family))
+        return 0;
+    bool was_charged = event->info->role == ROLE_EXIT && !pairer_is_inside(&pass->pairer, event);
+    return stack_sampler_offer(&pass->stack_sampler, event, current_stack(pass, 0), was_charged);
+}
+
+static int offer_clock_stack(struct second_pass *pass, const struct event *event)
+{
+    const struct family *family =
+        event->info && event->info->role == ROLE_CLOCK ? catalog_softirqs(&pass->first->catalog) : NULL;
+    if (!family || !borrows_from_clock(pass, family) || !borrows_stacks(pass, family))
+        return 0;
+    const struct context context = context_of(event->record);
+    const char *name = context.type == CONTEXT_SOFTIRQ ? vector_name(context.vector) : NULL;
+    const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
+    return row ? stack_sampler_offer_time(&pass->stack_sampler, event, row, current_stack(pass, context.inner_frames))
+               : 0;
+}
+
+static void charge_planned(struct second_pass *pass, const struct event *event)
+{
+    const struct plan *plan = &pass->first->plan;
+    for (const struct planned_span *planned;
+         (planned = plan_at(plan, pass->next_planned)) && planned->ordinal <= event->ordinal; pass->next_planned++) {
+        if (!event->info || !charges_kind(pass, OFFCPU_SOFTIRQ))
+            continue;
+        struct span span = planned->span;
+        span.feeds = FEEDS_STACKS;
+        span.stack = current_stack(pass, planned->skipped_frames);
+        pass_on(pass, &span, !planned->has_stack && borrows_stacks(pass, event->info->family));
+    }
+}
+
+int second_pass_feed(struct second_pass *pass, const struct offcpu_record *record)
+{
+    struct event *event = &pass->event;
+    if (event_decode(event, &pass->first->catalog, &pass->first->rows, &pass->threads, record))
+        return -ENOMEM;
+    stack_sampler_advance(&pass->stack_sampler, pass->threads.end);
+
+    pass->stack_of_pair = OFFCPU_EMPTY_STACK;
+    event->stack = entry_stack(pass, event);
+    if (event->type == EVENT_LOCK_BEGIN && pass->observer.lock_site)
+        event->site = pass->observer.lock_site(pass->observer.context, event);
+    if (pairer_event(&pass->pairer, event) || offer_spare_stack(pass, event) || offer_clock_stack(pass, event))
+        return -ENOMEM;
+    charge_planned(pass, event);
+    return pass->out_of_memory ? -ENOMEM : 0;
+}
+
+int second_pass_finish(struct second_pass *pass)
+{
+    pairer_finish(&pass->pairer, pass->first->pairer.has_unplaced_losses);
+    stack_sampler_advance(&pass->stack_sampler, UINT64_MAX);
+    return pass->out_of_memory ? -ENOMEM : 0;
+}
+
+void second_pass_note_borrowed_stacks(const struct second_pass *pass, struct messages *messages)
+{
+    const struct stack_sampler *sampler = &pass->stack_sampler;
+    double all_ns = (double)sampler->assigned_ns + (double)sampler->stackless_ns;
+    if (all_ns > 0)
+        messages_add(messages, OFFCPU_NOTE,
+                     "Of the time that was recorded without a stack, %.1f%% has borrowed stacks that were sampled for "
+                     "the same thread and vector. The rest stands under its program counter.",
+                     100 * (double)sampler->assigned_ns / all_ns);
+}
+
+uint64_t second_pass_lag_ns(const struct second_pass *pass)
+{
+    const struct first_pass *first = pass->first;
+    uint64_t lag_ns = first->longest_interval_ns;
+    if (first->plan.lookback_ns > lag_ns)
+        lag_ns = first->plan.lookback_ns;
+    for (size_t i = 0; i < first->catalog.family_count; i++) {
+        if (borrows_stacks(pass, &first->catalog.families[i]))
+            return saturating_sum(lag_ns, MAX_STACK_WAIT_NS);
+    }
+    return lag_ns;
+}

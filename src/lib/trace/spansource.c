@@ -1,0 +1,247 @@
+#include "trace/spansource.h"
+
+#include "decode/tracking.h"
+#include "trace/handlernames.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool has_range(const struct span_source *source)
+{
+    return source->request.from || source->request.to != UINT64_MAX;
+}
+
+static bool wants(const struct span_source *source, enum offcpu_kind kind)
+{
+    return source->request.kinds & 1U << kind;
+}
+
+static void send_interval(struct span_source *source, const struct interval *interval, unsigned feeds)
+{
+    struct span span = interval_span(interval, feeds);
+    span.thread = threads_counterpart(&source->first->threads, span.thread);
+    if (span.thread->ended_at)
+        span.feeds &= ~(unsigned)FEEDS_THREAD_TIMES;
+    if (span.row->kind == OFFCPU_SOFTIRQ && source->origin_of_exit != ORIGIN_UNKNOWN)
+        span.origin = source->origin_of_exit;
+    struct lock_wait wait;
+    if (span.wait) {
+        wait = lock_sites_wait(&source->lock_sites, interval);
+        span.wait = &wait;
+    }
+    span_send(&source->sink, &span);
+}
+
+static void send_cut_interval(void *source, const struct interval *interval)
+{
+    send_interval(source, interval, FEEDS_THREAD_TIMES);
+}
+
+void span_source_take_interval(struct span_source *source, const struct interval *interval)
+{
+    unsigned feeds = FEEDS_TOTALS | FEEDS_LENGTHS | FEEDS_FAILURES | FEEDS_SLOWEST;
+    send_interval(source, interval, has_range(source) ? feeds : feeds | FEEDS_THREAD_TIMES);
+}
+
+void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink)
+{
+    *source = (struct span_source){.request = *request, .sink = *sink};
+    texts_init(&source->texts);
+    raises_init(&source->raises);
+    lock_sites_init(&source->lock_sites, &source->request, &source->texts);
+    stack_names_init(&source->stack_names, &source->request, &source->texts);
+    threads_init(&source->range_threads);
+    pairer_init(&source->range_pairer, &source->range_threads,
+                &(struct pair_observer){source, send_cut_interval, NULL});
+}
+
+void span_source_deinit(struct span_source *source)
+{
+    if (source->has_second_pass)
+        second_pass_deinit(&source->second);
+    pairer_deinit(&source->range_pairer);
+    threads_deinit(&source->range_threads);
+    stack_names_deinit(&source->stack_names);
+    lock_sites_deinit(&source->lock_sites);
+    raises_deinit(&source->raises);
+    texts_deinit(&source->texts);
+}
+
+void span_source_attach(struct span_source *source, struct first_pass *first)
+{
+    source->first = first;
+    first->threads.sink = source->sink;
+}
+
+static struct span span_at(const struct event *event, enum span_type type, unsigned feeds)
+{
+    struct span span = {.type = type, .feeds = feeds, .place = event->place, .thread = event->thread};
+    span.place.tid = event->tid;
+    return span;
+}
+
+/* Sends the latency of a softirq's entry, and returns the origin that its raise shows. */
+static enum softirq_origin follow_raises(struct span_source *source, const struct event *event)
+{
+    const struct first_pass *first = source->first;
+    if (!first->catalog.raise)
+        return ORIGIN_UNKNOWN;
+    bool has_switches = first->threads.has_switch_records || first->catalog.has_every_sched_switch;
+    enum watch watch = has_switches ? WATCH_THREADS_AND_SWITCHES : WATCH_THREADS;
+    const struct raise raise = raises_event(
+        &source->raises, event, threads_scope(&first->threads) == OFFCPU_SCOPE_CPU ? WATCH_WHOLE_CPUS : watch);
+    if (raise.is_known) {
+        struct span span = span_at(event, SPAN_INTERVAL, FEEDS_LATENCIES | FEEDS_LENGTHS);
+        span.row = event->row;
+        span.place.time = raise.time;
+        span.end = event->place.time;
+        span.net_ns = span.end - raise.time;
+        span.count = 1;
+        span_send(&source->sink, &span);
+    }
+    return raise.origin;
+}
+
+static enum softirq_origin origin_of_stack(struct span_source *source, const struct offcpu_record *record)
+{
+    if (!record->kernel_frame_count)
+        return ORIGIN_UNKNOWN;
+    struct memo_slot *slot = stack_memo_slot(&source->origins, record);
+    if (!slot->is_set)
+        slot->number = context_of(record).origin;
+    slot->is_set = true;
+    return slot->number;
+}
+
+/* The exit's stack decides, else the entry's, else the raise. */
+static void find_origin(struct span_source *source, struct event *event)
+{
+    enum softirq_origin of_raise = follow_raises(source, event);
+    if ((event->type != EVENT_ENTRY && event->type != EVENT_EXIT) || event->info->family->kind != OFFCPU_SOFTIRQ)
+        return;
+    if (event->type == EVENT_EXIT)
+        source->origin_of_exit = origin_of_stack(source, event->record);
+    else if (!event->info->family->exit->has_stack)
+        event->origin = origin_of_stack(source, event->record);
+    if (event->origin == ORIGIN_UNKNOWN)
+        event->origin = of_raise;
+}
+
+static void send_handler_sample(struct span_source *source, const struct event *event)
+{
+    const struct context context = context_of(event->record);
+    source->has_handler_symbols |= event->record->kernel_frame_count && context.type != CONTEXT_UNNAMED;
+    const struct event *entry = pairer_open_softirq(&source->first->pairer, event);
+    uint64_t vector = context.vector == UNKNOWN_VECTOR && entry ? entry->subject : context.vector;
+    if (context.type != CONTEXT_SOFTIRQ || !vector_name(vector))
+        return;
+
+    const char *name = context.is_in_perf ? "perf's own work" : handler_of(event->record, context.inner_frames, vector);
+    texts_add(&source->texts, name, strcspn(name, "."));
+    struct span span = span_at(event, SPAN_SAMPLE, FEEDS_HANDLERS);
+    span.handler = &(struct handler_sample){vector_name(vector), texts_take(&source->texts), context.is_in_perf};
+    span.net_ns = event->cost ? event->cost : 1;
+    span_send(&source->sink, &span);
+}
+
+static int pair_within_range(struct span_source *source, struct event event)
+{
+    /* Time 0 marks what perf found at its start. */
+    uint64_t *time = &event.place.time;
+    *time = *time && *time < source->request.from ? source->request.from : *time;
+    *time = *time > source->request.to ? source->request.to : *time;
+    source->range_threads.declared_scope = source->first->threads.declared_scope;
+    return track_event(&source->range_threads, &event) ? -ENOMEM : pairer_event(&source->range_pairer, &event);
+}
+
+int span_source_take_event(struct span_source *source, struct event *event)
+{
+    find_origin(source, event);
+    if (event->type == EVENT_LOCK_BEGIN && wants(source, OFFCPU_LOCK))
+        event->site = lock_sites_begin(&source->lock_sites, event);
+    else if (event->type == EVENT_LOCK_RELEASE && wants(source, OFFCPU_LOCK))
+        lock_sites_release(&source->lock_sites, event);
+    else if (source->request.wants_handlers && event->info && event->info->role == ROLE_CLOCK)
+        send_handler_sample(source, event);
+    return has_range(source) ? pair_within_range(source, *event) : 0;
+}
+
+void span_source_finish(struct span_source *source)
+{
+    pairer_finish(&source->range_pairer, source->first->pairer.has_unplaced_losses);
+    threads_finish(&source->first->threads);
+    const struct planned_span *planned;
+    for (size_t i = 0; (planned = plan_at(&source->first->plan, i)); i++) {
+        struct span span = planned->span;
+        span.feeds = FEEDS_TOTALS | FEEDS_THREAD_TIMES;
+        span_send(&source->sink, &span);
+    }
+}
+
+struct coverage span_source_coverage(const struct span_source *source)
+{
+    const struct first_pass *first = source->first;
+    const struct catalog *catalog = &first->catalog;
+    const struct family *softirqs = catalog_softirqs(catalog);
+    struct coverage coverage = {
+        .rows = &first->rows,
+        .start = first->threads.first_sample,
+        .end = first->threads.end,
+        /* Only on a whole CPU does sched_switch also show a thread's return. */
+        .has_switches = first->threads.has_switch_records ||
+                        (catalog->has_every_sched_switch && threads_scope(&first->threads) == OFFCPU_SCOPE_CPU),
+        .misses_cpus = first->misses_cpus,
+        .measures_recording_cost = softirqs && softirqs->entry && !softirqs->entry->calibration_count,
+        .samples_lack_counts = first->plan.lacks_counts,
+        .mean_sample_ns = first->plan.mean_ns,
+        .quality = first->pairer.quality,
+    };
+    for (size_t i = 0; i < catalog->family_count; i++)
+        coverage.measures_kind[catalog->families[i].kind] |= first_pass_can_charge(first, &catalog->families[i]);
+    return coverage;
+}
+
+unsigned span_source_kinds_for_second_pass(const struct span_source *source)
+{
+    unsigned kinds = 0;
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(&source->first->rows, i)); i++)
+        kinds |= row->method == OFFCPU_DECLINED ? 0 : 1U << row->kind;
+    return kinds & source->request.kinds_with_stacks;
+}
+
+static offcpu_stack current_stack(void *context, size_t skipped_frames)
+{
+    const struct span_source *source = context;
+    const struct offcpu_unwinder *unwinder = &source->stack_names.unwinder;
+    bool has_stack = unwinder->current_stack && source->second.event.info->has_stack;
+    return has_stack ? unwinder->current_stack(unwinder->context, skipped_frames) : OFFCPU_EMPTY_STACK;
+}
+
+static void send_with_names(void *context, const struct span *span)
+{
+    struct span_source *source = context;
+    const struct site site = stack_names_site(&source->stack_names, span);
+    struct span named = *span;
+    named.site = &site;
+    span_send(&source->sink, &named);
+}
+
+static const struct site *lock_site(void *source, const struct event *begin)
+{
+    return lock_sites_begin(&((struct span_source *)source)->lock_sites, begin);
+}
+
+void span_source_begin_second_pass(struct span_source *source, const struct offcpu_unwinder *unwinder)
+{
+    source->has_second_pass = true;
+    source->stack_names.unwinder = unwinder ? *unwinder : (struct offcpu_unwinder){0};
+    second_pass_init(&source->second, source->first, span_source_kinds_for_second_pass(source),
+                     &(struct second_pass_observer){source, current_stack, send_with_names, NULL, lock_site});
+}
+
+bool span_source_ran_out_of_memory(const struct span_source *source)
+{
+    return source->texts.out_of_memory || source->raises.out_of_memory || source->lock_sites.out_of_memory ||
+           source->stack_names.out_of_memory;
+}

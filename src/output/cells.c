@@ -1,0 +1,96 @@
+#include "output/cells.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct cell cell_of(const char *format, ...)
+{
+    struct cell cell;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cell.text, sizeof(cell.text), format, arguments);
+    va_end(arguments);
+    return cell;
+}
+
+__attribute__((format(printf, 1, 2))) static struct label_text label_of(const char *format, ...)
+{
+    struct label_text label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof(label.text), format, arguments);
+    va_end(arguments);
+    return label;
+}
+
+struct cell count_cell(uint64_t count)
+{
+    return cell_of("%" PRIu64, count);
+}
+
+static const char *scale(double *value, double limit)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s "};
+    size_t unit = 0;
+    for (; *value >= limit && unit + 1 < sizeof(units) / sizeof(*units); unit++)
+        *value /= 1000;
+    return units[unit];
+}
+
+struct cell duration_cell(double ns)
+{
+    const char *unit = scale(&ns, 999.995);
+    return cell_of("%.*f %s", *unit == 'n' ? 0 : 2, ns, unit);
+}
+
+struct cell rough_duration_cell(double ns)
+{
+    const char *unit = scale(&ns, 999.5);
+    return cell_of("%.*f %s", *unit == 'n' ? 0 : (ns < 9.995) + (ns < 99.95), ns, unit);
+}
+
+struct cell time_cell(uint64_t ns)
+{
+    return cell_of("%" PRIu64 ".%06" PRIu64, ns / 1000000000, ns % 1000000000 / 1000);
+}
+
+struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns)
+{
+    if (method == OFFCPU_DECLINED || method == OFFCPU_MEASURED)
+        return cell_of("%s", method == OFFCPU_MEASURED ? offcpu_method_name(method) : "time unknown");
+    if (error_ns >= total_ns)
+        return cell_of("%s +-%s", offcpu_method_name(method), rough_duration_cell((double)error_ns).text);
+    double percent = 100 * (double)error_ns / (double)total_ns;
+    return cell_of("%s +-%.*f%%", offcpu_method_name(method), percent < 1, percent);
+}
+
+struct label_text thread_label(const struct offcpu_thread *thread)
+{
+    return label_of("%s (%" PRId32 ")", thread->name ? thread->name : "?", thread->tid);
+}
+
+struct label_text key_label(enum offcpu_grouping grouping, const struct offcpu_line *line)
+{
+    if (!line->has_key)
+        return label_of("%s", grouping == OFFCPU_BY_NAME ? "" : "(unknown)");
+    switch (grouping) {
+    case OFFCPU_BY_THREAD:
+        return thread_label(&line->thread);
+    case OFFCPU_BY_CPU:
+        return label_of("CPU %" PRIu64, line->number);
+    case OFFCPU_BY_ADDRESS:
+        return label_of("%016" PRIx64 "%s%s", line->number, line->text ? " " : "", line->text ? line->text : "");
+    default:
+        return label_of("%s", line->text);
+    }
+}
+
+struct label_text line_label(enum offcpu_grouping grouping, const struct offcpu_line *line)
+{
+    const struct label_text key = key_label(grouping, line);
+    if (!*key.text)
+        return label_of("%s", line->name);
+    return grouping == OFFCPU_BY_HANDLER ? label_of("%s  %s", line->name, key.text)
+                                         : label_of("%s  %s", key.text, line->name);
+}

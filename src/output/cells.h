@@ -1,0 +1,42 @@
+/* Figures and names as a table shows them. */
+#ifndef OUTPUT_CELLS_H
+#define OUTPUT_CELLS_H
+
+#include "offcpuledger.h"
+
+struct cell {
+    char text[64];
+};
+
+/* Longer ones are cut. */
+struct label_text {
+    char text[256];
+};
+
+__attribute__((format(printf, 1, 2))) struct cell cell_of(const char *format, ...);
+struct cell count_cell(uint64_t count);
+struct cell duration_cell(double ns);
+/* Three digits, for figures that are not exact. */
+struct cell rough_duration_cell(double ns);
+/* Seconds, as perf prints them and --time takes them. */
+struct cell time_cell(uint64_t ns);
+/* Such as "scaled +-3%". */
+struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns);
+
+struct label_text thread_label(const struct offcpu_thread *thread);
+/* Empty by name. */
+struct label_text key_label(enum offcpu_grouping grouping, const struct offcpu_line *line);
+/* The key and the name. */
+struct label_text line_label(enum offcpu_grouping grouping, const struct offcpu_line *line);
+
+static inline uint64_t average_ns(const struct offcpu_figures *figures)
+{
+    return figures->total_ns / figures->count + (figures->total_ns % figures->count >= (figures->count + 1) / 2);
+}
+
+static inline bool has_average(const struct offcpu_figures *figures)
+{
+    return figures->method != OFFCPU_DECLINED && figures->has_count && figures->count;
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* The rows of the JSON format, as RFC 4180 has them. An unknown figure is an empty field. */
+#include "output/formats.h"
+#include "output/objects.h"
+
+#include <string.h>
+
+static void print_text(FILE *out, const char *text)
+{
+    /* A spreadsheet runs a field that starts like a formula, quoted or not. */
+    const char *first = text + strspn(text, " ");
+    bool looks_like_formula = *first && strchr("=+-@", *first);
+    bool needs_quotes = strpbrk(text, "\",;");
+    fprintf(out, "%s%s", needs_quotes ? "\"" : "", looks_like_formula ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputs(needs_quotes ? "\"" : "", out);
+}
+
+static bool print_row(FILE *out, json_t *object, bool is_header)
+{
+    const char *separator = "";
+    for (void *item = json_object_iter(object); item; item = json_object_iter_next(object, item)) {
+        const json_t *value = json_object_iter_value(item);
+        fputs(separator, out);
+        separator = ",";
+        if (is_header || json_is_string(value))
+            print_text(out, is_header ? json_object_iter_key(item) : json_string_value(value));
+        else if (!json_is_null(value))
+            json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+    }
+    fputc('\n', out);
+    bool printed = object;
+    json_decref(object);
+    return printed;
+}
+
+static const struct offcpu_line blank_line = {0};
+
+bool print_csv(struct page *page, const struct offcpu_statement *summary)
+{
+    bool printed = print_row(page->out, line_object(summary->grouping, &blank_line), true);
+    for (size_t i = 0; i < summary->group_count; i++) {
+        for (size_t j = 0; j < summary->groups[i].line_count; j++)
+            printed &= print_row(page->out, line_object(summary->grouping, &summary->groups[i].lines[j]), false);
+    }
+    return printed;
+}
+
+bool print_comparison_csv(struct page *page, const struct comparison *comparison)
+{
+    enum offcpu_grouping grouping = comparison->after->grouping;
+    bool printed =
+        print_row(page->out, difference_object(grouping, &(struct offcpu_difference){.line = &blank_line}), true);
+    for (size_t i = 0; i < comparison->count; i++)
+        printed &= print_row(page->out, difference_object(grouping, &comparison->differences[i]), false);
+    return printed;
+}

@@ -1,0 +1,125 @@
+#include "output/grid.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+struct layout {
+    int label_width;
+    int gap;
+    int widths[MAX_COLUMNS];
+};
+
+struct grid_row *grid_add(struct grid *grid, int indent, const char *label)
+{
+    struct grid_row *row = array_append(&grid->rows, sizeof(*row));
+    grid->out_of_memory |= !row;
+    row = row ? row : &grid->spare;
+    row->indent = indent;
+    snprintf(row->label.text, sizeof(row->label.text), "%s", label);
+    return row;
+}
+
+void grid_add_heading(struct grid *grid, const char *const *titles)
+{
+    struct grid_row *row = grid_add(grid, 0, titles[0]);
+    row->is_heading = true;
+    for (size_t column = 0; titles[column + 1]; column++)
+        row->cells[column] = cell_of("%s", titles[column + 1]);
+}
+
+static int larger(int first, int second)
+{
+    return first > second ? first : second;
+}
+
+static int label_width(const struct grid_row *row)
+{
+    return row->indent + (int)strlen(row->label.text);
+}
+
+static int width_after_label(const struct layout *layout, const struct grid_row *row)
+{
+    int width = *row->remark.text ? 2 + (int)strlen(row->remark.text) : 0;
+    for (size_t column = 0; column < MAX_COLUMNS && *row->cells[column].text; column++)
+        width += layout->gap + layout->widths[column];
+    return width;
+}
+
+/* Returns whether every label has room beside its cells. */
+static bool lay_out(struct layout *layout, const struct grid_row *rows, size_t count, int gap)
+{
+    *layout = (struct layout){.gap = gap};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t column = 0; column < MAX_COLUMNS; column++)
+            layout->widths[column] = larger(layout->widths[column], (int)strlen(rows[i].cells[column].text));
+    }
+    int rest = 0;
+    for (size_t i = 0; i < count; i++)
+        rest = larger(rest, width_after_label(layout, &rows[i]));
+
+    bool all_fit = true;
+    for (size_t i = 0; i < count; i++) {
+        if (label_width(&rows[i]) + rest <= LINE_WIDTH)
+            layout->label_width = larger(layout->label_width, label_width(&rows[i]));
+        else
+            all_fit = false;
+    }
+    return all_fit;
+}
+
+static void print_row(const struct page *page, const struct layout *layout, const struct grid_row *row)
+{
+    FILE *out = page->out;
+    int room = LINE_WIDTH - row->indent;
+    bool is_cut = (int)strlen(row->label.text) > room;
+    fprintf(out, "%s%*s%.*s%s", colour(page, row->is_heading ? BOLD : ""), row->indent, "", is_cut ? room - 3 : room,
+            row->label.text, is_cut ? "..." : "");
+
+    bool has_own_line = label_width(row) > layout->label_width;
+    if (*row->cells[0].text)
+        fprintf(out, "%s%*s", has_own_line ? "\n" : "", layout->label_width - (has_own_line ? 0 : label_width(row)),
+                "");
+    for (size_t column = 0; column < MAX_COLUMNS && *row->cells[column].text; column++) {
+        /* Blanks that keep a column aligned are left off the end of a line. */
+        const char *text = row->cells[column].text;
+        bool is_last = !*row->remark.text && (column + 1 == MAX_COLUMNS || !*row->cells[column + 1].text);
+        int length = (int)strlen(text);
+        int padding = layout->gap + layout->widths[column] - length;
+        while (is_last && length && text[length - 1] == ' ')
+            length--;
+        fprintf(out, "%*s%.*s", padding, "", length, text);
+    }
+    fprintf(out, "%s%s%s\n", *row->remark.text ? "  " : "", row->remark.text,
+            colour(page, row->is_heading ? PLAIN : ""));
+    if (*row->below)
+        fprintf(out, "%s\n", row->below);
+}
+
+bool grid_print(struct grid *grid, const struct page *page)
+{
+    const struct grid_row *rows = grid->rows.items;
+    struct layout layout;
+    if (!lay_out(&layout, rows, grid->rows.count, 2))
+        lay_out(&layout, rows, grid->rows.count, 1);
+    for (size_t i = 0; i < grid->rows.count; i++)
+        print_row(page, &layout, &rows[i]);
+    array_deinit(&grid->rows);
+    grid->rows = (struct array){0};
+    return !grid->out_of_memory;
+}
+
+void print_title(struct page *page, const char *format, ...)
+{
+    fprintf(page->out, "%s%s", page->has_text ? "\n" : "", colour(page, BOLD));
+    page->has_text = true;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(page->out, format, arguments);
+    va_end(arguments);
+    fprintf(page->out, "%s\n", colour(page, PLAIN));
+}
+
+const char *colour(const struct page *page, const char *sequence)
+{
+    return page->has_colour ? sequence : "";
+}

@@ -1,0 +1,44 @@
+/*
+ * Lays rows out in columns that fit the page. A label comes first, and gets a line of its own if it is too long.
+ * A zeroed grid is empty.
+ */
+#ifndef OUTPUT_GRID_H
+#define OUTPUT_GRID_H
+
+#include "base/array.h"
+#include "output/cells.h"
+#include "output/formats.h"
+
+#define LINE_WIDTH 100
+#define MAX_COLUMNS 9
+
+struct grid_row {
+    struct label_text label;
+    int indent;
+    bool is_heading;
+    struct cell cells[MAX_COLUMNS]; /* up to the first empty one */
+    struct cell remark;             /* after the last cell */
+    char below[3 * LINE_WIDTH];     /* a line that is printed as it is */
+};
+
+struct grid {
+    struct array rows;
+    struct grid_row spare; /* takes the writes when out of memory */
+    bool out_of_memory;
+};
+
+struct grid_row *grid_add(struct grid *grid, int indent, const char *label);
+/* `titles` ends with NULL, and the first is that of the labels. */
+void grid_add_heading(struct grid *grid, const char *const *titles);
+/* Empties the grid. Returns false if it ran out of memory. */
+bool grid_print(struct grid *grid, const struct page *page);
+
+/* Starts a section, after a blank line unless it is the first. */
+__attribute__((format(printf, 2, 3))) void print_title(struct page *page, const char *format, ...);
+/* An escape sequence, or nothing if the page has no colour. */
+const char *colour(const struct page *page, const char *sequence);
+
+#define BOLD "\033[1m"
+#define PLAIN "\033[0m"
+
+#endif

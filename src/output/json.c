@@ -1,0 +1,158 @@
+#include "output/formats.h"
+#include "output/objects.h"
+
+#define SCHEMA 1
+
+struct document {
+    json_t *root;
+    bool has_failed;
+};
+
+static void add(struct document *document, const char *list, json_t *item)
+{
+    document->has_failed |= json_array_append_new(json_object_get(document->root, list), item) != 0;
+}
+
+static json_t *with_histogram(const struct page *page, json_t *object, const struct offcpu_figures *figures)
+{
+    if (!page->shows_histograms)
+        return object;
+    json_t *buckets = figures->has_durations ? json_array() : json_null();
+    for (size_t bits = 0; bits < OFFCPU_HISTOGRAM_SIZE; bits++) {
+        if (figures->histogram[bits] &&
+            json_array_append_new(buckets,
+                                  json_pack("{so so}", "from_ns", figure_value(true, bits ? 1ULL << (bits - 1) : 0),
+                                            "count", figure_value(true, figures->histogram[bits])))) {
+            json_decref(buckets);
+            buckets = NULL;
+        }
+    }
+    return joined(object, json_pack("{so}", "histogram", buckets));
+}
+
+static json_t *use_value(const struct offcpu_budget *times, enum offcpu_use use)
+{
+    return figure_value(times->is_known[use], times->ns[use]);
+}
+
+static json_t *thread_times_object(const struct offcpu_budget *times)
+{
+    bool has_softirqs = times->is_known[OFFCPU_USE_SOFTIRQ];
+    bool has_origins =
+        has_softirqs && (times->own_softirq_ns || times->landed_softirq_ns || !times->ns[OFFCPU_USE_SOFTIRQ]);
+    /* clang-format off */
+    json_t *uses = json_pack("{so so so so so so so so so so ss? so sb}",
+                             "wall_ns", figure_value(true, times->wall_ns),
+                             "running_ns", use_value(times, OFFCPU_USE_RUNNING),
+                             "softirq_ns", use_value(times, OFFCPU_USE_SOFTIRQ),
+                             "hardirq_ns", use_value(times, OFFCPU_USE_HARDIRQ),
+                             "lock_spin_ns", use_value(times, OFFCPU_USE_LOCK_SPIN),
+                             "lock_sleep_ns", use_value(times, OFFCPU_USE_LOCK_SLEEP),
+                             "other_off_cpu_ns", use_value(times, OFFCPU_USE_OTHER_OFF_CPU),
+                             "unknown_ns", use_value(times, OFFCPU_USE_UNKNOWN),
+                             "softirq_own_ns", figure_value(has_origins, times->own_softirq_ns),
+                             "softirq_landed_ns", figure_value(has_origins, times->landed_softirq_ns),
+                             "softirq_method", offcpu_method_name(times->softirq_method),
+                             "softirq_error_ns", figure_value(has_softirqs, times->softirq_error_ns),
+                             "lower_bound", times->is_lower_bound);
+    /* clang-format on */
+    return joined(thread_object(&times->thread), uses);
+}
+
+static json_t *slow_interval_object(const struct offcpu_slow_interval *interval)
+{
+    /* clang-format off */
+    json_t *object = json_pack("{ss ss so so so sb}",
+                               "kind", offcpu_kind_name(interval->kind),
+                               "name", interval->name,
+                               "start_ns", figure_value(true, interval->start),
+                               "ns", figure_value(true, interval->ns),
+                               "cpu", figure_value(interval->cpu != OFFCPU_UNKNOWN_CPU, interval->cpu),
+                               "unfinished", interval->is_unfinished);
+    /* clang-format on */
+    return joined(object, thread_object(&interval->thread));
+}
+
+static json_t *owner_object(const struct offcpu_line *owner)
+{
+    json_t *object =
+        joined(json_pack("{ss ss?}", "name", owner->name, "stack", owner->text), thread_object(&owner->thread));
+    return joined(object, durations_object(&owner->figures));
+}
+
+static void add_groups(struct document *document, const struct page *page, const struct offcpu_statement *summary)
+{
+    enum offcpu_grouping grouping = summary->grouping;
+    for (size_t i = 0; i < summary->group_count; i++) {
+        const struct offcpu_group *group = &summary->groups[i];
+        for (const struct offcpu_line *line = group->lines; line < group->lines + group->line_count; line++)
+            add(document, "rows", with_histogram(page, line_object(grouping, line), &line->figures));
+        if (grouping != OFFCPU_BY_NAME && grouping != OFFCPU_BY_HANDLER)
+            add(document, "totals", with_histogram(page, line_object(grouping, &group->total), &group->total.figures));
+    }
+}
+
+/* What holds for the whole recording. */
+static json_t *recording_object(const struct offcpu_statement *summary)
+{
+    struct document document = {
+        json_pack("{so so s{} s[] s[]}", "start_ns", figure_value(true, summary->start), "end_ns",
+                  figure_value(true, summary->end), "quality", "warnings", "notes"),
+        false,
+    };
+    for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++)
+        document.has_failed |=
+            json_object_set_new(json_object_get(document.root, "quality"), offcpu_reason_name(reason),
+                                figure_value(true, summary->quality[reason])) != 0;
+    for (size_t i = 0; i < summary->message_count; i++) {
+        const struct offcpu_message *message = &summary->messages[i];
+        add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
+    }
+    if (!document.has_failed)
+        return document.root;
+    json_decref(document.root);
+    return NULL;
+}
+
+static bool print_document(const struct page *page, struct document *document)
+{
+    bool is_whole = document->root && !document->has_failed;
+    if (is_whole) {
+        json_dumpf(document->root, page->out, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+        fputc('\n', page->out);
+    }
+    json_decref(document->root);
+    return is_whole;
+}
+
+bool print_json(struct page *page, const struct offcpu_statement *summary)
+{
+    json_t *lists = json_pack("{si s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "rows", "totals", "threads",
+                              "latencies", "slowest", "owners");
+    struct document document = {joined(lists, recording_object(summary)), false};
+    add_groups(&document, page, summary);
+    for (size_t i = 0; i < threads_shown(page, summary->budget_count); i++)
+        add(&document, "threads", thread_times_object(&summary->budgets[i]));
+    for (size_t i = 0; i < summary->latency_count; i++) {
+        const struct offcpu_line *line = &summary->latencies[i];
+        json_t *object = joined(json_pack("{ss}", "name", line->name), durations_object(&line->figures));
+        add(&document, "latencies", with_histogram(page, object, &line->figures));
+    }
+    for (size_t i = 0; i < summary->slowest_count; i++)
+        add(&document, "slowest", slow_interval_object(&summary->slowest[i]));
+    for (size_t i = 0; i < threads_shown(page, summary->owner_count); i++)
+        add(&document, "owners", owner_object(&summary->owners[i]));
+    return print_document(page, &document);
+}
+
+bool print_comparison_json(struct page *page, const struct comparison *comparison)
+{
+    struct document document = {
+        json_pack("{si s[] so so}", "schema", SCHEMA, "rows", "before", recording_object(comparison->before), "after",
+                  recording_object(comparison->after)),
+        false,
+    };
+    for (size_t i = 0; i < comparison->count; i++)
+        add(&document, "rows", difference_object(comparison->after->grouping, &comparison->differences[i]));
+    return print_document(page, &document);
+}

@@ -1,0 +1,39 @@
+#include "output/grid.h"
+
+#include <string.h>
+
+static bool is_command(const char *text)
+{
+    return strncmp(text, "perf record ", strlen("perf record ")) == 0 ||
+           strncmp(text, "hotspot-softirq record ", strlen("hotspot-softirq record ")) == 0;
+}
+
+static void print_message(FILE *out, const char *subject, const struct offcpu_message *message)
+{
+    const char *severity = offcpu_severity_name(message->severity);
+    size_t column = (size_t)(subject ? fprintf(out, "%s (%s):", severity, subject) : fprintf(out, "%s:", severity));
+    bool follows_colon = false;
+    for (const char *text = message->text; *text;) {
+        /* A command ends its message, and stays in one piece so that it can be pasted. */
+        bool is_whole = follows_colon && is_command(text);
+        size_t length = is_whole ? strlen(text) : strcspn(text, " ");
+        if (is_whole || column + 1 + length > LINE_WIDTH)
+            column = (size_t)fprintf(out, "\n ") - 1;
+        column += (size_t)fprintf(out, " %.*s", (int)length, text);
+        follows_colon = length && text[length - 1] == ':';
+        text += length + (text[length] == ' ');
+    }
+    fputc('\n', out);
+}
+
+void print_messages(FILE *out, const struct offcpu_survey *survey)
+{
+    for (size_t i = 0; i < offcpu_survey_message_count(survey); i++)
+        print_message(out, NULL, offcpu_survey_message(survey, i));
+}
+
+void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary)
+{
+    for (size_t i = 0; i < summary->message_count; i++)
+        print_message(out, subject, &summary->messages[i]);
+}

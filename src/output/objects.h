@@ -1,0 +1,18 @@
+/* The rows that JSON and CSV share. Every row of a report has the same keys. Each returns NULL when out of memory. */
+#ifndef OUTPUT_OBJECTS_H
+#define OUTPUT_OBJECTS_H
+
+#include "offcpuledger.h"
+
+#include <jansson.h>
+
+json_t *figure_value(bool is_known, uint64_t value);
+/* Adds the second object's keys to the first, and frees it. */
+json_t *joined(json_t *first, json_t *second);
+
+json_t *thread_object(const struct offcpu_thread *thread);
+json_t *line_object(enum offcpu_grouping grouping, const struct offcpu_line *line);
+json_t *durations_object(const struct offcpu_figures *figures);
+json_t *difference_object(enum offcpu_grouping grouping, const struct offcpu_difference *difference);
+
+#endif

@@ -1,0 +1,259 @@
+/* The report for people. */
+#include "output/grid.h"
+#include "output/threadtimes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define HISTOGRAM_WIDTH 50
+#define MAX_OWNER_FRAMES 6
+
+static struct cell duration_if(bool is_known, uint64_t ns)
+{
+    return is_known ? duration_cell((double)ns) : cell_of("?");
+}
+
+static void set_durations(struct cell *cells, const struct offcpu_figures *figures)
+{
+    cells[0] = rough_duration_cell((double)figures->p50_ns);
+    cells[1] = rough_duration_cell((double)figures->p99_ns);
+    cells[2] = duration_cell((double)figures->max_ns);
+    cells[3] = time_cell(figures->max_at);
+}
+
+static void add_handler(struct grid *grid, const struct offcpu_line *line)
+{
+    const struct offcpu_figures *figures = &line->figures;
+    struct grid_row *row = grid_add(grid, 0, line_label(OFFCPU_BY_HANDLER, line).text);
+    row->cells[0] = count_cell(figures->samples);
+    row->cells[1] = duration_if(figures->method != OFFCPU_DECLINED, figures->total_ns);
+    row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+}
+
+static void add_exceptions(struct grid *grid, int indent, const struct offcpu_line *line)
+{
+    const struct offcpu_figures *figures = &line->figures;
+    if (figures->has_failures && figures->failed) {
+        struct grid_row *row = grid_add(grid, indent + 2, line->kind == OFFCPU_LOCK ? "given up" : "unhandled");
+        row->cells[0] = count_cell(figures->failed);
+        row->cells[1] = duration_cell((double)figures->failed_ns);
+    }
+    if (figures->unfinished)
+        grid_add(grid, indent + 2, "unfinished")->cells[0] = count_cell(figures->unfinished);
+}
+
+static void add_line(struct grid *grid, int indent, const char *label, const struct offcpu_line *line)
+{
+    const struct offcpu_figures *figures = &line->figures;
+    bool has_time = figures->method != OFFCPU_DECLINED;
+    struct grid_row *row = grid_add(grid, indent, label);
+    row->cells[0] = figures->has_count ? count_cell(figures->count) : cell_of("?");
+    row->cells[1] = duration_if(has_time, figures->total_ns);
+    row->cells[2] = duration_if(has_average(figures), has_average(figures) ? average_ns(figures) : 0);
+    row->cells[3] = duration_if(has_time, line->kind == OFFCPU_LOCK ? figures->spin_ns : figures->off_cpu_ns);
+    if (figures->has_durations)
+        set_durations(&row->cells[4], figures);
+    else if (!has_time && figures->samples)
+        row->remark = cell_of("%" PRIu64 " samples", figures->samples);
+    else if (figures->method != OFFCPU_MEASURED)
+        row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+    if (line->name)
+        add_exceptions(grid, indent, line);
+}
+
+static void add_group(struct grid *grid, enum offcpu_grouping grouping, const struct offcpu_group *group)
+{
+    if (grouping == OFFCPU_BY_HANDLER) {
+        add_handler(grid, group->lines);
+    } else if (grouping == OFFCPU_BY_NAME) {
+        add_line(grid, 0, group->lines->name, group->lines);
+    } else {
+        const struct label_text key = key_label(grouping, &group->total);
+        if (group->line_count > 1)
+            add_line(grid, 0, key.text, &group->total);
+        else
+            grid_add(grid, 0, key.text);
+        for (size_t i = 0; i < group->line_count; i++)
+            add_line(grid, 2, group->lines[i].name, &group->lines[i]);
+    }
+}
+
+static bool print_groups(struct page *page, const struct offcpu_statement *summary, const struct offcpu_group *groups,
+                         size_t count)
+{
+    enum offcpu_kind kind = groups->total.kind;
+    bool is_measured = true;
+    bool is_lower_bound = false;
+    bool has_durations = false;
+    for (size_t i = 0; i < count; i++) {
+        is_measured &= groups[i].total.figures.method == OFFCPU_MEASURED;
+        is_lower_bound |= groups[i].total.figures.is_lower_bound;
+        for (size_t j = 0; j < groups[i].line_count; j++)
+            has_durations |= groups[i].lines[j].figures.has_durations;
+    }
+    if (is_measured)
+        print_title(page, "%s (measured%s)", kind_table[kind].title, is_lower_bound ? ", at least" : "");
+    else
+        print_title(page, "%s%s", kind_table[kind].title, is_lower_bound ? " (at least)" : "");
+
+    static const char *const keys[] = {"Name", "Thread", "CPU", "Caller", "Handler", "Lock", "Cgroup", "Stack"};
+    const char *key = keys[summary->grouping];
+    struct grid grid = {0};
+    if (summary->grouping == OFFCPU_BY_HANDLER)
+        grid_add_heading(&grid, (const char *const[]){key, "Samples", "Total", NULL});
+    else
+        grid_add_heading(&grid, (const char *const[]){key, "Count", "Total", "Average",
+                                                      kind == OFFCPU_LOCK ? "Spinning" : "Off-CPU",
+                                                      has_durations ? "p50" : NULL, "p99", "Maximum", "Max at", NULL});
+    for (size_t i = 0; i < count; i++)
+        add_group(&grid, summary->grouping, &groups[i]);
+    if (summary_of_kind(summary, kind).hidden_groups)
+        grid_add(&grid, 0, cell_of("(%zu more; -E 0 shows all)", summary_of_kind(summary, kind).hidden_groups).text);
+    return grid_print(&grid, page);
+}
+
+static bool print_kinds(struct page *page, const struct offcpu_statement *summary)
+{
+    bool printed = true;
+    const struct offcpu_group *groups = summary->groups;
+    for (size_t first = 0, end = 0; first < summary->group_count; first = end) {
+        while (end < summary->group_count && groups[end].total.kind == groups[first].total.kind)
+            end++;
+        printed &= print_groups(page, summary, &groups[first], end - first);
+    }
+    return printed;
+}
+
+static bool print_histogram(struct page *page, const char *subject, const char *label,
+                            const struct offcpu_figures *figures)
+{
+    if (!figures->has_durations)
+        return true;
+    size_t first = OFFCPU_HISTOGRAM_SIZE;
+    size_t last = 0;
+    uint64_t largest = 1;
+    for (size_t bits = 0; bits < OFFCPU_HISTOGRAM_SIZE; bits++) {
+        first = figures->histogram[bits] && bits < first ? bits : first;
+        last = figures->histogram[bits] ? bits : last;
+        largest = figures->histogram[bits] > largest ? figures->histogram[bits] : largest;
+    }
+
+    print_title(page, "Histogram: %s %.70s", subject, label);
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"", "From", "Count", NULL});
+    for (size_t bits = first; bits <= last; bits++) {
+        struct grid_row *row = grid_add(&grid, 0, "");
+        row->cells[0] = rough_duration_cell(bits ? (double)(1ULL << (bits - 1)) : 0);
+        row->cells[1] = count_cell(figures->histogram[bits]);
+        memset(row->remark.text, '#', (figures->histogram[bits] * HISTOGRAM_WIDTH + largest - 1) / largest);
+    }
+    return grid_print(&grid, page);
+}
+
+static bool print_histograms(struct page *page, const struct offcpu_statement *summary)
+{
+    bool printed = true;
+    for (size_t i = 0; i < summary->group_count; i++) {
+        const struct offcpu_group *group = &summary->groups[i];
+        const struct label_text label = group->line_count == 1 ? line_label(summary->grouping, group->lines)
+                                                               : key_label(summary->grouping, &group->total);
+        printed &= print_histogram(page, offcpu_kind_name(group->total.kind), label.text, &group->total.figures);
+    }
+    for (size_t i = 0; i < summary->latency_count; i++)
+        printed &= print_histogram(page, "latency of", summary->latencies[i].name, &summary->latencies[i].figures);
+    return printed;
+}
+
+static bool print_latencies(struct page *page, const struct offcpu_statement *summary)
+{
+    if (!summary->latency_count)
+        return true;
+    print_title(page, "From a softirq's raise to its entry (measured)");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Name", "Count", "Average", "p50", "p99", "Maximum", "Max at", NULL});
+    for (size_t i = 0; i < summary->latency_count; i++) {
+        const struct offcpu_figures *figures = &summary->latencies[i].figures;
+        struct grid_row *row = grid_add(&grid, 0, summary->latencies[i].name);
+        row->cells[0] = count_cell(figures->count);
+        row->cells[1] = duration_cell((double)average_ns(figures));
+        set_durations(&row->cells[2], figures);
+    }
+    return grid_print(&grid, page);
+}
+
+static void add_frames(struct grid *grid, const char *stack)
+{
+    size_t end = stack ? strlen(stack) : 0;
+    for (size_t count = 0; end && count < MAX_OWNER_FRAMES; count++) {
+        const char *separator = memrchr(stack, ';', end);
+        size_t start = separator ? (size_t)(separator - stack) + 1 : 0;
+        struct label_text frame;
+        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)(end - start), stack + start);
+        grid_add(grid, 4, frame.text);
+        end = start ? start - 1 : 0;
+    }
+}
+
+static bool print_owners(struct page *page, const struct offcpu_statement *summary)
+{
+    if (!summary->owner_count)
+        return true;
+    size_t count = threads_shown(page, summary->owner_count);
+    print_title(page, "Who released the locks that were waited for, %zu of %zu stacks", count, summary->owner_count);
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Maximum", NULL});
+    for (size_t i = 0; i < count; i++) {
+        const struct offcpu_line *owner = &summary->owners[i];
+        struct grid_row *row = grid_add(&grid, 0, thread_label(&owner->thread).text);
+        row->cells[0] = cell_of("%s", owner->name);
+        row->cells[1] = count_cell(owner->figures.count);
+        row->cells[2] = duration_cell((double)owner->figures.total_ns);
+        row->cells[3] = duration_cell((double)owner->figures.max_ns);
+        add_frames(&grid, owner->text);
+    }
+    return grid_print(&grid, page);
+}
+
+static bool print_slowest(struct page *page, const struct offcpu_statement *summary)
+{
+    if (!summary->slowest_count)
+        return true;
+    print_title(page, "The slowest measured intervals");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
+    for (size_t i = 0; i < summary->slowest_count; i++) {
+        const struct offcpu_slow_interval *interval = &summary->slowest[i];
+        struct grid_row *row = grid_add(&grid, 0, thread_label(&interval->thread).text);
+        row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
+        row->cells[1] = time_cell(interval->start);
+        row->cells[2] = duration_cell((double)interval->ns);
+        row->remark = cell_of("%s %.36s%s", offcpu_kind_name(interval->kind), interval->name,
+                              interval->is_unfinished ? ", unfinished" : "");
+    }
+    return grid_print(&grid, page);
+}
+
+static void print_quality(struct page *page, const struct offcpu_statement *summary)
+{
+    bool has_title = false;
+    for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++) {
+        if (!summary->quality[reason])
+            continue;
+        if (!has_title)
+            print_title(page, "Left out of the whole recording");
+        has_title = true;
+        fprintf(page->out, "%-18s  %9" PRIu64 "\n", offcpu_reason_name(reason), summary->quality[reason]);
+    }
+}
+
+bool print_table(struct page *page, const struct offcpu_statement *summary)
+{
+    bool printed = print_thread_times(page, summary) && print_kinds(page, summary) && print_owners(page, summary) &&
+                   print_latencies(page, summary) && print_slowest(page, summary) &&
+                   (!page->shows_histograms || print_histograms(page, summary));
+    print_quality(page, summary);
+    if (page->has_text && summary->message_count)
+        fputc('\n', page->out);
+    print_summary_messages(page->out, NULL, summary);
+    return printed;
+}

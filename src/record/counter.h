@@ -1,0 +1,19 @@
+/* Counts how often a tracepoint fires on the targets, whatever perf records of it. */
+#ifndef RECORD_COUNTER_H
+#define RECORD_COUNTER_H
+
+#include "record/targets.h"
+
+#include <stdint.h>
+
+struct counter {
+    struct array descriptors;
+};
+
+/* Complains and returns false on failure. */
+bool counter_open(struct counter *counter, unsigned long tracepoint, const struct targets *targets);
+void counter_close(struct counter *counter);
+
+uint64_t counter_read(const struct counter *counter);
+
+#endif

@@ -1,0 +1,21 @@
+/* The options and events that `record` gives to perf. */
+#ifndef RECORD_PERFCOMMAND_H
+#define RECORD_PERFCOMMAND_H
+
+#include "record/ratelimiter.h"
+#include "record/request.h"
+#include "record/system.h"
+
+#define MAX_LIMITERS 2
+
+struct perf_command {
+    struct arguments arguments; /* perf's command line, without what is to be recorded */
+    struct rate_limiter limiters[MAX_LIMITERS];
+    size_t limiter_count;
+};
+
+/* Complains and returns false if the kernel lacks an event that was asked for. */
+bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system);
+void perf_command_deinit(struct perf_command *command);
+
+#endif
