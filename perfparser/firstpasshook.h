@@ -1,4 +1,4 @@
-// The first pass: describes the recording's events to liboffcpu and feeds its records to a survey.
+// The first pass: describes the recording's events to liboffcpu and feeds its records to it.
 #pragma once
 
 #include "recordfeeder.h"
@@ -54,5 +54,5 @@ private:
     quint64 m_lostSamples = 0;
     std::vector<std::pair<QString, bool>> m_damage;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};
-    std::optional<RecordQueue> m_queue; // to be drained before anything changes that the survey reads
+    std::optional<RecordQueue> m_queue; // to be drained before anything changes that the first pass reads
 };

@@ -29,7 +29,7 @@ struct pass_options {
 
 /* Both take a descriptor from spool(). They return NULL or false after a failure. */
 struct offcpu_survey *read_first_pass(int descriptor, const struct pass_options *options, struct failure *failure);
-/* Gives the ledger its stacks. */
+/* Unwinds the stacks that the query needs. */
 bool read_second_pass(int descriptor, const struct pass_options *options, struct offcpu_ledger *ledger,
                       struct failure *failure);
 

@@ -1,4 +1,4 @@
-// Feeds a survey in batches and in order, so that it works on a second CPU while the reading goes on.
+// Feeds the first pass in batches and in order, so that it works on a second CPU while the reading goes on.
 #pragma once
 
 #include "offcpu.h"
@@ -13,7 +13,7 @@ public:
 
     // Copies the payload, the frames and the name. Both of these can throw std::bad_alloc.
     void push(const offcpu_record &record);
-    // Afterwards the survey has had every record, and no other thread uses it until the next push().
+    // Afterwards the pass has had every record, and no other thread uses it until the next push().
     void drain();
 
 private:

@@ -1,4 +1,4 @@
-// The second pass of a report: feeds the records to a ledger, and unwinds and names the stacks that it asks for.
+// The second pass of a report: feeds the records to liboffcpu, and unwinds and names the stacks that it asks for.
 #pragma once
 
 #include "offcpuledger.h"

@@ -26,6 +26,7 @@ add_custom_target(recordings DEPENDS ${recordings})
 
 add_subdirectory(fuzz)
 if(NOT WITH_QT)
+    add_subdirectory(layers)
     return()
 endif()
 

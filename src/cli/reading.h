@@ -1,6 +1,5 @@
-/* Reads a perf recording or ftrace text into a statement. */
-#ifndef CLI_READING_H
-#define CLI_READING_H
+/* Reads a perf recording or ftrace text into a summary. */
+#pragma once
 
 #include "cli/command.h"
 #include "offcpuledger.h"
@@ -16,5 +15,3 @@ struct reading {
 bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
                   const struct pass_options *options);
 void reading_deinit(struct reading *reading);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line of `report`. */
-#ifndef CLI_REPORTOPTIONS_H
-#define CLI_REPORTOPTIONS_H
+#pragma once
 
 #include "base/array.h"
 #include "cli/command.h"
@@ -44,5 +43,3 @@ extern const char report_usage[];
 /* Complains and returns false on bad usage. Splits the arguments in place. */
 bool report_options_init(struct report_options *options, int argc, char **argv);
 void report_options_deinit(struct report_options *options);
-
-#endif

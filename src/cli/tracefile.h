@@ -1,11 +1,8 @@
 /* Reads ftrace text from a file that can be read more than once. */
-#ifndef CLI_TRACEFILE_H
-#define CLI_TRACEFILE_H
+#pragma once
 
 #include "cli/unpack.h"
 #include "offcpuledger.h"
 
-/* Also replays the text if the ledger needs that. Returns NULL without a failure if the file is no trace at all. */
+/* Runs the second pass too if the query needs it. Returns NULL without a failure if the file is no trace at all. */
 struct offcpu_survey *read_trace_file(int descriptor, struct offcpu_ledger *ledger, struct failure *failure);
-
-#endif

@@ -1,9 +1,6 @@
 /* Reads input that may be packed with xz, gzip or zstd. */
-#ifndef CLI_UNPACK_H
-#define CLI_UNPACK_H
+#pragma once
 
 #include "os/input.h"
 
 chunk_reader unpack;
-
-#endif

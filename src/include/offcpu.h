@@ -1,11 +1,15 @@
 /*
  * liboffcpu turns interrupt tracepoints into time that threads paid.
  *
- * A recording is read twice. A survey judges it and sums it up, and needs no stacks. A charger then reads the same
- * records in the same order and turns them into samples and context switches that hotspot understands.
+ * A recording is read twice, with the same records in the same order. The names here mean:
  *
- * The library does no I/O and has no global state. Structs grow at their end, so zero them first. Functions that
- * return int give 0 or -ENOMEM, unless they say otherwise.
+ *     survey    the first pass, which checks the recording and adds up its time without any stacks
+ *     charger   the second pass, which turns that time into samples and context switches for hotspot
+ *     host      the program that reads the file, unwinds stacks and writes hotspot's stream
+ *     listener  what connects a query of offcpuledger.h to the first pass
+ *
+ * The library does no I/O and has no global state. Zero a struct before you fill it. Functions that return int give 0
+ * or -ENOMEM, unless they say otherwise.
  */
 #ifndef OFFCPU_H
 #define OFFCPU_H

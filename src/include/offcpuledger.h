@@ -1,9 +1,13 @@
 /*
- * The ledger answers a query about a recording: where each thread's time went, and the intervals grouped by a key.
+ * Answers a query about a recording: where each thread's time went, and the intervals grouped by a key. The names mean:
  *
- * It listens to the survey, so one pass is enough unless the query needs user stacks. Its memory grows with the
- * number of threads and keys, not with that of intervals. Every text in its results is printable ASCII, as a row's
- * name is.
+ *     ledger     the sums for one query, which are collected during the first pass
+ *     replay     the second pass, which only a query for user stacks needs
+ *     statement  the summary that answers the query
+ *     budget     one thread's wall time, split into its uses
+ *
+ * Memory grows with the number of threads and keys, not with that of intervals. Every text in the results is printable
+ * ASCII, as a row's name is.
  */
 #ifndef OFFCPU_LEDGER_H
 #define OFFCPU_LEDGER_H

@@ -1,6 +1,5 @@
 /* Figures and names as a table shows them. */
-#ifndef OUTPUT_CELLS_H
-#define OUTPUT_CELLS_H
+#pragma once
 
 #include "offcpuledger.h"
 
@@ -38,5 +37,3 @@ static inline bool has_average(const struct offcpu_figures *figures)
 {
     return figures->method != OFFCPU_DECLINED && figures->has_count && figures->count;
 }
-
-#endif

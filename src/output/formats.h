@@ -1,6 +1,5 @@
-/* Prints statements. The functions return false when out of memory; the stream keeps write errors. */
-#ifndef OUTPUT_FORMATS_H
-#define OUTPUT_FORMATS_H
+/* Prints summaries. The functions return false when out of memory; the stream keeps write errors. */
+#pragma once
 
 #include "aggregate/summary.h"
 
@@ -26,6 +25,7 @@ struct comparison {
     size_t count;
 };
 
+bool print_thread_times(struct page *page, const struct offcpu_statement *summary);
 bool print_table(struct page *page, const struct offcpu_statement *summary);
 bool print_json(struct page *page, const struct offcpu_statement *summary);
 bool print_csv(struct page *page, const struct offcpu_statement *summary);
@@ -42,5 +42,3 @@ bool print_comparison_csv(struct page *page, const struct comparison *comparison
 void print_messages(FILE *out, const struct offcpu_survey *survey);
 /* `subject` may be NULL. */
 void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary);
-
-#endif

@@ -2,8 +2,7 @@
  * Lays rows out in columns that fit the page. A label comes first, and gets a line of its own if it is too long.
  * A zeroed grid is empty.
  */
-#ifndef OUTPUT_GRID_H
-#define OUTPUT_GRID_H
+#pragma once
 
 #include "base/array.h"
 #include "output/cells.h"
@@ -40,5 +39,3 @@ const char *colour(const struct page *page, const char *sequence);
 
 #define BOLD "\033[1m"
 #define PLAIN "\033[0m"
-
-#endif

@@ -1,6 +1,5 @@
 /* The rows that JSON and CSV share. Every row of a report has the same keys. Each returns NULL when out of memory. */
-#ifndef OUTPUT_OBJECTS_H
-#define OUTPUT_OBJECTS_H
+#pragma once
 
 #include "offcpuledger.h"
 
@@ -14,5 +13,3 @@ json_t *thread_object(const struct offcpu_thread *thread);
 json_t *line_object(enum offcpu_grouping grouping, const struct offcpu_line *line);
 json_t *durations_object(const struct offcpu_figures *figures);
 json_t *difference_object(enum offcpu_grouping grouping, const struct offcpu_difference *difference);
-
-#endif

@@ -1,6 +1,5 @@
 /* The report for people. */
 #include "output/grid.h"
-#include "output/threadtimes.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,4 @@
-#include "output/threadtimes.h"
-
+/* The table that opens a report: where the busiest threads' time went. */
 #include "output/grid.h"
 
 #include <stdarg.h>

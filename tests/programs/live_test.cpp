@@ -77,8 +77,12 @@ protected:
 TEST_P(LiveStacks, SoftirqTimeFollowsTheSendsAndTheSleepStaysApart)
 {
     SKIP_WITHOUT_TRACING();
+    const StolenTime stolen;
     const LiveRecording recording = recordWorkload(perfOptions(), "ratio 2500");
     const Profile profile = checkedProfile(recording);
+    EXPECT_GE(under(byStack(profile.schedulerWaits), recording.stacks.at("nap")), napNs * 99 / 100);
+    EXPECT_EQ(netRxUnder(profile, "nap"), 0U);
+    SKIP_IF_DISTURBED(stolen);
 
     // A virtual CPU that stalls inside one softirq can outweigh thousands, so perf script picks out those.
     NetRx perf = netRxByPerfScript(recording);
@@ -88,9 +92,6 @@ TEST_P(LiveStacks, SoftirqTimeFollowsTheSendsAndTheSleepStaysApart)
     };
     RecordProperty("ratio", std::to_string(steadyNs("upload") / steadyNs("heartbeat")));
     EXPECT_NEAR(steadyNs("upload") / steadyNs("heartbeat"), 3, 0.3);
-
-    EXPECT_GE(under(byStack(profile.schedulerWaits), recording.stacks.at("nap")), napNs * 99 / 100);
-    EXPECT_EQ(netRxUnder(profile, "nap"), 0U);
 }
 
 TEST_P(LiveStacks, UnequalCostsGetTheSplitOfPerfScript)
@@ -154,7 +155,8 @@ TEST(Live, StacklessPairsBorrowFromAThinnedEvent)
     const QJsonObject busiest = rowNamed(report(recording.path, {"--by", "caller"}), "NET_RX");
     EXPECT_EQ(busiest.value("method"), "estimated");
     EXPECT_TRUE(busiest.value("count").isNull() && busiest.value("max_ns").isNull());
-    EXPECT_NEAR(busiest.value("error_ns").toDouble() / busiest.value("total_ns").toDouble(), 0.042, 0.02);
+    EXPECT_NEAR(static_cast<double>(figure(busiest, "error_ns")) / static_cast<double>(figure(busiest, "total_ns")),
+                0.042, 0.02);
 }
 
 TEST(Live, ManySwitchesGetFewStackSamples)

@@ -115,27 +115,34 @@ TEST(Thinned, SymbolsBesideTheRecordingAreUsedUnlessTheyAreOlder)
 TEST(LiveThinned, AFrequencyBesideAClockGivesTheReferenceUnderTheRightFunctions)
 {
     SKIP_WITHOUT_TRACING();
+    const StolenTime stolen;
     const Traffic traffic = recordTraffic("-F 1000 -e cpu-clock -e sched:sched_switch --switch-events " + tracepoints +
                                               " --sample-cpu -m 1G --aio -z --call-graph dwarf",
                                           "0:3000");
     const QJsonObject figures = report(traffic.path);
     EXPECT_EQ(methodOf(figures), "estimated");
     EXPECT_NEAR(figure(rowNamed(figures, "NET_RX"), "count"), traffic.softirqs(), 0.03 * traffic.softirqs());
-    EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare(steadyLoad), 1, 0.25);
     expectThreeToOneInHotspot(traffic, figures);
+
+    const double reference = referenceShare(steadyLoad);
+    SKIP_IF_DISTURBED(stolen);
+    EXPECT_NEAR(traffic.softirqShare(figures) / reference, 1, 0.25);
 }
 
 TEST(LiveThinned, StacksOnBothEndsGiveWayToTheClockOrGetAWarning)
 {
     SKIP_WITHOUT_TRACING();
     const QString options = "-m 64M -c 101 --no-period --call-graph dwarf " + tracepoints;
+    EXPECT_THAT(warningsOf(report(recordTraffic(options, "0:300").path)), HasSubstr("stack of its entry"));
+    EXPECT_THAT(warningsOf(report(recordTraffic(options, "-t 40 0:300").path)), HasSubstr("short-lived threads"));
+
+    const StolenTime stolen;
     const Traffic traffic = recordTraffic(options + " -e cpu-clock/period=1000003/", steadyLoad);
     const QJsonObject figures = report(traffic.path);
     EXPECT_EQ(methodOf(figures), "estimated");
-    EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare(steadyLoad), 1, 0.25);
-
-    EXPECT_THAT(warningsOf(report(recordTraffic(options, "0:300").path)), HasSubstr("stack of its entry"));
-    EXPECT_THAT(warningsOf(report(recordTraffic(options, "-t 40 0:300").path)), HasSubstr("short-lived threads"));
+    const double reference = referenceShare(steadyLoad);
+    SKIP_IF_DISTURBED(stolen);
+    EXPECT_NEAR(traffic.softirqShare(figures) / reference, 1, 0.25);
 }
 
 TEST(LiveThinned, AClockAloneIsChargedOnRequest)

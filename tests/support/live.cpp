@@ -2,6 +2,28 @@
 
 #include <QStandardPaths>
 
+#include <unistd.h>
+
+namespace
+{
+
+double stolenSeconds()
+{
+    const int stealColumn = 8;
+    return readFile("/proc/stat").simplified().split(' ').value(stealColumn).toDouble() /
+           static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+} // namespace
+
+StolenTime::StolenTime() : m_stolenSeconds(stolenSeconds()), m_start(std::chrono::steady_clock::now()) {}
+
+double StolenTime::share() const
+{
+    return (stolenSeconds() - m_stolenSeconds) /
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - m_start).count();
+}
+
 // Stack dumps hold the environment, so there is none.
 Outcome perfRecord(const QString &path, const QString &options, const QStringList &command)
 {

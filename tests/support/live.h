@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
+
 Outcome perfRecord(const QString &path, const QString &options, const QStringList &command);
 
 // Empty where tracing is permitted.
@@ -13,6 +15,23 @@ std::string whyNoTracing();
 #define SKIP_WITHOUT_TRACING()                                                                                         \
     if (const std::string reason = whyNoTracing(); !reason.empty())                                                    \
     GTEST_SKIP() << "tracing is not permitted: " << reason
+
+// Times from two runs can be compared only if the hypervisor left the CPUs alone. Construct this before both.
+class StolenTime
+{
+public:
+    StolenTime();
+    double share() const; // of one CPU, since the construction
+
+private:
+    double m_stolenSeconds;
+    std::chrono::steady_clock::time_point m_start;
+};
+
+// Goes before the assertions on such times, so that the decision cannot depend on their result.
+#define SKIP_IF_DISTURBED(stolen)                                                                                      \
+    if (const double share = (stolen).share(); share > 0.01)                                                           \
+    GTEST_SKIP() << "the hypervisor took " << 100 * share << "% of a CPU, so times are not compared"
 
 struct LiveRecording {
     QString path;

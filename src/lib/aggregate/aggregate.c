@@ -25,11 +25,6 @@ void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *quer
 {
     *aggregate =
         (struct aggregate){.query = *query, .request = request_for(query), .has_filters = filters_anything(query)};
-    table_init(&aggregate->thread_times, sizeof(uint64_t), sizeof(struct thread_times));
-    handlers_init(&aggregate->handlers);
-    subtotals_init(&aggregate->subtotals);
-    subtotals_init(&aggregate->latencies);
-    subtotals_init(&aggregate->owners);
 }
 
 void aggregate_deinit(struct aggregate *aggregate)
@@ -39,8 +34,8 @@ void aggregate_deinit(struct aggregate *aggregate)
     subtotals_deinit(&aggregate->owners);
     subtotals_deinit(&aggregate->latencies);
     subtotals_deinit(&aggregate->subtotals);
-    handlers_deinit(&aggregate->handlers);
-    table_deinit(&aggregate->thread_times, NULL);
+    table_deinit(&aggregate->handlers);
+    table_deinit(&aggregate->thread_times);
 }
 
 static struct line_key key_of_thread(const struct offcpu_row *row, const struct thread *thread)
@@ -110,7 +105,8 @@ void aggregate_take(void *context, const struct span *span)
     /* Intervals and activities are cut at the ends of the range. Sums and samples count where they begin. */
     bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY;
     if (span->feeds & FEEDS_THREAD_TIMES && (is_cut || passes)) {
-        struct thread_times *times = table_obtain(&aggregate->thread_times, &(uint64_t){span->thread->index});
+        struct thread_times *times =
+            TABLE_OBTAIN(&aggregate->thread_times, struct thread_times, &(uint64_t){span->thread->index});
         aggregate->out_of_memory |= !times;
         if (times)
             thread_times_add(times, span, &aggregate->request);

@@ -2,8 +2,7 @@
  * Adds up spans to answer one query. It knows nothing of where they come from. Its memory grows with the number of
  * threads and keys, not with that of spans.
  */
-#ifndef OFFCPU_AGGREGATE_AGGREGATE_H
-#define OFFCPU_AGGREGATE_AGGREGATE_H
+#pragma once
 
 #include "aggregate/handlers.h"
 #include "aggregate/slowest.h"
@@ -18,7 +17,7 @@ struct aggregate {
     bool out_of_memory;
 
     struct table thread_times;
-    struct handlers handlers;
+    struct table handlers;
     struct subtotals subtotals;
     struct subtotals latencies;
     struct subtotals owners;
@@ -31,5 +30,3 @@ void aggregate_deinit(struct aggregate *aggregate);
 /* For a span_sink. Rows, threads and texts that the span points to must outlive the aggregate's use. */
 void aggregate_take(void *context, const struct span *span);
 bool aggregate_ran_out_of_memory(const struct aggregate *aggregate);
-
-#endif

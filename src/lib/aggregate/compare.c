@@ -1,5 +1,4 @@
-#include "aggregate/compare.h"
-
+/* Compares two summaries, per second and per interval. */
 #include "aggregate/groups.h"
 #include "base/statistics.h"
 #include "model/error.h"
@@ -7,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Two methods can be this far apart on one load. */
+/* Two methods can differ by this share on the same load. */
 #define METHOD_ALLOWANCE 0.25
 
 struct side {

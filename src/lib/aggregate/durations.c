@@ -13,11 +13,6 @@ struct bucket {
     uint64_t total_ns;
 };
 
-void durations_deinit(struct durations *durations)
-{
-    array_deinit(&durations->buckets);
-}
-
 static unsigned bit_count(uint64_t ns)
 {
     return ns ? 64 - (unsigned)__builtin_clzll(ns) : 0;
@@ -76,8 +71,8 @@ bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
 
 bool durations_merge(struct durations *durations, const struct durations *other)
 {
-    for (size_t i = 0; i < other->buckets.count; i++) {
-        if (!add_bucket(durations, bucket_at(other, i)))
+    ARRAY_FOR_EACH (const struct bucket, bucket, &other->buckets) {
+        if (!add_bucket(durations, bucket))
             return false;
     }
     if (other->count)
@@ -109,8 +104,7 @@ void durations_describe(const struct durations *durations, struct offcpu_figures
     figures->p99_ns = percentile(durations, 99);
 
     double total_ns = 0;
-    for (size_t i = 0; i < durations->buckets.count; i++) {
-        const struct bucket *bucket = bucket_at(durations, i);
+    ARRAY_FOR_EACH (const struct bucket, bucket, &durations->buckets) {
         figures->histogram[bit_count(bucket->floor_ns)] += bucket->count;
         total_ns += (double)bucket->total_ns;
     }

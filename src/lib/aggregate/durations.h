@@ -3,8 +3,7 @@
  *
  * Lengths that agree in their 7 leading bits share a bucket, whose mean stands for them.
  */
-#ifndef OFFCPU_AGGREGATE_DURATIONS_H
-#define OFFCPU_AGGREGATE_DURATIONS_H
+#pragma once
 
 #include "base/array.h"
 #include "offcpuledger.h"
@@ -18,12 +17,8 @@ struct durations {
     struct array buckets; /* those in use, the shortest first */
 };
 
-void durations_deinit(struct durations *durations);
-
 /* These return false when out of memory. */
 bool durations_add(struct durations *durations, uint64_t ns, uint64_t start);
 bool durations_merge(struct durations *durations, const struct durations *other);
 
 void durations_describe(const struct durations *durations, struct offcpu_figures *figures);
-
-#endif

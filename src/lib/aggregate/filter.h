@@ -1,6 +1,5 @@
 /* Whether something passes the filters of a query. */
-#ifndef OFFCPU_AGGREGATE_FILTER_H
-#define OFFCPU_AGGREGATE_FILTER_H
+#pragma once
 
 #include "model/threads.h"
 
@@ -12,5 +11,3 @@ bool passes_span(const struct offcpu_query *query, const struct span *span);
 /* Off-CPU time has no CPU, cgroup or lock, so a thread's time cannot be split under such a filter. */
 bool filters_more_than_threads_and_time(const struct offcpu_query *query);
 bool filters_anything(const struct offcpu_query *query);
-
-#endif

@@ -12,17 +12,6 @@ struct summed_line {
     const struct subtotal *subtotal;
 };
 
-struct listing {
-    struct summary *summary;
-    bool has_threads;
-    struct array items;
-};
-
-static int compare_numbers(uint64_t first, uint64_t second)
-{
-    return (first > second) - (first < second);
-}
-
 static int compare_texts(const char *first, const char *second)
 {
     return strcmp(first ? first : "", second ? second : "");
@@ -30,9 +19,9 @@ static int compare_texts(const char *first, const char *second)
 
 static int compare_keys(const struct offcpu_line *first, const struct offcpu_line *second)
 {
-    int order = compare_numbers(first->kind, second->kind);
-    order = order ? order : compare_numbers(second->has_key, first->has_key);
-    order = order ? order : compare_numbers(first->number, second->number);
+    int order = COMPARE(first->kind, second->kind);
+    order = order ? order : COMPARE(second->has_key, first->has_key);
+    order = order ? order : COMPARE(first->number, second->number);
     return order ? order : compare_texts(first->text, second->text);
 }
 
@@ -47,7 +36,7 @@ static int compare_groups(const struct summed_line *first, const struct summed_l
 {
     const struct thread *threads[] = {first->subtotal->key.thread, second->subtotal->key.thread};
     int order = compare_keys(&first->line, &second->line);
-    return order || !threads[0] || !threads[1] ? order : compare_numbers(threads[0]->index, threads[1]->index);
+    return order || !threads[0] || !threads[1] ? order : COMPARE(threads[0]->index, threads[1]->index);
 }
 
 static int compare_identities(const void *first, const void *second)
@@ -78,9 +67,9 @@ static int compare_ranks(const void *first_line, const void *second_line, void *
     const struct offcpu_line *first = first_line;
     const struct offcpu_line *second = second_line;
     enum offcpu_order key = *(const enum offcpu_order *)order;
-    int result = compare_numbers(first->kind, second->kind);
-    result = result ? result : compare_numbers(rank_of(&second->figures, key), rank_of(&first->figures, key));
-    result = result ? result : compare_numbers(second->figures.samples, first->figures.samples);
+    int result = COMPARE(first->kind, second->kind);
+    result = result ? result : COMPARE(rank_of(&second->figures, key), rank_of(&first->figures, key));
+    result = result ? result : COMPARE(second->figures.samples, first->figures.samples);
     return result ? result : line_compare(first, second);
 }
 
@@ -90,52 +79,32 @@ static void rank(struct summary *summary, void *items, size_t count, size_t size
         qsort_r(items, count, size, compare_ranks, &(enum offcpu_order){summary->aggregate->query.order});
 }
 
-static void list_subtotal(void *context, void *entry)
+static void add_items(struct summary *summary, const struct subtotals *subtotals, bool has_threads, struct array *items)
 {
-    struct listing *listing = context;
-    struct summary *summary = listing->summary;
-    const struct subtotal *subtotal = entry;
-    const struct line_key *key = &subtotal->key;
-    bool is_void = key->row->method == OFFCPU_DECLINED && key->is_known;
-    struct summed_line *item = is_void ? NULL : summary_append(summary, &listing->items, sizeof(*item));
-    if (!item)
-        return;
-
-    item->subtotal = subtotal;
-    item->line = (struct offcpu_line){
-        .kind = key->row->kind,
-        .name = key->row->name,
-        .has_key = key->is_known,
-        .number = key->number,
-        .text = key->text,
-        .figures = subtotal_figures(subtotal, &summary->coverage),
-    };
-    if (listing->has_threads && key->is_known)
-        item->line.thread = key->thread ? thread_identity(key->thread) : (struct offcpu_thread){0, 0, IDLE_TASK_NAME};
-}
-
-static struct array list(struct listing *listing, const struct subtotals *subtotals)
-{
-    table_visit(&subtotals->by_key, list_subtotal, listing);
-    if (listing->items.count)
-        qsort(listing->items.items, listing->items.count, sizeof(struct summed_line), compare_identities);
-    return listing->items;
-}
-
-static void add_line(struct summary *summary, struct array *lines, const struct offcpu_line *line)
-{
-    struct offcpu_line *copy = summary_append(summary, lines, sizeof(*copy));
-    if (copy)
-        *copy = *line;
+    TABLE_FOR_EACH (const struct subtotal, subtotal, &subtotals->by_key) {
+        const struct line_key *key = &subtotal->key;
+        struct summed_line item = {
+            .line = {key->row->kind, key->row->name, key->is_known, key->number, key->text,
+                     .figures = subtotal_figures(subtotal, &summary->coverage)},
+            .subtotal = subtotal,
+        };
+        if (has_threads && key->is_known)
+            item.line.thread =
+                key->thread ? thread_identity(key->thread) : (struct offcpu_thread){0, 0, IDLE_TASK_NAME};
+        if (key->row->method != OFFCPU_DECLINED || !key->is_known)
+            summary_append(summary, items, &item, sizeof(item));
+    }
+    if (items->count)
+        qsort(items->items, items->count, sizeof(struct summed_line), compare_identities);
 }
 
 void groups_list(struct summary *summary, const struct subtotals *subtotals, struct array *lines)
 {
-    struct array items = list(&(struct listing){summary, true, {0}}, subtotals);
-    for (size_t i = 0; i < items.count; i++) {
-        const struct offcpu_line *line = &((const struct summed_line *)items.items)[i].line;
-        if (line->figures.method == OFFCPU_MEASURED)
-            add_line(summary, lines, line);
+    struct array items = {0};
+    add_items(summary, subtotals, true, &items);
+    ARRAY_FOR_EACH (const struct summed_line, item, &items) {
+        if (item->line.figures.method == OFFCPU_MEASURED)
+            summary_append(summary, lines, &item->line, sizeof(item->line));
     }
     array_deinit(&items);
     rank(summary, lines->items, lines->count, sizeof(struct offcpu_line));
@@ -147,18 +116,17 @@ static bool shows_whole_rows(const struct offcpu_query *query)
 }
 
 /* A row without a figure gets a line too, so that it is not taken for zero. */
-static void list_empty_rows(struct listing *listing, struct subtotals *empty)
+static void find_empty_rows(struct summary *summary, struct subtotals *empty)
 {
-    const struct aggregate *aggregate = listing->summary->aggregate;
+    const struct aggregate *aggregate = summary->aggregate;
     const struct offcpu_row *row;
-    for (size_t i = 0; (row = rows_at(listing->summary->coverage.rows, i)); i++) {
+    for (size_t i = 0; (row = rows_at(summary->coverage.rows, i)); i++) {
         const struct line_key key = {.row = row};
         if (passes_kind(&aggregate->query, row->kind) && !table_find(&aggregate->subtotals.by_key, &key) &&
             (row->method == OFFCPU_DECLINED || shows_whole_rows(&aggregate->query)))
             subtotals_obtain(empty, &key);
     }
-    listing->summary->out_of_memory |= empty->out_of_memory;
-    table_visit(&empty->by_key, list_subtotal, listing);
+    summary->out_of_memory |= empty->out_of_memory;
 }
 
 static void take_whole_row(struct offcpu_figures *figures, const struct offcpu_row *row)
@@ -205,22 +173,21 @@ static struct offcpu_line total_of(struct summary *summary, const struct summed_
     total.figures.error_ns = saturating_round(error_bound(error));
     if (total.figures.method == OFFCPU_MEASURED && durations.count == total.figures.count)
         durations_describe(&durations, &total.figures);
-    durations_deinit(&durations);
+    array_deinit(&durations.buckets);
     return total;
 }
 
 static void add_group(struct summary *summary, const struct offcpu_line *total, size_t line_count)
 {
-    struct offcpu_group *group = summary_append(summary, &summary->groups, sizeof(*group));
-    if (group)
-        *group = (struct offcpu_group){.total = *total, .line_count = line_count};
+    const struct offcpu_group group = {.total = *total, .line_count = line_count};
+    summary_append(summary, &summary->groups, &group, sizeof(group));
 }
 
 static void add_keyed_groups(struct summary *summary, const struct summed_line *items, size_t count)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (; end < count && compare_groups(&items[first], &items[end]) == 0; end++)
-            add_line(summary, &summary->lines, &items[end].line);
+            summary_append(summary, &summary->lines, &items[end].line, sizeof(items->line));
         const struct offcpu_line total = total_of(summary, &items[first], end - first);
         add_group(summary, &total, end - first);
     }
@@ -236,7 +203,7 @@ static void add_single_groups(struct summary *summary, struct summed_line *items
             summary->out_of_memory |=
                 !handlers_split(&summary->aggregate->handlers, &summary->coverage, &items[i].line, lines);
         else
-            add_line(summary, lines, &items[i].line);
+            summary_append(summary, lines, &items[i].line, sizeof(items->line));
     }
     for (size_t i = 0; i < lines->count; i++)
         add_group(summary, (const struct offcpu_line *)lines->items + i, 1);
@@ -264,11 +231,11 @@ static void keep_top(struct summary *summary)
 void groups_build(struct summary *summary)
 {
     enum offcpu_grouping grouping = summary->aggregate->query.grouping;
-    struct listing listing = {summary, grouping == OFFCPU_BY_THREAD, {0}};
-    struct subtotals empty;
-    subtotals_init(&empty);
-    list_empty_rows(&listing, &empty);
-    struct array items = list(&listing, &summary->aggregate->subtotals);
+    struct subtotals empty = {0};
+    struct array items = {0};
+    find_empty_rows(summary, &empty);
+    add_items(summary, &empty, false, &items);
+    add_items(summary, &summary->aggregate->subtotals, grouping == OFFCPU_BY_THREAD, &items);
     if (grouping == OFFCPU_BY_NAME || grouping == OFFCPU_BY_HANDLER || grouping == OFFCPU_BY_STACK)
         add_single_groups(summary, items.items, items.count);
     else

@@ -1,6 +1,5 @@
 /* The longest intervals of one kind. */
-#ifndef OFFCPU_AGGREGATE_SLOWEST_H
-#define OFFCPU_AGGREGATE_SLOWEST_H
+#pragma once
 
 #include "model/threads.h"
 
@@ -12,5 +11,3 @@ struct slow_interval {
 
 /* Keeps the array sorted, the longest first. Returns false when out of memory. */
 bool slowest_offer(struct array *slowest, size_t limit, const struct span *span);
-
-#endif

@@ -23,25 +23,16 @@ uint64_t spread_error_ns(const struct spread *spread, uint64_t part_ns, uint64_t
     return saturating_round(fmax(own_error_ns, (double)row_error_ns * (double)part_ns / (double)row_ns));
 }
 
-void subtotals_init(struct subtotals *subtotals)
-{
-    *subtotals = (struct subtotals){0};
-    table_init(&subtotals->by_key, sizeof(struct line_key), sizeof(struct subtotal));
-}
-
-static void deinit_subtotal(void *subtotal)
-{
-    durations_deinit(&((struct subtotal *)subtotal)->durations);
-}
-
 void subtotals_deinit(struct subtotals *subtotals)
 {
-    table_deinit(&subtotals->by_key, deinit_subtotal);
+    TABLE_FOR_EACH (struct subtotal, subtotal, &subtotals->by_key)
+        array_deinit(&subtotal->durations.buckets);
+    table_deinit(&subtotals->by_key);
 }
 
 struct subtotal *subtotals_obtain(struct subtotals *subtotals, const struct line_key *key)
 {
-    struct subtotal *subtotal = table_obtain(&subtotals->by_key, key);
+    struct subtotal *subtotal = TABLE_OBTAIN(&subtotals->by_key, struct subtotal, key);
     subtotals->out_of_memory |= !subtotal;
     return subtotal;
 }
@@ -79,7 +70,7 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
     figures.total_ns = subtotal->total_ns;
     figures.has_off_cpu = true;
     figures.off_cpu_ns = subtotal->off_cpu_ns;
-    /* Stacks are lent by time, so these need not be the intervals that ran under them. */
+    /* These stacks were sampled elsewhere, so the count is unknown. */
     if (subtotal->borrowed_variance > 0 && subtotal->total_ns < row->total_ns) {
         uint64_t own_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
         figures.method = OFFCPU_ESTIMATED;
@@ -88,11 +79,12 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
             saturating_round(error_of_independent((double)own_ns, Z_95 * sqrt(subtotal->borrowed_variance)));
         return figures;
     }
-    if (row->method != OFFCPU_MEASURED) {
+    if (row->method != OFFCPU_MEASURED || subtotal->spread.count) {
+        figures.method = row->method == OFFCPU_MEASURED ? OFFCPU_SCALED : row->method;
         figures.count = row->lacks_count || coverage->samples_lack_counts ? 0 : subtotal->count;
         figures.has_count = figures.count;
         figures.error_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
-        /* A part with only measured intervals may still have had the time of three samples. */
+        /* With zero samples, the 95% upper bound is three. */
         if (!subtotal->spread.count)
             figures.error_ns = saturating_round(fmax((double)figures.error_ns, 3 * (double)coverage->mean_sample_ns));
         return figures;

@@ -1,6 +1,5 @@
-/* The sums behind one line of a statement. A zeroed subtotal is empty. */
-#ifndef OFFCPU_AGGREGATE_SUBTOTAL_H
-#define OFFCPU_AGGREGATE_SUBTOTAL_H
+/* The sums behind one line of a summary. A zeroed subtotal is empty. */
+#pragma once
 
 #include "aggregate/durations.h"
 #include "model/source.h"
@@ -45,7 +44,6 @@ struct subtotals {
     bool out_of_memory;
 };
 
-void subtotals_init(struct subtotals *subtotals);
 void subtotals_deinit(struct subtotals *subtotals);
 
 /* Returns NULL when out of memory. */
@@ -53,5 +51,3 @@ struct subtotal *subtotals_obtain(struct subtotals *subtotals, const struct line
 void subtotals_add(struct subtotals *subtotals, const struct line_key *key, const struct span *span);
 
 struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct coverage *coverage);
-
-#endif

@@ -8,16 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct thread_listing {
-    struct summary *summary;
-    const struct row_totals *totals;
-};
-
-void *summary_append(struct summary *summary, struct array *array, size_t size)
+void summary_append(struct summary *summary, struct array *array, const void *item, size_t size)
 {
-    void *item = array_append(array, size);
-    summary->out_of_memory |= !item;
-    return item;
+    void *slot = array_append(array, size);
+    summary->out_of_memory |= !slot;
+    if (slot)
+        memcpy(slot, item, size);
 }
 
 static struct row_totals add_up_rows(const struct coverage *coverage)
@@ -42,19 +38,6 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
     return totals;
 }
 
-static void add_thread(void *context, void *entry)
-{
-    const struct thread_listing *listing = context;
-    struct summary *summary = listing->summary;
-    const struct thread_times *times = entry;
-    if (times->thread->tid <= 0 || !passes_thread(&summary->aggregate->query, times->thread))
-        return;
-    const struct offcpu_budget split = thread_times_split(times, &summary->coverage, listing->totals);
-    struct offcpu_budget *slot = split.wall_ns ? summary_append(summary, &summary->threads, sizeof(*slot)) : NULL;
-    if (slot)
-        *slot = split;
-}
-
 static uint64_t busy_ns(const struct offcpu_budget *split)
 {
     return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
@@ -66,7 +49,7 @@ static int compare_threads(const void *first_split, const void *second_split)
     const struct offcpu_budget *second = second_split;
     if (busy_ns(first) != busy_ns(second))
         return busy_ns(first) > busy_ns(second) ? -1 : 1;
-    return (first->thread.tid > second->thread.tid) - (first->thread.tid < second->thread.tid);
+    return COMPARE(first->thread.tid, second->thread.tid);
 }
 
 static void add_threads(struct summary *summary, const struct row_totals *totals)
@@ -75,21 +58,22 @@ static void add_threads(struct summary *summary, const struct row_totals *totals
     if (filters_more_than_threads_and_time(&aggregate->query) ||
         !memchr(totals->has_kind, true, sizeof(totals->has_kind)))
         return;
-    table_visit(&aggregate->thread_times, add_thread, &(struct thread_listing){summary, totals});
+    TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
+        const struct offcpu_budget split = thread_times_split(times, &summary->coverage, totals);
+        if (split.wall_ns && split.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
+            summary_append(summary, &summary->threads, &split, sizeof(split));
+    }
     if (summary->threads.count)
         qsort(summary->threads.items, summary->threads.count, sizeof(struct offcpu_budget), compare_threads);
 }
 
 static void add_slowest(struct summary *summary, const struct array *intervals)
 {
-    for (size_t i = 0; i < intervals->count; i++) {
-        const struct slow_interval *slow = (const struct slow_interval *)intervals->items + i;
-        struct offcpu_slow_interval *slot =
-            slow->row->method == OFFCPU_DECLINED ? NULL : summary_append(summary, &summary->slowest, sizeof(*slot));
-        if (slot) {
-            *slot = slow->interval;
-            slot->thread = thread_identity(slow->thread);
-        }
+    ARRAY_FOR_EACH (const struct slow_interval, slow, intervals) {
+        struct offcpu_slow_interval interval = slow->interval;
+        interval.thread = thread_identity(slow->thread);
+        if (slow->row->method != OFFCPU_DECLINED)
+            summary_append(summary, &summary->slowest, &interval, sizeof(interval));
     }
 }
 

@@ -1,6 +1,5 @@
 /* The answer to a query, made from an aggregate without changing it. */
-#ifndef OFFCPU_AGGREGATE_SUMMARY_H
-#define OFFCPU_AGGREGATE_SUMMARY_H
+#pragma once
 
 #include "aggregate/aggregate.h"
 
@@ -29,9 +28,10 @@ struct summary {
 bool summary_init(struct summary *summary, const struct aggregate *aggregate, const struct coverage *coverage);
 void summary_deinit(struct summary *summary);
 
-/* Returns NULL when out of memory, and remembers that. */
-void *summary_append(struct summary *summary, struct array *array, size_t size);
+/* Appends a copy, or sets `out_of_memory`. */
+void summary_append(struct summary *summary, struct array *array, const void *item, size_t size);
 /* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
 struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
-
-#endif
+/* As offcpu_compare(). */
+struct offcpu_difference *compare_summaries(const struct offcpu_statement *before, const struct offcpu_statement *after,
+                                            size_t *count);

@@ -75,7 +75,7 @@ struct offcpu_budget thread_times_split(const struct thread_times *times, const 
         split.softirq_method = totals->softirq_method;
         split.softirq_error_ns =
             spread_error_ns(&times->spread, split.ns[OFFCPU_USE_SOFTIRQ], totals->softirq_ns, totals->softirq_error_ns);
-        /* A thread without a sample may still have had the time of three. */
+        /* With zero samples, the 95% upper bound is three. */
         if (!times->spread.count && totals->softirq_method != OFFCPU_MEASURED) {
             uint64_t room_ns = split.ns[OFFCPU_USE_RUNNING] + split.ns[OFFCPU_USE_UNKNOWN];
             split.softirq_error_ns = coverage->mean_sample_ns < room_ns / 3 ? 3 * coverage->mean_sample_ns : room_ns;

@@ -1,6 +1,5 @@
 /* Splits one thread's wall time into its uses. */
-#ifndef OFFCPU_AGGREGATE_THREADTIMES_H
-#define OFFCPU_AGGREGATE_THREADTIMES_H
+#pragma once
 
 #include "aggregate/subtotal.h"
 
@@ -29,5 +28,3 @@ struct row_totals {
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request);
 struct offcpu_budget thread_times_split(const struct thread_times *times, const struct coverage *coverage,
                                         const struct row_totals *totals);
-
-#endif

@@ -1,4 +1,4 @@
-/* Hands the attributor's charges and the recording's own samples to the timeline. */
+/* Hands the second pass's spans and the recording's own samples to the timeline. */
 #include "api/survey.h"
 #include "base/saturate.h"
 #include "hotspot/timeline.h"
@@ -32,7 +32,7 @@ static bool folds(const struct offcpu_charger *charger, const struct event *even
            second_pass_charges(&charger->second_pass, event->info->family);
 }
 
-/* Such an entry is counted when its exit comes, under the stack that the two share. */
+/* An entry that will be paired is counted at its exit, so that only one of the two is unwound. */
 static bool awaits_exit(const struct offcpu_charger *charger, const struct event *event)
 {
     return event->type == EVENT_ENTRY && !first_pass_found_unpaired(charger->second_pass.first, event);

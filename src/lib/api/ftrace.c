@@ -44,16 +44,13 @@ struct offcpu_ftrace {
 
 struct offcpu_ftrace *offcpu_ftrace_new(void)
 {
-    struct offcpu_ftrace *ftrace = calloc(1, sizeof(*ftrace));
-    if (ftrace)
-        table_init(&ftrace->tasks, sizeof(uint64_t), sizeof(struct task));
-    return ftrace;
+    return calloc(1, sizeof(struct offcpu_ftrace));
 }
 
 void offcpu_ftrace_free(struct offcpu_ftrace *ftrace)
 {
     if (ftrace)
-        table_deinit(&ftrace->tasks, NULL);
+        table_deinit(&ftrace->tasks);
     free(ftrace);
 }
 
@@ -151,7 +148,7 @@ static int name_thread(struct offcpu_ftrace *ftrace, struct offcpu_place place, 
 {
     if (!place.tid || !text_length(name))
         return 0;
-    struct task *task = table_obtain(&ftrace->tasks, &(uint64_t){(uint64_t)place.tid});
+    struct task *task = TABLE_OBTAIN(&ftrace->tasks, struct task, &(uint64_t){(uint64_t)place.tid});
     if (!task)
         return -ENOMEM;
     if (text_length(name) > MAX_NAME_LENGTH)
@@ -248,8 +245,7 @@ int offcpu_ftrace_read(struct offcpu_ftrace *ftrace, const void *bytes, size_t s
     ftrace->context = context;
     int result = split_lines(ftrace, bytes, size, read_line);
     if (!size) {
-        table_deinit(&ftrace->tasks, NULL);
-        table_init(&ftrace->tasks, sizeof(uint64_t), sizeof(struct task));
+        table_deinit(&ftrace->tasks);
         ftrace->now = ftrace->overwritten_cpus = ftrace->first_unseen_cpu = 0;
         memset(ftrace->has_seen_cpu, 0, sizeof(ftrace->has_seen_cpu));
     }

@@ -1,5 +1,4 @@
 /* Connects the spans of a traced recording to an aggregate. */
-#include "aggregate/compare.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -71,8 +70,7 @@ const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
         span_source_ran_out_of_memory(&ledger->source))
         return NULL;
 
-    const struct offcpu_message *message;
-    for (size_t i = 0; (message = messages_at(&ledger->source.first->messages, i)); i++)
+    ARRAY_FOR_EACH (const struct offcpu_message, message, &ledger->source.first->messages.items)
         messages_add(&ledger->messages, message->severity, "%s", message->text);
     warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
     ledger->summary.statement.messages = ledger->messages.items.items;

@@ -1,10 +1,7 @@
 /* Tells the user what a query needed and the recording lacks. */
-#ifndef OFFCPU_API_QUERYWARNINGS_H
-#define OFFCPU_API_QUERYWARNINGS_H
+#pragma once
 
 #include "aggregate/summary.h"
 #include "trace/spansource.h"
 
 void warn_about_query(const struct span_source *source, const struct summary *summary, struct messages *messages);
-
-#endif

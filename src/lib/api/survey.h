@@ -1,6 +1,5 @@
 /* What the opaque structs of the first pass hold. */
-#ifndef OFFCPU_API_SURVEY_H
-#define OFFCPU_API_SURVEY_H
+#pragma once
 
 #include "trace/spansource.h"
 
@@ -11,5 +10,3 @@ struct offcpu_survey {
 struct offcpu_listener {
     struct span_source *spans;
 };
-
-#endif

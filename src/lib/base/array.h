@@ -1,6 +1,5 @@
 /* A growing array. A zeroed one is empty. Appending moves the items. */
-#ifndef OFFCPU_BASE_ARRAY_H
-#define OFFCPU_BASE_ARRAY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,4 +14,15 @@ void array_deinit(struct array *array);
 /* Returns the new, zeroed item, or NULL when out of memory. */
 void *array_append(struct array *array, size_t item_size);
 
-#endif
+/* NULL past the end. */
+static inline void *array_at(const struct array *array, size_t index, size_t item_size)
+{
+    return index < array->count ? (char *)array->items + index * item_size : NULL;
+}
+
+#define ARRAY_FOR_EACH(type, name, array)                                                                              \
+    for (__typeof__(type) *(name) = array_at(array, 0, sizeof(type)); name;                                            \
+         (name) = array_at(array, (size_t)((name) - (__typeof__(name))(array)->items) + 1, sizeof(type)))
+
+/* For qsort(). */
+#define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))

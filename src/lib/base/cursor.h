@@ -1,6 +1,5 @@
 /* A cursor over text that is not terminated. A function that fails leaves the cursor where it was. */
-#ifndef OFFCPU_BASE_CURSOR_H
-#define OFFCPU_BASE_CURSOR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -37,5 +36,3 @@ struct text text_take_word(struct text *text);
 uint64_t text_take_fraction(struct text *text, uint64_t unit);
 /* Fails on a number above `max`. */
 bool text_take_number(struct text *text, unsigned base, uint64_t max, uint64_t *number);
-
-#endif

@@ -1,10 +1,5 @@
 #include "base/heap.h"
 
-void heap_deinit(struct heap *heap)
-{
-    array_deinit(&heap->nodes);
-}
-
 static void put(struct heap_node **nodes, size_t position, struct heap_node *node)
 {
     nodes[position] = node;

@@ -1,6 +1,5 @@
 /* A priority queue of nodes that are embedded in their owners. It owns none of them. */
-#ifndef OFFCPU_BASE_HEAP_H
-#define OFFCPU_BASE_HEAP_H
+#pragma once
 
 #include "base/array.h"
 
@@ -15,13 +14,9 @@ struct heap {
     bool (*precedes)(const struct heap_node *first, const struct heap_node *second);
 };
 
-void heap_deinit(struct heap *heap);
-
 bool heap_push(struct heap *heap, struct heap_node *node);
 /* NULL if the heap is empty. */
 struct heap_node *heap_top(const struct heap *heap);
 void heap_pop(struct heap *heap);
 /* To be called after a node's priority has changed. */
 void heap_reorder(struct heap *heap, struct heap_node *node);
-
-#endif

@@ -6,8 +6,8 @@
 
 void messages_deinit(struct messages *messages)
 {
-    for (size_t i = 0; i < messages->items.count; i++)
-        free((char *)messages_at(messages, i)->text);
+    ARRAY_FOR_EACH (struct offcpu_message, message, &messages->items)
+        free((char *)message->text);
     array_deinit(&messages->items);
 }
 
@@ -31,5 +31,5 @@ void messages_add(struct messages *messages, enum offcpu_severity severity, cons
 
 const struct offcpu_message *messages_at(const struct messages *messages, size_t index)
 {
-    return index < messages->items.count ? (const struct offcpu_message *)messages->items.items + index : NULL;
+    return array_at(&messages->items, index, sizeof(struct offcpu_message));
 }

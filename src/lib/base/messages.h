@@ -1,6 +1,5 @@
 /* Warnings and notes for the user. A zeroed list is empty. */
-#ifndef OFFCPU_BASE_MESSAGES_H
-#define OFFCPU_BASE_MESSAGES_H
+#pragma once
 
 #include "base/array.h"
 #include "offcpu.h"
@@ -16,5 +15,3 @@ void messages_deinit(struct messages *messages);
 __attribute__((format(printf, 3, 4))) void messages_add(struct messages *messages, enum offcpu_severity severity,
                                                         const char *format, ...);
 const struct offcpu_message *messages_at(const struct messages *messages, size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decimal numbers and lists of them, as options take them. */
-#ifndef OFFCPU_BASE_NUMBERS_H
-#define OFFCPU_BASE_NUMBERS_H
+#pragma once
 
 #include "base/array.h"
 #include "offcpuledger.h"
@@ -8,5 +7,3 @@
 bool parse_number(const char *text, uint64_t max, uint64_t *number);
 /* Appends an offcpu_range for each item of a list such as "0,2-3". Returns 0, -EINVAL or -ENOMEM. */
 int parse_ranges(const char *text, uint64_t max, struct array *ranges);
-
-#endif

@@ -1,6 +1,5 @@
 /* Arithmetic on figures from a file, which can be of any size. */
-#ifndef OFFCPU_BASE_SATURATE_H
-#define OFFCPU_BASE_SATURATE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ static inline uint64_t saturating_round(double value)
         return UINT64_MAX;
     return value > 0 ? (uint64_t)(value + 0.5) : 0;
 }
-
-#endif

@@ -39,7 +39,7 @@ bool values_add(struct array *values, double value)
 
 static int compare_values(const void *first, const void *second)
 {
-    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+    return COMPARE(*(const double *)first, *(const double *)second);
 }
 
 void values_sort(struct array *values)

@@ -1,6 +1,5 @@
 /* Sums and order statistics. */
-#ifndef OFFCPU_BASE_STATISTICS_H
-#define OFFCPU_BASE_STATISTICS_H
+#pragma once
 
 #include "base/array.h"
 
@@ -31,5 +30,3 @@ bool values_add(struct array *values, double value);
 void values_sort(struct array *values);
 /* Of sorted values; 0 if there are none. */
 double values_quantile(const struct array *values, double fraction);
-
-#endif

@@ -10,19 +10,12 @@ struct table_node {
     uint64_t entry[];
 };
 
-void table_init(struct table *table, size_t key_size, size_t entry_size)
-{
-    *table = (struct table){.key_size = key_size, .entry_size = entry_size};
-}
-
-void table_deinit(struct table *table, void (*deinit_entry)(void *entry))
+void table_deinit(struct table *table)
 {
     for (size_t i = 0; i < table->bucket_count; i++) {
         while (table->buckets[i]) {
             struct table_node *node = table->buckets[i];
             table->buckets[i] = node->next;
-            if (deinit_entry)
-                deinit_entry(node->entry);
             free(node);
         }
     }
@@ -98,15 +91,16 @@ void *table_find(const struct table *table, const void *key)
     return node ? node->entry : NULL;
 }
 
-void *table_obtain(struct table *table, const void *key)
+void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size)
 {
     void *entry = table_find(table, key);
     if (entry)
         return entry;
+    table->key_size = key_size;
     if (table->count == table->bucket_count && !grow(table))
         return NULL;
 
-    struct table_node *node = calloc(1, sizeof(*node) + table->entry_size);
+    struct table_node *node = calloc(1, sizeof(*node) + entry_size);
     if (!node)
         return NULL;
     memcpy(node->entry, key, table->key_size);
@@ -128,10 +122,11 @@ void table_remove(struct table *table, const void *key)
     table->count--;
 }
 
-void table_visit(const struct table *table, void (*visit)(void *context, void *entry), void *context)
+void *table_next(const struct table *table, const void *entry)
 {
-    for (size_t i = 0; i < table->bucket_count; i++) {
-        for (struct table_node *node = table->buckets[i]; node; node = node->next)
-            visit(context, node->entry);
-    }
+    struct table_node *node = entry ? (*link_to(table, entry))->next : NULL;
+    size_t bucket = entry ? (size_t)(bucket_of(table, entry) - table->buckets) + 1 : 0;
+    while (!node && bucket < table->bucket_count)
+        node = table->buckets[bucket++];
+    return node ? node->entry : NULL;
 }

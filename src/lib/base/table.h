@@ -1,9 +1,8 @@
 /*
  * A hash table that owns its entries and never moves them. An entry starts with its key, which is a whole number of
- * 64-bit words and has no padding.
+ * 64-bit words and has no padding. A zeroed table is empty.
  */
-#ifndef OFFCPU_BASE_TABLE_H
-#define OFFCPU_BASE_TABLE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -11,20 +10,19 @@ struct table_node;
 
 struct table {
     size_t key_size;
-    size_t entry_size;
     struct table_node **buckets;
     size_t bucket_count;
     size_t count;
 };
 
-void table_init(struct table *table, size_t key_size, size_t entry_size);
-/* `deinit_entry` may be NULL. */
-void table_deinit(struct table *table, void (*deinit_entry)(void *entry));
+void table_deinit(struct table *table);
 
 void *table_find(const struct table *table, const void *key);
-/* Finds the entry or adds a zeroed one. Returns NULL when out of memory. */
-void *table_obtain(struct table *table, const void *key);
 void table_remove(struct table *table, const void *key);
-void table_visit(const struct table *table, void (*visit)(void *context, void *entry), void *context);
+/* Finds the entry or adds a zeroed one. Returns NULL when out of memory. */
+void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size);
+#define TABLE_OBTAIN(table, type, ...) table_obtain(table, __VA_ARGS__, sizeof(*(__VA_ARGS__)), sizeof(type))
 
-#endif
+/* The entry after `entry`, or the first after NULL, in no useful order. */
+void *table_next(const struct table *table, const void *entry);
+#define TABLE_FOR_EACH(type, name, table) for (__typeof__(type) *(name) = NULL; ((name) = table_next(table, name));)

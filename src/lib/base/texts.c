@@ -1,7 +1,5 @@
 #include "base/texts.h"
 
-#include "base/printable.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,21 +10,23 @@ struct text_entry {
     char *text;
 };
 
-void texts_init(struct texts *texts)
+void make_printable(char *printable, const char *name, size_t length)
 {
-    *texts = (struct texts){0};
-    table_init(&texts->by_hash, sizeof(uint64_t), sizeof(struct text_entry));
-}
-
-static void deinit_entry(void *entry)
-{
-    free(((struct text_entry *)entry)->text);
+    for (size_t i = 0; i < length; i++) {
+        if (name[i] >= ' ' && name[i] <= '~' && name[i] != '\\')
+            *printable++ = name[i];
+        else
+            printable += snprintf(printable, PRINTABLE_SIZE(1), "\\x%02x", (unsigned char)name[i]);
+    }
+    *printable = '\0';
 }
 
 void texts_deinit(struct texts *texts)
 {
     array_deinit(&texts->draft);
-    table_deinit(&texts->by_hash, deinit_entry);
+    TABLE_FOR_EACH (struct text_entry, entry, &texts->by_hash)
+        free(entry->text);
+    table_deinit(&texts->by_hash);
 }
 
 static void add_character(struct texts *texts, char character)
@@ -76,7 +76,8 @@ const char *texts_take(struct texts *texts)
         hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
 
     struct text_entry *entry;
-    while ((entry = table_obtain(&texts->by_hash, &hash)) && entry->text && strcmp(entry->text, text) != 0)
+    while ((entry = TABLE_OBTAIN(&texts->by_hash, struct text_entry, &hash)) && entry->text &&
+           strcmp(entry->text, text) != 0)
         hash++;
     if (entry && !entry->text)
         entry->text = strdup(text);

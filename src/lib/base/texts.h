@@ -1,6 +1,5 @@
 /* A pool of printable texts. Equal texts have the same address, which stays valid as long as the pool. */
-#ifndef OFFCPU_BASE_TEXTS_H
-#define OFFCPU_BASE_TEXTS_H
+#pragma once
 
 #include "base/array.h"
 #include "base/table.h"
@@ -8,13 +7,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Anything can be in a name, and names end up in JSON and on terminals. This spells odd bytes and backslashes as \xNN.
+ */
+#define PRINTABLE_SIZE(length) (4 * (length) + 1)
+void make_printable(char *printable, const char *name, size_t length);
+
 struct texts {
     struct table by_hash;
     struct array draft;
     bool out_of_memory;
 };
 
-void texts_init(struct texts *texts);
 void texts_deinit(struct texts *texts);
 
 /* A text is built in pieces. texts_take() ends it, and returns NULL if it is empty or memory ran out. */
@@ -25,5 +28,3 @@ const char *texts_take(struct texts *texts);
 
 /* "NAME+0x1c", or the name alone if the offset is 0. */
 const char *texts_intern(struct texts *texts, const char *name, uint64_t offset);
-
-#endif

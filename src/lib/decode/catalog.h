@@ -2,11 +2,10 @@
  * What each event of a recording is good for.
  *
  * The entry and exit tracepoints of one sort of interval are a family. A tracepoint can be opened several times, so
- * one event is chosen for each end, and one more if it is thinned. A twin is another entry event that fires for the
- * same intervals as a chosen one. The others can only lend their stacks.
+ * one event is chosen for each end, and one more if it is thinned. A calibration event is another copy of the chosen
+ * entry, which fires for the same intervals. Any other copy can only provide stacks.
  */
-#ifndef OFFCPU_DECODE_CATALOG_H
-#define OFFCPU_DECODE_CATALOG_H
+#pragma once
 
 #include "decode/payload.h"
 
@@ -35,7 +34,7 @@ struct family {
     enum naming naming;
     const struct event_info *entry; /* NULL if not recorded */
     const struct event_info *exit;
-    /* Set for softirqs: the two above if either is thinned, else what covers the times when they are disabled */
+    /* For softirqs: the thinned ends. These are the two above, or a second pair that runs beside them. */
     const struct event_info *thinned_entry;
     const struct event_info *thinned_exit;
     bool has_spare_stacks; /* an event that was not chosen has stacks */
@@ -98,8 +97,6 @@ const struct family *catalog_softirqs(const struct catalog *catalog);
 const struct family *catalog_locks(const struct catalog *catalog);
 
 bool family_has_both_ends(const struct family *family);
-/* Neighbouring samples of a thinned family belong to different intervals. */
+/* Both ends have every event. In a thinned family, neighbouring samples belong to different intervals. */
 bool family_is_pairable(const struct family *family);
 bool family_has_stack(const struct family *family);
-
-#endif

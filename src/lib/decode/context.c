@@ -4,66 +4,30 @@
 
 #include <string.h>
 
-static const char *const softirq_loops[] = {
-    "handle_softirqs",
-    "__do_softirq",
-    "__softirqentry_text_start",
-    NULL,
-};
+/* clang-format off */
+static const char *const softirq_loops[] = {"handle_softirqs", "__do_softirq", "__softirqentry_text_start", NULL};
 static const char *const hardirq_entries[] = {
-    "asm_sysvec_*",
-    "sysvec_*",
-    "__sysvec_*",
-    "instr_sysvec_*",
-    "fred_sysvec_*",
-    "fred_extint",
-    "asm_common_interrupt",
-    "common_interrupt",
-    "__common_interrupt",
-    "do_IRQ",
-    "apic_timer_interrupt",
-    "smp_apic_timer_interrupt",
-    "el1h_64_irq*",
-    "el0t_64_irq*",
-    "el0t_32_irq*",
-    "el1_interrupt",
-    "el0_interrupt",
-    "el1_irq",
-    "el0_irq*",
-    "do_interrupt_handler",
-    "gic_handle_irq",
-    "__handle_irq_event_percpu",
-    "handle_irq_event*",
-    "handle_percpu_devid_irq",
-    "irq_exit",
-    "irq_exit_rcu",
-    "__irq_exit_rcu",
-    NULL,
+    /* x86 */
+    "asm_sysvec_*", "sysvec_*", "__sysvec_*", "instr_sysvec_*", "fred_sysvec_*", "fred_extint", "asm_common_interrupt",
+    "common_interrupt", "__common_interrupt", "do_IRQ", "apic_timer_interrupt", "smp_apic_timer_interrupt",
+    /* arm64 */
+    "el1h_64_irq*", "el0t_64_irq*", "el0t_32_irq*", "el1_interrupt", "el0_interrupt", "el1_irq", "el0_irq*",
+    "do_interrupt_handler", "gic_handle_irq",
+    /* Any architecture */
+    "__handle_irq_event_percpu", "handle_irq_event*", "handle_percpu_devid_irq", "irq_exit", "irq_exit_rcu",
+    "__irq_exit_rcu", NULL,
 };
 static const char *const own_calls[] = {"__local_bh_enable_ip", "netif_rx_ni", NULL};
 static const char *const daemons[] = {"run_ksoftirqd", "run_ktimerd", "run_timersd", NULL};
 static const char *const perf_code[] = {"perf_*", "__perf_*", "__traceiter_*", NULL};
 
-/* What lies between those markers. */
+/* Functions that only lead from one of the above to another. */
 static const char *const passages[] = {
-    "do_softirq*",
-    "____do_softirq",
-    "invoke_softirq",
-    "local_bh_enable",
-    "call_on_irq_stack",
-    "asm_call_irq_on_stack",
-    "handle_edge_irq",
-    "handle_fasteoi_irq",
-    "handle_level_irq",
-    "generic_handle_*",
-    "__gic_handle_irq*",
-    "__el0_irq*",
-    "ipi_handler",
-    "do_handle_IPI",
-    "ret_from_intr",
-    "_stext",
-    NULL,
+    "do_softirq*", "____do_softirq", "invoke_softirq", "local_bh_enable", "call_on_irq_stack", "asm_call_irq_on_stack",
+    "handle_edge_irq", "handle_fasteoi_irq", "handle_level_irq", "generic_handle_*", "__gic_handle_irq*", "__el0_irq*",
+    "ipi_handler", "do_handle_IPI", "ret_from_intr", "_stext", NULL,
 };
+/* clang-format on */
 
 /* By vector. Some handlers end in a tail call, so their callees are listed too. */
 static const char *const handlers[][6] = {

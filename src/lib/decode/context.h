@@ -1,6 +1,5 @@
 /* What a sample's kernel stack says about the interrupt that it was taken in. It goes by function names. */
-#ifndef OFFCPU_DECODE_CONTEXT_H
-#define OFFCPU_DECODE_CONTEXT_H
+#pragma once
 
 #include "model/span.h"
 
@@ -26,5 +25,3 @@ struct context {
 struct context context_of(const struct offcpu_record *record);
 /* Whether a kernel function only leads into an interrupt, or records it. */
 bool is_interrupt_code(const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 #include "decode/event.h"
 
-#include "decode/flags.h"
 #include "decode/tracking.h"
 #include "model/locks.h"
 

@@ -1,6 +1,5 @@
 /* A record, decoded to what it means for the later stages. */
-#ifndef OFFCPU_DECODE_EVENT_H
-#define OFFCPU_DECODE_EVENT_H
+#pragma once
 
 #include "decode/catalog.h"
 #include "model/kinds.h"
@@ -11,7 +10,7 @@ enum event_type {
     EVENT_OTHER,
     EVENT_ENTRY,
     EVENT_EXIT,
-    EVENT_CALIBRATION, /* of the STEP_ENTRY just before or after it */
+    EVENT_CALIBRATION, /* of the EVENT_ENTRY just before or after it */
     EVENT_UNPAIRABLE,  /* an entry or exit that is thinned, or of an event that was not chosen */
     EVENT_RAISE,
     EVENT_LOCK_BEGIN,
@@ -66,5 +65,3 @@ static inline bool event_delays_thread(const struct event *event)
 {
     return event->place.tid > 0 && !event->thread->serves_interrupts && !event->thread->ended_at;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The names of a sample's kernel frames. */
-#ifndef OFFCPU_DECODE_FRAMES_H
-#define OFFCPU_DECODE_FRAMES_H
+#pragma once
 
 #include "offcpu.h"
 
@@ -26,5 +25,3 @@ struct stack_memo {
 
 /* The slot of the record's kernel stack. The caller fills it unless it is set. */
 struct memo_slot *stack_memo_slot(struct stack_memo *memo, const struct offcpu_record *record);
-
-#endif

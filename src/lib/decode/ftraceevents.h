@@ -1,6 +1,5 @@
 /* The events that we read from ftrace text, and the payloads that we rebuild from their printed fields. */
-#ifndef OFFCPU_DECODE_FTRACEEVENTS_H
-#define OFFCPU_DECODE_FTRACEEVENTS_H
+#pragma once
 
 #include "decode/ftraceline.h"
 
@@ -31,5 +30,3 @@ size_t ftrace_event_named(struct text name);
 bool ftrace_event_occurs_in(struct text text);
 struct offcpu_event ftrace_event_describe(size_t event, bool has_flags);
 bool ftrace_event_parse(size_t event, const struct line *line, struct ftrace_fields *fields);
-
-#endif

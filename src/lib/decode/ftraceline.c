@@ -1,6 +1,6 @@
 #include "decode/ftraceline.h"
 
-#include "decode/flags.h"
+#include "decode/payload.h"
 
 #define NS_PER_SECOND 1000000000U
 #define MAX_SECONDS (INT64_MAX / NS_PER_SECOND - 1)

@@ -3,8 +3,7 @@
  *
  *     TASK-TID [(TGID)] [CPU] [FLAGS] SECONDS: EVENT: FIELDS
  */
-#ifndef OFFCPU_DECODE_FTRACELINE_H
-#define OFFCPU_DECODE_FTRACELINE_H
+#pragma once
 
 #include "base/cursor.h"
 #include "offcpu.h"
@@ -32,5 +31,3 @@ struct line {
 };
 
 struct line line_parse(struct text text);
-
-#endif

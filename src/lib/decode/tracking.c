@@ -20,8 +20,9 @@ static bool is_still_leaving(const struct threads *threads, const struct event *
 static void track_sample(struct threads *threads, struct event *event)
 {
     threads->has_idle_samples |= event->tid == 0;
-    if (threads->first_sample == UINT64_MAX)
+    if (!threads->has_samples)
         threads->first_sample = event->place.time;
+    threads->has_samples = true;
     bool is_switch = event->type == EVENT_SCHED_SWITCH;
     if (is_still_leaving(threads, event)) {
         event->repeats_switch = is_switch;

@@ -15,17 +15,6 @@ struct fold {
     struct item *sum;
 };
 
-void folds_init(struct folds *folds, uint64_t window_ns)
-{
-    table_init(&folds->open, sizeof(struct fold_key), sizeof(struct fold));
-    folds->window_ns = window_ns;
-}
-
-void folds_deinit(struct folds *folds)
-{
-    table_deinit(&folds->open, NULL);
-}
-
 static struct fold_key key_of(const struct item *item)
 {
     return (struct fold_key){
@@ -47,7 +36,7 @@ void folds_add(struct folds *folds, struct output_queue *queue, const struct ite
     }
 
     const struct fold_key key = key_of(item);
-    struct fold *fold = table_obtain(&folds->open, &key);
+    struct fold *fold = TABLE_OBTAIN(&folds->open, struct fold, &key);
     if (!fold)
         queue->out_of_memory = true;
     else if (fold->sum && item->place.time - fold->sum->place.time < folds->window_ns)

@@ -2,8 +2,7 @@
  * Merges counts and charges with the same thread, CPU and stack. The first one opens a window, and the sum of all
  * that begin within it stands at the time of that first one.
  */
-#ifndef OFFCPU_HOTSPOT_FOLDS_H
-#define OFFCPU_HOTSPOT_FOLDS_H
+#pragma once
 
 #include "base/table.h"
 #include "hotspot/outputqueue.h"
@@ -13,11 +12,6 @@ struct folds {
     uint64_t window_ns;
 };
 
-void folds_init(struct folds *folds, uint64_t window_ns);
-void folds_deinit(struct folds *folds);
-
 void folds_add(struct folds *folds, struct output_queue *queue, const struct item *item);
-/* To be called before a count or charge leaves the agenda. */
+/* To be called before a count or charge leaves the output queue. */
 void folds_close(struct folds *folds, const struct item *item);
-
-#endif

@@ -44,14 +44,6 @@ struct cpu_clock {
     uint64_t next_free_time;
 };
 
-void hotspot_threads_init(struct hotspot_threads *threads, const struct timeline_options *options,
-                          struct output_queue *queue)
-{
-    *threads = (struct hotspot_threads){.options = *options, .queue = queue};
-    table_init(&threads->threads, sizeof(struct thread_id), sizeof(struct hotspot_thread));
-    table_init(&threads->cpus, sizeof(uint64_t), sizeof(struct cpu_clock));
-}
-
 static uint64_t remove_first_pending(struct hotspot_thread *thread)
 {
     struct pending_time first = *thread->first_pending;
@@ -60,25 +52,18 @@ static uint64_t remove_first_pending(struct hotspot_thread *thread)
     return first.ns;
 }
 
-static void deinit_thread(void *entry)
+static void drop_pending_time(struct hotspot_threads *threads, struct hotspot_thread *thread)
 {
-    struct hotspot_thread *thread = entry;
     while (thread->first_pending)
-        remove_first_pending(thread);
+        threads->unplaced_ns += remove_first_pending(thread);
 }
 
 void hotspot_threads_deinit(struct hotspot_threads *threads)
 {
-    table_deinit(&threads->threads, deinit_thread);
-    table_deinit(&threads->cpus, NULL);
-}
-
-static void drop_pending_time(void *context, void *entry)
-{
-    struct hotspot_threads *threads = context;
-    struct hotspot_thread *thread = entry;
-    while (thread->first_pending)
-        threads->unplaced_ns += remove_first_pending(thread);
+    TABLE_FOR_EACH (struct hotspot_thread, thread, &threads->threads)
+        drop_pending_time(threads, thread);
+    table_deinit(&threads->threads);
+    table_deinit(&threads->cpus);
 }
 
 /* On the wire, an unknown CPU is CPU 0. */
@@ -104,7 +89,7 @@ static void note_sample(struct hotspot_threads *threads, struct hotspot_thread *
 {
     thread->is_known = true;
     thread->events_since_label++;
-    struct cpu_clock *clock = table_obtain(&threads->cpus, &(uint64_t){wire_cpu(place->cpu)});
+    struct cpu_clock *clock = TABLE_OBTAIN(&threads->cpus, struct cpu_clock, &(uint64_t){wire_cpu(place->cpu)});
     if (!clock)
         threads->queue->out_of_memory = true;
     else if (place->time >= clock->next_free_time)
@@ -281,7 +266,7 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         note_sample(threads, thread, &item->place);
         if (item->names_waits)
             note_label(thread, item->label);
-        /* A stand-in does not replace the stack that the switch has already. */
+        /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
         if (item->names_waits || (item->has_wait_label && !thread->is_blocked)) {
             thread->real_label = item->label;
             block(threads, thread);
@@ -316,7 +301,7 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
 void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *item)
 {
     struct hotspot_thread *thread =
-        table_obtain(&threads->threads, &(struct thread_id){item->place.pid, item->place.tid});
+        TABLE_OBTAIN(&threads->threads, struct hotspot_thread, &(struct thread_id){item->place.pid, item->place.tid});
     if (!thread) {
         threads->queue->out_of_memory = true;
         return;
@@ -361,6 +346,7 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
 
 uint64_t hotspot_threads_finish(struct hotspot_threads *threads)
 {
-    table_visit(&threads->threads, drop_pending_time, threads);
+    TABLE_FOR_EACH (struct hotspot_thread, thread, &threads->threads)
+        drop_pending_time(threads, thread);
     return threads->unplaced_ns;
 }

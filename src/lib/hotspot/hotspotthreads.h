@@ -1,12 +1,12 @@
 /*
- * Makes stock hotspot show charges as off-CPU time.
+ * Makes stock hotspot show spans as off-CPU time.
  *
- * hotspot charges the gap from a switch-out to a switch-in to the stack of the thread's latest sched_switch sample. A
- * lane follows one thread as hotspot sees it. Its charges are debts, which it pays in gaps of their own whenever the
- * thread is not in a real wait. Before each switch-in, ours or real, it makes sure that the latest stack is right.
+ * hotspot gives the gap from a switch-out to a switch-in to the stack of the thread's latest sched_switch sample. So
+ * each thread is followed here as hotspot sees it. Its spans become pending time, which is sent as made-up gaps while
+ * the thread is not in a real wait. Before each switch-in, made up or real, the right stack is sent if it is not the
+ * latest.
  */
-#ifndef OFFCPU_HOTSPOT_HOTSPOTTHREADS_H
-#define OFFCPU_HOTSPOT_HOTSPOTTHREADS_H
+#pragma once
 
 #include "base/table.h"
 #include "hotspot/outputqueue.h"
@@ -27,13 +27,9 @@ struct hotspot_threads {
     uint64_t unplaced_ns;
 };
 
-void hotspot_threads_init(struct hotspot_threads *threads, const struct timeline_options *options,
-                          struct output_queue *queue);
 void hotspot_threads_deinit(struct hotspot_threads *threads);
 
-/* Sends what the item calls for, and may add later items to the agenda. */
+/* Sends what the item calls for, and may add later items to the queue. */
 void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *item);
-/* Returns the debts that could not be paid. */
+/* Returns the pending time that found no room. */
 uint64_t hotspot_threads_finish(struct hotspot_threads *threads);
-
-#endif

@@ -18,20 +18,16 @@ static bool precedes(const struct heap_node *first_node, const struct heap_node 
     return first->serial < second->serial;
 }
 
-void output_queue_init(struct output_queue *queue)
-{
-    *queue = (struct output_queue){.items.precedes = precedes};
-}
-
 void output_queue_deinit(struct output_queue *queue)
 {
     while (output_queue_first(queue))
         output_queue_remove_first(queue);
-    heap_deinit(&queue->items);
+    array_deinit(&queue->items.nodes);
 }
 
 struct item *output_queue_add(struct output_queue *queue, const struct item *item)
 {
+    queue->items.precedes = precedes;
     struct item *copy = malloc(sizeof(*copy));
     if (copy) {
         *copy = *item;

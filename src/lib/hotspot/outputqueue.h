@@ -1,6 +1,5 @@
 /* Everything that is yet to be sent, in the order of sending. */
-#ifndef OFFCPU_HOTSPOT_OUTPUTQUEUE_H
-#define OFFCPU_HOTSPOT_OUTPUTQUEUE_H
+#pragma once
 
 #include "base/heap.h"
 #include "model/span.h"
@@ -43,12 +42,9 @@ struct output_queue {
     bool out_of_memory;
 };
 
-void output_queue_init(struct output_queue *queue);
 void output_queue_deinit(struct output_queue *queue);
 
-/* Returns the agenda's copy, or NULL when out of memory. An item without a serial gets one. */
+/* Returns the queue's copy, or NULL when out of memory. An item without a serial gets one. */
 struct item *output_queue_add(struct output_queue *queue, const struct item *item);
 const struct item *output_queue_first(const struct output_queue *queue);
 void output_queue_remove_first(struct output_queue *queue);
-
-#endif

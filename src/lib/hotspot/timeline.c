@@ -2,16 +2,14 @@
 
 void timeline_init(struct timeline *timeline, const struct timeline_options *options)
 {
-    *timeline = (struct timeline){0};
-    output_queue_init(&timeline->queue);
-    folds_init(&timeline->folds, options->fold_ns);
-    hotspot_threads_init(&timeline->threads, options, &timeline->queue);
+    *timeline = (struct timeline){.folds.window_ns = options->fold_ns,
+                                  .threads = {.options = *options, .queue = &timeline->queue}};
 }
 
 void timeline_deinit(struct timeline *timeline)
 {
     hotspot_threads_deinit(&timeline->threads);
-    folds_deinit(&timeline->folds);
+    table_deinit(&timeline->folds.open);
     output_queue_deinit(&timeline->queue);
 }
 

@@ -1,6 +1,5 @@
 /* Delays the host's records, folds counts and charges, and sends all of them in time order. */
-#ifndef OFFCPU_HOTSPOT_TIMELINE_H
-#define OFFCPU_HOTSPOT_TIMELINE_H
+#pragma once
 
 #include "hotspot/folds.h"
 #include "hotspot/hotspotthreads.h"
@@ -25,5 +24,3 @@ void timeline_charge(struct timeline *timeline, const struct span *span);
 void timeline_send_before(struct timeline *timeline, uint64_t time);
 /* Sends the rest. Returns the off-CPU time for which there was no room. */
 uint64_t timeline_finish(struct timeline *timeline);
-
-#endif

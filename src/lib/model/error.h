@@ -3,8 +3,7 @@
  * can all point the same way, so they add in full. The rows of one recording always have one: the same samples, the
  * same calibration and the same bias.
  */
-#ifndef OFFCPU_MODEL_ERROR_H
-#define OFFCPU_MODEL_ERROR_H
+#pragma once
 
 #include <math.h>
 
@@ -35,5 +34,3 @@ static inline double error_of_independent(double first, double second)
     error_add_independent(&sum, second);
     return error_bound(sum);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The kinds of interval. A new one needs a row here, and its tracepoints in decode/. */
-#ifndef OFFCPU_MODEL_KINDS_H
-#define OFFCPU_MODEL_KINDS_H
+#pragma once
 
 #include "offcpuledger.h"
 
@@ -23,11 +22,11 @@ struct kind {
     enum offcpu_use use;  /* the part of a thread's wall time that its net time goes to */
 };
 
-#define KIND_ZERO(...) 0,
+#define KIND_ONE(...) 1
 #define KIND_NAME(name, ...) name
 #define KIND_NAMES KIND_TABLE(KIND_NAME, ",")
 enum {
-    KIND_COUNT = sizeof((char[]){KIND_TABLE(KIND_ZERO, )})
+    KIND_COUNT = KIND_TABLE(KIND_ONE, +)
 };
 #define ALL_KINDS ((1U << KIND_COUNT) - 1)
 
@@ -38,5 +37,3 @@ bool parse_kinds(const char *list, unsigned *kinds);
 
 /* The names of softirqs. NULL if the vector is out of range. */
 const char *vector_name(uint64_t vector);
-
-#endif

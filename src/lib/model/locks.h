@@ -1,6 +1,5 @@
 /* The types of kernel locks, as perf spells them. */
-#ifndef OFFCPU_MODEL_LOCKS_H
-#define OFFCPU_MODEL_LOCKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,5 +18,3 @@ const char *lock_type_name(uint64_t flags);
 /* A pattern is a type's name, with or without its ":R" or ":W". */
 bool lock_type_matches(uint64_t flags, const char *pattern);
 bool is_lock_type(const char *pattern);
-
-#endif

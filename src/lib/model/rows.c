@@ -1,6 +1,6 @@
 #include "model/rows.h"
 
-#include "base/printable.h"
+#include "base/texts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,15 +18,9 @@ struct row_entry {
     char printable_name[PRINTABLE_SIZE(MAX_NAME_LENGTH)];
 };
 
-void rows_init(struct rows *rows)
-{
-    *rows = (struct rows){0};
-    table_init(&rows->by_name, sizeof(struct row_key), sizeof(struct row_entry));
-}
-
 void rows_deinit(struct rows *rows)
 {
-    table_deinit(&rows->by_name, NULL);
+    table_deinit(&rows->by_name);
     array_deinit(&rows->in_order);
 }
 
@@ -49,7 +43,7 @@ struct offcpu_row *rows_obtain(struct rows *rows, enum offcpu_kind kind, const c
     if (length > MAX_NAME_LENGTH)
         length = MAX_NAME_LENGTH;
     const struct row_key key = key_of(kind, name, length);
-    struct row_entry *entry = table_obtain(&rows->by_name, &key);
+    struct row_entry *entry = TABLE_OBTAIN(&rows->by_name, struct row_entry, &key);
     if (!entry)
         return NULL;
     if (!entry->row.name) {
@@ -79,23 +73,20 @@ struct offcpu_row *rows_at(const struct rows *rows, size_t index)
 
 const struct offcpu_row *rows_first(const struct rows *rows, enum offcpu_kind kind)
 {
-    const struct offcpu_row *row;
-    for (size_t i = 0; (row = rows_at(rows, i)) && row->kind != kind; i++)
-        continue;
-    return row;
+    size_t index = 0;
+    while (rows_at(rows, index) && rows_at(rows, index)->kind != kind)
+        index++;
+    return rows_at(rows, index);
 }
 
 static int compare_rows(const void *first_slot, const void *second_slot)
 {
     const struct offcpu_row *first = *(struct offcpu_row *const *)first_slot;
     const struct offcpu_row *second = *(struct offcpu_row *const *)second_slot;
-    if (first->kind != second->kind)
-        return first->kind < second->kind ? -1 : 1;
-    if (first->total_ns != second->total_ns)
-        return first->total_ns > second->total_ns ? -1 : 1;
-    if (first->samples != second->samples)
-        return first->samples > second->samples ? -1 : 1;
-    return strcmp(first->name, second->name);
+    int order = COMPARE(first->kind, second->kind);
+    order = order ? order : COMPARE(second->total_ns, first->total_ns);
+    order = order ? order : COMPARE(second->samples, first->samples);
+    return order ? order : strcmp(first->name, second->name);
 }
 
 void rows_sort(struct rows *rows)

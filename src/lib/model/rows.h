@@ -1,11 +1,11 @@
 /* One row for each kind and name of interval. Rows never move. */
-#ifndef OFFCPU_MODEL_ROWS_H
-#define OFFCPU_MODEL_ROWS_H
+#pragma once
 
 #include "base/array.h"
 #include "base/table.h"
 #include "offcpu.h"
 
+/* A zeroed one is empty. */
 struct rows {
     struct table by_name;
     struct array in_order; /* of pointers */
@@ -13,7 +13,6 @@ struct rows {
     const char *latest_constant; /* its name */
 };
 
-void rows_init(struct rows *rows);
 void rows_deinit(struct rows *rows);
 
 /* Returns NULL when out of memory. */
@@ -26,5 +25,3 @@ struct offcpu_row *rows_at(const struct rows *rows, size_t index);
 const struct offcpu_row *rows_first(const struct rows *rows, enum offcpu_kind kind);
 /* By kind, and then the largest first. */
 void rows_sort(struct rows *rows);
-
-#endif

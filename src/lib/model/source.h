@@ -1,6 +1,5 @@
 /* What a consumer asks of a source of spans, and what the source declares at its end. */
-#ifndef OFFCPU_MODEL_SOURCE_H
-#define OFFCPU_MODEL_SOURCE_H
+#pragma once
 
 #include "model/kinds.h"
 #include "model/rows.h"
@@ -31,5 +30,3 @@ struct coverage {
     uint64_t mean_sample_ns; /* of a SPAN_SAMPLE */
     const uint64_t *quality; /* for each offcpu_reason */
 };
-
-#endif

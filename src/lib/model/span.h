@@ -2,8 +2,7 @@
  * The one record between sources and consumers. A source turns whatever it reads into spans, and says with `feeds`
  * which results each may enter. For each result, it sends every nanosecond once.
  */
-#ifndef OFFCPU_MODEL_SPAN_H
-#define OFFCPU_MODEL_SPAN_H
+#pragma once
 
 #include "offcpu.h"
 
@@ -107,5 +106,3 @@ static inline uint64_t span_listed_ns(const struct span *span)
 {
     return span->wait ? span->end - span->place.time : span->net_ns;
 }
-
-#endif

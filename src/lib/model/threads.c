@@ -13,14 +13,6 @@ struct cgroup_move {
     const char *cgroup;
 };
 
-void threads_init(struct threads *threads)
-{
-    *threads = (struct threads){.first_sample = UINT64_MAX};
-    table_init(&threads->by_id, sizeof(uint64_t), sizeof(struct id));
-    table_init(&threads->last_loss_by_cpu, sizeof(uint64_t), 2 * sizeof(uint64_t));
-    texts_init(&threads->texts);
-}
-
 void threads_deinit(struct threads *threads)
 {
     struct thread **all = threads->all.items;
@@ -29,8 +21,8 @@ void threads_deinit(struct threads *threads)
         free(all[i]);
     }
     array_deinit(&threads->all);
-    table_deinit(&threads->by_id, NULL);
-    table_deinit(&threads->last_loss_by_cpu, NULL);
+    table_deinit(&threads->by_id);
+    table_deinit(&threads->last_loss_by_cpu);
     texts_deinit(&threads->texts);
 }
 
@@ -43,7 +35,7 @@ struct thread *threads_find(const struct threads *threads, int32_t tid)
 struct thread *threads_add(struct threads *threads, int32_t tid, uint32_t cpu)
 {
     threads->latest_key = thread_key(tid, cpu);
-    struct id *id = table_obtain(&threads->by_id, &threads->latest_key);
+    struct id *id = TABLE_OBTAIN(&threads->by_id, struct id, &threads->latest_key);
     struct thread *thread = id ? malloc(sizeof(*thread)) : NULL;
     struct thread **slot = thread ? array_append(&threads->all, sizeof(struct thread *)) : NULL;
     if (!slot) {

@@ -2,8 +2,7 @@
  * The threads of a recording. A thread is one life: an id that is used again gets a new one. Each CPU has an idle task
  * of its own. threadstate.h follows them on and off the CPU.
  */
-#ifndef OFFCPU_MODEL_THREADS_H
-#define OFFCPU_MODEL_THREADS_H
+#pragma once
 
 #include "base/texts.h"
 #include "model/span.h"
@@ -51,6 +50,7 @@ struct thread {
     uint64_t unsent_end;
 };
 
+/* A zeroed table is empty. */
 struct threads {
     struct table by_id;
     struct array all; /* of pointers, by index */
@@ -66,9 +66,10 @@ struct threads {
     bool has_cgroups;
     uint64_t born_count;
 
-    uint64_t ordinal;      /* of the current record, from 1 */
-    uint64_t start;        /* of the first record that has a time */
-    uint64_t first_sample; /* or UINT64_MAX. Only from then on are the events sure to be enabled. */
+    uint64_t ordinal; /* of the current record, from 1 */
+    uint64_t start;   /* of the first record that has a time */
+    bool has_samples;
+    uint64_t first_sample; /* only from then on are the events sure to be enabled. */
     uint64_t end;
 
     /* Ordinals of the latest losses */
@@ -76,7 +77,6 @@ struct threads {
     struct table last_loss_by_cpu;
 };
 
-void threads_init(struct threads *threads);
 void threads_deinit(struct threads *threads);
 
 static inline uint64_t thread_key(int32_t tid, uint32_t cpu)
@@ -98,5 +98,3 @@ void thread_rename(struct threads *threads, struct thread *thread, const char *n
 void thread_move_to_cgroup(struct threads *threads, struct thread *thread, const char *path, uint64_t time);
 const char *thread_cgroup(const struct thread *thread, uint64_t time);
 struct offcpu_thread thread_identity(const struct thread *thread);
-
-#endif

@@ -10,7 +10,7 @@ struct cpu_loss {
 void threads_note_loss(struct threads *threads, struct thread *thread, uint32_t cpu)
 {
     threads->last_loss = thread->last_loss = threads->ordinal;
-    struct cpu_loss *loss = table_obtain(&threads->last_loss_by_cpu, &(uint64_t){cpu});
+    struct cpu_loss *loss = TABLE_OBTAIN(&threads->last_loss_by_cpu, struct cpu_loss, &(uint64_t){cpu});
     threads->out_of_memory |= !loss;
     if (loss)
         loss->ordinal = threads->ordinal;
@@ -70,7 +70,7 @@ static void end_stretch(const struct threads *threads, struct thread *thread, en
         thread->run_ns += saturating_difference(time, later(thread->since, threads->start));
 
     uint64_t start = later(thread->since, threads->first_sample);
-    if (!threads->sink.take || time <= start)
+    if (!threads->sink.take || !threads->has_samples || time <= start)
         return;
     if (activity != thread->unsent_activity || start != thread->unsent_end) {
         send_activity(threads, thread);

@@ -4,8 +4,7 @@
  * The stretch between two records of a thread counts as running or as off-CPU only if both records agree, and none
  * was lost in between on a CPU where the thread may have been. Otherwise its activity is unknown.
  */
-#ifndef OFFCPU_MODEL_THREADSTATE_H
-#define OFFCPU_MODEL_THREADSTATE_H
+#pragma once
 
 #include "model/threads.h"
 
@@ -35,5 +34,3 @@ bool thread_has_loss_since(const struct threads *threads, const struct thread *t
 /* These include the current stretch. Without switch records, the run time is all that is not known to be off-CPU. */
 uint64_t thread_run_ns(const struct threads *threads, const struct thread *thread, uint64_t now);
 uint64_t thread_switched_out_ns(const struct thread *thread, uint64_t now);
-
-#endif

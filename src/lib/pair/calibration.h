@@ -1,11 +1,11 @@
 /*
  * Measures what a sample costs.
  *
- * perf takes an entry's timestamp and then writes the sample, inside the interval. Twins fire back to back, so the gap
- * between them is that cost. The last gap counts: earlier ones find the caches cold, which the last entry does not.
+ * perf takes an entry's timestamp and then writes the sample, inside the interval. Copies of the entry
+ * event fire back to back, so the gap between them is that cost. Only the last gap is used, because the earlier
+ * samples find the caches cold and the entry that starts the interval does not.
  */
-#ifndef OFFCPU_PAIR_CALIBRATION_H
-#define OFFCPU_PAIR_CALIBRATION_H
+#pragma once
 
 #include "decode/event.h"
 
@@ -27,5 +27,3 @@ struct sample_cost {
 
 /* Returns the time since the run's previous sample, or 0 if this one starts a run. */
 uint64_t calibration_run_extend(struct calibration_run *run, const struct event *event, struct sample_cost *cost);
-
-#endif

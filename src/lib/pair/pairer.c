@@ -17,23 +17,14 @@ struct open_interval {
     bool saw_thinned_exit;
 };
 
-void pairer_init(struct pairer *pairer, const struct threads *tracker, const struct pair_observer *observer)
-{
-    *pairer = (struct pairer){.observer = *observer, .tracker = tracker};
-    table_init(&pairer->threads, sizeof(uint64_t), sizeof(struct pair_thread));
-    table_init(&pairer->cpus, sizeof(uint64_t), sizeof(struct cpu));
-}
-
-static void deinit_thread(void *thread)
-{
-    array_deinit(&((struct pair_thread *)thread)->open);
-    array_deinit(&((struct pair_thread *)thread)->waits.open);
-}
-
 void pairer_deinit(struct pairer *pairer)
 {
-    table_deinit(&pairer->threads, deinit_thread);
-    table_deinit(&pairer->cpus, NULL);
+    TABLE_FOR_EACH (struct pair_thread, thread, &pairer->threads) {
+        array_deinit(&thread->open);
+        array_deinit(&thread->waits.open);
+    }
+    table_deinit(&pairer->threads);
+    table_deinit(&pairer->cpus);
 }
 
 static struct open_interval *open_at(const struct pair_thread *thread, size_t depth)
@@ -113,7 +104,7 @@ static int claim_cpu(struct pairer *pairer, struct pair_thread *thread, uint32_t
 {
     if (cpu_number == OFFCPU_UNKNOWN_CPU)
         return 0;
-    struct cpu *cpu = table_obtain(&pairer->cpus, &(uint64_t){cpu_number});
+    struct cpu *cpu = TABLE_OBTAIN(&pairer->cpus, struct cpu, &(uint64_t){cpu_number});
     if (!cpu)
         return -ENOMEM;
 
@@ -199,7 +190,7 @@ static void follow_calibration(struct pairer *pairer, struct pair_thread *thread
         open->excluded_ns += gap;
 }
 
-/* Events can be disabled midway, which leaves no record. A thinned pair that goes on shows that the softirq ended. */
+/* Disabling an event leaves no record. A thinned exit and then a thinned entry show that the open softirq has ended. */
 static void on_thinned_event(struct pairer *pairer, const struct event *event)
 {
     const struct family *family = event->info->family;
@@ -223,7 +214,7 @@ static void on_switch_out(struct pairer *pairer, struct pair_thread *thread, con
     drop_down_to(pairer, thread, softirq_depth(thread), OFFCPU_MISSING_EXIT);
 }
 
-/* Whatever this record belongs to has been judged without it. */
+/* The intervals around a late record were paired without it, so none of the open ones can be trusted. */
 static void on_late_event(struct pairer *pairer, struct pair_thread *thread, const struct event *event)
 {
     pairer->quality[OFFCPU_OUT_OF_ORDER]++;
@@ -268,7 +259,8 @@ int pairer_event(struct pairer *pairer, const struct event *event)
         event->type == EVENT_LOCK_RELEASE || event->type == EVENT_LOST || event->type == EVENT_COMM)
         return 0;
 
-    struct pair_thread *thread = table_obtain(&pairer->threads, &(uint64_t){thread_key(event->tid, event->place.cpu)});
+    struct pair_thread *thread =
+        TABLE_OBTAIN(&pairer->threads, struct pair_thread, &(uint64_t){thread_key(event->tid, event->place.cpu)});
     if (!thread)
         return -ENOMEM;
     if (event->type != EVENT_BAD_PAYLOAD && event->type != EVENT_THREAD_START && event->type != EVENT_THREAD_END)
@@ -279,16 +271,13 @@ int pairer_event(struct pairer *pairer, const struct event *event)
     return 0;
 }
 
-static void finish_thread(void *pairer, void *thread)
-{
-    waits_finish(pairer, thread);
-    drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
-}
-
 void pairer_finish(struct pairer *pairer, bool has_unplaced_losses)
 {
     pairer->has_unplaced_losses = has_unplaced_losses;
-    table_visit(&pairer->threads, finish_thread, pairer);
+    TABLE_FOR_EACH (struct pair_thread, thread, &pairer->threads) {
+        waits_finish(pairer, thread);
+        drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
+    }
 }
 
 const struct event *pairer_open_softirq(const struct pairer *pairer, const struct event *event)

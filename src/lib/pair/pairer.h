@@ -1,12 +1,11 @@
 /*
  * Pairs entries with exits and measures the net time between them.
  *
- * Each STEP_ENTRY ends up in exactly one call of `paired` or `dropped`. A lock wait is an interval too, whose net time
+ * Each EVENT_ENTRY ends up in exactly one call of `paired` or `dropped`. A lock wait is an interval too, whose net time
  * is its spinning; one that is left out is only counted. The net times of one thread's intervals never
  * overlap, and leave out the time for which the thread was switched out.
  */
-#ifndef OFFCPU_PAIR_PAIRER_H
-#define OFFCPU_PAIR_PAIRER_H
+#pragma once
 
 #include "decode/event.h"
 #include "pair/calibration.h"
@@ -56,8 +55,10 @@ struct pair_observer {
 };
 
 struct pairer {
-    struct pair_observer observer;
+    /* Set these two, and zero the rest. */
     const struct threads *tracker;
+    struct pair_observer observer;
+
     struct table threads;
     struct table cpus;
     bool has_unplaced_losses;
@@ -69,7 +70,6 @@ struct pairer {
     uint64_t quality[OFFCPU_REASON_COUNT];
 };
 
-void pairer_init(struct pairer *pairer, const struct threads *tracker, const struct pair_observer *observer);
 void pairer_deinit(struct pairer *pairer);
 
 /* The tracker has taken the event already. */
@@ -77,9 +77,7 @@ int pairer_event(struct pairer *pairer, const struct event *event);
 /* Losses at the very end of a recording leave no record in its time order. */
 void pairer_finish(struct pairer *pairer, bool has_unplaced_losses);
 
-/* The entry of the softirq that the step's thread is in, or NULL. */
+/* The entry of the softirq that the event's thread is in, or NULL. */
 const struct event *pairer_open_softirq(const struct pairer *pairer, const struct event *event);
-/* Whether the step's thread is inside an interval of the step's row. */
+/* Whether the event's thread is inside an interval of the event's row. */
 bool pairer_is_inside(const struct pairer *pairer, const struct event *event);
-
-#endif

@@ -1,10 +1,9 @@
-/* What the pairer knows of a thread and of a CPU. Only for src/pair. */
-#ifndef OFFCPU_PAIR_STATE_H
-#define OFFCPU_PAIR_STATE_H
+/* What the pairer knows of a thread and of a CPU. Only for this folder. */
+#pragma once
 
 #include "pair/pairer.h"
 
-/* Running sums. What they gain during a wait is not that wait's own time. */
+/* Running sums of a thread's finished intervals. What they gain during a wait belongs to those nested in it. */
 struct claims {
     uint64_t on_cpu_ns; /* by interrupts and by spinning */
     uint64_t slept_ns;
@@ -36,5 +35,3 @@ static inline bool has_loss_since(const struct pairer *pairer, const struct even
 {
     return thread_has_loss_since(pairer->tracker, entry->thread, entry->place.cpu, entry->ordinal);
 }
-
-#endif

@@ -7,7 +7,7 @@
 
 /* Sleeping locks nest three deep on PREEMPT_RT, and each sort of interrupt can add two spinlocks. */
 #define MAX_NESTING 16
-/* Longer than a stalled virtual CPU holds a spinlock. */
+/* No spin lasts this long, even if the holder's virtual CPU stalls. A longer one has ended unseen. */
 #define LONGEST_UNPROVEN_SPIN_NS 100000000
 
 struct open_wait {
@@ -167,7 +167,7 @@ static void check_outer_waits(struct pairer *pairer, struct pair_thread *thread,
         if (!is_in_same_context(wait, event) || can_nest(wait->flags, event->detail))
             continue;
         wait->seems_over = true;
-        /* At another address, its own end can still prove us wrong. */
+        /* A wait for another lock is kept, in case its end still comes. */
         if (event->subject && event->subject == wait->interval.entry.subject)
             drop_down_to(pairer, thread, depth, OFFCPU_LOCK_MISSING_END);
     }
@@ -190,7 +190,7 @@ static struct cpu *note_running(struct pairer *pairer, struct pair_thread *threa
     const struct open_wait *wait = innermost_wait(thread);
     if (wait && wait->flags & LOCK_SPIN && wait->cpu != event->place.cpu)
         leave_cpu(pairer, thread, false);
-    return table_obtain(&pairer->cpus, &(uint64_t){event->place.cpu});
+    return TABLE_OBTAIN(&pairer->cpus, struct cpu, &(uint64_t){event->place.cpu});
 }
 
 int waits_begin(struct pairer *pairer, struct pair_thread *thread, const struct event *event)

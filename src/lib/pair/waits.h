@@ -4,8 +4,7 @@
  * A thread's waits nest, also at one address. A mutex begins anew at each change between spinning and sleeping, and
  * those phases make one wait.
  */
-#ifndef OFFCPU_PAIR_WAITS_H
-#define OFFCPU_PAIR_WAITS_H
+#pragma once
 
 #include "pair/state.h"
 
@@ -20,5 +19,3 @@ void waits_drop(struct pairer *pairer, struct pair_thread *thread, enum offcpu_r
 
 /* Counts the waits that are truly still open up to the end of the recording, and drops the others. */
 void waits_finish(struct pairer *pairer, struct pair_thread *thread);
-
-#endif

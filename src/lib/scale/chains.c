@@ -23,11 +23,9 @@ static int compare_marks(const void *first_mark, const void *second_mark)
 {
     const struct mark *first = first_mark;
     const struct mark *second = second_mark;
-    if (first->counter != second->counter)
-        return first->counter < second->counter ? -1 : 1;
-    if (first->is_exit != second->is_exit)
-        return first->is_exit ? 1 : -1;
-    return (first->record > second->record) - (first->record < second->record);
+    int order = COMPARE(first->counter, second->counter);
+    order = order ? order : COMPARE(first->is_exit, second->is_exit);
+    return order ? order : COMPARE(first->record, second->record);
 }
 
 static struct chain take_chain(struct chain *rest, uint64_t counter, bool is_exit)
@@ -40,7 +38,7 @@ static struct chain take_chain(struct chain *rest, uint64_t counter, bool is_exi
     return chain;
 }
 
-/* Copies are told from softirqs by the other end, whose first sample would lie between those. */
+/* The first three samples are copies unless the other end has a sample between them. */
 static struct chain without_copies(struct chain chain, struct chain other)
 {
     const size_t last = FIRST_SAMPLE_COPIES - 1;

@@ -1,6 +1,5 @@
 /* The samples of each kernel counter in order, with their ordinals, and what those say about durations. */
-#ifndef OFFCPU_SCALE_CHAINS_H
-#define OFFCPU_SCALE_CHAINS_H
+#pragma once
 
 #include "base/statistics.h"
 #include "scale/estimate.h"
@@ -42,5 +41,3 @@ void chain_findings_deinit(struct chain_findings *findings);
 /* `keying` says what has a counter of its own. Only records before `usable_until` give durations. Reorders `marks`. */
 int chains_link(struct array *marks, unsigned keying, uint64_t usable_until, uint64_t end_time,
                 struct chain_findings *findings);
-
-#endif

@@ -15,7 +15,7 @@
 /* Samples come at fixed times after a thread's start, and miss its set-up and its exit. */
 #define SHORT_THREAD_ALLOWANCE 0.15
 
-/* Seeing none, there may be three. */
+/* With zero samples, the 95% upper bound is three. */
 #define UNSEEN_SAMPLES 3
 
 void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer)
@@ -26,13 +26,6 @@ void clock_init(struct clock *clock, const struct catalog *catalog, const struct
         .has_measured = family && family_is_pairable(family),
         .full_pairer = full_pairer,
     };
-}
-
-void clock_deinit(struct clock *clock)
-{
-    estimate_deinit(&clock->estimate);
-    array_deinit(&clock->unsampled);
-    array_deinit(&clock->ns_per_cycle);
 }
 
 static bool is_young(const struct clock *clock, const struct sampled_thread *thread, uint64_t now)
@@ -58,11 +51,11 @@ static int calibrate(struct clock *clock, const struct event *event, const struc
     return has_enough || values_add(&clock->ns_per_cycle, ran_ns / (double)event->cost) ? 0 : -ENOMEM;
 }
 
-static struct draw *propose(struct clock *clock, const struct event *event, struct sampled_thread *thread,
-                            const struct context *context)
+static struct draw *add_draw(struct clock *clock, const struct event *event, struct sampled_thread *thread,
+                             const struct context *context)
 {
     unsigned vector = context->vector < OTHER_VECTOR ? (unsigned)context->vector : OTHER_VECTOR;
-    struct draw *draw = estimate_propose(&clock->estimate, event, thread, vector);
+    struct draw *draw = estimate_add_draw(&clock->estimate, event, thread, vector);
     if (draw) {
         draw->planned.span.origin = context->origin;
         draw->planned.skipped_frames = (uint32_t)context->inner_frames;
@@ -86,7 +79,7 @@ static int represent_siblings(struct clock *clock, const struct event *event, co
         }
         clock->represented_ns +=
             (double)thread_run_ns(clock->full_pairer->tracker, sibling->tracked, sibling->tracked->ended_at);
-        struct draw *draw = context ? propose(clock, event, sibling, context) : NULL;
+        struct draw *draw = context ? add_draw(clock, event, sibling, context) : NULL;
         if (draw)
             draw->planned.span.place = sibling->tracked->first_run;
         else if (context)
@@ -104,7 +97,7 @@ static int take_sample(struct clock *clock, const struct event *event, struct sa
     if (event->record->kernel_frame_count)
         ++*(context.type == CONTEXT_UNNAMED ? &clock->unnamed_count : &clock->named_count);
 
-    /* Beside tracepoints, the loop between their pairs is left out, as they leave it out. */
+    /* Tracepoints do not cover the kernel's loop between handlers, so beside them it is left out. */
     bool counts = context.type == CONTEXT_SOFTIRQ && !context.is_in_perf &&
                   (!clock->has_measured || context.vector != UNKNOWN_VECTOR);
     if (counts && clock->has_measured && pairer_open_softirq(clock->full_pairer, event)) {
@@ -113,7 +106,7 @@ static int take_sample(struct clock *clock, const struct event *event, struct sa
         counts = false;
     }
     if (counts) {
-        struct draw *draw = propose(clock, event, thread, &context);
+        struct draw *draw = add_draw(clock, event, thread, &context);
         if (!draw)
             return -ENOMEM;
         draw->planned.span.place.time = sampled_time_start(thread, thread->last_clock_time, event->place.time);
@@ -187,12 +180,12 @@ static double short_run_ns(const struct clock *clock, const struct sampled_threa
                : sampled_ns + period_ns(clock) / 2;
 }
 
-/* Returns whether short lives are to be corrected for. */
+/* Returns whether short-lived threads are to be corrected for. */
 static bool check_short_threads(struct clock *clock, const struct sampled_threads *threads)
 {
     double unsampled_ns = 0;
     double unrepresented_ns = -clock->represented_ns;
-    for (const struct sampled_thread *thread = threads->newest; thread; thread = thread->older) {
+    TABLE_FOR_EACH (const struct sampled_thread, thread, &threads->by_index) {
         if (was_short(clock, thread)) {
             unsampled_ns += short_run_ns(clock, thread, threads) - thread->clock_cost * clock->ns_per_cost;
             unrepresented_ns += thread->clock_samples ? 0 : short_run_ns(clock, thread, threads);
@@ -217,8 +210,8 @@ static void weigh_samples(struct clock *clock, const struct sampled_threads *thr
 {
     double squares[VECTOR_SLOTS] = {0};
     double sample_ns = 0;
-    struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(&clock->estimate, i)); i++) {
+    size_t next_index = 0;
+    ARRAY_FOR_EACH (struct draw, draw, &clock->estimate.draws) {
         struct vector_estimate *estimate = &clock->estimate.vectors[draw->vector];
         draw->ns *= clock->ns_per_cost;
         if (corrects && was_short(clock, draw->thread)) {
@@ -229,9 +222,9 @@ static void weigh_samples(struct clock *clock, const struct sampled_threads *thr
         }
         estimate->total_ns += draw->ns;
 
-        /* The proposals of one sample are one draw. */
+        /* The draws of one sample are not independent, so they are squared together. */
         sample_ns += draw->ns;
-        const struct draw *next = estimate_at(&clock->estimate, i + 1);
+        const struct draw *next = estimate_at(&clock->estimate, ++next_index);
         if (!next || next->planned.ordinal != draw->planned.ordinal) {
             squares[draw->vector] += sample_ns * sample_ns;
             sample_ns = 0;

@@ -4,8 +4,7 @@
  * A thread's clock starts anew, so a short-lived thread gets too few samples, or none. Its run time is split over its
  * own samples instead, or goes to the next sample of a young sibling.
  */
-#ifndef OFFCPU_SCALE_CLOCK_H
-#define OFFCPU_SCALE_CLOCK_H
+#pragma once
 
 #include "pair/pairer.h"
 #include "scale/estimate.h"
@@ -22,7 +21,7 @@ struct clock {
     double cost;
     double measured_cost; /* of the samples inside measured softirqs */
     double measured_count;
-    struct array unsampled; /* of lives that have ended and wait for a sibling's sample */
+    struct array unsampled; /* of threads that have ended and wait for a sibling's sample */
     double represented_ns;  /* of those that got one */
 
     double calibration_ns;
@@ -35,7 +34,6 @@ struct clock {
 };
 
 void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer);
-void clock_deinit(struct clock *clock);
 
 int clock_event(struct clock *clock, const struct event *event, struct sampled_thread *thread);
 int clock_finish(struct clock *clock, struct sampled_threads *threads);
@@ -43,5 +41,3 @@ int clock_finish(struct clock *clock, struct sampled_threads *threads);
 double clock_sampled_ns(const struct clock *clock);
 /* The 95% bound on the time of that many samples. */
 double clock_bound_ns(const struct clock *clock, double sample_count);
-
-#endif

@@ -8,13 +8,8 @@
 
 #define TOLERATED_EXCESS 0.05
 
-void estimate_deinit(struct estimate *estimate)
-{
-    array_deinit(&estimate->draws);
-}
-
-struct draw *estimate_propose(struct estimate *estimate, const struct event *event, struct sampled_thread *thread,
-                              unsigned vector)
+struct draw *estimate_add_draw(struct estimate *estimate, const struct event *event, struct sampled_thread *thread,
+                               unsigned vector)
 {
     struct draw *draw = array_append(&estimate->draws, sizeof(*draw));
     if (!draw)
@@ -34,7 +29,7 @@ struct draw *estimate_propose(struct estimate *estimate, const struct event *eve
 
 struct draw *estimate_at(const struct estimate *estimate, size_t index)
 {
-    return index < estimate->draws.count ? (struct draw *)estimate->draws.items + index : NULL;
+    return array_at(&estimate->draws, index, sizeof(struct draw));
 }
 
 double estimate_total_ns(const struct estimate *estimate)
@@ -64,23 +59,10 @@ struct cpu_load {
     struct tally charges;
 };
 
-struct excess {
-    double span_ns;
-    double ns;
-};
-
-static void add_cpu_excess(void *context, void *entry)
-{
-    struct excess *excess = context;
-    const struct tally *charges = &((struct cpu_load *)entry)->charges;
-    double slack_ns = Z_95 * tally_deviation(charges, charges->count) + charges->max;
-    excess->ns += fmax(0, charges->sum - slack_ns - excess->span_ns);
-}
-
 static double take_thread_excess(struct sampled_threads *threads)
 {
     double excess_ns = 0;
-    for (struct sampled_thread *thread = threads->newest; thread; thread = thread->older) {
+    TABLE_FOR_EACH (struct sampled_thread, thread, &threads->by_index) {
         double slack_ns = Z_95 * sqrt(thread->charged_squares);
         excess_ns += fmax(0, thread->charged_ns - slack_ns -
                                  (double)thread_run_ns(threads->tracker, thread->tracked, threads->tracker->end));
@@ -91,10 +73,9 @@ static double take_thread_excess(struct sampled_threads *threads)
 
 int estimate_check_run_time(struct estimate *estimate, struct sampled_threads *threads)
 {
-    struct table cpus;
-    table_init(&cpus, sizeof(uint64_t), sizeof(struct cpu_load));
-    const struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(estimate, i)); i++) {
+    struct table cpus = {0};
+    bool out_of_memory = false;
+    ARRAY_FOR_EACH (struct draw, draw, &estimate->draws) {
         const struct span *span = &draw->planned.span;
         if (span->delays_thread) {
             draw->thread->charged_ns += draw->ns;
@@ -102,16 +83,20 @@ int estimate_check_run_time(struct estimate *estimate, struct sampled_threads *t
         }
         if (span->place.cpu == OFFCPU_UNKNOWN_CPU)
             continue;
-        struct cpu_load *cpu = table_obtain(&cpus, &(uint64_t){span->place.cpu});
-        if (!cpu)
-            break;
-        tally_add(&cpu->charges, draw->ns);
+        struct cpu_load *cpu = TABLE_OBTAIN(&cpus, struct cpu_load, &(uint64_t){span->place.cpu});
+        out_of_memory |= !cpu;
+        if (cpu)
+            tally_add(&cpu->charges, draw->ns);
     }
 
-    struct excess of_cpus = {(double)(threads->tracker->end - threads->tracker->start), 0};
-    table_visit(&cpus, add_cpu_excess, &of_cpus);
-    table_deinit(&cpus, NULL);
-    if (fmax(of_cpus.ns, take_thread_excess(threads)) > TOLERATED_EXCESS * estimate_total_ns(estimate))
+    double cpu_excess_ns = 0;
+    TABLE_FOR_EACH (const struct cpu_load, cpu, &cpus) {
+        double slack_ns = Z_95 * tally_deviation(&cpu->charges, cpu->charges.count) + cpu->charges.max;
+        cpu_excess_ns +=
+            fmax(0, cpu->charges.sum - slack_ns - (double)(threads->tracker->end - threads->tracker->start));
+    }
+    table_deinit(&cpus);
+    if (fmax(cpu_excess_ns, take_thread_excess(threads)) > TOLERATED_EXCESS * estimate_total_ns(estimate))
         estimate->flaws |= FLAW_EXCEEDS_RUN_TIME;
-    return draw ? -ENOMEM : 0;
+    return out_of_memory ? -ENOMEM : 0;
 }

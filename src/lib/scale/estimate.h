@@ -1,6 +1,5 @@
-/* One source's answer to how much softirq time was not measured. */
-#ifndef OFFCPU_SCALE_ESTIMATE_H
-#define OFFCPU_SCALE_ESTIMATE_H
+/* What one method makes of the softirq time that was not measured. */
+#pragma once
 
 #include "decode/context.h"
 #include "scale/plan.h"
@@ -28,6 +27,7 @@ enum flaw {
     FLAW_ONLY_COUNTED = 1 << 14,
 };
 
+/* A sample, with the time and the count that it stands for. */
 struct draw {
     struct planned_span planned; /* without its row, and its figures not yet rounded */
     struct sampled_thread *thread;
@@ -49,21 +49,17 @@ struct estimate {
     unsigned flaws;
 };
 
-void estimate_deinit(struct estimate *estimate);
-
-/* Adds a proposal with the step's stack and place, and no figures. Returns NULL when out of memory. */
-struct draw *estimate_propose(struct estimate *estimate, const struct event *event, struct sampled_thread *thread,
-                              unsigned vector);
+/* Adds a draw with the event's stack and place, and no figures. Returns NULL when out of memory. */
+struct draw *estimate_add_draw(struct estimate *estimate, const struct event *event, struct sampled_thread *thread,
+                               unsigned vector);
 struct draw *estimate_at(const struct estimate *estimate, size_t index);
 
-/* Over the kernel's vectors, which every source sees. */
+/* Over the kernel's vectors, which every method sees. */
 double estimate_total_ns(const struct estimate *estimate);
 double estimate_error_ns(const struct estimate *estimate);
 
-/* For what a source may have missed, as a share of what it saw, and too little for a flaw. */
+/* Widens the bounds by time that may have been missed, as a share of the time that was seen. */
 void estimate_widen(struct estimate *estimate, double missed_share);
 
 /* Sets FLAW_EXCEEDS_RUN_TIME if threads or CPUs are charged more than they ran, beyond the sampling error. */
 int estimate_check_run_time(struct estimate *estimate, struct sampled_threads *threads);
-
-#endif

@@ -33,12 +33,6 @@ void ordinals_init(struct ordinals *ordinals, const struct family *family)
     *ordinals = (struct ordinals){.family = family, .charged_end = prefers_entry ? entry : exit};
 }
 
-void ordinals_deinit(struct ordinals *ordinals)
-{
-    estimate_deinit(&ordinals->estimate);
-    array_deinit(&ordinals->marks);
-}
-
 int ordinals_event(struct ordinals *ordinals, const struct event *event, struct sampled_thread *thread)
 {
     if (event->type == EVENT_LOST && !ordinals->first_loss)
@@ -69,7 +63,7 @@ int ordinals_event(struct ordinals *ordinals, const struct event *event, struct 
     if (!event->cost)
         ordinals->estimate.flaws |= FLAW_NO_EVIDENCE | FLAW_MOSTLY_UNSEEN;
     mark->draw = ordinals->estimate.draws.count;
-    struct draw *draw = estimate_propose(&ordinals->estimate, event, thread, mark->vector);
+    struct draw *draw = estimate_add_draw(&ordinals->estimate, event, thread, mark->vector);
     if (!draw)
         return -ENOMEM;
     draw->planned.span.place.time = sampled_time_start(thread, thread->last_pair_time, event->place.time);
@@ -91,17 +85,12 @@ static struct duration interpolate(const struct chain_findings *findings, unsign
     double reach = Z_95 / 2 / sqrt((double)values->count / 2);
     double error_ns =
         fmax(values_quantile(values, 0.5 + reach) - median_ns, median_ns - values_quantile(values, 0.5 - reach));
-    /* Ends that are out of step are whole spacings apart. */
+    /* A softirq cannot last longer than the distance between two, so then the counters are out of step. */
     if (median_ns <= error_ns || median_ns >= values_quantile(&findings->spacing_ns, 0.5))
         return unknown;
     double settled_share = (double)findings->repeated_periods / (double)findings->spacing_ns.count;
     double allowance = INTERPOLATION_ALLOWANCE + SETTLED_PERIOD_ALLOWANCE * settled_share;
     return (struct duration){median_ns, error_ns + allowance * median_ns, true, (double)values->count};
-}
-
-static const struct mark *mark_at(const struct ordinals *ordinals, size_t index)
-{
-    return index < ordinals->marks.count ? (const struct mark *)ordinals->marks.items + index : NULL;
 }
 
 static bool is_charged(const struct mark *mark, unsigned vector)
@@ -114,12 +103,11 @@ static double unmeasured_weight(const struct mark *mark)
     return mark->weight - (mark->true_ns >= 0);
 }
 
-/* Pairs that stand for nothing but themselves say little about the busy times. */
+/* Skip pairs of weight 1: they come from quiet periods. */
 static struct duration average_true_pairs(const struct ordinals *ordinals, unsigned vector)
 {
     struct tally tally = {0};
-    const struct mark *mark;
-    for (size_t i = 0; (mark = mark_at(ordinals, i)); i++) {
+    ARRAY_FOR_EACH (const struct mark, mark, &ordinals->marks) {
         if (is_charged(mark, vector) && mark->true_ns >= 0 && mark->weight > 1)
             tally_add(&tally, mark->true_ns);
     }
@@ -155,8 +143,7 @@ static void estimate_vector(struct ordinals *ordinals, const struct chain_findin
     struct tally unmeasured = {0};
     double draws = 0;
     double all_count = 0;
-    const struct mark *mark;
-    for (size_t i = 0; (mark = mark_at(ordinals, i)); i++) {
+    ARRAY_FOR_EACH (const struct mark, mark, &ordinals->marks) {
         draws += mark->draw != NO_DRAW;
         all_count += mark->draw != NO_DRAW ? mark->weight : 0;
         if (!is_charged(mark, vector))
@@ -190,8 +177,8 @@ static double estimate_keyed(struct ordinals *ordinals, const struct sampled_thr
 {
     struct estimate *estimate = &ordinals->estimate;
     estimate->flaws &= FLAW_NO_EVIDENCE | FLAW_MOSTLY_UNSEEN;
-    for (size_t i = 0; i < estimate->draws.count; i++)
-        estimate_at(estimate, i)->ns = estimate_at(estimate, i)->count = 0;
+    ARRAY_FOR_EACH (struct draw, draw, &estimate->draws)
+        draw->ns = draw->count = 0;
 
     struct chain_findings findings = {0};
     int failure = chains_link(&ordinals->marks, keying, ordinals->first_loss ? ordinals->first_loss : UINT64_MAX,

@@ -2,8 +2,7 @@
  * In a flood, `hotspot-softirq record` enables an event that only counts before it disables the finer ones, so that
  * nothing is missed. This keeps the softirqs in between from counting twice.
  */
-#ifndef OFFCPU_SCALE_OVERLAP_H
-#define OFFCPU_SCALE_OVERLAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,5 +16,3 @@ struct overlap {
 
 /* Returns how many of the `period` softirqs before a counting sample were seen by nothing else. */
 uint64_t overlap_settle(struct overlap *overlap, uint64_t period);
-
-#endif

@@ -13,7 +13,7 @@
 #define SUSPECT_OCCUPANCY 0.6
 #define IMPOSSIBLE_OCCUPANCY 10
 
-/* More long pairs than this are a tail that the sample represents. */
+/* With more long pairs than this, they are the usual tail and not stalls. */
 #define MAX_STALLS 4
 #define STALL_TIMES_MEDIAN 50
 #define MATERIAL_STALL_SHARE 0.25
@@ -31,10 +31,6 @@ struct counter {
     uint64_t key;
     uint64_t last_entry_time;
     struct array occupancies;
-};
-
-struct counter_overlap {
-    uint64_t key;
     struct overlap overlap;
 };
 
@@ -70,7 +66,7 @@ static uint64_t counter_key(const struct pairs *pairs, const struct offcpu_place
 static void note_occupancy(struct pairs *pairs, const struct interval *interval)
 {
     const struct offcpu_place *place = &interval->place;
-    struct counter *counter = table_obtain(&pairs->counters, &(uint64_t){counter_key(pairs, place)});
+    struct counter *counter = TABLE_OBTAIN(&pairs->counters, struct counter, &(uint64_t){counter_key(pairs, place)});
     if (!counter) {
         pairs->out_of_memory = true;
         return;
@@ -80,6 +76,7 @@ static void note_occupancy(struct pairs *pairs, const struct interval *interval)
         pairs->out_of_memory |=
             !values_add(&counter->occupancies, scaled_ns / (double)(place->time - counter->last_entry_time));
     }
+    pairs->paired_counter_count += !counter->last_entry_time;
     counter->last_entry_time = place->time;
 }
 
@@ -101,7 +98,8 @@ static void on_paired(void *context, const struct interval *interval)
 
     note_occupancy(pairs, interval);
     bool has_only_entry_stack = entry->info->has_stack && !pairs->event->info->has_stack;
-    struct draw *draw = estimate_propose(&pairs->estimate, has_only_entry_stack ? entry : pairs->event, thread, vector);
+    struct draw *draw =
+        estimate_add_draw(&pairs->estimate, has_only_entry_stack ? entry : pairs->event, thread, vector);
     if (!draw) {
         pairs->out_of_memory = true;
         return;
@@ -124,27 +122,23 @@ void pairs_init(struct pairs *pairs, const struct family *family, const struct p
         .full_pairer = full_pairer,
         .period = entry->period > 1 ? entry->period : family->thinned_exit->period,
     };
-    pairer_init(&pairs->pairer, full_pairer->tracker, &(struct pair_observer){.context = pairs, .paired = on_paired});
-    table_init(&pairs->counters, sizeof(uint64_t), sizeof(struct counter));
-    table_init(&pairs->overlaps, sizeof(uint64_t), sizeof(struct counter_overlap));
-}
-
-static void deinit_counter(void *counter)
-{
-    array_deinit(&((struct counter *)counter)->occupancies);
+    pairs->pairer =
+        (struct pairer){.tracker = full_pairer->tracker, .observer = {.context = pairs, .paired = on_paired}};
 }
 
 void pairs_deinit(struct pairs *pairs)
 {
-    estimate_deinit(&pairs->estimate);
+    array_deinit(&pairs->estimate.draws);
     pairer_deinit(&pairs->pairer);
-    table_deinit(&pairs->counters, deinit_counter);
-    table_deinit(&pairs->overlaps, NULL);
+    TABLE_FOR_EACH (struct counter, counter, &pairs->counters)
+        array_deinit(&counter->occupancies);
+    table_deinit(&pairs->counters);
 }
 
 static void count_flood(struct pairs *pairs, const struct event *entry)
 {
-    struct counter_overlap *counter = table_obtain(&pairs->overlaps, &(uint64_t){counter_key(pairs, &entry->place)});
+    struct counter *counter =
+        TABLE_OBTAIN(&pairs->counters, struct counter, &(uint64_t){counter_key(pairs, &entry->place)});
     uint64_t period = entry->info->period;
     if (!counter) {
         pairs->out_of_memory = true;
@@ -158,7 +152,7 @@ static void count_flood(struct pairs *pairs, const struct event *entry)
     }
 }
 
-/* Our pairer takes the thinned events for the softirqs. It sees the rest too, and so finds net times. */
+/* This pairer pairs the thinned softirq events. It gets hardirqs and switches too, to find net times. */
 int pairs_event(struct pairs *pairs, const struct event *event, struct sampled_thread *thread)
 {
     const struct family *family = pairs->family;
@@ -188,16 +182,6 @@ int pairs_event(struct pairs *pairs, const struct event *event, struct sampled_t
     return failure || pairs->out_of_memory ? -ENOMEM : 0;
 }
 
-static void check_occupancy(void *context, void *entry)
-{
-    struct pairs *pairs = context;
-    struct array *occupancies = &((struct counter *)entry)->occupancies;
-    values_sort(occupancies);
-    double limit = pairs_start_in_step(pairs) ? IMPOSSIBLE_OCCUPANCY : SUSPECT_OCCUPANCY;
-    if (occupancies->count > 2 && values_quantile(occupancies, 0.5) > limit)
-        pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
-}
-
 static void check_in_step(struct pairs *pairs)
 {
     if (!thins_both_ends(pairs))
@@ -207,14 +191,18 @@ static void check_in_step(struct pairs *pairs)
                                                           pairs->pairer.quality[OFFCPU_UNSEEN_SWITCH] +
                                                           pairs->pairer.quality[OFFCPU_LOST_INSIDE])
         pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
-    table_visit(&pairs->counters, check_occupancy, pairs);
+    double limit = pairs_start_in_step(pairs) ? IMPOSSIBLE_OCCUPANCY : SUSPECT_OCCUPANCY;
+    TABLE_FOR_EACH (struct counter, counter, &pairs->counters) {
+        values_sort(&counter->occupancies);
+        if (counter->occupancies.count > 2 && values_quantile(&counter->occupancies, 0.5) > limit)
+            pairs->estimate.flaws |= FLAW_OUT_OF_STEP;
+    }
 }
 
 static double median_of(struct pairs *pairs, unsigned vector)
 {
     struct array values = {0};
-    const struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+    ARRAY_FOR_EACH (struct draw, draw, &pairs->estimate.draws) {
         if (draw->vector == vector)
             pairs->out_of_memory |= !values_add(&values, draw->ns);
     }
@@ -224,20 +212,19 @@ static double median_of(struct pairs *pairs, unsigned vector)
     return median;
 }
 
-/* A stall did happen, but once: the other softirqs that its pair stands for get the usual time. */
+/* Count a stall once. The other softirqs that its pair stands for get the mean time. */
 static void count_stalls_once(struct pairs *pairs, unsigned vector, double median_ns)
 {
     struct tally stalls = {0};
     struct tally rest = {0};
-    struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+    ARRAY_FOR_EACH (struct draw, draw, &pairs->estimate.draws) {
         if (draw->vector == vector)
             tally_add(draw->ns > STALL_TIMES_MEDIAN * median_ns ? &stalls : &rest, draw->ns);
     }
     if (stalls.count > MAX_STALLS || stalls.sum <= MATERIAL_STALL_SHARE * rest.sum)
         return;
 
-    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+    ARRAY_FOR_EACH (struct draw, draw, &pairs->estimate.draws) {
         if (draw->vector == vector && draw->ns > STALL_TIMES_MEDIAN * median_ns) {
             double corrected_ns = (draw->ns + tally_mean(&rest) * (draw->count - 1)) / draw->count;
             pairs->stalled_ns[vector] += draw->ns - corrected_ns;
@@ -250,15 +237,14 @@ static void count_stalls_once(struct pairs *pairs, unsigned vector, double media
 static void sum_up(struct pairs *pairs, unsigned vector)
 {
     struct tally tally = {0};
-    const struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(&pairs->estimate, i)); i++) {
+    ARRAY_FOR_EACH (struct draw, draw, &pairs->estimate.draws) {
         if (draw->vector == vector)
             tally_add(&tally, draw->ns);
     }
 
     /* Each counter ends with up to a period of softirqs that no pair stands for. */
     double draws = (double)pairs->pair_count;
-    double remainders_ns = (double)pairs->counters.count * tally.sum / fmax(draws, 1);
+    double remainders_ns = (double)pairs->paired_counter_count * tally.sum / fmax(draws, 1);
     struct vector_estimate *estimate = &pairs->estimate.vectors[vector];
     estimate->total_ns = tally.sum;
     estimate->error_ns = (tally_bound(&tally, draws) + remainders_ns) * sqrt(1 - 1 / (double)pairs->period);
@@ -267,7 +253,7 @@ static void sum_up(struct pairs *pairs, unsigned vector)
     estimate->lacks_time = tally.count == 0 && estimate->count > 0 && !family_is_pairable(pairs->family);
 }
 
-/* A thread's counters first fire at their Nth softirq, so on average it takes half a period with it. */
+/* An exiting thread leaves about N/2 softirqs unsampled. */
 static void check_short_threads(struct pairs *pairs, uint64_t short_threads, uint64_t measured_count)
 {
     double seen = (double)pairs->pair_count * (double)pairs->period + (double)measured_count;
@@ -292,7 +278,7 @@ int pairs_finish(struct pairs *pairs, struct sampled_threads *threads, uint64_t 
     if (pairs->stall_count)
         estimate->flaws |= FLAW_STALLS;
 
-    /* What the entry's sample costs lies in these pairs only, unless every softirq pays it. */
+    /* Only the sampled softirqs include the cost of the entry's sample, and scaling multiplies it. */
     const struct event_info *entry = pairs->family->thinned_entry;
     double mean_ns = estimate_total_ns(estimate) / fmax(1, (double)pairs->pair_count * (double)pairs->period);
     if (pairs->pair_count && entry->period > 1 && entry->has_stack)

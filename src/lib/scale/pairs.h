@@ -4,8 +4,7 @@
  * A pair that the full events saw as well is left to them. Each other pair stands for N softirqs, since every softirq
  * that they missed had a chance of 1 in N. So it need not be known when the full events were enabled.
  */
-#ifndef OFFCPU_SCALE_PAIRS_H
-#define OFFCPU_SCALE_PAIRS_H
+#pragma once
 
 #include "pair/pairer.h"
 #include "scale/estimate.h"
@@ -16,8 +15,8 @@ struct pairs {
     const struct pairer *full_pairer; /* of the full events */
     struct pairer pairer;
     struct table counters;
-    struct table overlaps; /* by counter */
-    bool is_adaptive;      /* from `hotspot-softirq record`, which only counts entries during a flood */
+    size_t paired_counter_count;
+    bool is_adaptive; /* from `hotspot-softirq record`, which only counts entries during a flood */
     uint64_t period;
     uint64_t loss_count;
     double sample_cost_ns[VECTOR_SLOTS];
@@ -44,5 +43,3 @@ int pairs_finish(struct pairs *pairs, struct sampled_threads *threads, uint64_t 
 
 /* Whether perf must have enabled both counters between two softirqs. */
 bool pairs_start_in_step(const struct pairs *pairs);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the estimates remember of each thread. */
-#ifndef OFFCPU_SCALE_SAMPLEDTHREADS_H
-#define OFFCPU_SCALE_SAMPLEDTHREADS_H
+#pragma once
 
 #include "decode/event.h"
 
@@ -11,7 +10,6 @@
 struct sampled_thread {
     uint64_t index;
     const struct thread *tracked;
-    struct sampled_thread *older;
 
     uint64_t last_measured_exit;
     uint64_t last_pair_time;
@@ -26,12 +24,11 @@ struct sampled_thread {
 struct sampled_threads {
     const struct threads *tracker;
     struct table by_index;
-    struct sampled_thread *newest;
 };
 
-/* Returns NULL when out of memory. */
-struct sampled_thread *sampled_threads_obtain(struct sampled_threads *threads, const struct thread *tracked);
 /* Where the time of a sample at `now` begins. `previous` is the time of the last such sample, or 0. */
-uint64_t sampled_time_start(const struct sampled_thread *thread, uint64_t previous, uint64_t now);
-
-#endif
+static inline uint64_t sampled_time_start(const struct sampled_thread *thread, uint64_t previous, uint64_t now)
+{
+    uint64_t start = previous ? previous : thread->tracked->first_run.time;
+    return start && start <= now && now - start <= MAX_LOOKBACK_NS ? start : now;
+}

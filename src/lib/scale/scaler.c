@@ -15,7 +15,7 @@
 
 /* The two do not see quite the same time: a clock is blind while interrupts are off, and a tracepoint has its cost. */
 #define METHOD_TOLERANCE 0.1
-/* A row without a time leaves the others sound only if it is this small. */
+/* An estimate is refused if a larger share of its softirqs has no time. */
 #define MINOR_SHARE 0.25
 
 static size_t find_thinned_exit_event(const struct offcpu_recording *recording)
@@ -42,7 +42,6 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
         .uses_ordinals = family && !family_has_true_pairs(family) && !family_is_pairable(family),
         .uses_clock = catalog->clock && (family || recording->estimates),
     };
-    table_init(&scaler->threads.by_index, sizeof(uint64_t), sizeof(struct sampled_thread));
     if (scaler->uses_pairs)
         pairs_init(&scaler->pairs, family, full_pairer);
     scaler->pairs.is_adaptive = scaler->thinned_exit_event != NO_EVENT && family && family_is_pairable(family);
@@ -54,11 +53,13 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
 
 void scaler_deinit(struct scaler *scaler)
 {
-    table_deinit(&scaler->threads.by_index, NULL);
-    if (scaler->uses_pairs)
-        pairs_deinit(&scaler->pairs);
-    ordinals_deinit(&scaler->ordinals);
-    clock_deinit(&scaler->clock);
+    table_deinit(&scaler->threads.by_index);
+    pairs_deinit(&scaler->pairs);
+    array_deinit(&scaler->ordinals.estimate.draws);
+    array_deinit(&scaler->ordinals.marks);
+    array_deinit(&scaler->clock.estimate.draws);
+    array_deinit(&scaler->clock.unsampled);
+    array_deinit(&scaler->clock.ns_per_cycle);
 }
 
 int scaler_event(struct scaler *scaler, const struct event *event)
@@ -70,7 +71,10 @@ int scaler_event(struct scaler *scaler, const struct event *event)
 
     scaler->thinned_exits += event->info && event->record->event == scaler->thinned_exit_event;
 
-    struct sampled_thread *thread = sampled_threads_obtain(&scaler->threads, event->thread);
+    struct sampled_thread *thread =
+        TABLE_OBTAIN(&scaler->threads.by_index, struct sampled_thread, &(uint64_t){event->thread->index});
+    if (thread)
+        thread->tracked = event->thread;
     bool failed = !thread || (scaler->uses_pairs && pairs_event(&scaler->pairs, event, thread)) ||
                   (scaler->uses_ordinals && ordinals_event(&scaler->ordinals, event, thread)) ||
                   (scaler->uses_clock && clock_event(&scaler->clock, event, thread));
@@ -179,7 +183,7 @@ static void choose(struct scaler *scaler)
     else if (has_clock)
         scaler->chosen = &scaler->clock.estimate;
 
-    /* Nothing says whether the softirqs that were not sampled had stalls too. */
+    /* Without a precise clock, the unsampled softirqs may have stalled too, so the bound keeps the stalls. */
     bool confirms_stalls = has_clock && relative_error(&clock->estimate) < 0.5;
     for (unsigned vector = 0; scaler->uses_pairs && !confirms_stalls && vector < OTHER_VECTOR; vector++)
         scaler->pairs.estimate.vectors[vector].error_ns += scaler->pairs.stalled_ns[vector];
@@ -192,7 +196,7 @@ static enum offcpu_method method_of(const struct scaler *scaler)
     return is_plain ? OFFCPU_SCALED : OFFCPU_ESTIMATED;
 }
 
-/* The bound of a vector that the chosen source never saw, although others did. */
+/* The bound of a vector that the chosen method never saw, although others did. */
 static double unseen_bound_ns(const struct scaler *scaler, const struct offcpu_row *row)
 {
     if (scaler->chosen == &scaler->clock.estimate)
@@ -232,15 +236,14 @@ static int compare_planned(const void *first_slot, const void *second_slot)
     const struct planned_span *second = second_slot;
     if (first->ordinal != second->ordinal)
         return first->ordinal < second->ordinal ? -1 : 1;
-    return (first->span.place.time > second->span.place.time) - (first->span.place.time < second->span.place.time);
+    return COMPARE(first->span.place.time, second->span.place.time);
 }
 
 static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows, struct plan *plan)
 {
     /* Counts come in halves, so rounding each by itself would add to their sum. */
     double owed_counts[VECTOR_SLOTS] = {0};
-    const struct draw *draw;
-    for (size_t i = 0; (draw = estimate_at(estimate, i)); i++) {
+    ARRAY_FOR_EACH (struct draw, draw, &estimate->draws) {
         double *owed_count = &owed_counts[draw->vector];
         *owed_count += draw->count;
         uint64_t ns = saturating_round(draw->ns);

@@ -1,6 +1,5 @@
-/* Gathers every source of softirq time but the full pairs, judges them, and makes the best one the plan. */
-#ifndef OFFCPU_SCALE_SCALER_H
-#define OFFCPU_SCALE_SCALER_H
+/* Estimates unmeasured softirq time by each method that the recording allows, and makes the best one the plan. */
+#pragma once
 
 #include "scale/clock.h"
 #include "scale/ordinals.h"
@@ -37,11 +36,9 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
                  const struct pairer *full_pairer);
 void scaler_deinit(struct scaler *scaler);
 
-/* To be called after the measurer has taken the step. */
+/* To be called after the full pairer has taken the event. */
 int scaler_event(struct scaler *scaler, const struct event *event);
 /* The softirq rows hold what was measured. */
 int scaler_estimate(struct scaler *scaler, const struct rows *rows);
 /* Adds the best estimate to those rows. */
 int scaler_decide(struct scaler *scaler, bool clock_was_throttled, struct rows *rows, struct plan *plan);
-
-#endif

@@ -39,10 +39,7 @@ static void on_dropped(void *context, const struct event *entry)
 int first_pass_init(struct first_pass *pass, const struct offcpu_recording *recording, struct span_source *spans)
 {
     *pass = (struct first_pass){.spans = spans};
-    throttles_init(&pass->throttles);
-    rows_init(&pass->rows);
-    threads_init(&pass->threads);
-    pairer_init(&pass->pairer, &pass->threads, &(struct pair_observer){pass, on_paired, on_dropped});
+    pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
     if (catalog_init(&pass->catalog, recording))
         return -ENOMEM;
     scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer);
@@ -54,7 +51,8 @@ int first_pass_init(struct first_pass *pass, const struct offcpu_recording *reco
 void first_pass_deinit(struct first_pass *pass)
 {
     scaler_deinit(&pass->scaler);
-    throttles_deinit(&pass->throttles);
+    table_deinit(&pass->throttles.counters);
+    table_deinit(&pass->throttles.cpus);
     threads_deinit(&pass->threads);
     array_deinit(&pass->plan.spans);
     catalog_deinit(&pass->catalog);
@@ -95,8 +93,7 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
 
 static int compare_ordinals(const void *first, const void *second)
 {
-    return (*(const uint64_t *)first > *(const uint64_t *)second) -
-           (*(const uint64_t *)first < *(const uint64_t *)second);
+    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
 }
 
 /* Each sample stands for one period, and a throttle for the periods that were not sampled. */

@@ -1,6 +1,5 @@
 /* The first pass: the totals, and what the second pass has to know in advance. It unwinds nothing. */
-#ifndef OFFCPU_TRACE_FIRSTPASS_H
-#define OFFCPU_TRACE_FIRSTPASS_H
+#pragma once
 
 #include "base/messages.h"
 #include "pair/pairer.h"
@@ -42,5 +41,3 @@ bool first_pass_needs_records(const struct first_pass *pass);
 bool first_pass_can_charge(const struct first_pass *pass, const struct family *family);
 double first_pass_throttled_clock_share(const struct first_pass *pass);
 bool first_pass_found_unpaired(const struct first_pass *pass, const struct event *entry);
-
-#endif

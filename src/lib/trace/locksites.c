@@ -10,85 +10,33 @@ struct release {
     const char *frames;
 };
 
+/* clang-format off */
 static const char *const locking_code[] = {
     /* Tracing */
-    "perf_trace_*",
-    "perf_tp_event*",
-    "trace_contention_*",
-    "trace_contended_*",
-    "trace_event_*",
-    "__traceiter_*",
-    "__do_trace_*",
-    "__trace_conten*",
-    "__bpf_trace_*",
+    "perf_trace_*", "perf_tp_event*", "trace_contention_*", "trace_contended_*", "trace_event_*", "__traceiter_*",
+    "__do_trace_*", "__trace_conten*", "__bpf_trace_*",
     /* Spinning locks. The first of their functions also bears the name of its section. */
-    "_raw_spin_*",
-    "_raw_read_*",
-    "_raw_write_*",
-    "__raw_spin_*",
-    "do_raw_*",
-    "queued_*",
-    "native_queued_*",
-    "__pv_queued_*",
-    "pv_queued_*",
-    "__raw_callee_save_*",
-    "resilient_queued_*",
-    "__lock_text_start",
+    "_raw_spin_*", "_raw_read_*", "_raw_write_*", "__raw_spin_*", "do_raw_*", "queued_*", "native_queued_*",
+    "__pv_queued_*", "pv_queued_*", "__raw_callee_save_*", "resilient_queued_*", "__lock_text_start",
     "__sched_text_start",
     /* Mutexes */
-    "mutex_lock*",
-    "_mutex_lock*",
-    "__mutex_*",
-    "mutex_unlock",
-    "ww_mutex_*",
-    "__ww_mutex_*",
+    "mutex_lock*", "_mutex_lock*", "__mutex_*", "mutex_unlock", "ww_mutex_*", "__ww_mutex_*",
     /* Semaphores */
-    "down",
-    "down_read*",
-    "down_write*",
-    "down_interruptible",
-    "down_killable",
-    "down_timeout",
-    "downgrade_write",
-    "__down*",
-    "___down*",
-    "up",
-    "up_read*",
-    "up_write",
-    "__up",
-    "__up_*",
-    "rwsem_*",
-    "percpu_down_*",
-    "__percpu_down_*",
-    "percpu_up_*",
-    "__percpu_up_*",
-    "percpu_rwsem_*",
+    "down", "down_read*", "down_write*", "down_interruptible", "down_killable", "down_timeout", "downgrade_write",
+    "__down*", "___down*", "up", "up_read*", "up_write", "__up", "__up_*", "rwsem_*", "percpu_down_*",
+    "__percpu_down_*", "percpu_up_*", "__percpu_up_*", "percpu_rwsem_*",
     /* PREEMPT_RT */
-    "rt_mutex_*",
-    "__rt_mutex_*",
-    "rtlock_*",
-    "rt_spin_*",
-    "rt_read_*",
-    "rt_write_*",
-    "rwbase_*",
-    "__rwbase_*",
-    NULL,
+    "rt_mutex_*", "__rt_mutex_*", "rtlock_*", "rt_spin_*", "rt_read_*", "rt_write_*", "rwbase_*", "__rwbase_*", NULL,
 };
+/* clang-format on */
 
 static const char *const section_ends[] = {"_end",    "_etext",        "_edata",     "_einittext", "__bss_stop",
                                            "__brk_*", "__per_cpu_end", "__init_end", NULL};
 
-void lock_sites_init(struct lock_sites *sites, const struct span_request *request, struct texts *texts)
-{
-    *sites = (struct lock_sites){.request = request, .texts = texts};
-    table_init(&sites->sites, sizeof(struct site), sizeof(struct site));
-    table_init(&sites->releases, sizeof(uint64_t), sizeof(struct release));
-}
-
 void lock_sites_deinit(struct lock_sites *sites)
 {
-    table_deinit(&sites->sites, NULL);
-    table_deinit(&sites->releases, NULL);
+    table_deinit(&sites->sites);
+    table_deinit(&sites->releases);
 }
 
 /* Returns the number of frames if there is no caller. */
@@ -161,7 +109,7 @@ const struct site *lock_sites_begin(struct lock_sites *sites, const struct event
     };
     if (!wanted.caller && !wanted.kernel_frames && !wanted.lock_symbol)
         return NULL;
-    const struct site *site = table_obtain(&sites->sites, &wanted);
+    const struct site *site = TABLE_OBTAIN(&sites->sites, struct site, &wanted);
     sites->out_of_memory |= !site;
     return site;
 }
@@ -171,7 +119,7 @@ void lock_sites_release(struct lock_sites *sites, const struct event *event)
     /* Locks whose addresses the kernel hid cannot be told apart. */
     if (!event->subject)
         return;
-    struct release *release = table_obtain(&sites->releases, &event->subject);
+    struct release *release = TABLE_OBTAIN(&sites->releases, struct release, &event->subject);
     sites->out_of_memory |= !release;
     if (release)
         *release = (struct release){event->subject, event->place.time, event->thread,

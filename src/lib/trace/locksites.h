@@ -1,6 +1,5 @@
 /* Where a lock was waited for and released: callers, lock symbols and owners, from kernel frames alone. */
-#ifndef OFFCPU_TRACE_LOCKSITES_H
-#define OFFCPU_TRACE_LOCKSITES_H
+#pragma once
 
 #include "decode/frames.h"
 #include "model/source.h"
@@ -20,7 +19,6 @@ struct lock_sites {
     bool out_of_memory;
 };
 
-void lock_sites_init(struct lock_sites *sites, const struct span_request *request, struct texts *texts);
 void lock_sites_deinit(struct lock_sites *sites);
 
 /* NULL if the request wants nothing of it. */
@@ -28,5 +26,3 @@ const struct site *lock_sites_begin(struct lock_sites *sites, const struct event
 void lock_sites_release(struct lock_sites *sites, const struct event *event);
 /* The interval's wait, with the owner whose release ended it. */
 struct lock_wait lock_sites_wait(const struct lock_sites *sites, const struct interval *interval);
-
-#endif

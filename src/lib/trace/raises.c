@@ -1,7 +1,5 @@
 #include "trace/raises.h"
 
-#include "decode/flags.h"
-
 #define VECTOR_LIMIT 16
 
 struct pending {
@@ -16,17 +14,6 @@ struct cpu_raises {
     struct pending pending[VECTOR_LIMIT];
     struct pending running;
 };
-
-void raises_init(struct raises *raises)
-{
-    *raises = (struct raises){0};
-    table_init(&raises->cpus, sizeof(uint64_t), sizeof(struct cpu_raises));
-}
-
-void raises_deinit(struct raises *raises)
-{
-    table_deinit(&raises->cpus, NULL);
-}
 
 static void on_raise(const struct raises *raises, struct cpu_raises *cpu, const struct event *event, enum watch watch)
 {
@@ -72,7 +59,7 @@ struct raise raises_event(struct raises *raises, const struct event *event, enum
     bool is_entry = event->type == EVENT_ENTRY && event->row->kind == OFFCPU_SOFTIRQ;
     if ((event->type != EVENT_RAISE && !is_entry) || event->subject >= VECTOR_LIMIT)
         return (struct raise){0};
-    struct cpu_raises *cpu = table_obtain(&raises->cpus, &key);
+    struct cpu_raises *cpu = TABLE_OBTAIN(&raises->cpus, struct cpu_raises, &key);
     raises->out_of_memory |= !cpu;
     if (cpu && is_entry)
         return on_entry(raises, cpu, event);

@@ -4,8 +4,7 @@
  * The latency runs from the first raise since the vector's previous entry on that CPU. A raise during a run belongs to
  * the next one.
  */
-#ifndef OFFCPU_TRACE_RAISES_H
-#define OFFCPU_TRACE_RAISES_H
+#pragma once
 
 #include "base/table.h"
 #include "decode/context.h"
@@ -30,10 +29,5 @@ enum watch {
     WATCH_WHOLE_CPUS,
 };
 
-void raises_init(struct raises *raises);
-void raises_deinit(struct raises *raises);
-
 /* For a softirq's entry, returns the raise that it answers. */
 struct raise raises_event(struct raises *raises, const struct event *event, enum watch watch);
-
-#endif

@@ -194,7 +194,7 @@ static void explain_measured(struct first_pass *pass)
     const struct event_info *entry = scaler->family->entry;
     double clock_ns = scaler->clock.measured_cost * scaler->clock.ns_per_cost;
     const char *cause = entry->has_stack ? ENTRY_STACK_CAUSE : SAMPLE_COST_CAUSE;
-    /* The time did pass in this recording. Only a stack on entry is a fault of the recipe. */
+    /* The measured time did pass. It is a warning only if a stack on entry caused the excess, which can be avoided. */
     if (scaler->clock_disputes_measured)
         messages_add(&pass->messages, entry->has_stack ? OFFCPU_WARNING : OFFCPU_NOTE,
                      "The tracepoints measure %.1f ms of softirq time, and the clock samples outside perf's own code "

@@ -76,10 +76,9 @@ void second_pass_init(struct second_pass *pass, struct first_pass *first, unsign
                       const struct second_pass_observer *observer)
 {
     *pass = (struct second_pass){.first = first, .kinds = kinds, .observer = *observer};
-    threads_init(&pass->threads);
     pass->threads.declared_scope = first->threads.declared_scope;
-    pairer_init(&pass->pairer, &pass->threads, &(struct pair_observer){pass, on_paired, on_dropped});
-    stack_sampler_init(&pass->stack_sampler, &(struct span_sink){observer->context, observer->take_span});
+    pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
+    pass->stack_sampler.sink = (struct span_sink){observer->context, observer->take_span};
 }
 
 void second_pass_deinit(struct second_pass *pass)
@@ -127,7 +126,8 @@ static void charge_planned(struct second_pass *pass, const struct event *event)
 {
     const struct plan *plan = &pass->first->plan;
     for (const struct planned_span *planned;
-         (planned = plan_at(plan, pass->next_planned)) && planned->ordinal <= event->ordinal; pass->next_planned++) {
+         (planned = array_at(&plan->spans, pass->next_planned, sizeof(*planned))) && planned->ordinal <= event->ordinal;
+         pass->next_planned++) {
         if (!event->info || !charges_kind(pass, OFFCPU_SOFTIRQ))
             continue;
         struct span span = planned->span;

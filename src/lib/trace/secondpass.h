@@ -1,6 +1,5 @@
 /* The second pass: gives a stack to each interval, and to each span that the first pass has planned. */
-#ifndef OFFCPU_TRACE_SECONDPASS_H
-#define OFFCPU_TRACE_SECONDPASS_H
+#pragma once
 
 #include "trace/firstpass.h"
 #include "trace/stacksampler.h"
@@ -43,5 +42,3 @@ void second_pass_note_borrowed_stacks(const struct second_pass *pass, struct mes
 bool second_pass_charges(const struct second_pass *pass, const struct family *family);
 /* No span begins more than this before the record that causes it. */
 uint64_t second_pass_lag_ns(const struct second_pass *pass);
-
-#endif

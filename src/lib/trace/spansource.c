@@ -46,24 +46,20 @@ void span_source_take_interval(struct span_source *source, const struct interval
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink)
 {
     *source = (struct span_source){.request = *request, .sink = *sink};
-    texts_init(&source->texts);
-    raises_init(&source->raises);
-    lock_sites_init(&source->lock_sites, &source->request, &source->texts);
-    stack_names_init(&source->stack_names, &source->request, &source->texts);
-    threads_init(&source->range_threads);
-    pairer_init(&source->range_pairer, &source->range_threads,
-                &(struct pair_observer){source, send_cut_interval, NULL});
+    source->lock_sites.request = source->stack_names.request = &source->request;
+    source->lock_sites.texts = source->stack_names.texts = &source->texts;
+    source->range_pairer =
+        (struct pairer){.tracker = &source->range_threads, .observer = {source, send_cut_interval, NULL}};
 }
 
 void span_source_deinit(struct span_source *source)
 {
-    if (source->has_second_pass)
-        second_pass_deinit(&source->second);
+    second_pass_deinit(&source->second);
     pairer_deinit(&source->range_pairer);
     threads_deinit(&source->range_threads);
-    stack_names_deinit(&source->stack_names);
+    table_deinit(&source->stack_names.known);
     lock_sites_deinit(&source->lock_sites);
-    raises_deinit(&source->raises);
+    table_deinit(&source->raises.cpus);
     texts_deinit(&source->texts);
 }
 
@@ -170,8 +166,7 @@ void span_source_finish(struct span_source *source)
 {
     pairer_finish(&source->range_pairer, source->first->pairer.has_unplaced_losses);
     threads_finish(&source->first->threads);
-    const struct planned_span *planned;
-    for (size_t i = 0; (planned = plan_at(&source->first->plan, i)); i++) {
+    ARRAY_FOR_EACH (const struct planned_span, planned, &source->first->plan.spans) {
         struct span span = planned->span;
         span.feeds = FEEDS_TOTALS | FEEDS_THREAD_TIMES;
         span_send(&source->sink, &span);
@@ -185,7 +180,7 @@ struct coverage span_source_coverage(const struct span_source *source)
     const struct family *softirqs = catalog_softirqs(catalog);
     struct coverage coverage = {
         .rows = &first->rows,
-        .start = first->threads.first_sample,
+        .start = first->threads.has_samples ? first->threads.first_sample : first->threads.end,
         .end = first->threads.end,
         /* Only on a whole CPU does sched_switch also show a thread's return. */
         .has_switches = first->threads.has_switch_records ||

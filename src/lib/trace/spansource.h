@@ -1,7 +1,6 @@
 /* Sends a consumer the spans of a traced recording: most from the first pass, those with user stacks from the second.
  */
-#ifndef OFFCPU_TRACE_SPANSOURCE_H
-#define OFFCPU_TRACE_SPANSOURCE_H
+#pragma once
 
 #include "trace/locksites.h"
 #include "trace/raises.h"
@@ -46,5 +45,3 @@ unsigned span_source_kinds_for_second_pass(const struct span_source *source);
 void span_source_begin_second_pass(struct span_source *source, const struct offcpu_unwinder *unwinder);
 
 bool span_source_ran_out_of_memory(const struct span_source *source);
-
-#endif

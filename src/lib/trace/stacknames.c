@@ -11,27 +11,18 @@ static const char *const system_calls[] = {
     "close", "shutdown", "splice", "poll",     "select",  "epoll_wait", "ioctl",    "epoll_pwait", NULL,
 };
 
-/* What frame pointers lead to beyond these is garbage. */
+/* A stack ends at these. Frame pointers lead to garbage beyond them. */
 static const char *const thread_starts[] = {"__libc_start_*", "start_thread", NULL};
 
 struct known_stack {
-    uint64_t stack;
-    uint64_t thread_name;
+    struct stack_key {
+        uint64_t stack;
+        uint64_t thread_name;
+    } key;
     bool is_set;
     const char *caller;
     const char *frames;
 };
-
-void stack_names_init(struct stack_names *names, const struct span_request *request, struct texts *texts)
-{
-    *names = (struct stack_names){.request = request, .texts = texts};
-    table_init(&names->known, 2 * sizeof(uint64_t), sizeof(struct known_stack));
-}
-
-void stack_names_deinit(struct stack_names *names)
-{
-    table_deinit(&names->known, NULL);
-}
 
 /*
  * The program's own function says most, then any other in user space, then what the kernel was doing. The address
@@ -76,7 +67,8 @@ static void describe(const struct stack_names *names, const struct span *span, s
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
     struct site site = span->site ? *span->site : (struct site){0};
-    struct known_stack *known = table_obtain(&names->known, (uint64_t[]){span->stack, (uintptr_t)span->thread->name});
+    struct known_stack *known = TABLE_OBTAIN(&names->known, struct known_stack,
+                                             &(struct stack_key){span->stack, (uintptr_t)span->thread->name});
     names->out_of_memory |= !known;
     if (!known)
         return site;

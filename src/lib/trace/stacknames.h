@@ -1,6 +1,5 @@
 /* Names the stacks of the second pass, which are those that hotspot would show. */
-#ifndef OFFCPU_TRACE_STACKNAMES_H
-#define OFFCPU_TRACE_STACKNAMES_H
+#pragma once
 
 #include "model/source.h"
 #include "model/threads.h"
@@ -13,10 +12,5 @@ struct stack_names {
     bool out_of_memory;
 };
 
-void stack_names_init(struct stack_names *names, const struct span_request *request, struct texts *texts);
-void stack_names_deinit(struct stack_names *names);
-
 /* The span's site, with the caller and the frames of its stack. */
 struct site stack_names_site(struct stack_names *names, const struct span *span);
-
-#endif

@@ -43,18 +43,6 @@ struct waiting_span {
     struct span span;
 };
 
-void stack_sampler_init(struct stack_sampler *sampler, const struct span_sink *sink)
-{
-    *sampler = (struct stack_sampler){.sink = *sink};
-    table_init(&sampler->pools, sizeof(struct pool_key), sizeof(struct pool));
-    table_init(&sampler->shares, sizeof(struct share_key), sizeof(struct share));
-}
-
-static void deinit_pool(void *pool)
-{
-    heap_deinit(&((struct pool *)pool)->shares);
-}
-
 static void forget_oldest(struct stack_sampler *sampler)
 {
     struct waiting_span *oldest = sampler->oldest;
@@ -66,8 +54,10 @@ void stack_sampler_deinit(struct stack_sampler *sampler)
 {
     while (sampler->oldest)
         forget_oldest(sampler);
-    table_deinit(&sampler->pools, deinit_pool);
-    table_deinit(&sampler->shares, NULL);
+    TABLE_FOR_EACH (struct pool, pool, &sampler->pools)
+        array_deinit(&pool->shares.nodes);
+    table_deinit(&sampler->pools);
+    table_deinit(&sampler->shares);
 }
 
 static struct share *share_of(const struct heap_node *node)
@@ -84,7 +74,8 @@ static bool is_further_behind(const struct heap_node *first_node, const struct h
 
 static struct pool *obtain_pool(struct stack_sampler *sampler, int32_t tid, uint32_t cpu, const struct offcpu_row *row)
 {
-    struct pool *pool = table_obtain(&sampler->pools, &(struct pool_key){thread_key(tid, cpu), (uintptr_t)row});
+    struct pool *pool =
+        TABLE_OBTAIN(&sampler->pools, struct pool, &(struct pool_key){thread_key(tid, cpu), (uintptr_t)row});
     if (pool)
         pool->shares.precedes = is_further_behind;
     return pool;
@@ -92,7 +83,7 @@ static struct pool *obtain_pool(struct stack_sampler *sampler, int32_t tid, uint
 
 static int add_weight(struct stack_sampler *sampler, struct pool *pool, offcpu_stack stack, uint64_t ns)
 {
-    struct share *share = table_obtain(&sampler->shares, &(struct share_key){pool->key, stack});
+    struct share *share = TABLE_OBTAIN(&sampler->shares, struct share, &(struct share_key){pool->key, stack});
     if (!share)
         return -ENOMEM;
 
@@ -104,7 +95,7 @@ static int add_weight(struct stack_sampler *sampler, struct pool *pool, offcpu_s
     return 0;
 }
 
-/* A stack whose intervals are all long raises its own limit. */
+/* The limit for a stall follows the stack's own mean too, so a stack whose intervals are all long keeps its weight. */
 static int weigh_by_last_span(struct stack_sampler *sampler, struct pool *pool, offcpu_stack stack)
 {
     const struct share *share = table_find(&sampler->shares, &(struct share_key){pool->key, stack});

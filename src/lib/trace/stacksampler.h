@@ -2,16 +2,15 @@
  * Finds stacks for intervals that were recorded without one.
  *
  * Another, thinned event may have sampled stacks for the same thread and row. Each is weighted by the time of the
- * intervals in which it was seen, and a charge goes whole to the stack that is furthest behind its share.
+ * intervals in which it was seen, and a span goes whole to the stack that is furthest behind its share.
  */
-#ifndef OFFCPU_TRACE_STACKSAMPLER_H
-#define OFFCPU_TRACE_STACKSAMPLER_H
+#pragma once
 
 #include "base/table.h"
 #include "decode/event.h"
 #include "model/span.h"
 
-/* How long a charge waits for the first stack. The whole output waits with it. */
+/* How long a span waits for the first stack. The whole output waits with it. */
 #define MAX_STACK_WAIT_NS 2000000000
 
 struct waiting_span;
@@ -26,16 +25,13 @@ struct stack_sampler {
     uint64_t stackless_ns;
 };
 
-void stack_sampler_init(struct stack_sampler *sampler, const struct span_sink *sink);
 void stack_sampler_deinit(struct stack_sampler *sampler);
 
-/* Twins fire in either order, so the interval in which a stack was seen may have been charged already. */
+/* Copies of an event fire in either order. `was_charged` says that the stack's own interval has been added already. */
 int stack_sampler_offer(struct stack_sampler *sampler, const struct event *event, offcpu_stack stack, bool was_charged);
 /* A clock sample's stack, which is weighted by the sample's cost. */
 int stack_sampler_offer_time(struct stack_sampler *sampler, const struct event *event, const struct offcpu_row *row,
                              offcpu_stack stack);
-/* Settles the charge now or later. It keeps its own stack if none is offered in time. */
+/* Sends the span now or later. It keeps its own stack if none is offered in time. */
 int stack_sampler_add(struct stack_sampler *sampler, const struct span *span);
 void stack_sampler_advance(struct stack_sampler *sampler, uint64_t now);
-
-#endif

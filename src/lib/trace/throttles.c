@@ -15,19 +15,6 @@ struct cpu {
     size_t stopped_group;
 };
 
-void throttles_init(struct throttles *throttles)
-{
-    *throttles = (struct throttles){0};
-    table_init(&throttles->counters, sizeof(uint64_t), sizeof(struct counter));
-    table_init(&throttles->cpus, sizeof(uint64_t), sizeof(struct cpu));
-}
-
-void throttles_deinit(struct throttles *throttles)
-{
-    table_deinit(&throttles->counters, NULL);
-    table_deinit(&throttles->cpus, NULL);
-}
-
 static bool is_grouped_with_tracepoints(const struct catalog *catalog, const struct event_info *info)
 {
     for (size_t i = 0; info->group && i < catalog->info_count; i++) {
@@ -43,8 +30,8 @@ int throttles_note(struct throttles *throttles, const struct catalog *catalog, c
     if (event >= catalog->info_count)
         return 0;
     const struct event_info *info = &catalog->infos[event];
-    struct counter *counter = table_obtain(&throttles->counters, &counter_id);
-    struct cpu *cpu = table_obtain(&throttles->cpus, &(uint64_t){place->cpu});
+    struct counter *counter = TABLE_OBTAIN(&throttles->counters, struct counter, &counter_id);
+    struct cpu *cpu = TABLE_OBTAIN(&throttles->cpus, struct cpu, &(uint64_t){place->cpu});
     if (!counter || !cpu)
         return -ENOMEM;
 

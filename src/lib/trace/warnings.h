@@ -1,6 +1,5 @@
 /* What the first pass tells the user about the recording, and how to make a better one. */
-#ifndef OFFCPU_TRACE_WARNINGS_H
-#define OFFCPU_TRACE_WARNINGS_H
+#pragma once
 
 #include "trace/firstpass.h"
 
@@ -14,5 +13,3 @@ bool first_pass_lacks_many_waits(const struct first_pass *pass);
 void warn_about_scaling(struct first_pass *pass);
 void warn_about_recording(struct first_pass *pass);
 void warn_about_locks(struct first_pass *pass);
-
-#endif
