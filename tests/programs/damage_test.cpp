@@ -5,10 +5,13 @@
 #include <QDateTime>
 #include <QFile>
 #include <QJsonArray>
+#include <QProcess>
 #include <QtEndian>
 
 #include <gmock/gmock.h>
 
+#include <bitset>
+#include <functional>
 #include <random>
 
 using testing::ElementsAre;
@@ -58,6 +61,41 @@ int shareOf(int count)
     return count * percent / 100;
 }
 
+// Each command and format, and each key that takes another way through the code.
+std::vector<QStringList> commandsOn(const QString &path)
+{
+    return {{"report", path},
+            {"report", path, "--format", "json", "--by", "caller", "--histogram"},
+            {"report", path, "--format", "csv", "--by", "address"},
+            {"report", path, "--format", "lkp", "--by", "handler"},
+            {"report", path, "--format", "folded"},
+            {"report", "--diff", path, path, "--by", "thread"},
+            {"convert", path, "--output", scratchPath("damaged.perfparser")},
+            {"open", path, "--hotspot", "true"}};
+}
+
+// Runs the parser until its output blocks, and lets it go on after `disturb`.
+Outcome parseDisturbed(const QString &path, const std::function<void()> &disturb)
+{
+    QProcess parser;
+    parser.start("env", {"DEBUGINFOD_URLS=", programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--charge",
+                         "none", "--input", path});
+    while (parser.bytesAvailable() < 100000 && parser.waitForReadyRead()) {
+    }
+    disturb();
+    const bool hasExited = parser.waitForFinished() && parser.exitStatus() == QProcess::NormalExit;
+    return {hasExited ? parser.exitCode() : -1, parser.readAll(), parser.readAllStandardError().toStdString()};
+}
+
+// Its output is far more than a pipe holds.
+PerfFile longRecording()
+{
+    PerfFile file;
+    for (int i = 0; i < 40000; ++i)
+        file.userSample(1);
+    return file;
+}
+
 void expectSurvival(const QByteArray &content)
 {
 #ifdef __SANITIZE_ADDRESS__
@@ -70,9 +108,12 @@ void expectSurvival(const QByteArray &content)
     const QStringList options{"--sysroot", sourcePath("testdata/demo"), "--tracefs", softirqTracefs()};
     const Outcome parsed = run(
         capped + QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", path} + options);
-    const Outcome reported = run(capped + QStringList{programPath("hotspot-softirq"), "report", path} + options);
+    std::vector<Outcome> outcomes{parsed};
+    for (const QStringList &command : commandsOn(path))
+        outcomes.push_back(run(capped + QStringList{programPath("hotspot-softirq")} + command + options));
 
-    for (const Outcome &outcome : {parsed, reported}) {
+    for (const Outcome &outcome : outcomes) {
+        SCOPED_TRACE("command " + std::to_string(&outcome - outcomes.data()));
         EXPECT_THAT(outcome.status, testing::AllOf(testing::Ge(0), testing::Lt(10))) << outcome.err;
         EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Out of memory")));
         EXPECT_TRUE(outcome.status == 0 || !outcome.err.empty()) << "it failed without a word";
@@ -199,6 +240,99 @@ TEST(Damage, AFeatureWithAnImpossibleSizeIsLeftOut)
     const Stream stream = convert(writeFile("features.data", bytes));
     EXPECT_THAT(stream.stacks(), ElementsAre("?"));
     EXPECT_THAT(stream.messages, HasSubstr("left out: build_id, hostname."));
+}
+
+TEST(Damage, ABrokenFeatureCostsNoSample)
+{
+    // It has stack dumps, and is compressed.
+    const QString original = recordingPath("guest/x61ic-proc-dwarf.data");
+    const QByteArray whole = readFile(original);
+    const QStringList options{"--charge", "none"};
+    const size_t expected = convert(original, options).sampleCount();
+
+    const auto number = [&whole](qint64 at) { return qFromLittleEndian<qint32>(whole.constData() + at); };
+    const size_t features = std::bitset<32>(qFromLittleEndian<quint32>(whole.constData() + 72)).count();
+    for (size_t feature = 0; feature < features; ++feature) {
+        const qint64 entry = number(40) + number(48) + 16 * static_cast<qint64>(feature);
+        for (const char filler : {'\0', '\1', '\xff'}) {
+            SCOPED_TRACE("section " + std::to_string(feature) + " of bytes " + std::to_string(filler));
+            const int size = number(entry + 8);
+            const QString path =
+                writeFile("broken.data", QByteArray(whole).replace(number(entry), size, QByteArray(size, filler)));
+            EXPECT_EQ(convert(path, options).sampleCount(), expected);
+            EXPECT_EQ(run({programPath("hotspot-softirq"), "report", "--by", "caller", path}).status, 0);
+        }
+    }
+}
+
+TEST(Damage, AFileWithoutFeaturesIsUnwound)
+{
+    const QString demo = sourcePath("testdata/demo");
+    const QByteArray whole = readFile(demo + "/relay.data");
+    const auto end =
+        qFromLittleEndian<qint32>(whole.constData() + 40) + qFromLittleEndian<qint32>(whole.constData() + 48);
+    const QString cut = writeFile("featureless.data", whole.left(end));
+    const QStringList options{"--charge", "none", "--sysroot", demo};
+    EXPECT_TRUE(convert(cut, options).stacks() == convert(demo + "/relay.data", options).stacks());
+    const Outcome folded = run({programPath("hotspot-softirq"), "report", "--format", "folded", "--sysroot", demo,
+                                "--tracefs", softirqTracefs(), cut});
+    EXPECT_EQ(folded.status, 0) << folded.err;
+}
+
+TEST(Damage, AWrongChecksumIsReported)
+{
+    PerfFile inner;
+    inner.userSample(1);
+    const QByteArray plain = inner.bytes();
+    const auto [begin, end] = samplesIn(plain).front();
+
+    // By RFC 8878: a frame of one raw block, with the flag for a checksum. That of this block is not 0.
+    PerfFile file;
+    const quint32 compressed = 81;
+    file.record(compressed, 0,
+                file.pack(0xfd2fb528U, quint8{4}, quint8{0}) + file.pack((end - begin) << 3 | 1).left(3) +
+                    plain.mid(begin, end - begin) + file.pack(0U));
+    EXPECT_THAT(convert(file.write()).messages, HasSubstr("A checksum shows"));
+    EXPECT_THAT(warningsOf(report(file.write())), HasSubstr("A checksum shows"));
+}
+
+TEST(Damage, ARecordingThatShrinksIsNamed)
+{
+    const QString path = longRecording().write();
+    const Outcome outcome = parseDisturbed(path, [&path] { QFile::resize(path, 0); });
+    EXPECT_EQ(outcome.status, 5);
+    EXPECT_THAT(outcome.err, HasSubstr("made.data was cut short"));
+}
+
+TEST(Damage, ABinaryThatShrinksIsNamed)
+{
+    const QString library = writeFile("shrinking.so", readFile(LIBRARY_DIR "/libfirst.so"));
+    const quint64 base = 0x7f0000000000;
+    PerfFile file;
+    file.map(library, base);
+    for (int i = 0; i < 40000; ++i)
+        file.userSample(base + 1);
+    for (quint64 offset = 0; offset < 0x2000; ++offset)
+        file.userSample(base + offset);
+
+    const Outcome outcome = parseDisturbed(file.write(), [&library] { QFile::resize(library, 0); });
+    EXPECT_EQ(outcome.status, 5);
+    EXPECT_THAT(outcome.err, HasSubstr("shrinking.so was cut short"));
+}
+
+TEST(Damage, ARecordingThatIsOverwrittenGetsANotice)
+{
+    for (const char filler : {'\0', '\xff'}) {
+        const QByteArray whole = longRecording().bytes();
+        QFile recording(writeFile("overwritten.data", whole));
+        ASSERT_TRUE(recording.open(QIODevice::ReadWrite | QIODevice::Unbuffered));
+        const Outcome outcome = parseDisturbed(recording.fileName(), [&] {
+            recording.seek(whole.size() / 2);
+            recording.write(QByteArray(whole.size() / 2, filler));
+        });
+        EXPECT_EQ(outcome.status, 0);
+        EXPECT_THAT(outcome.err, HasSubstr("overwritten while it was being read"));
+    }
 }
 
 TEST_P(Survival, OfCuts)

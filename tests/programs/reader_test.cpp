@@ -2,6 +2,7 @@
 #include "support/perffile.h"
 #include "support/wire.h"
 
+#include <QDir>
 #include <QFile>
 #include <QRegularExpression>
 #include <QtEndian>
@@ -357,5 +358,81 @@ TEST(Reader, BadInputGetsOneLineWithTheCause)
             EXPECT_THAT(outcome.err, testing::ContainsRegex(cause));
             EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
         }
+    }
+}
+
+TEST(Reader, AnOutputThatCannotBeWrittenIsAFailure)
+{
+    PerfFile small;
+    small.userSample(1);
+    for (const QString &input : {small.write(), recordingPath("guest/x61-all.data")}) {
+        for (const QString script :
+             {R"("$@" >/dev/full)", R"("$@" --output /dev/full)", R"("$@" --print-stats >/dev/full)"}) {
+            const Outcome outcome =
+                run({"sh", "-c", script, "sh", programPath("hotspot-perfparser"), "--input", input});
+            EXPECT_EQ(outcome.status, 8) << script.toStdString();
+            EXPECT_THAT(outcome.err, testing::HasSubstr("No space left"));
+        }
+    }
+}
+
+TEST(Reader, TheOutputIsNeverTheInput)
+{
+    const QByteArray content = PerfFile().bytes();
+    const QString input = writeFile("own/data", content);
+    const QString part = writeFile("own/data.0", content);
+    for (const QString script :
+         {R"("$0" --input data --output data)", R"(ln -sf data soft; "$0" --input data --output soft)",
+          R"(ln -f data hard; "$0" --input data --output hard)", R"("$0" --output data <data)",
+          R"("$0" --input data >>data)", R"("$0" --input . --output data)", R"("$0" --input . --output data.0)"}) {
+        const Outcome outcome =
+            run({"env", "-C", scratchPath("own"), "sh", "-c", script, programPath("hotspot-perfparser")});
+        EXPECT_EQ(outcome.status, 2) << script.toStdString();
+        EXPECT_THAT(outcome.err, testing::HasSubstr("It is the input."));
+        ASSERT_TRUE(readFile(input) == content && readFile(part) == content);
+    }
+}
+
+TEST(Reader, AnEarlierOutputStaysUntilTheNewOneIsWhole)
+{
+    const QString output = writeFile("kept/out", "earlier");
+    const QStringList parser{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input"};
+    const QStringList good = parser + QStringList{recordingPath("guest/x61-all.data")};
+    const QStringList tooLarge = QStringList{"sh", "-c", R"(trap "" XFSZ; ulimit -f 8; exec "$@")", "sh"} + good;
+    for (const QStringList &command :
+         {parser + QStringList{scratchPath("missing")}, parser + QStringList{sourcePath("README.md")}, tooLarge}) {
+        EXPECT_GT(run(command + QStringList{"--output", output}).status, 0);
+        EXPECT_EQ(readFile(output), "earlier");
+        EXPECT_EQ(QDir(scratchPath("kept")).entryList(QDir::Files | QDir::Hidden).size(), 1);
+    }
+
+    EXPECT_EQ(run(good + QStringList{"--output", output}).status, 0);
+    EXPECT_TRUE(readFile(output) == run(good).out);
+    EXPECT_TRUE(readFile(output) == run(good + QStringList{"--output", "/dev/stdout"}).out);
+}
+
+TEST(Reader, ALackOfMemoryIsNoCrashAndNoSilentLoss)
+{
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "ASan does not run with a limit on the address space";
+#endif
+    const QString demo = sourcePath("testdata/demo");
+    const QStringList input{"--input", demo + "/relay.data", "--sysroot", demo};
+    for (const QStringList &command :
+         {QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6"} + input,
+          QStringList{programPath("hotspot-softirq"), "report", "--format", "folded"} + input}) {
+        const QByteArray expected = run(command).out;
+        int failures = 0;
+        for (int megabytes = 80; megabytes < 170; megabytes += 3) {
+            SCOPED_TRACE(command.first().toStdString() + " in " + std::to_string(megabytes) + " MB");
+            const QStringList limited{"prlimit", QString("--as=%1").arg(megabytes << 20)};
+            if (run(limited + QStringList{command.first(), "--version"}).status != 0)
+                continue;
+            const Outcome outcome = run(limited + command);
+            EXPECT_THAT(outcome.status, testing::AllOf(testing::Ge(0), testing::Lt(10))) << outcome.err;
+            EXPECT_TRUE(outcome.out == expected || !outcome.err.empty());
+            failures += outcome.status != 0;
+        }
+        EXPECT_GT(failures, 0);
     }
 }

@@ -213,6 +213,81 @@ TEST_F(Symbols, ACallerIsLookedUpBeforeItsReturnAddress)
     EXPECT_THAT(stacks({"--perf-map-path", scratchPath("maps")}), ElementsAre("caller;callee", "neighbour"));
 }
 
+TEST_F(Symbols, TheLastLineOfAPerfMapHolds)
+{
+    for (const quint64 address : {0x1000, 0x1004, 0x1010, 0x1020})
+        file.userSample(address);
+    const std::map<QByteArray, std::vector<Stack>> cases = {
+        {"1002 8 old\n1000 20 new\n", {"new", "new", "new", "?"}},
+        {"1000 30 old\n1004 4 new\n", {"old", "new", "old", "old"}},
+        {"1000 30 old\n1000 8 new", {"new", "new", "old", "old"}},
+        {QByteArray("1000 8 old\n").repeated(40) + "1000 8 new\n1000 0 empty\n", {"new", "new", "?", "?"}},
+    };
+    for (const auto &[lines, expected] : cases) {
+        writeFile("reused/perf-100.map", lines);
+        EXPECT_EQ(stacks({"--perf-map-path", scratchPath("reused")}), expected);
+        EXPECT_THAT(stream.messages, HasSubstr("perf-100.map gives sampled code several names"));
+    }
+
+    writeFile("reused/perf-100.map", "1000 30 same\n1000 30 same\n2000 8 unsampled\n2000 8 too\n");
+    EXPECT_THAT(stacks({"--perf-map-path", scratchPath("reused")}), testing::Each("same"));
+    EXPECT_EQ(stream.messages, "");
+}
+
+TEST_F(Symbols, EachProcessAndMappingHasItsOwnGeneratedCode)
+{
+    std::vector<Stack> expected;
+    for (file.pid = 100; file.pid < 200; ++file.pid) {
+        file.tid = file.pid;
+        QString lines;
+        for (const quint64 address : {base, 2 * base}) {
+            file.map("//anon", address);
+            file.userSample(address);
+            expected.push_back("code" + std::to_string(expected.size()));
+            lines += QString("%1 8 %2\n").arg(address, 0, 16).arg(expected.back().c_str());
+        }
+        writeFile(QString("jits/perf-%1.map").arg(file.pid), lines.toUtf8());
+    }
+    const Outcome outcome = run({"prlimit", "--nofile=64", programPath("hotspot-perfparser"), "--hotspot-version",
+                                 "1.6", "--input", file.write(), "--perf-map-path", scratchPath("jits")});
+    EXPECT_EQ(readStream(outcome.out, Reader::Hotspot16).stacks(), expected);
+}
+
+TEST_F(Symbols, APerfMapIsInTmpWhateverTmpdirIs)
+{
+    file.pid = file.tid = getpid();
+    file.userSample(0x1000);
+    QFile map(QString("/tmp/perf-%1.map").arg(file.pid));
+    ASSERT_TRUE(map.open(QIODevice::WriteOnly) && map.write("1000 8 generated\n") > 0 && map.flush());
+    const Outcome outcome =
+        run({programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", file.write()},
+            {{"TMPDIR=" + scratchPath("")}, {}});
+    map.remove();
+    EXPECT_THAT(readStream(outcome.out, Reader::Hotspot16).stacks(), ElementsAre("generated"));
+}
+
+TEST_F(Symbols, APathMayHoldAnyBytes)
+{
+    const QByteArray name = "caf\xe9\x9b\x1b[2J\n";
+    const QByteArray path = scratchPath("").toUtf8() + '/' + name;
+    file.kernelRecord(PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
+                      file.pack(100, 100, base, 1ULL << 20, 0ULL) + path.leftJustified(1024, '\0'));
+    file.userSample(first.address);
+    const Outcome missing = run({programPath("hotspot-perfparser"), "--input", file.write()});
+    EXPECT_THAT(missing.err, HasSubstr(R"(/caf\xe9\x9b\x1b[2J\x0a. )"));
+
+    // QProcess cannot pass such arguments.
+    const QString script = R"(cd "$0"; name=$'caf\xe9\x9b\e[2J\n'; cp -p "$1" "$name"; cp "$2" "$name.data"
+        "$3" --hotspot-version 1.6 --input "$name.data" --output "$name.out" && cat "$name.out"; rm "$name"*)";
+    for (const QString locale : {"C", "C.UTF-8"}) {
+        const Outcome outcome =
+            run({"bash", "-c", script, scratchPath(""), first.path, file.write(), programPath("hotspot-perfparser")},
+                {{"LC_ALL=" + locale}, {}});
+        EXPECT_EQ(outcome.err, "");
+        EXPECT_THAT(readStream(outcome.out, Reader::Hotspot16).stacks(), ElementsAre("first_spin"));
+    }
+}
+
 TEST_F(Symbols, AMappingWithoutANameIsNoMissingFile)
 {
     file.map("", base);
