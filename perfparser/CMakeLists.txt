@@ -14,6 +14,13 @@ target_include_directories(upstream SYSTEM PUBLIC ${UPSTREAM_DIR}/app ${ELFUTILS
 target_compile_definitions(upstream PUBLIC HAVE_ZSTD=1)
 target_link_libraries(upstream PUBLIC Qt5::Core PkgConfig::ELFUTILS PkgConfig::ZSTD)
 
+# Without it, Rust's names stay mangled.
+find_library(LIBIBERTY iberty)
+if(LIBIBERTY)
+    target_compile_definitions(upstream PRIVATE HAVE_LIBIBERTY=1)
+    target_link_libraries(upstream PRIVATE ${LIBIBERTY})
+endif()
+
 # Without it, libdw still downloads, but hotspot shows no progress.
 pkg_check_modules(DEBUGINFOD IMPORTED_TARGET libdebuginfod>=0.188)
 if(DEBUGINFOD_FOUND)
