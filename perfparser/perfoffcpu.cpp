@@ -126,6 +126,9 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
         static_cast<PerfUnwind *>(context)->sendProgress(fraction * firstPassShare);
     };
     m_state->survey.reset(read_first_pass(descriptor, &options, &failure));
+    // The second pass meets any other failure again, and names it.
+    if (!m_state->survey && qstrcmp(failure.cause, "Out of memory.") == 0)
+        throw std::bad_alloc();
     if (m_state->survey && offcpu_survey_needs_records(m_state->survey.get())) {
         unwind->setProgressStart(firstPassShare);
         unwind->setHook(
