@@ -145,12 +145,21 @@ TEST_F(Binaries, AnImportDoesNotNameAStrippedProgram)
     EXPECT_THAT(stacks(), ElementsAre("?"));
 }
 
+TEST_F(Binaries, ALabelDoesNotHideItsFunction)
+{
+    const QString source = writeFile("label.c", R"(int main(void) { __asm__ volatile("nop\nlabel: nop"); })");
+    const QString binary = compile("gcc -O2", source, "label");
+    file.map(binary, base);
+    sampleAll(binary, "label");
+    EXPECT_THAT(stacks(), AllOf(Contains("main"), Not(Contains("label"))));
+}
+
 TEST_F(Binaries, InstancesOfATemplateKeepTheirNames)
 {
     SKIP_WITHOUT_TOOLS("g++");
     const QString source = writeFile("twins.cpp", R"(#include <cstdlib>
 volatile int sink;
-template <int N> __attribute__((noinline)) void twin() { if (sink == N) std::abort(); sink = N; }
+template <int N> static __attribute__((noinline)) void twin() { if (sink == N) std::abort(); sink = N; }
 int main() { twin<1>(); twin<2>(); }
 )");
     expectOutermostNames(compile("g++ -O2 -g", source, "twins"), "^void twin", 2);

@@ -288,6 +288,31 @@ TEST_F(Symbols, APathMayHoldAnyBytes)
     }
 }
 
+TEST_F(Symbols, AFileIsMissedOnlyIfItHoldsCode)
+{
+    file.kernelRecord(PERF_RECORD_MMAP, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA,
+                      file.pack(100, 100, base, 4096ULL, 0ULL) + QByteArray("/nowhere").leftJustified(16, '\0'));
+    stacks();
+    EXPECT_EQ(stream.messages, "");
+
+    file.map("/nowhere", 2 * base);
+    stacks();
+    EXPECT_THAT(stream.messages, HasSubstr("Could not find ELF file for /nowhere."));
+}
+
+TEST_F(Symbols, TwoBuildsOfAPathInTheHeaderGetAWarning)
+{
+    file.listBuildId(first.path, second.buildId);
+    file.listBuildId(first.path, first.buildId);
+    recordAs(first.path, first);
+    EXPECT_THAT(stacks(), ElementsAre("first_spin"));
+    EXPECT_EQ(stream.messages, "");
+
+    file.map(first.path, 2 * base);
+    stacks();
+    EXPECT_THAT(stream.messages, HasSubstr("several builds of"));
+}
+
 TEST_F(Symbols, AMappingWithoutANameIsNoMissingFile)
 {
     file.map("", base);
