@@ -80,6 +80,7 @@ static int record(const struct request *request)
         targets_init(&targets, request) ? record_with_perf(request, &targets) : (struct outcome){.status = EXIT_USAGE};
     targets_deinit(&targets);
     if (outcome.has_recording && strcmp(request->output, "-") != 0) {
+        write_extent(request->output, &outcome.start, &outcome.end);
         hand_over(request->output, outcome.has_kernel_symbols);
         struct offcpu_survey *survey = read_recording(request->output, &(struct pass_options){0});
         if (survey)

@@ -2,6 +2,7 @@
 #ifndef RECORD_BACKEND_H
 #define RECORD_BACKEND_H
 
+#include "os/extent.h"
 #include "record/targets.h"
 
 #include <stdint.h>
@@ -11,6 +12,8 @@ struct outcome {
     bool has_recording;
     bool has_kernel_symbols;
     uint64_t machine_softirq_ns;
+    struct moment start; /* of the time for which all events were on */
+    struct moment end;
 };
 
 /* Records the targets into the request's output, and prints its own errors. It adds a command that it starts to them.

@@ -35,6 +35,8 @@ struct run {
     uint64_t next_reading;
     uint64_t softirq_ns_at_start;
     uint64_t machine_softirq_ns;
+    struct moment start;
+    struct moment end;
 };
 
 static uint64_t now_ns(void)
@@ -60,6 +62,7 @@ static void disable_cheap_events(struct run *run)
 static void begin(struct run *run)
 {
     run->has_begun = true;
+    run->start = moment_now();
     run->softirq_ns_at_start = machine_softirq_ns();
     workload_release(&run->workload, !run->is_stopping);
 }
@@ -69,6 +72,7 @@ static void stop(struct run *run)
     if (run->is_stopping)
         return;
     run->is_stopping = true;
+    run->end = moment_now();
     run->machine_softirq_ns = run->has_begun ? machine_softirq_ns() - run->softirq_ns_at_start : 0;
     perf_send(&run->perf, "stop", "");
 }
@@ -227,7 +231,7 @@ static struct outcome run_recording(const struct request *request, struct perf_c
 
     bool has_recording = run.has_begun && run.perf.child.status == EXIT_SUCCESS;
     int status = run.has_begun && run.workload.child.status ? run.workload.child.status : !has_recording;
-    return (struct outcome){status, has_recording, false, run.machine_softirq_ns};
+    return (struct outcome){status, has_recording, false, run.machine_softirq_ns, run.start, run.end};
 }
 
 static int print_command(const struct request *request, struct perf_command *command, const struct targets *targets)

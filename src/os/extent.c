@@ -1,0 +1,107 @@
+#include "os/extent.h"
+
+#include "os/perffile.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FEATURE_SAMPLE_TIME 21
+#define NS_PER_S 1000000000
+#define WORD sizeof(uint64_t)
+
+/* perf record --threads writes a folder, with the header in "data". */
+static int open_header(const char *path, int mode)
+{
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return open(path, mode | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = openat(folder, "data", mode | O_NONBLOCK | O_CLOEXEC);
+    close(folder);
+    return descriptor;
+}
+
+static bool find_extent(struct perf_file *file, int descriptor, struct perf_section *section)
+{
+    return perf_file_init(file, descriptor) && perf_file_feature(file, FEATURE_SAMPLE_TIME, section) &&
+           section->size >= 2 * WORD;
+}
+
+bool read_extent(const char *path, uint64_t *start_ns, uint64_t *end_ns)
+{
+    int descriptor = open_header(path, O_RDONLY);
+    if (descriptor < 0)
+        return false;
+    struct perf_file file;
+    struct perf_section section;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    bool is_known = find_extent(&file, descriptor, &section) && perf_file_number(&file, section.offset, WORD, &start) &&
+                    perf_file_number(&file, section.offset + WORD, WORD, &end) && start && start <= end;
+    close(descriptor);
+    if (is_known) {
+        *start_ns = start;
+        *end_ns = end;
+    }
+    return is_known;
+}
+
+/* A time namespace shifts our clocks, but not those of the records. */
+static void undo_time_namespace(struct moment *moment)
+{
+    FILE *offsets = fopen("/proc/self/timens_offsets", "re");
+    if (!offsets)
+        return;
+    for (char line[128]; fgets(line, sizeof(line), offsets);) {
+        char *rest = line + strcspn(line, " ");
+        uint64_t offset = (uint64_t)strtoll(rest, &rest, 10) * NS_PER_S;
+        offset += strtoull(rest, NULL, 10);
+        if (strstr(line, "boottime")) {
+            moment->ns[CLOCK_BOOTTIME] -= offset;
+        } else if (strstr(line, "monotonic")) {
+            moment->ns[CLOCK_MONOTONIC] -= offset;
+            moment->ns[CLOCK_MONOTONIC_RAW] -= offset;
+        }
+    }
+    fclose(offsets);
+}
+
+struct moment moment_now(void)
+{
+    static const clockid_t clocks[] = {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME, CLOCK_BOOTTIME, CLOCK_TAI};
+    struct moment moment = {0};
+    for (size_t i = 0; i < sizeof(clocks) / sizeof(*clocks); i++) {
+        struct timespec time;
+        if (clock_gettime(clocks[i], &time) == 0)
+            moment.ns[clocks[i]] = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+    }
+    undo_time_namespace(&moment);
+    return moment;
+}
+
+/* All events of a recording share their clock. */
+static bool read_clock(const struct perf_file *file, clockid_t *clock)
+{
+    struct perf_event_attr event = {0};
+    bool has_read = !file->is_swapped && pread(file->descriptor, &event, PERF_ATTR_SIZE_VER3,
+                                               (off_t)file->attributes.offset) == PERF_ATTR_SIZE_VER3;
+    *clock = event.clockid;
+    return has_read && event.use_clockid && *clock >= 0 && *clock <= CLOCK_TAI;
+}
+
+bool write_extent(const char *path, const struct moment *start, const struct moment *end)
+{
+    int descriptor = open_header(path, O_RDWR);
+    if (descriptor < 0)
+        return false;
+    struct perf_file file;
+    struct perf_section section;
+    clockid_t clock;
+    bool is_written =
+        find_extent(&file, descriptor, &section) && read_clock(&file, &clock) &&
+        pwrite(descriptor, (uint64_t[]){start->ns[clock], end->ns[clock]}, 2 * WORD, (off_t)section.offset) == 2 * WORD;
+    return close(descriptor) == 0 && is_written;
+}

@@ -1,0 +1,23 @@
+/*
+ * When a recording began and ended, in the clock of its records. Both lie in the feature "sample time". perf leaves
+ * that empty, or puts the first and the last sample there. `record` puts the time for which the events were on, so
+ * that a sleep before the first record and after the last is known. A few records can lie just outside.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Returns false for a file in pipe mode, and if the feature is missing, empty or broken. `path` may be a folder. */
+bool read_extent(const char *path, uint64_t *start_ns, uint64_t *end_ns);
+
+/* One moment on every clock that perf can be told to use. It is 0 on those that the machine lacks. */
+struct moment {
+    uint64_t ns[CLOCK_TAI + 1];
+};
+
+struct moment moment_now(void);
+
+/* Returns false if the file has no such feature, if its clock is perf's own, or if it cannot be written. */
+bool write_extent(const char *path, const struct moment *start, const struct moment *end);

@@ -1,0 +1,29 @@
+/* The outline of a perf.data file, for the few fields that are needed without the parser. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct perf_section {
+    uint64_t offset;
+    uint64_t size;
+};
+
+struct perf_file {
+    int descriptor;
+    bool is_swapped;
+    bool is_pipe;             /* such a file has only `data` */
+    struct perf_section data; /* the size is 0 until perf has finished */
+    struct perf_section attributes;
+    uint64_t features; /* the first 64 */
+};
+
+/* Returns false if it is no recording. The descriptor stays the caller's, and its position is never changed. */
+bool perf_file_init(struct perf_file *file, int descriptor);
+
+/* Reads a number of 1 to 8 bytes in the file's byte order. */
+bool perf_file_number(const struct perf_file *file, uint64_t offset, size_t size, uint64_t *number);
+
+/* Returns false unless the feature lies whole behind the records. */
+bool perf_file_feature(const struct perf_file *file, unsigned feature, struct perf_section *section);
