@@ -8,24 +8,33 @@
 namespace
 {
 
-// perfparser names the cause of a failure only in a warning. The second pass prints the others.
+// perfparser names the cause of a failure, and a binary that it cannot use, only in a warning.
 class WarningTrap
 {
 public:
-    WarningTrap() : m_previous(qInstallMessageHandler(handle)) { s_latest.clear(); }
+    WarningTrap() : m_previous(qInstallMessageHandler(handle))
+    {
+        s_latest.clear();
+        s_symbolErrors.clear();
+    }
     ~WarningTrap() { qInstallMessageHandler(m_previous); }
     Q_DISABLE_COPY_MOVE(WarningTrap)
 
     static std::string latest(const char *fallback) { return s_latest.empty() ? fallback : s_latest; }
+    static const QStringList &symbolErrors() { return s_symbolErrors; }
 
 private:
     static void handle(QtMsgType type, const QMessageLogContext & /*context*/, const QString &message)
     {
         if (type != QtDebugMsg)
             s_latest = message.toStdString();
+        const QString code = message.section(QLatin1String(": "), 0, 0);
+        if (code.endsWith(QLatin1String("MissingElfFile")) || code.endsWith(QLatin1String("InvalidKallsyms")))
+            s_symbolErrors.append(message.section(QLatin1String(": "), 1));
     }
 
     static inline std::string s_latest;
+    static inline QStringList s_symbolErrors;
     QtMessageHandler m_previous;
 };
 
@@ -78,6 +87,11 @@ void FileReading::feed(PerfUnwind *unwind, const pass_options &options, const st
     unwind->finalize();
 }
 
+QStringList symbolErrorsOfReading()
+{
+    return WarningTrap::symbolErrors();
+}
+
 bool runReading(const std::function<void()> &work, failure *failure)
 {
     try {
@@ -86,7 +100,7 @@ bool runReading(const std::function<void()> &work, failure *failure)
         return true;
     } catch (const std::bad_alloc &) {
         return fail(failure, "Out of memory.");
-    } catch (const std::runtime_error &error) {
+    } catch (const std::exception &error) {
         return fail(failure, "%s", error.what());
     }
 }

@@ -31,5 +31,8 @@ private:
 // A path that opens the descriptor's file anew.
 QString pathOfDescriptor(int descriptor);
 
+// Inside runReading(): why functions have no name, or may have a wrong one.
+QStringList symbolErrorsOfReading();
+
 // For the C interface: runs the work, and returns false with the cause if it throws.
 bool runReading(const std::function<void()> &work, failure *failure);

@@ -3,6 +3,10 @@
 #include "filereading.h"
 #include "firstpasshook.h"
 
+extern "C" {
+#include "os/extent.h"
+}
+
 #include <QBuffer>
 
 namespace
@@ -14,6 +18,10 @@ SurveyPointer firstPass(int descriptor, const pass_options &options)
 
     // In its statistics mode, PerfUnwind orders the events but opens no binary.
     FirstPassHook hook(reading.header(), options);
+    uint64_t start = 0;
+    uint64_t end = 0;
+    if (read_extent(qPrintable(pathOfDescriptor(descriptor)), &start, &end))
+        hook.setExtent(start, end);
     QBuffer statistics;
     statistics.open(QIODevice::WriteOnly);
     PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);

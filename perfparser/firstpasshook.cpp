@@ -1,23 +1,11 @@
 #include "firstpasshook.h"
 
 #include "chargehook.h"
+#include "clockevents.h"
 
-namespace
-{
+#include <algorithm>
 
 using Attributes = PerfEventAttributes;
-
-bool isClock(const Attributes &attributes)
-{
-    // On CPUs with two sorts of core, the upper half names the PMU.
-    const quint64 config = attributes.config() & 0xffffffffU;
-    if (attributes.type() == Attributes::TYPE_HARDWARE)
-        return config == Attributes::HARDWARE_CPU_CYCLES || config == Attributes::HARDWARE_REF_CPU_CYCLES;
-    return attributes.type() == Attributes::TYPE_SOFTWARE &&
-           (config == Attributes::SOFTWARE_CPU_CLOCK || config == Attributes::SOFTWARE_TASK_CLOCK);
-}
-
-} // namespace
 
 FirstPassHook::FirstPassHook(const PerfHeader *header, const pass_options &options)
     : RecordFeeder(options), m_header(header), m_estimates(options.estimates), m_listener(options.listener)
@@ -29,6 +17,8 @@ void FirstPassHook::features(const PerfFeatures &features)
     drain();
     RecordFeeder::features(features);
     m_kernelRelease = features.osRelease();
+    m_cpuId = features.cpuId();
+    m_architecture = features.architecture();
     m_onlineCpuCount = std::min(features.nrCpus().online, features.nrCpus().available);
     m_groups = features.groupDescs();
 }
@@ -62,11 +52,19 @@ offcpu_event FirstPassHook::describe(const Event &event, std::vector<offcpu_fiel
     description.samples_have_period = sampleType & Attributes::SAMPLE_PERIOD;
     description.samples_have_stack = sampleType & (Attributes::SAMPLE_CALLCHAIN | Attributes::SAMPLE_STACK_USER);
     description.samples_read_group = sampleType & Attributes::SAMPLE_READ;
-    description.is_clock = isClock(attributes);
-    description.counts_cycles = description.is_clock && attributes.type() == Attributes::TYPE_HARDWARE;
-    description.covers_some_cores = description.counts_cycles && (attributes.config() >> 32U) != 0;
+    const auto clock = [this](const Event &of) { return clockOf(of.attributes, of.name, m_cpuId, m_architecture); };
+    const auto countsOnOtherCores = [&](const Event &other) {
+        const quint32 type = other.attributes.type();
+        return clock(other) == Clock::Cycles && type != attributes.type() && type != Attributes::TYPE_HARDWARE;
+    };
+    description.is_clock = clock(event) != Clock::None;
+    description.counts_cycles = clock(event) == Clock::Cycles;
+    description.covers_some_cores =
+        description.counts_cycles && (attributes.type() == Attributes::TYPE_HARDWARE
+                                          ? (attributes.config() >> 32U) != 0
+                                          : std::any_of(m_events.begin(), m_events.end(), countsOnOtherCores));
     description.names_waits = event.name == ChargeHook::waitEventName;
-    if (attributes.type() != Attributes::TYPE_TRACEPOINT)
+    if (attributes.type() != Attributes::TYPE_TRACEPOINT || attributes.excludeKernel())
         return description;
 
     const EventFormat &format = m_tracingData.eventFormat(static_cast<qint32>(attributes.config()));
@@ -110,6 +108,11 @@ void FirstPassHook::startSurvey()
     recording.kernel_release = m_kernelRelease.constData();
     m_survey.reset(checked(offcpu_survey_new(&recording)));
     offcpu_survey_set_scope(m_survey.get(), m_scope);
+    for (const Event &event : m_events) {
+        if (event.attributes.contextSwitch())
+            offcpu_survey_note_switch_records(m_survey.get());
+    }
+    offcpu_survey_set_extent(m_survey.get(), m_extent.first, m_extent.second);
     m_queue.emplace(m_survey.get());
 }
 
@@ -151,6 +154,13 @@ void FirstPassHook::finish()
 {
     if (!m_recordedCpus.isEmpty() && m_recordedCpus.size() < m_onlineCpuCount)
         offcpu_survey_note_missing_cpus(survey());
+    const auto cannotFire = [](const Event &event) {
+        return event.attributes.type() == Attributes::TYPE_TRACEPOINT && event.attributes.excludeKernel();
+    };
+    if (std::any_of(m_events.begin(), m_events.end(), cannotFire))
+        damage(QStringLiteral("Tracepoints that were limited to user space (:u) never fire in the kernel, and count as "
+                              "not recorded. perf sets that limit by itself without root or CAP_PERFMON."),
+               false);
     for (const auto &[message, lacksRecords] : m_damage)
         offcpu_survey_note_damage(survey(), qUtf8Printable(message), lacksRecords);
     checked(offcpu_survey_finish(survey(), m_lostSamples));

@@ -15,6 +15,7 @@ public:
 
     // With all records so far. Created on first use, which must come after the recording's events are known.
     offcpu_survey *survey();
+    void setExtent(uint64_t start, uint64_t end) { m_extent = {start, end}; }
     SurveyPointer takeSurvey() { return std::move(m_survey); }
 
     void features(const PerfFeatures &features) override;
@@ -44,7 +45,10 @@ private:
     const PerfHeader *m_header;
     bool m_estimates;
     const offcpu_listener *m_listener;
+    std::pair<uint64_t, uint64_t> m_extent;
     QByteArray m_kernelRelease;
+    QByteArray m_cpuId;
+    QByteArray m_architecture;
     QList<PerfGroupDesc::GroupDesc> m_groups;
     PerfTracingData m_tracingData;
     std::vector<Event> m_events;

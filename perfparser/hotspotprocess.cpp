@@ -51,6 +51,13 @@ QStringList loaderArguments(const QDir &process)
     return isHotspot(arguments.value(program)) ? arguments.mid(0, program + 1) : QStringList();
 }
 
+// Root could read any user's process, and would then run that user's program with that user's environment.
+bool belongsToUs(const QString &status)
+{
+    const QString us = QString::number(geteuid());
+    return status.contains(QStringLiteral("\nUid:\t%1\t%1\t%1\t").arg(us));
+}
+
 std::optional<HotspotCommand> asHotspot(const QDir &process)
 {
     // The link reaches the running binary even inside an AppImage's mount.
@@ -76,9 +83,10 @@ std::optional<HotspotCommand> hotspotAmongAncestors()
     const QRegularExpression parentLine(QStringLiteral(R"(\nPPid:\s*(\d+))"));
     for (int pid = getppid(); pid > 0;) {
         const QDir process(QStringLiteral("/proc/%1").arg(pid));
-        if (auto command = asHotspot(process))
+        const QString status = readText(process.filePath(QStringLiteral("status")));
+        if (auto command = belongsToUs(status) ? asHotspot(process) : std::nullopt)
             return command;
-        pid = parentLine.match(readText(process.filePath(QStringLiteral("status")))).captured(1).toInt();
+        pid = parentLine.match(status).captured(1).toInt();
     }
     return std::nullopt;
 }

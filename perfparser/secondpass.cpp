@@ -10,6 +10,8 @@ namespace
 
 // As hotspot asks for.
 constexpr int maxFrames = 1024;
+// A recording from another machine lacks hundreds of files, for one reason.
+constexpr int maxSymbolErrors = 5;
 
 class NullDevice final : public QIODevice
 {
@@ -20,6 +22,21 @@ private:
     qint64 readData(char * /*data*/, qint64 /*size*/) override { return -1; }
     qint64 writeData(const char * /*data*/, qint64 size) override { return size; }
 };
+
+void passOnSymbolErrors(offcpu_ledger *ledger)
+{
+    QStringList errors = symbolErrorsOfReading();
+    if (errors.size() > maxSymbolErrors + 1) {
+        const int rest = errors.size() - maxSymbolErrors;
+        errors = errors.mid(0, maxSymbolErrors);
+        errors.append(QStringLiteral("%1 more files have such faults. hotspot-perfparser lists them all.").arg(rest));
+    }
+    if (!errors.isEmpty())
+        errors.append(
+            QStringLiteral("Stacks can end early at code without its file, so callers may be missing or wrong."));
+    for (const QString &error : qAsConst(errors))
+        checked(offcpu_ledger_warn(ledger, qUtf8Printable(error)));
+}
 
 void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledger)
 {
@@ -35,6 +52,7 @@ void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledg
     unwind.setMaxUnwindFrames(maxFrames);
     hook.attach(&unwind);
     reading.feed(&unwind, options, [] { return true; });
+    passOnSymbolErrors(ledger);
 }
 
 } // namespace

@@ -286,6 +286,16 @@ static void complete_query(struct report_options *options)
         query->grouping = OFFCPU_BY_NAME;
 }
 
+static void explain_unused_options(const struct report_options *options)
+{
+    bool shows_details = !options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON);
+    if (!shows_details && options->shows_histograms)
+        print_error("--histogram",
+                    "It has no effect here. Only the table and the JSON of one recording have histograms.");
+    if (!shows_details && options->query.slowest != DEFAULT_SLOWEST && options->query.slowest)
+        print_error("--slowest", "It has no effect here. Only the table and the JSON of one recording have that list.");
+}
+
 static bool choose_pair(struct report_options *options, int operand_count, char **operands)
 {
     if (operand_count != 2 || options->recordings[0])
@@ -322,6 +332,7 @@ bool report_options_init(struct report_options *options, int argc, char **argv)
     if (!compares)
         options->recordings[0] = choose_recording(options->recordings[0], argc - optind, argv + optind);
     complete_query(options);
+    explain_unused_options(options);
     return options->recordings[0];
 }
 

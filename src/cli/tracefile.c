@@ -11,6 +11,7 @@ struct pass {
     offcpu_record_sink *sink; /* NULL for the scan */
     void *context;
     bool has_begun;
+    bool is_perf_script;
 };
 
 /* Files that are easily taken for ours. */
@@ -32,6 +33,18 @@ static const char *explain_other_format(const char *bytes, size_t size)
     return NULL;
 }
 
+/* perf puts the system before an event's name. */
+static bool has_perf_event_names(const char *bytes, size_t size)
+{
+    static const char *const names[] = {" irq:softirq_", " irq:irq_handler_",
+                                        " sched:sched_switch:", " lock:contention_"};
+    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+        if (memmem(bytes, size, names[i], strlen(names[i])))
+            return true;
+    }
+    return false;
+}
+
 static bool consume(void *context, const char *bytes, size_t size, struct failure *failure)
 {
     struct pass *pass = context;
@@ -40,19 +53,25 @@ static bool consume(void *context, const char *bytes, size_t size, struct failur
                fail(failure, "%s", strerror(ENOMEM));
 
     const char *cause = pass->has_begun ? NULL : explain_other_format(bytes, size);
+    pass->is_perf_script |= !pass->has_begun && has_perf_event_names(bytes, size);
     pass->has_begun = true;
     return cause ? fail(failure, "%s", cause) : offcpu_ftrace_scan(pass->ftrace, bytes, size);
 }
 
-static bool read_all(int descriptor, struct pass pass, struct failure *failure)
+static bool read_all(int descriptor, struct pass *pass, struct failure *failure)
 {
     return lseek(descriptor, 0, SEEK_SET) < 0 ? fail(failure, "%s", strerror(errno))
-                                              : unpack(descriptor, consume, &pass, failure);
+                                              : unpack(descriptor, consume, pass, failure);
 }
 
 static bool scan(int descriptor, struct offcpu_ftrace *ftrace, struct failure *failure)
 {
-    if (!read_all(descriptor, (struct pass){.ftrace = ftrace}, failure))
+    struct pass pass = {.ftrace = ftrace};
+    bool has_read = read_all(descriptor, &pass, failure);
+    if (pass.is_perf_script && offcpu_ftrace_finding(ftrace) == OFFCPU_FTRACE_NOT_A_TRACE)
+        return fail(failure, "It is the text of `perf script`, which does not say what was thinned or lost. Give the "
+                             "perf.data file itself.");
+    if (!has_read)
         return false;
     switch (offcpu_ftrace_finding(ftrace)) {
     case OFFCPU_FTRACE_READABLE:
@@ -80,7 +99,7 @@ static int feed_ledger(void *ledger, const struct offcpu_record *record)
 static bool replay(int descriptor, struct offcpu_ftrace *ftrace, struct offcpu_ledger *ledger, struct failure *failure)
 {
     offcpu_ledger_begin_replay(ledger, NULL);
-    return read_all(descriptor, (struct pass){ftrace, feed_ledger, ledger, false}, failure) &&
+    return read_all(descriptor, &(struct pass){.ftrace = ftrace, .sink = feed_ledger, .context = ledger}, failure) &&
            offcpu_ledger_end_replay(ledger) == 0;
 }
 
@@ -92,7 +111,7 @@ static struct offcpu_survey *read_scanned(int descriptor, struct offcpu_ftrace *
     struct offcpu_survey *survey = offcpu_survey_new(&recording);
     if (survey) {
         offcpu_survey_set_scope(survey, OFFCPU_SCOPE_CPU);
-        if (read_all(descriptor, (struct pass){ftrace, feed_survey, survey, false}, failure) &&
+        if (read_all(descriptor, &(struct pass){.ftrace = ftrace, .sink = feed_survey, .context = survey}, failure) &&
             offcpu_survey_finish(survey, 0) == 0 &&
             (!offcpu_ledger_needs_stacks(ledger) || replay(descriptor, ftrace, ledger, failure)))
             return survey;

@@ -197,6 +197,11 @@ void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope sco
 /* Some of the machine's CPUs were not recorded, so a thread can run unseen. */
 void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey);
 
+/* Context switches were asked for, so a thread without any kept running. Call these two before the first record. */
+void offcpu_survey_note_switch_records(struct offcpu_survey *survey);
+/* When the events were enabled and disabled. Threads that slept at either end get that time too. */
+void offcpu_survey_set_extent(struct offcpu_survey *survey, uint64_t start, uint64_t end);
+
 /* Records come in time order. */
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record);
 /* PERF_RECORD_THROTTLE and UNTHROTTLE, in order with the records. `counter` is their stream id. */
@@ -210,6 +215,8 @@ int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples);
 /* Results, valid from offcpu_survey_finish() until the survey is freed. */
 size_t offcpu_survey_row_count(const struct offcpu_survey *survey);
 const struct offcpu_row *offcpu_survey_row(const struct offcpu_survey *survey, size_t index);
+/* Names an error of that row's total which its bound does not cover, such as "inflated"; or NULL. */
+const char *offcpu_survey_row_bias(const struct offcpu_survey *survey, size_t index);
 size_t offcpu_survey_message_count(const struct offcpu_survey *survey);
 const struct offcpu_message *offcpu_survey_message(const struct offcpu_survey *survey, size_t index);
 uint64_t offcpu_survey_quality(const struct offcpu_survey *survey, enum offcpu_reason reason);

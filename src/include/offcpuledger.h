@@ -231,8 +231,14 @@ void offcpu_ledger_begin_replay(struct offcpu_ledger *ledger, const struct offcp
 int offcpu_ledger_replay(struct offcpu_ledger *ledger, const struct offcpu_record *record);
 int offcpu_ledger_end_replay(struct offcpu_ledger *ledger);
 
+/* Adds the host's warning, such as one about a missing binary, to the statement. */
+int offcpu_ledger_warn(struct offcpu_ledger *ledger, const char *text);
+
 /* To be called once. The result is the ledger's, or NULL when out of memory. */
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger);
+
+/* As offcpu_survey_row_bias(), for a line of that statement. A group's total has that of the kind's largest row. */
+const char *offcpu_line_bias(const struct offcpu_statement *statement, const struct offcpu_line *line);
 
 /* Comparing two statements */
 

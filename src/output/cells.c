@@ -55,12 +55,19 @@ struct cell time_cell(uint64_t ns)
     return cell_of("%" PRIu64 ".%06" PRIu64, ns / 1000000000, ns % 1000000000 / 1000);
 }
 
+struct cell total_cell(const struct offcpu_figures *figures)
+{
+    if (is_only_upper_bound(figures))
+        return cell_of("< %s", rough_duration_cell((double)figures->total_ns + (double)figures->error_ns).text);
+    return figures->method == OFFCPU_DECLINED ? cell_of("?") : duration_cell((double)figures->total_ns);
+}
+
 struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns)
 {
     if (method == OFFCPU_DECLINED || method == OFFCPU_MEASURED)
         return cell_of("%s", method == OFFCPU_MEASURED ? offcpu_method_name(method) : "time unknown");
     if (error_ns >= total_ns)
-        return cell_of("%s +-%s", offcpu_method_name(method), rough_duration_cell((double)error_ns).text);
+        return cell_of("%s", offcpu_method_name(method));
     double percent = 100 * (double)error_ns / (double)total_ns;
     return cell_of("%s +-%.*f%%", offcpu_method_name(method), percent < 1, percent);
 }

@@ -19,6 +19,8 @@ struct cell duration_cell(double ns);
 struct cell rough_duration_cell(double ns);
 /* Seconds, as perf prints them and --time takes them. */
 struct cell time_cell(uint64_t ns);
+/* "?" if it is unknown, and "< 3.05 ms" if only that is known. */
+struct cell total_cell(const struct offcpu_figures *figures);
 /* Such as "scaled +-3%". */
 struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns);
 
@@ -33,7 +35,13 @@ static inline uint64_t average_ns(const struct offcpu_figures *figures)
     return figures->total_ns / figures->count + (figures->total_ns % figures->count >= (figures->count + 1) / 2);
 }
 
+/* The error is as large as the figure. */
+static inline bool is_only_upper_bound(const struct offcpu_figures *figures)
+{
+    return figures->method != OFFCPU_DECLINED && figures->error_ns && figures->error_ns >= figures->total_ns;
+}
+
 static inline bool has_average(const struct offcpu_figures *figures)
 {
-    return figures->method != OFFCPU_DECLINED && figures->has_count && figures->count;
+    return figures->method != OFFCPU_DECLINED && !is_only_upper_bound(figures) && figures->has_count && figures->count;
 }

@@ -30,6 +30,21 @@ static struct cell span_cell(const struct offcpu_statement *summary)
     return cell_of("%.3f s", (double)(summary->end - summary->start) / 1e9);
 }
 
+const char *comparison_caution(const struct comparison *comparison)
+{
+    bool has_changed = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct offcpu_difference *difference = &comparison->differences[i];
+        has_changed |=
+            difference->line->kind != OFFCPU_LOCK && difference->ns_per_second.trend != OFFCPU_TREND_WITHIN_ERROR;
+    }
+    if (!has_changed || (summary_covers_machine(comparison->before) && summary_covers_machine(comparison->after)))
+        return NULL;
+    return "These figures cover only the recorded threads and CPUs. Work can have moved to or from others, as it does "
+           "with RPS, threaded NAPI or another IRQ affinity, so a fall is no proof of a saving. To know, compare "
+           "unfiltered recordings of the whole machine (-a).";
+}
+
 bool print_comparison_table(struct page *page, const struct comparison *comparison)
 {
     print_title(page, "Before: %s of recording. After: %s. A change marked ~ lies within the error.",
@@ -51,8 +66,11 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
     }
     bool printed = grid_print(&grid, page);
 
-    if (comparison->before->message_count || comparison->after->message_count)
+    const char *caution = comparison_caution(comparison);
+    if (caution || comparison->before->message_count || comparison->after->message_count)
         fputc('\n', page->out);
+    if (caution)
+        print_message(page->out, NULL, &(struct offcpu_message){OFFCPU_WARNING, caution});
     print_summary_messages(page->out, "before", comparison->before);
     print_summary_messages(page->out, "after", comparison->after);
     return printed;

@@ -41,16 +41,18 @@ static const struct offcpu_line blank_line = {0};
 
 bool print_csv(struct page *page, const struct offcpu_statement *summary)
 {
-    bool printed = print_row(page->out, line_object(summary->grouping, &blank_line), true);
+    bool printed = print_row(page->out, line_object(summary, &blank_line), true);
     for (size_t i = 0; i < summary->group_count; i++) {
         for (size_t j = 0; j < summary->groups[i].line_count; j++)
-            printed &= print_row(page->out, line_object(summary->grouping, &summary->groups[i].lines[j]), false);
+            printed &= print_row(page->out, line_object(summary, &summary->groups[i].lines[j]), false);
     }
     return printed;
 }
 
 bool print_comparison_csv(struct page *page, const struct comparison *comparison)
 {
+    if (comparison_caution(comparison))
+        print_message(stderr, NULL, &(struct offcpu_message){OFFCPU_WARNING, comparison_caution(comparison)});
     enum offcpu_grouping grouping = comparison->after->grouping;
     bool printed =
         print_row(page->out, difference_object(grouping, &(struct offcpu_difference){.line = &blank_line}), true);

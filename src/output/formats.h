@@ -34,6 +34,8 @@ bool print_lkp(struct page *page, const struct offcpu_statement *summary);
 /* The format has no way to say that a figure is unknown. */
 bool suits_lkp(const struct offcpu_statement *summary);
 
+/* Why a fall or a rise may be no gain or loss; or NULL. */
+const char *comparison_caution(const struct comparison *comparison);
 bool print_comparison_table(struct page *page, const struct comparison *comparison);
 bool print_comparison_json(struct page *page, const struct comparison *comparison);
 bool print_comparison_csv(struct page *page, const struct comparison *comparison);
@@ -41,4 +43,5 @@ bool print_comparison_csv(struct page *page, const struct comparison *comparison
 /* Lines of the form "Warning: ...", broken at spaces. */
 void print_messages(FILE *out, const struct offcpu_survey *survey);
 /* `subject` may be NULL. */
+void print_message(FILE *out, const char *subject, const struct offcpu_message *message);
 void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary);

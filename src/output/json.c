@@ -35,13 +35,13 @@ static json_t *use_value(const struct offcpu_budget *times, enum offcpu_use use)
     return figure_value(times->is_known[use], times->ns[use]);
 }
 
-static json_t *thread_times_object(const struct offcpu_budget *times)
+static json_t *thread_times_object(const struct offcpu_statement *summary, const struct offcpu_budget *times)
 {
     bool has_softirqs = times->is_known[OFFCPU_USE_SOFTIRQ];
     bool has_origins =
         has_softirqs && (times->own_softirq_ns || times->landed_softirq_ns || !times->ns[OFFCPU_USE_SOFTIRQ]);
     /* clang-format off */
-    json_t *uses = json_pack("{so so so so so so so so so so ss? so sb}",
+    json_t *uses = json_pack("{so so so so so so so so so so ss? so ss? sb}",
                              "wall_ns", figure_value(true, times->wall_ns),
                              "running_ns", use_value(times, OFFCPU_USE_RUNNING),
                              "softirq_ns", use_value(times, OFFCPU_USE_SOFTIRQ),
@@ -54,21 +54,23 @@ static json_t *thread_times_object(const struct offcpu_budget *times)
                              "softirq_landed_ns", figure_value(has_origins, times->landed_softirq_ns),
                              "softirq_method", offcpu_method_name(times->softirq_method),
                              "softirq_error_ns", figure_value(has_softirqs, times->softirq_error_ns),
+                             "softirq_bias", has_softirqs ? bias_name(summary_bias(summary, OFFCPU_SOFTIRQ, NULL)) : NULL,
                              "lower_bound", times->is_lower_bound);
     /* clang-format on */
     return joined(thread_object(&times->thread), uses);
 }
 
-static json_t *slow_interval_object(const struct offcpu_slow_interval *interval)
+static json_t *slow_interval_object(const struct offcpu_statement *summary, const struct offcpu_slow_interval *interval)
 {
     /* clang-format off */
-    json_t *object = json_pack("{ss ss so so so sb}",
+    json_t *object = json_pack("{ss ss so so so sb sb}",
                                "kind", offcpu_kind_name(interval->kind),
                                "name", interval->name,
                                "start_ns", figure_value(true, interval->start),
                                "ns", figure_value(true, interval->ns),
                                "cpu", figure_value(interval->cpu != OFFCPU_UNKNOWN_CPU, interval->cpu),
-                               "unfinished", interval->is_unfinished);
+                               "unfinished", interval->is_unfinished,
+                               "partial", !summary_of_kind(summary, interval->kind).is_exact);
     /* clang-format on */
     return joined(object, thread_object(&interval->thread));
 }
@@ -86,9 +88,9 @@ static void add_groups(struct document *document, const struct page *page, const
     for (size_t i = 0; i < summary->group_count; i++) {
         const struct offcpu_group *group = &summary->groups[i];
         for (const struct offcpu_line *line = group->lines; line < group->lines + group->line_count; line++)
-            add(document, "rows", with_histogram(page, line_object(grouping, line), &line->figures));
+            add(document, "rows", with_histogram(page, line_object(summary, line), &line->figures));
         if (grouping != OFFCPU_BY_NAME && grouping != OFFCPU_BY_HANDLER)
-            add(document, "totals", with_histogram(page, line_object(grouping, &group->total), &group->total.figures));
+            add(document, "totals", with_histogram(page, line_object(summary, &group->total), &group->total.figures));
     }
 }
 
@@ -132,14 +134,14 @@ bool print_json(struct page *page, const struct offcpu_statement *summary)
     struct document document = {joined(lists, recording_object(summary)), false};
     add_groups(&document, page, summary);
     for (size_t i = 0; i < threads_shown(page, summary->budget_count); i++)
-        add(&document, "threads", thread_times_object(&summary->budgets[i]));
+        add(&document, "threads", thread_times_object(summary, &summary->budgets[i]));
     for (size_t i = 0; i < summary->latency_count; i++) {
         const struct offcpu_line *line = &summary->latencies[i];
         json_t *object = joined(json_pack("{ss}", "name", line->name), durations_object(&line->figures));
         add(&document, "latencies", with_histogram(page, object, &line->figures));
     }
     for (size_t i = 0; i < summary->slowest_count; i++)
-        add(&document, "slowest", slow_interval_object(&summary->slowest[i]));
+        add(&document, "slowest", slow_interval_object(summary, &summary->slowest[i]));
     for (size_t i = 0; i < threads_shown(page, summary->owner_count); i++)
         add(&document, "owners", owner_object(&summary->owners[i]));
     return print_document(page, &document);
@@ -148,10 +150,12 @@ bool print_json(struct page *page, const struct offcpu_statement *summary)
 bool print_comparison_json(struct page *page, const struct comparison *comparison)
 {
     struct document document = {
-        json_pack("{si s[] so so}", "schema", SCHEMA, "rows", "before", recording_object(comparison->before), "after",
-                  recording_object(comparison->after)),
+        json_pack("{si s[] s[] so so}", "schema", SCHEMA, "rows", "warnings", "before",
+                  recording_object(comparison->before), "after", recording_object(comparison->after)),
         false,
     };
+    if (comparison_caution(comparison))
+        add(&document, "warnings", json_string(comparison_caution(comparison)));
     for (size_t i = 0; i < comparison->count; i++)
         add(&document, "rows", difference_object(comparison->after->grouping, &comparison->differences[i]));
     return print_document(page, &document);

@@ -8,7 +8,7 @@ static bool is_command(const char *text)
            strncmp(text, "hotspot-softirq record ", strlen("hotspot-softirq record ")) == 0;
 }
 
-static void print_message(FILE *out, const char *subject, const struct offcpu_message *message)
+void print_message(FILE *out, const char *subject, const struct offcpu_message *message)
 {
     const char *severity = offcpu_severity_name(message->severity);
     size_t column = (size_t)(subject ? fprintf(out, "%s (%s):", severity, subject) : fprintf(out, "%s:", severity));

@@ -70,14 +70,14 @@ json_t *durations_object(const struct offcpu_figures *figures)
     /* clang-format on */
 }
 
-json_t *line_object(enum offcpu_grouping grouping, const struct offcpu_line *line)
+json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_line *line)
 {
     const struct offcpu_figures *figures = &line->figures;
     bool has_time = figures->method != OFFCPU_DECLINED;
     bool has_waits = has_time && line->kind == OFFCPU_LOCK;
     bool has_handlers = figures->has_failures && line->kind == OFFCPU_HARDIRQ;
     /* clang-format off */
-    json_t *details = json_pack("{ss? so sb so so so so so so so so}",
+    json_t *details = json_pack("{ss? so sb so so so so so so so so ss?}",
                                 "method", offcpu_method_name(figures->method),
                                 "error_ns", figure_value(has_time, figures->error_ns),
                                 "lower_bound", figures->is_lower_bound,
@@ -88,9 +88,10 @@ json_t *line_object(enum offcpu_grouping grouping, const struct offcpu_line *lin
                                 "spin_ns", figure_value(has_waits, figures->spin_ns),
                                 "sleep_ns", figure_value(has_waits, figures->total_ns - figures->spin_ns),
                                 "given_up", figure_value(has_waits, figures->failed),
-                                "unfinished", figure_value(has_waits, figures->unfinished));
+                                "unfinished", figure_value(has_waits, figures->unfinished),
+                                "bias", has_time ? offcpu_line_bias(summary, line) : NULL);
     /* clang-format on */
-    return joined(joined(identity_object(grouping, line), durations_object(figures)), details);
+    return joined(joined(identity_object(summary->grouping, line), durations_object(figures)), details);
 }
 
 static json_t *real_value(double value)

@@ -10,6 +10,6 @@ json_t *figure_value(bool is_known, uint64_t value);
 json_t *joined(json_t *first, json_t *second);
 
 json_t *thread_object(const struct offcpu_thread *thread);
-json_t *line_object(enum offcpu_grouping grouping, const struct offcpu_line *line);
+json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_line *line);
 json_t *durations_object(const struct offcpu_figures *figures);
 json_t *difference_object(enum offcpu_grouping grouping, const struct offcpu_difference *difference);

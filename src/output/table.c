@@ -7,6 +7,14 @@
 #define HISTOGRAM_WIDTH 50
 #define MAX_OWNER_FRAMES 6
 
+/* The lines of one kind. */
+struct section {
+    struct grid grid;
+    const struct offcpu_statement *summary;
+    bool title_says_at_least;
+    bool has_bias[BIAS_COUNT];
+};
+
 static struct cell duration_if(bool is_known, uint64_t ns)
 {
     return is_known ? duration_cell((double)ns) : cell_of("?");
@@ -20,13 +28,32 @@ static void set_durations(struct cell *cells, const struct offcpu_figures *figur
     cells[3] = time_cell(figures->max_at);
 }
 
-static void add_handler(struct grid *grid, const struct offcpu_line *line)
+static void add_remark(struct cell *remark, const char *text)
+{
+    *remark = cell_of("%s%s%s", remark->text, *remark->text ? ", " : "", text);
+}
+
+/* What is wrong with a figure stands beside it. */
+static void add_doubts(struct section *section, struct cell *remark, const struct offcpu_line *line)
+{
+    if (line->figures.method == OFFCPU_DECLINED)
+        return;
+    if (line->figures.is_lower_bound && !section->title_says_at_least)
+        add_remark(remark, "at least");
+    enum bias bias = summary_bias(section->summary, line->kind, line->name);
+    section->has_bias[bias] = true;
+    if (bias)
+        add_remark(remark, bias_name(bias));
+}
+
+static void add_handler(struct section *section, const struct offcpu_line *line)
 {
     const struct offcpu_figures *figures = &line->figures;
-    struct grid_row *row = grid_add(grid, 0, line_label(OFFCPU_BY_HANDLER, line).text);
+    struct grid_row *row = grid_add(&section->grid, 0, line_label(OFFCPU_BY_HANDLER, line).text);
     row->cells[0] = count_cell(figures->samples);
-    row->cells[1] = duration_if(figures->method != OFFCPU_DECLINED, figures->total_ns);
+    row->cells[1] = total_cell(figures);
     row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+    add_doubts(section, &row->remark, line);
 }
 
 static void add_exceptions(struct grid *grid, int indent, const struct offcpu_line *line)
@@ -41,39 +68,56 @@ static void add_exceptions(struct grid *grid, int indent, const struct offcpu_li
         grid_add(grid, indent + 2, "unfinished")->cells[0] = count_cell(figures->unfinished);
 }
 
-static void add_line(struct grid *grid, int indent, const char *label, const struct offcpu_line *line)
+static void add_line(struct section *section, int indent, const char *label, const struct offcpu_line *line)
 {
+    struct grid *grid = &section->grid;
     const struct offcpu_figures *figures = &line->figures;
     bool has_time = figures->method != OFFCPU_DECLINED;
     struct grid_row *row = grid_add(grid, indent, label);
     row->cells[0] = figures->has_count ? count_cell(figures->count) : cell_of("?");
-    row->cells[1] = duration_if(has_time, figures->total_ns);
+    row->cells[1] = total_cell(figures);
     row->cells[2] = duration_if(has_average(figures), has_average(figures) ? average_ns(figures) : 0);
-    row->cells[3] = duration_if(has_time, line->kind == OFFCPU_LOCK ? figures->spin_ns : figures->off_cpu_ns);
+    row->cells[3] = duration_if(has_time && !is_only_upper_bound(figures),
+                                line->kind == OFFCPU_LOCK ? figures->spin_ns : figures->off_cpu_ns);
     if (figures->has_durations)
         set_durations(&row->cells[4], figures);
     else if (!has_time && figures->samples)
         row->remark = cell_of("%" PRIu64 " samples", figures->samples);
     else if (figures->method != OFFCPU_MEASURED)
         row->remark = method_cell(figures->method, figures->error_ns, figures->total_ns);
+    add_doubts(section, &row->remark, line);
     if (line->name)
         add_exceptions(grid, indent, line);
 }
 
-static void add_group(struct grid *grid, enum offcpu_grouping grouping, const struct offcpu_group *group)
+static void add_group(struct section *section, const struct offcpu_group *group)
 {
+    enum offcpu_grouping grouping = section->summary->grouping;
     if (grouping == OFFCPU_BY_HANDLER) {
-        add_handler(grid, group->lines);
+        add_handler(section, group->lines);
     } else if (grouping == OFFCPU_BY_NAME) {
-        add_line(grid, 0, group->lines->name, group->lines);
+        add_line(section, 0, group->lines->name, group->lines);
     } else {
         const struct label_text key = key_label(grouping, &group->total);
         if (group->line_count > 1)
-            add_line(grid, 0, key.text, &group->total);
+            add_line(section, 0, key.text, &group->total);
         else
-            grid_add(grid, 0, key.text);
+            grid_add(&section->grid, 0, key.text);
         for (size_t i = 0; i < group->line_count; i++)
-            add_line(grid, 2, group->lines[i].name, &group->lines[i]);
+            add_line(section, 2, group->lines[i].name, &group->lines[i]);
+    }
+}
+
+static void explain_biases(const struct page *page, const bool *has_bias)
+{
+    static const char *const meanings[BIAS_COUNT] = {
+        [BIAS_INFLATED] = "much of this time is the cost of recording each softirq",
+        [BIAS_RARE_LONG] = "the bound does not cover rare, long softirqs that no sample hit",
+        [BIAS_SHORT_THREADS] = "the bound does not cover threads that ended before their first sample",
+    };
+    for (enum bias bias = BIAS_NONE + 1; bias < BIAS_COUNT; bias++) {
+        if (has_bias[bias])
+            fprintf(page->out, "  %s: %s\n", bias_name(bias), meanings[bias]);
     }
 }
 
@@ -82,11 +126,11 @@ static bool print_groups(struct page *page, const struct offcpu_statement *summa
 {
     enum offcpu_kind kind = groups->total.kind;
     bool is_measured = true;
-    bool is_lower_bound = false;
+    bool is_lower_bound = true;
     bool has_durations = false;
     for (size_t i = 0; i < count; i++) {
         is_measured &= groups[i].total.figures.method == OFFCPU_MEASURED;
-        is_lower_bound |= groups[i].total.figures.is_lower_bound;
+        is_lower_bound &= groups[i].total.figures.is_lower_bound;
         for (size_t j = 0; j < groups[i].line_count; j++)
             has_durations |= groups[i].lines[j].figures.has_durations;
     }
@@ -97,18 +141,21 @@ static bool print_groups(struct page *page, const struct offcpu_statement *summa
 
     static const char *const keys[] = {"Name", "Thread", "CPU", "Caller", "Handler", "Lock", "Cgroup", "Stack"};
     const char *key = keys[summary->grouping];
-    struct grid grid = {0};
+    struct section section = {.summary = summary, .title_says_at_least = is_lower_bound};
+    struct grid *grid = &section.grid;
     if (summary->grouping == OFFCPU_BY_HANDLER)
-        grid_add_heading(&grid, (const char *const[]){key, "Samples", "Total", NULL});
+        grid_add_heading(grid, (const char *const[]){key, "Samples", "Total", NULL});
     else
-        grid_add_heading(&grid, (const char *const[]){key, "Count", "Total", "Average",
-                                                      kind == OFFCPU_LOCK ? "Spinning" : "Off-CPU",
-                                                      has_durations ? "p50" : NULL, "p99", "Maximum", "Max at", NULL});
+        grid_add_heading(grid, (const char *const[]){key, "Count", "Total", "Average",
+                                                     kind == OFFCPU_LOCK ? "Spinning" : "Off-CPU",
+                                                     has_durations ? "p50" : NULL, "p99", "Maximum", "Max at", NULL});
     for (size_t i = 0; i < count; i++)
-        add_group(&grid, summary->grouping, &groups[i]);
+        add_group(&section, &groups[i]);
     if (summary_of_kind(summary, kind).hidden_groups)
-        grid_add(&grid, 0, cell_of("(%zu more; -E 0 shows all)", summary_of_kind(summary, kind).hidden_groups).text);
-    return grid_print(&grid, page);
+        grid_add(grid, 0, cell_of("(%zu more; -E 0 shows all)", summary_of_kind(summary, kind).hidden_groups).text);
+    bool printed = grid_print(grid, page);
+    explain_biases(page, section.has_bias);
+    return printed;
 }
 
 static bool print_kinds(struct page *page, const struct offcpu_statement *summary)
@@ -137,7 +184,7 @@ static bool print_histogram(struct page *page, const char *subject, const char *
         largest = figures->histogram[bits] > largest ? figures->histogram[bits] : largest;
     }
 
-    print_title(page, "Histogram: %s %.70s", subject, label);
+    print_title(page, "Histogram%s: %s %.56s", figures->is_lower_bound ? " of a part" : "", subject, label);
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"", "From", "Count", NULL});
     for (size_t bits = first; bits <= last; bits++) {
@@ -152,14 +199,18 @@ static bool print_histogram(struct page *page, const char *subject, const char *
 static bool print_histograms(struct page *page, const struct offcpu_statement *summary)
 {
     bool printed = true;
+    bool has_any = summary->latency_count;
     for (size_t i = 0; i < summary->group_count; i++) {
         const struct offcpu_group *group = &summary->groups[i];
         const struct label_text label = group->line_count == 1 ? line_label(summary->grouping, group->lines)
                                                                : key_label(summary->grouping, &group->total);
+        has_any |= group->total.figures.has_durations;
         printed &= print_histogram(page, offcpu_kind_name(group->total.kind), label.text, &group->total.figures);
     }
     for (size_t i = 0; i < summary->latency_count; i++)
         printed &= print_histogram(page, "latency of", summary->latencies[i].name, &summary->latencies[i].figures);
+    if (!has_any)
+        print_title(page, "No histogram: that needs the length of each interval of a row, which none of these has.");
     return printed;
 }
 
@@ -167,7 +218,8 @@ static bool print_latencies(struct page *page, const struct offcpu_statement *su
 {
     if (!summary->latency_count)
         return true;
-    print_title(page, "From a softirq's raise to its entry (measured)");
+    print_title(page, "From a softirq's raise to its entry (measured%s)",
+                summary->latencies->figures.is_lower_bound ? ", a part" : "");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Name", "Count", "Average", "p50", "p99", "Maximum", "Max at", NULL});
     for (size_t i = 0; i < summary->latency_count; i++) {
@@ -217,7 +269,11 @@ static bool print_slowest(struct page *page, const struct offcpu_statement *summ
 {
     if (!summary->slowest_count)
         return true;
-    print_title(page, "The slowest measured intervals");
+    bool is_partial = false;
+    for (size_t i = 0; i < summary->slowest_count; i++)
+        is_partial |= !summary_of_kind(summary, summary->slowest[i].kind).is_exact;
+    print_title(page, "The slowest %s",
+                is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
     for (size_t i = 0; i < summary->slowest_count; i++) {

@@ -143,10 +143,11 @@ bool print_thread_times(struct page *page, const struct offcpu_statement *summar
         method = times->softirq_method > method ? times->softirq_method : method;
     }
 
-    print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s)", count, summary->budget_count,
+    print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, summary->budget_count,
                 time_cell(summary->start).text, time_cell(summary->end).text,
                 method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method),
-                summary->budgets->is_lower_bound ? ", at least" : "");
+                summary->budgets->is_lower_bound ? ", at least" : "",
+                summary_bias(summary, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED ? ", inflated" : "");
     const char *titles[OFFCPU_USE_COUNT + 3] = {"Thread", "Wall"};
     for (size_t use = 0, column = 2; use < OFFCPU_USE_COUNT; use++) {
         if (is_shown[use])

@@ -41,10 +41,7 @@ void aggregate_deinit(struct aggregate *aggregate)
 static struct line_key key_of_thread(const struct offcpu_row *row, const struct thread *thread)
 {
     /* All idle tasks share a line. */
-    return (struct line_key){.row = row,
-                             .thread = thread->tid > 0 ? thread : NULL,
-                             .number = thread->tid > 0 ? (uint64_t)thread->tid : 0,
-                             .is_known = thread->tid >= 0};
+    return (struct line_key){.row = row, .thread = thread->tid > 0 ? thread : NULL, .is_known = thread->tid >= 0};
 }
 
 static struct line_key key_of(enum offcpu_grouping grouping, const struct span *span)

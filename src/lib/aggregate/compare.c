@@ -132,10 +132,15 @@ struct offcpu_difference *compare_summaries(const struct offcpu_statement *befor
         const struct offcpu_line *lines[2] = {NULL, NULL};
         for (; i < side_count && line_compare(sides[i].line, line) == 0; i++)
             lines[sides[i].is_after] = sides[i].line;
-        const struct rates old = rates_of(before, line->kind, lines[0]);
+        struct rates old = rates_of(before, line->kind, lines[0]);
         const struct rates new = rates_of(after, line->kind, lines[1]);
         bool methods_differ = lines[0] && lines[1] && lines[0]->figures.method != lines[1]->figures.method;
         double allowance = methods_differ ? METHOD_ALLOWANCE : 0;
+        /* The cost of recording can double a short softirq, and so would pass for a change. */
+        bool biases_differ = (summary_bias(before, line->kind, line->name) == BIAS_INFLATED) !=
+                             (summary_bias(after, line->kind, line->name) == BIAS_INFLATED);
+        if (lines[0] && lines[1] && biases_differ)
+            old.ns_per_second.is_lower_bound = old.ns_per_interval.is_lower_bound = true;
         differences[(*count)++] = (struct offcpu_difference){
             line,
             change_of(&old.ns_per_second, &new.ns_per_second, allowance),

@@ -29,13 +29,30 @@ bool passes_kind(const struct offcpu_query *query, enum offcpu_kind kind)
 bool passes_thread(const struct offcpu_query *query, const struct thread *thread)
 {
     const struct offcpu_thread identity = thread_identity(thread);
-    return passes_number(&query->tids, (uint64_t)identity.tid) && passes_number(&query->pids, (uint64_t)identity.pid);
+    bool passes_tid = passes_number(&query->tids, (uint64_t)identity.tid) ||
+                      (thread->former_tid && passes_number(&query->tids, (uint64_t)thread->former_tid));
+    return passes_tid && passes_number(&query->pids, (uint64_t)identity.pid);
+}
+
+/* The user may give the real path, or copy its printable form from a report. */
+static bool is_spelled(const char *printable, const char *name)
+{
+    if (strcmp(printable, name) == 0)
+        return true;
+    for (; *name; name++) {
+        char spelling[PRINTABLE_SIZE(1)];
+        make_printable(spelling, name, 1);
+        if (strncmp(printable, spelling, strlen(spelling)) != 0)
+            return false;
+        printable += strlen(spelling);
+    }
+    return !*printable;
 }
 
 static bool passes_cgroup(const struct offcpu_name_filter *filter, const char *path)
 {
     for (size_t i = 0; path && i < filter->count; i++) {
-        if (strcmp(filter->items[i] + (*filter->items[i] == '/'), path + (*path == '/')) == 0)
+        if (is_spelled(path + (*path == '/'), filter->items[i] + (*filter->items[i] == '/')))
             return true;
     }
     return !filter->count;

@@ -88,6 +88,8 @@ static void add_items(struct summary *summary, const struct subtotals *subtotals
                      .figures = subtotal_figures(subtotal, &summary->coverage)},
             .subtotal = subtotal,
         };
+        if (key->thread)
+            item.line.number = (uint64_t)key->thread->tid;
         if (has_threads && key->is_known)
             item.line.thread =
                 key->thread ? thread_identity(key->thread) : (struct offcpu_thread){0, 0, IDLE_TASK_NAME};
@@ -123,7 +125,8 @@ static void find_empty_rows(struct summary *summary, struct subtotals *empty)
     for (size_t i = 0; (row = rows_at(summary->coverage.rows, i)); i++) {
         const struct line_key key = {.row = row};
         if (passes_kind(&aggregate->query, row->kind) && !table_find(&aggregate->subtotals.by_key, &key) &&
-            (row->method == OFFCPU_DECLINED || shows_whole_rows(&aggregate->query)))
+            ((row->method == OFFCPU_DECLINED && !details_of_row(row)->max_missing_ns) ||
+             shows_whole_rows(&aggregate->query)))
             subtotals_obtain(empty, &key);
     }
     summary->out_of_memory |= empty->out_of_memory;
@@ -131,6 +134,9 @@ static void find_empty_rows(struct summary *summary, struct subtotals *empty)
 
 static void take_whole_row(struct offcpu_figures *figures, const struct offcpu_row *row)
 {
+    if (figures->method != row->method)
+        *figures = (struct offcpu_figures){.method = row->method, .has_off_cpu = true};
+    figures->is_lower_bound = row->is_lower_bound;
     figures->has_samples = true;
     figures->samples = row->samples;
     figures->has_count = !row->lacks_count;

@@ -71,7 +71,7 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
     figures.has_off_cpu = true;
     figures.off_cpu_ns = subtotal->off_cpu_ns;
     /* These stacks were sampled elsewhere, so the count is unknown. */
-    if (subtotal->borrowed_variance > 0 && subtotal->total_ns < row->total_ns) {
+    if (subtotal->borrowed_variance > 0) {
         uint64_t own_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
         figures.method = OFFCPU_ESTIMATED;
         figures.count = 0;
@@ -80,14 +80,20 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
         return figures;
     }
     if (row->method != OFFCPU_MEASURED || subtotal->spread.count) {
-        figures.method = row->method == OFFCPU_MEASURED ? OFFCPU_SCALED : row->method;
-        figures.count = row->lacks_count || coverage->samples_lack_counts ? 0 : subtotal->count;
-        figures.has_count = figures.count;
-        figures.error_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
+        uint64_t error_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);
         /* With zero samples, the 95% upper bound is three. */
         if (!subtotal->spread.count)
-            figures.error_ns = saturating_round(fmax((double)figures.error_ns, 3 * (double)coverage->mean_sample_ns));
-        return figures;
+            error_ns = saturating_round(fmax((double)error_ns, 3 * (double)coverage->mean_sample_ns));
+        if (subtotal->spread.count || error_ns < subtotal->total_ns || !subtotal->count) {
+            figures.method = row->method == OFFCPU_MEASURED ? OFFCPU_SCALED : row->method;
+            figures.count = row->lacks_count || coverage->samples_lack_counts ? 0 : subtotal->count;
+            figures.has_count = figures.count;
+            figures.error_ns = error_ns;
+            return figures;
+        }
+        /* What no sample found may be many times what was measured, so all that is known is that minimum. */
+        figures.method = OFFCPU_MEASURED;
+        figures.is_lower_bound = true;
     }
 
     figures.has_count = true;

@@ -28,11 +28,16 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
             continue;
         totals.softirq_method = row->method > totals.softirq_method ? row->method : totals.softirq_method;
         totals.softirq_ns = saturating_sum(totals.softirq_ns, row->total_ns);
-        error_add_shared(&error, (double)row->error_ns);
+        error_add_shared(&error, (double)row->error_ns + (double)details_of_row(row)->max_missing_ns);
     }
+    if (totals.softirq_method == OFFCPU_MEASURED && error_bound(error) > 0)
+        totals.softirq_method = OFFCPU_ESTIMATED;
     totals.softirq_error_ns = saturating_round(error_bound(error));
-    for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++)
-        totals.is_lower_bound |= totals.has_kind[row->kind] && (row->is_lower_bound || row->method == OFFCPU_DECLINED);
+    for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++) {
+        bool lacks_time = (row->is_lower_bound || row->method == OFFCPU_DECLINED) && !details_of_row(row)->max_missing_ns;
+        totals.lacks_time[row->kind] |= lacks_time;
+        totals.is_lower_bound |= totals.has_kind[row->kind] && lacks_time;
+    }
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         totals.has_use[kind_table[kind].use] |= totals.has_kind[kind];
     return totals;
@@ -113,7 +118,7 @@ bool summary_init(struct summary *summary, const struct aggregate *aggregate, co
     const struct row_totals totals = add_up_rows(coverage);
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         summary->kinds[kind].has_time = totals.has_kind[kind];
-        summary->kinds[kind].is_exact = totals.has_kind[kind] && !totals.is_lower_bound &&
+        summary->kinds[kind].is_exact = totals.has_kind[kind] && !totals.lacks_time[kind] && !coverage->lacks_records &&
                                         (kind != OFFCPU_SOFTIRQ || totals.softirq_method == OFFCPU_MEASURED);
         add_slowest(summary, &aggregate->slowest[kind]);
     }
@@ -140,4 +145,21 @@ struct kind_summary summary_of_kind(const struct offcpu_statement *statement, en
     if ((int)KIND_COUNT > OFFCPU_KIND_COUNT && kind >= OFFCPU_KIND_COUNT)
         return ((const struct summary *)statement)->kinds[kind];
     return (struct kind_summary){statement->has_kind[kind], statement->is_exact[kind], statement->hidden_groups[kind]};
+}
+
+enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name)
+{
+    if (kind != OFFCPU_SOFTIRQ)
+        return BIAS_NONE;
+    const struct rows *rows = ((const struct summary *)statement)->coverage.rows;
+    const struct offcpu_row *row = name ? rows_find(rows, kind, name) : rows_first(rows, kind);
+    return row ? details_of_row(row)->bias : BIAS_NONE;
+}
+
+bool summary_covers_machine(const struct offcpu_statement *statement)
+{
+    const struct summary *summary = (const struct summary *)statement;
+    const struct offcpu_query *query = &summary->aggregate->query;
+    return summary->coverage.has_all_threads && !summary->coverage.misses_cpus && !query->cpus.count &&
+           !query->tids.count && !query->pids.count && !query->cgroups.count;
 }

@@ -32,6 +32,10 @@ void summary_deinit(struct summary *summary);
 void summary_append(struct summary *summary, struct array *array, const void *item, size_t size);
 /* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
 struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
+/* All threads on all CPUs, without a filter. */
+bool summary_covers_machine(const struct offcpu_statement *statement);
+/* Without a name, that of the largest row of the kind. */
+enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name);
 /* As offcpu_compare(). */
 struct offcpu_difference *compare_summaries(const struct offcpu_statement *before, const struct offcpu_statement *after,
                                             size_t *count);

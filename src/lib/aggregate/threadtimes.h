@@ -18,6 +18,7 @@ struct thread_times {
 /* What the rows say about the time of any thread. */
 struct row_totals {
     bool has_kind[KIND_COUNT];
+    bool lacks_time[KIND_COUNT];
     bool has_use[OFFCPU_USE_COUNT];
     bool is_lower_bound;
     enum offcpu_method softirq_method;

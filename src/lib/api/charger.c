@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define MATERIAL_WAIT_SHARE 0.01
+
 struct offcpu_charger {
     struct offcpu_charge_options options;
     struct offcpu_host host;
@@ -94,6 +96,7 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
                                           .fold_ns = charger->options.fold_ns,
                                           .adds_waits = charger->adds_waits,
                                           .has_switch_records = survey->pass.threads.has_switch_records,
+                                          .samples_every_switch = survey->pass.catalog.has_every_sched_switch,
                                       });
     return charger;
 }
@@ -140,6 +143,20 @@ int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_reco
     return ran_out_of_memory(charger) ? -ENOMEM : (int)verdict;
 }
 
+static void warn_about_wait_stacks(struct offcpu_charger *charger)
+{
+    const struct hotspot_threads *threads = &charger->timeline.threads;
+    double share = threads->waited_ns ? (double)threads->waited_without_stack_ns / (double)threads->waited_ns : 0;
+    if (charger->adds_waits && threads->options.samples_every_switch && share > MATERIAL_WAIT_SHARE)
+        messages_add(&charger->messages, OFFCPU_WARNING,
+                     "%.0f%% of the scheduler's waiting time has no full stack, and stands under frame pointers' "
+                     "callers or under none. Its total is right. %s",
+                     100 * share,
+                     charger->second_pass.first->catalog.has_wait_stand_ins
+                         ? "record saves less of each switch as they get frequent; --max-rate raises that limit."
+                         : "The sched_switch samples of those waits are missing.");
+}
+
 int offcpu_charger_finish(struct offcpu_charger *charger)
 {
     if (second_pass_finish(&charger->second_pass))
@@ -147,6 +164,7 @@ int offcpu_charger_finish(struct offcpu_charger *charger)
     uint64_t unplaced_ns = timeline_finish(&charger->timeline);
 
     second_pass_note_borrowed_stacks(&charger->second_pass, &charger->messages);
+    warn_about_wait_stacks(charger);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

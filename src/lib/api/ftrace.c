@@ -222,6 +222,9 @@ static int read_line(struct offcpu_ftrace *ftrace, struct text text)
         size_t event = ftrace_event_named(line.event);
         if (event != FTRACE_NO_EVENT)
             return send_event(ftrace, &line, event);
+        /* One of our events behind a column that we do not know. */
+        if (!text_length(line.event) && ftrace_event_occurs_in(line.fields))
+            return send_loss(ftrace, line.place.cpu, 1);
         /* It still shows that its thread is running, and how long the trace lasts. */
         ftrace->now = line.place.time;
         return send(ftrace, (struct offcpu_record){.type = OFFCPU_SAMPLE, .place = line.place, .event = SIZE_MAX});

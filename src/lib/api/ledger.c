@@ -10,6 +10,7 @@ struct offcpu_ledger {
     struct span_source source;
     struct aggregate aggregate;
     struct summary summary;
+    struct messages host_warnings;
     struct messages messages;
 };
 
@@ -30,6 +31,7 @@ void offcpu_ledger_free(struct offcpu_ledger *ledger)
     if (!ledger)
         return;
     messages_deinit(&ledger->messages);
+    messages_deinit(&ledger->host_warnings);
     summary_deinit(&ledger->summary);
     span_source_deinit(&ledger->source);
     aggregate_deinit(&ledger->aggregate);
@@ -63,6 +65,12 @@ int offcpu_ledger_end_replay(struct offcpu_ledger *ledger)
     return failed ? -ENOMEM : 0;
 }
 
+int offcpu_ledger_warn(struct offcpu_ledger *ledger, const char *text)
+{
+    messages_add_foreign(&ledger->host_warnings, OFFCPU_WARNING, text);
+    return ledger->host_warnings.out_of_memory ? -ENOMEM : 0;
+}
+
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
 {
     const struct coverage coverage = span_source_coverage(&ledger->source);
@@ -70,12 +78,17 @@ const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
         span_source_ran_out_of_memory(&ledger->source))
         return NULL;
 
-    ARRAY_FOR_EACH (const struct offcpu_message, message, &ledger->source.first->messages.items)
-        messages_add(&ledger->messages, message->severity, "%s", message->text);
+    messages_append(&ledger->messages, &ledger->source.first->messages);
+    messages_append(&ledger->messages, &ledger->host_warnings);
     warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
     ledger->summary.statement.messages = ledger->messages.items.items;
     ledger->summary.statement.message_count = ledger->messages.items.count;
     return ledger->messages.out_of_memory ? NULL : &ledger->summary.statement;
+}
+
+const char *offcpu_line_bias(const struct offcpu_statement *statement, const struct offcpu_line *line)
+{
+    return bias_name(summary_bias(statement, line->kind, line->name));
 }
 
 struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, const struct offcpu_statement *after,

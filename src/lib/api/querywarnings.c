@@ -13,13 +13,73 @@ static void warn_about_switches(const struct catalog *catalog, const struct summ
                      "Not every CPU was recorded, so a thread that is not seen may be running on another.");
 }
 
+/* A command is recorded from its exec to its exit, and whole CPUs are never silent for long. */
+static bool may_lack_sleep(const struct threads *threads)
+{
+    if (threads->knows_extent || !threads->has_switch_records || threads_scope(threads) == OFFCPU_SCOPE_CPU)
+        return false;
+    bool has_sleeper = false;
+    for (size_t i = 0; i < threads->all.count; i++) {
+        const struct thread *thread = ((struct thread **)threads->all.items)[i];
+        if (thread->tid <= 0 || thread->ended_at)
+            continue;
+        if (thread->state == THREAD_RUNNING)
+            return threads->starts_with_wakeup;
+        has_sleeper |= thread_is_switched_out(thread);
+    }
+    return has_sleeper || threads->starts_with_wakeup;
+}
+
+static void warn_about_threads(const struct threads *threads, const struct summary *summary, struct messages *messages)
+{
+    if (summary->threads.count && may_lack_sleep(threads))
+        messages_add(messages, OFFCPU_WARNING,
+                     "The file does not say when the recording began and ended. Sleep before its first record and "
+                     "after its last is missing, so shares of the wall time can be too high. Record with: "
+                     "hotspot-softirq record -p PID");
+    if (threads->has_outsiders)
+        messages_add(messages, OFFCPU_WARNING,
+                     "perf ran in a PID namespace. Threads outside it have the id 0, and are counted as the idle task. "
+                     "Record from outside to tell them apart.");
+}
+
+static void warn_about_parts(const struct summary *summary, struct messages *messages)
+{
+    const struct aggregate *aggregate = summary->aggregate;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
+        const struct kind_summary *known = &summary->kinds[kind];
+        if (!(aggregate->request.kinds & 1U << kind) || !known->has_time || known->is_exact ||
+            !rows_first(summary->coverage.rows, kind))
+            continue;
+        bool was_thinned = kind == OFFCPU_SOFTIRQ && !summary->coverage.lacks_records;
+        messages_add(messages, OFFCPU_NOTE,
+                     "Not every %s was recorded whole. The slowest, maxima and histograms are drawn from those that "
+                     "were, if any, so longer ones can be missing.%s",
+                     kind_table[kind].interval, was_thinned ? " Record every softirq with: " EXACT_COMMAND : "");
+    }
+}
+
+static void warn_about_hardirqs(const struct span_source *source, struct messages *messages)
+{
+    const struct catalog *catalog = &source->first->catalog;
+    unsigned kinds = source->request.kinds;
+    for (size_t i = 0; i < catalog->family_count; i++) {
+        if (catalog->families[i].kind == OFFCPU_HARDIRQ && family_has_both_ends(&catalog->families[i]))
+            return;
+    }
+    if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS)
+        messages_add(
+            messages, OFFCPU_WARNING,
+            "The recording has no hardirq events. Record them with: hotspot-softirq record --hardirqs -- COMMAND");
+}
+
 static void warn_about_lock_names(const struct span_source *source, struct messages *messages)
 {
     const struct span_request *request = &source->request;
     const struct catalog *catalog = &source->first->catalog;
     const struct family *locks = catalog_locks(catalog);
     bool wants_locks = request->kinds & 1U << OFFCPU_LOCK;
-    if (!locks && wants_locks && !(request->kinds & 1U << OFFCPU_SOFTIRQ))
+    if (!locks && wants_locks && request->kinds != ALL_KINDS)
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no lock events. Record them with: " RECORD_LOCKS_COMMAND);
 
@@ -54,6 +114,9 @@ void warn_about_query(const struct span_source *source, const struct summary *su
     const struct aggregate *aggregate = summary->aggregate;
     const struct offcpu_query *query = &aggregate->query;
     warn_about_switches(&source->first->catalog, summary, messages);
+    warn_about_threads(&source->first->threads, summary, messages);
+    warn_about_parts(summary, messages);
+    warn_about_hardirqs(source, messages);
     warn_about_lock_names(source, messages);
     if (source->request.wants_callers && source->has_second_pass && !aggregate->has_named_stacks &&
         aggregate->subtotals.by_key.count)
@@ -71,4 +134,6 @@ void warn_about_query(const struct span_source *source, const struct summary *su
         messages_add(messages, OFFCPU_WARNING, "The recording has no cgroups. Record with perf and --all-cgroups.");
     else if (has_rows && filters_anything(query) && !summary->lines.count)
         messages_add(messages, OFFCPU_NOTE, "No interval passes the filters.");
+    else if (!messages->items.count && !summary->lines.count)
+        messages_add(messages, OFFCPU_NOTE, "The recording has no interval of the kinds that were asked for.");
 }

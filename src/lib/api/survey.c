@@ -30,7 +30,22 @@ bool offcpu_survey_needs_records(const struct offcpu_survey *survey)
 
 void offcpu_survey_set_scope(struct offcpu_survey *survey, enum offcpu_scope scope)
 {
-    survey->pass.threads.declared_scope = scope;
+    survey->pass.threads.declared.scope = scope;
+}
+
+void offcpu_survey_set_extent(struct offcpu_survey *survey, uint64_t start, uint64_t end)
+{
+    struct declared declared = survey->pass.threads.declared;
+    declared.start = start < end ? start : 0;
+    declared.end = end;
+    threads_declare(&survey->pass.threads, &declared);
+}
+
+void offcpu_survey_note_switch_records(struct offcpu_survey *survey)
+{
+    struct declared declared = survey->pass.threads.declared;
+    declared.has_switch_records = true;
+    threads_declare(&survey->pass.threads, &declared);
 }
 
 void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey)
@@ -69,6 +84,12 @@ size_t offcpu_survey_row_count(const struct offcpu_survey *survey)
 const struct offcpu_row *offcpu_survey_row(const struct offcpu_survey *survey, size_t index)
 {
     return rows_at(&survey->pass.rows, index);
+}
+
+const char *offcpu_survey_row_bias(const struct offcpu_survey *survey, size_t index)
+{
+    const struct offcpu_row *row = rows_at(&survey->pass.rows, index);
+    return row ? bias_name(details_of_row(row)->bias) : NULL;
 }
 
 size_t offcpu_survey_message_count(const struct offcpu_survey *survey)

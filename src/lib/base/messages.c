@@ -1,8 +1,11 @@
 #include "base/messages.h"
 
+#include "base/texts.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void messages_deinit(struct messages *messages)
 {
@@ -27,6 +30,30 @@ void messages_add(struct messages *messages, enum offcpu_severity severity, cons
         return;
     }
     *message = (struct offcpu_message){severity, text};
+}
+
+void messages_add_foreign(struct messages *messages, enum offcpu_severity severity, const char *text)
+{
+    char *printable = malloc(PRINTABLE_SIZE(strlen(text)));
+    messages->out_of_memory |= !printable;
+    if (!printable)
+        return;
+    /* The text may have been escaped before, so backslashes stay. */
+    char *end = printable;
+    for (*end = '\0'; *text; text++, end += strlen(end)) {
+        if (*text == '\\')
+            memcpy(end, "\\", 2);
+        else
+            make_printable(end, text, 1);
+    }
+    messages_add(messages, severity, "%s", printable);
+    free(printable);
+}
+
+void messages_append(struct messages *messages, const struct messages *more)
+{
+    ARRAY_FOR_EACH (const struct offcpu_message, message, &more->items)
+        messages_add(messages, message->severity, "%s", message->text);
 }
 
 const struct offcpu_message *messages_at(const struct messages *messages, size_t index)

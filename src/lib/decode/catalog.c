@@ -20,9 +20,10 @@ static const struct pattern {
 
 static const struct recorder perf = {
     "perf", "Record with a larger buffer (-m 128M) or smaller stacks (--call-graph dwarf,2048).",
-    "Record with --switch-events.", true};
-static const struct recorder ftrace = {"The trace", "A damaged line counts as a lost record. Raise buffer_size_kb.",
-                                       "Enable sched:sched_switch.", false};
+    "Record with --switch-events.", "Record with -R if the events were given by number.", true};
+static const struct recorder ftrace = {
+    "The trace", "A damaged line counts as a lost record. Raise buffer_size_kb.", "Enable sched:sched_switch.",
+    "The fields of those lines are in an unknown format. Save the text with the default options.", false};
 
 static const struct pattern *find_pattern(const char *system, const char *family)
 {

@@ -68,6 +68,7 @@ struct recorder {
     const char *name;
     const char *cure_for_losses;
     const char *cure_for_switches;
+    const char *cure_for_payloads;
     bool can_have_symbols;
 };
 

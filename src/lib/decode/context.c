@@ -1,6 +1,7 @@
 #include "decode/context.h"
 
 #include "decode/frames.h"
+#include "model/kinds.h"
 
 #include <string.h>
 
@@ -37,11 +38,12 @@ static const char *const handlers[][6] = {
     {"net_rx_action"},
     {"blk_done_softirq", "blk_complete_reqs"},
     {"irq_poll_softirq"},
-    {"tasklet_action", "tasklet_action_common"},
+    {"tasklet_action"},
     {"sched_balance_softirq", "sched_balance_domains", "run_rebalance_domains", "rebalance_domains",
      "_nohz_idle_balance"},
     {"hrtimer_run_softirq"},
     {"rcu_core_si", "rcu_core", "rcu_process_callbacks"},
+    [HI_OR_TASKLET] = {"tasklet_action_common"},
 };
 
 static uint64_t vector_of_handler(const char *name)
@@ -65,6 +67,11 @@ static enum softirq_origin origin_from(const struct offcpu_record *record, size_
             return ORIGIN_INTERRUPT;
     }
     return ORIGIN_UNKNOWN;
+}
+
+const char *context_vector_name(uint64_t vector)
+{
+    return vector == HI_OR_TASKLET ? "HI or TASKLET" : vector_name(vector);
 }
 
 bool is_interrupt_code(const char *name)

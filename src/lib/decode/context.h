@@ -11,6 +11,8 @@ enum context_type {
 };
 
 #define UNKNOWN_VECTOR UINT64_MAX
+/* Both handlers end in a tail call to one function, which then hides them. */
+#define HI_OR_TASKLET 10
 
 struct context {
     enum context_type type;
@@ -23,5 +25,7 @@ struct context {
 };
 
 struct context context_of(const struct offcpu_record *record);
+/* NULL for UNKNOWN_VECTOR. */
+const char *context_vector_name(uint64_t vector);
 /* Whether a kernel function only leads into an interrupt, or records it. */
 bool is_interrupt_code(const char *name);

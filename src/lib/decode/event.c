@@ -9,8 +9,8 @@
 static void decode_common_fields(struct event *event, const struct payload *payload)
 {
     uint64_t value;
-    if (event->tid == -1 && payload_number(payload, event->info->common_pid, &value))
-        event->tid = (int32_t)value;
+    if (payload_number(payload, event->info->common_pid, &value))
+        event->kernel_tid = (int32_t)value;
     if (payload_number(payload, event->info->common_flags, &value)) {
         event->softirq_flag = value & TRACE_FLAG_SOFTIRQ ? SOFTIRQ_FLAG_SET : SOFTIRQ_FLAG_CLEAR;
         event->context = value & TRACE_FLAGS_OF_CONTEXT;

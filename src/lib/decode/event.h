@@ -42,6 +42,7 @@ struct event {
     bool repeats_switch; /* another copy of sched_switch has reported this switch */
 
     /* Samples only */
+    int32_t kernel_tid; /* from the payload, or 0. In a PID namespace it differs from the other two. */
     const struct event_info *info;
     uint64_t cost;
     uint64_t subject;

@@ -4,9 +4,30 @@
 
 #include <string.h>
 
+/* With options/fields the kernel prints "0x1f (31)". A number must end there, or a new spelling would be misread. */
+static bool take_value(struct text *text, uint64_t max, uint64_t *number)
+{
+    bool is_hexadecimal = text_skip(text, "0x");
+    if (!text_take_number(text, is_hexadecimal ? 16 : 10, max, number))
+        return false;
+    if (is_hexadecimal && text_skip(text, " (") && !text_skip_past(text, ")"))
+        return false;
+    return !text_length(*text) || text_length(text_take_word(&(struct text){text->at, text->end})) == 0;
+}
+
 static bool take_field(struct text *text, const char *key, uint64_t *number)
 {
-    return text_skip(text, key) && text_take_number(text, 10, INT32_MAX, number);
+    return text_skip(text, key) && take_value(text, INT32_MAX, number);
+}
+
+/* A return value as the raw forms print it. Only whether it is 0 matters. */
+static bool take_result(struct text text, uint32_t *is_set)
+{
+    uint64_t value = 0;
+    text_skip(&text, "-");
+    bool is_valid = take_value(&text, UINT64_MAX, &value);
+    *is_set = value != 0;
+    return is_valid;
 }
 
 static bool parse_softirq(struct text text, struct ftrace_fields *fields)
@@ -32,10 +53,10 @@ static bool parse_handler_entry(struct text text, struct ftrace_fields *fields)
 
 static bool parse_handler_exit(struct text text, struct ftrace_fields *fields)
 {
-    if (!take_field(&text, "irq=", &fields->payload.subject))
+    if (!take_field(&text, "irq=", &fields->payload.subject) || !text_skip(&text, " ret="))
         return false;
-    fields->payload.detail = !text_skip(&text, " ret=unhandled");
-    return true;
+    fields->payload.detail = text_equals(text, "handled");
+    return fields->payload.detail || text_equals(text, "unhandled") || take_result(text, &fields->payload.detail);
 }
 
 /* The payload has a pointer to the reason, which only has to be the same at both ends. */
@@ -49,6 +70,7 @@ static bool parse_ipi(struct text text, struct ftrace_fields *fields)
 /* A kernel that cannot hash pointers yet prints "(____ptrval____)". Such locks all get the address 0. */
 static bool parse_lock(struct text text, struct ftrace_fields *fields)
 {
+    text_skip(&text, "lock_addr=");
     text_skip(&text, "0x");
     return text_skip(&text, "(") || text_take_number(&text, 16, UINT64_MAX, &fields->payload.subject);
 }
@@ -62,7 +84,14 @@ static bool parse_lock_begin(struct text text, struct ftrace_fields *fields)
         {"SPIN", LOCK_SPIN}, {"READ", LOCK_READ},     {"WRITE", LOCK_WRITE},
         {"RT", LOCK_RT},     {"PERCPU", LOCK_PERCPU}, {"MUTEX", LOCK_MUTEX},
     };
-    if (!parse_lock(text, fields) || !text_skip_past(&text, "(flags=") || !text_find(text, ")"))
+    uint64_t number;
+    if (!parse_lock(text, fields))
+        return false;
+    if (text_skip_past(&text, " flags=") && take_value(&text, UINT32_MAX, &number)) {
+        fields->payload.detail = (uint32_t)number;
+        return true;
+    }
+    if (!text_skip_past(&text, "(flags=") || !text_find(text, ")"))
         return false;
     for (size_t i = 0; i < sizeof(flags) / sizeof(*flags); i++)
         fields->payload.detail |= text_find(text, flags[i].name) ? flags[i].bit : 0;
@@ -71,7 +100,11 @@ static bool parse_lock_begin(struct text text, struct ftrace_fields *fields)
 
 static bool parse_lock_end(struct text text, struct ftrace_fields *fields)
 {
-    if (!parse_lock(text, fields) || !text_skip_past(&text, "(ret="))
+    if (!parse_lock(text, fields))
+        return false;
+    if (text_skip_past(&text, " ret="))
+        return take_result(text, &fields->payload.detail);
+    if (!text_skip_past(&text, "(ret="))
         return false;
     fields->payload.detail = text_skip(&text, "-");
     return true;
@@ -85,17 +118,28 @@ static bool parse_thread(struct text text, const char *key, struct text *name, u
     return found && take_field(&(struct text){found, text.end}, key, tid);
 }
 
-/* trace-cmd prints "NAME:TID [PRIORITY] STATE ==> NAME:TID [PRIORITY]". */
+/* The kernel's letters, or in the raw forms its bits for EXIT_DEAD and EXIT_ZOMBIE. */
+static bool shows_exit(struct text previous)
+{
+    uint64_t state;
+    if (text_skip_past(&previous, " prev_state=") && take_value(&previous, UINT64_MAX, &state))
+        return state & (0x10 | 0x20);
+    return text_length(previous) && (previous.end[-1] == 'X' || previous.end[-1] == 'Z');
+}
+
+/* trace-cmd prints "NAME:TID [PRIORITY] STATE ==> NAME:TID [PRIORITY]". The raw forms have keys, but no arrow. */
 static bool parse_switch(struct text text, struct ftrace_fields *fields)
 {
     bool has_keys = text_skip(&text, "prev_comm=");
     const char *separator = has_keys ? " ==> next_comm=" : " ==> ";
+    if (has_keys && !text_find(text, separator))
+        separator = " next_comm=";
     struct text previous = {text.at, text_find(text, separator)};
     if (!text_skip_past(&text, separator))
         return false;
 
     uint64_t tid;
-    fields->ends_thread = text_length(previous) && (previous.end[-1] == 'X' || previous.end[-1] == 'Z');
+    fields->ends_thread = shows_exit(previous);
     return parse_thread(previous, has_keys ? " prev_pid=" : ":", &fields->own_name, &tid) &&
            parse_thread(text, has_keys ? " next_pid=" : ":", &fields->subject_name, &fields->payload.subject);
 }

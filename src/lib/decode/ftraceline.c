@@ -2,6 +2,7 @@
 
 #include "decode/payload.h"
 
+#define TASK_COLUMN_WIDTH 16
 #define NS_PER_SECOND 1000000000U
 #define MAX_SECONDS (INT64_MAX / NS_PER_SECOND - 1)
 
@@ -35,6 +36,9 @@ static bool parse_task(struct text text, struct line *line)
     line->place.tid = (int32_t)tid;
     line->place.pid = (int32_t)(tgid ? tgid : tid);
     line->task = (struct text){text.at, digits - 1};
+    /* trace-cmd puts "INSTANCE: " before the column. */
+    if (text_length(line->task) > TASK_COLUMN_WIDTH && text_skip_past(&line->task, ": "))
+        text_skip_blanks(&line->task);
     if (text_equals(line->task, "<...>"))
         line->task.end = line->task.at;
     return true;
@@ -93,6 +97,9 @@ static enum line_type parse_from_cpu(struct text text, struct line *line)
     enum line_type type = parse_time(word, &line->place.time);
 
     text_skip_blanks(&text);
+    /* trace-cmd report --ts-diff adds "(+30)". */
+    if (text_skip(&text, "(+") && text_skip_past(&text, ")"))
+        text_skip_blanks(&text);
     line->event = text_take_word(&text);
     if (text_length(line->event) && line->event.end[-1] == ':')
         line->event.end--;

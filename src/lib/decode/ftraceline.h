@@ -1,7 +1,7 @@
 /*
  * Splits one line of ftrace text into its columns:
  *
- *     TASK-TID [(TGID)] [CPU] [FLAGS] SECONDS: EVENT: FIELDS
+ *     [INSTANCE:] TASK-TID [(TGID)] [CPU] [FLAGS] SECONDS: [(+DIFFERENCE)] EVENT: FIELDS
  */
 #pragma once
 

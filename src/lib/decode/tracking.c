@@ -17,8 +17,30 @@ static bool is_still_leaving(const struct threads *threads, const struct event *
     return threads->has_switch_records || (is_nmi && threads_scope(threads) == OFFCPU_SCOPE_CPU);
 }
 
+/* NULL for a thread that is not known under its id outside the namespace. */
+static struct thread *next_thread(struct threads *threads, const struct event *event)
+{
+    int32_t id = (int32_t)event->subject;
+    if (threads->is_in_pid_namespace && id)
+        return threads_find_by_kernel_id(threads, id);
+    struct thread *next = threads_obtain(threads, id, event->place.cpu);
+    threads->out_of_memory |= !next;
+    return next;
+}
+
+static void track_namespace(struct threads *threads, const struct event *event)
+{
+    if (event->kernel_tid <= 0 || event->place.tid < 0)
+        return;
+    if (event->place.tid == 0)
+        threads->has_outsiders = threads->is_in_pid_namespace = true;
+    else if (event->kernel_tid != event->place.tid || threads->is_in_pid_namespace)
+        threads_note_kernel_id(threads, event->thread, event->kernel_tid);
+}
+
 static void track_sample(struct threads *threads, struct event *event)
 {
+    track_namespace(threads, event);
     threads->has_idle_samples |= event->tid == 0;
     if (!threads->has_samples)
         threads->first_sample = event->place.time;
@@ -33,21 +55,10 @@ static void track_sample(struct threads *threads, struct event *event)
         return;
 
     event->thread->switched_out_by = event->info;
-    struct thread *next = threads_obtain(threads, (int32_t)event->subject, event->place.cpu);
-    threads->out_of_memory |= !next;
+    struct thread *next = next_thread(threads, event);
     /* Unless whole CPUs are recorded, an unseen thread may be one that is not recorded at all. */
     if (next && (next->state != THREAD_UNSEEN || threads_scope(threads) == OFFCPU_SCOPE_CPU))
         thread_change(threads, next, THREAD_IS_NEXT, &event->place);
-}
-
-static void track_name(struct threads *threads, const struct event *event)
-{
-    thread_rename(threads, event->thread, event->record->comm ? event->record->comm : "");
-    /* A thread that calls exec takes over the id of its leader, which has exited. */
-    if (event->thread->ended_at) {
-        thread_change(threads, event->thread, THREAD_IS_SAMPLED, &event->place);
-        event->thread->ended_at = 0;
-    }
 }
 
 static void track_start(struct threads *threads, const struct event *event)
@@ -66,7 +77,7 @@ static void track_task_record(struct threads *threads, const struct event *event
     bool is_switch = event->type == EVENT_SWITCH_OUT || event->type == EVENT_SWITCH_IN;
     threads->has_switch_records |= is_switch;
     if (event->type == EVENT_COMM && event->tid)
-        track_name(threads, event);
+        thread_rename(threads, event->thread, event->record->comm ? event->record->comm : "");
     /* perf lists the threads that already exist at time 0. A record with tid 0 or -1 can be any of several threads'. */
     if (!event->place.time || event->tid <= 0)
         return;
@@ -79,20 +90,67 @@ static void track_task_record(struct threads *threads, const struct event *event
         thread_change(threads, event->thread, THREAD_ENDS, &event->place);
 }
 
+static void track_time(struct threads *threads, const struct event *event)
+{
+    uint64_t time = event->place.time;
+    if (!threads->start && time) {
+        threads->start = time;
+        threads->starts_with_wakeup = event->type == EVENT_SWITCH_IN;
+    }
+    threads->end = time > threads->end ? time : threads->end;
+
+    uint64_t start = threads->declared.start;
+    /* perf stores the time of a sample as the start, which tells nothing new. */
+    if (start == time && event->record->type == OFFCPU_SAMPLE)
+        threads->knows_extent = false;
+    if (!threads->has_samples && start && start < time) {
+        threads->has_samples = true;
+        threads->first_sample = start;
+        threads->start = start < threads->start ? start : threads->start;
+    }
+}
+
+/* A reaped thread has no id in its records any more. */
+static void identify_reaped(const struct threads *threads, struct event *event)
+{
+    if (event->tid != -1 || !event->kernel_tid)
+        return;
+    const struct thread *thread = threads_find_by_kernel_id(threads, event->kernel_tid);
+    if (thread || !threads->is_in_pid_namespace)
+        event->tid = thread ? thread->tid : event->kernel_tid;
+}
+
+/* The life that has the event's id from now on. */
+static struct thread *find_life(struct threads *threads, const struct event *event)
+{
+    const struct offcpu_place *place = &event->place;
+    struct thread *thread = threads_obtain(threads, event->tid, place->cpu);
+    if (!thread || event->tid <= 0 || !place->time)
+        return thread;
+    if (event->type == EVENT_THREAD_START && thread->state != THREAD_UNSEEN) {
+        thread->ended_at = thread->ended_at ? thread->ended_at : thread->since;
+        return threads_add(threads, event->tid, place->cpu);
+    }
+    if (event->type != EVENT_COMM || !thread->ended_at)
+        return thread;
+
+    /* An ended thread gets no new name, so another has taken over its id. */
+    struct thread *heir = threads_replace_leader(threads, thread, place->cpu);
+    if (!heir && (heir = threads_add(threads, event->tid, place->cpu))) {
+        thread_change(threads, heir, THREAD_STARTS, place);
+        thread_change(threads, heir, THREAD_SWITCHES_IN, place);
+    }
+    return heir;
+}
+
 int track_event(struct threads *threads, struct event *event)
 {
     const struct offcpu_place *place = &event->place;
     event->ordinal = ++threads->ordinal;
-    threads->start = threads->start ? threads->start : place->time;
-    threads->end = place->time > threads->end ? place->time : threads->end;
-
-    struct thread *thread = threads_obtain(threads, event->tid, place->cpu);
-    bool reuses_id = thread && event->type == EVENT_THREAD_START && place->time && thread->state != THREAD_UNSEEN;
-    if (reuses_id && event->tid > 0) {
-        thread->ended_at = thread->ended_at ? thread->ended_at : thread->since;
-        thread = threads_add(threads, event->tid, place->cpu);
-    }
-    if (!(event->thread = thread))
+    track_time(threads, event);
+    identify_reaped(threads, event);
+    struct thread *thread = event->thread = find_life(threads, event);
+    if (!thread)
         return -ENOMEM;
 
     if (event->type != EVENT_LOST && place->pid != -1)

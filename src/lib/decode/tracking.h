@@ -3,5 +3,5 @@
 
 #include "decode/event.h"
 
-/* Sets the event's ordinal, its thread and `repeats_switch`. */
+/* Sets the event's ordinal, its thread, the id of a reaped thread, and `repeats_switch`. */
 int track_event(struct threads *threads, struct event *event);

@@ -25,7 +25,9 @@ struct hotspot_thread {
 
     bool is_blocked; /* from the real sched_switch sample to the real switch-in */
     uint64_t blocked_since;
-    bool is_waiting; /* from the real switch-out */
+    bool is_waiting;     /* from the real switch-out */
+    bool has_wait_stack; /* from the sched_switch that hotspot knows, for this wait */
+    uint64_t waiting_since;
 
     struct label real_label;
     struct label latest_label;
@@ -249,6 +251,14 @@ static void handle_column(struct hotspot_threads *threads, struct hotspot_thread
         output_queue_add(threads->queue, &column);
 }
 
+static void count_wait(struct hotspot_threads *threads, struct hotspot_thread *thread)
+{
+    uint64_t ns = thread->waiting_since ? threads->now - thread->waiting_since : 0;
+    threads->waited_ns += ns;
+    threads->waited_without_stack_ns += thread->has_wait_stack ? 0 : ns;
+    thread->waiting_since = 0;
+}
+
 static void before_kept(struct hotspot_threads *threads, struct hotspot_thread *thread, const struct item *item)
 {
     enum offcpu_record_type type = item->record_type;
@@ -269,17 +279,25 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
         if (item->names_waits || (item->has_wait_label && !thread->is_blocked)) {
             thread->real_label = item->label;
+            thread->has_wait_stack = item->names_waits;
             block(threads, thread);
             schedule_gap(threads, thread);
         }
         break;
     case OFFCPU_SWITCH_OUT:
+        /* The stack of an earlier wait would be a wrong one. */
+        if (!thread->is_blocked && threads->options.samples_every_switch) {
+            thread->real_label = (struct label){0};
+            thread->has_wait_stack = false;
+        }
+        thread->waiting_since = threads->now;
         block(threads, thread);
         thread->is_waiting = thread->is_known && threads->options.adds_waits;
         if (needs_label(thread, LABEL_DUE_AFTER_EVENTS))
             schedule(threads, thread, ITEM_LABEL, threads->now);
         break;
     case OFFCPU_SWITCH_IN:
+        count_wait(threads, thread);
         thread->is_blocked = thread->is_waiting = false;
         schedule_gap(threads, thread);
         break;

@@ -16,6 +16,7 @@ struct timeline_options {
     uint64_t fold_ns;
     bool adds_waits;
     bool has_switch_records;
+    bool samples_every_switch;
 };
 
 struct hotspot_threads {
@@ -24,6 +25,8 @@ struct hotspot_threads {
     struct table threads;
     struct table cpus;
     uint64_t now;
+    uint64_t waited_ns; /* in the scheduler's waits */
+    uint64_t waited_without_stack_ns;
     uint64_t unplaced_ns;
 };
 

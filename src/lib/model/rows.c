@@ -15,8 +15,20 @@ struct row_key {
 struct row_entry {
     struct row_key key;
     struct offcpu_row row;
+    struct row_details details;
     char printable_name[PRINTABLE_SIZE(MAX_NAME_LENGTH)];
 };
+
+struct row_details *details_of_row(const struct offcpu_row *row)
+{
+    return &((struct row_entry *)((const char *)row - offsetof(struct row_entry, row)))->details;
+}
+
+const char *bias_name(enum bias bias)
+{
+    static const char *const names[BIAS_COUNT] = {NULL, "inflated", "may miss long ones", "short threads"};
+    return names[bias];
+}
 
 void rows_deinit(struct rows *rows)
 {

@@ -5,6 +5,26 @@
 #include "base/table.h"
 #include "offcpu.h"
 
+/* An error of a total that its bound does not cover. */
+enum bias {
+    BIAS_NONE,
+    BIAS_INFLATED,      /* it includes the cost of recording */
+    BIAS_RARE_LONG,     /* a sample of softirqs can miss the few long ones that make up much of the time */
+    BIAS_SHORT_THREADS, /* threads that were too short for a sample are taken to be like the others */
+    BIAS_COUNT,
+};
+
+/* What struct offcpu_row, which is released, has no room for. */
+struct row_details {
+    enum bias bias;
+    uint64_t max_missing_ns; /* no sample found the unrecorded part, which is below this; or 0 */
+};
+
+/* The row must be one of a struct rows. */
+struct row_details *details_of_row(const struct offcpu_row *row);
+/* NULL for BIAS_NONE. */
+const char *bias_name(enum bias bias);
+
 /* A zeroed one is empty. */
 struct rows {
     struct table by_name;

@@ -23,8 +23,10 @@ struct coverage {
     uint64_t start;
     uint64_t end;
     bool measures_kind[KIND_COUNT]; /* so a kind without rows had no interval */
+    bool lacks_records;
     bool has_switches;
     bool misses_cpus;
+    bool has_all_threads;         /* of the recorded CPUs */
     bool measures_recording_cost; /* measured softirqs include the recorder's own work */
     bool samples_lack_counts;
     uint64_t mean_sample_ns; /* of a SPAN_SAMPLE */

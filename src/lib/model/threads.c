@@ -22,8 +22,16 @@ void threads_deinit(struct threads *threads)
     }
     array_deinit(&threads->all);
     table_deinit(&threads->by_id);
+    table_deinit(&threads->by_kernel_id);
     table_deinit(&threads->last_loss_by_cpu);
     texts_deinit(&threads->texts);
+}
+
+void threads_declare(struct threads *threads, const struct declared *declared)
+{
+    threads->declared = *declared;
+    threads->knows_extent = declared->start != 0;
+    threads->has_switch_records |= declared->has_switch_records;
 }
 
 struct thread *threads_find(const struct threads *threads, int32_t tid)
@@ -56,6 +64,40 @@ struct thread *threads_obtain(struct threads *threads, int32_t tid, uint32_t cpu
     return id && id->thread ? (threads->latest = id->thread) : threads_add(threads, tid, cpu);
 }
 
+struct thread *threads_replace_leader(struct threads *threads, const struct thread *leader, uint32_t cpu)
+{
+    struct thread **all = threads->all.items;
+    for (size_t i = leader->index + 1; i < threads->all.count; i++) {
+        struct thread *thread = all[i];
+        /* The exit records of its siblings may have been lost, but only one thread can run on this CPU. */
+        bool is_elsewhere = thread->state != THREAD_UNSEEN && threads->last_loss && thread->cpu != cpu;
+        if (thread->pid != leader->tid || thread->ended_at || is_elsewhere)
+            continue;
+        table_remove(&threads->by_id, &(uint64_t){(uint32_t)thread->tid});
+        struct id *id = table_find(&threads->by_id, &(uint64_t){(uint32_t)leader->tid});
+        thread->former_tid = thread->tid;
+        thread->tid = leader->tid;
+        threads->latest = NULL;
+        return id->thread = thread;
+    }
+    return NULL;
+}
+
+void threads_note_kernel_id(struct threads *threads, struct thread *thread, int32_t kernel_id)
+{
+    threads->is_in_pid_namespace = true;
+    struct id *id = TABLE_OBTAIN(&threads->by_kernel_id, struct id, &(uint64_t){(uint32_t)kernel_id});
+    threads->out_of_memory |= !id;
+    if (id)
+        id->thread = thread;
+}
+
+struct thread *threads_find_by_kernel_id(const struct threads *threads, int32_t kernel_id)
+{
+    const struct id *id = table_find(&threads->by_kernel_id, &(uint64_t){(uint32_t)kernel_id});
+    return id ? id->thread : NULL;
+}
+
 const struct thread *threads_counterpart(const struct threads *threads, const struct thread *thread)
 {
     /* A file that is still being written can grow between the passes. */
@@ -64,8 +106,8 @@ const struct thread *threads_counterpart(const struct threads *threads, const st
 
 enum offcpu_scope threads_scope(const struct threads *threads)
 {
-    bool is_inferred = threads->declared_scope == OFFCPU_SCOPE_UNKNOWN && threads->has_idle_samples;
-    return is_inferred ? OFFCPU_SCOPE_CPU : threads->declared_scope;
+    bool is_inferred = threads->declared.scope == OFFCPU_SCOPE_UNKNOWN && threads->has_idle_samples;
+    return is_inferred ? OFFCPU_SCOPE_CPU : threads->declared.scope;
 }
 
 void thread_rename(struct threads *threads, struct thread *thread, const char *name)

@@ -21,6 +21,7 @@ struct thread {
     size_t index; /* the same in each pass over the same records */
     int32_t pid;  /* -1 while unknown */
     int32_t tid;
+    int32_t former_tid; /* before it called exec and took over its leader's id; or 0 */
     const char *name;
     bool serves_interrupts;
     const char *last_cgroup_path; /* the record's own pointer, which saves most look-ups */
@@ -50,17 +51,29 @@ struct thread {
     uint64_t unsent_end;
 };
 
+/* What the host says about the recording, besides its records. It is the same in each pass. */
+struct declared {
+    enum offcpu_scope scope;
+    bool has_switch_records;
+    /* When the events were enabled and disabled, or 0 */
+    uint64_t start;
+    uint64_t end;
+};
+
 /* A zeroed table is empty. */
 struct threads {
     struct table by_id;
-    struct array all; /* of pointers, by index */
+    struct table by_kernel_id; /* in a PID namespace, where payloads hold other ids than records */
+    struct array all;          /* of pointers, by index */
     struct thread *latest;
     uint64_t latest_key;
     struct texts texts;
     struct span_sink sink; /* for SPAN_ACTIVITY, if `take` is set */
     bool out_of_memory;
 
-    enum offcpu_scope declared_scope;
+    struct declared declared;
+    bool is_in_pid_namespace;
+    bool has_outsiders; /* threads outside that namespace, which have the id 0 */
     bool has_idle_samples;
     bool has_switch_records;
     bool has_cgroups;
@@ -69,7 +82,9 @@ struct threads {
     uint64_t ordinal; /* of the current record, from 1 */
     uint64_t start;   /* of the first record that has a time */
     bool has_samples;
-    uint64_t first_sample; /* only from then on are the events sure to be enabled. */
+    uint64_t first_sample; /* or the declared start. Only from then on are the events sure to be enabled. */
+    bool knows_extent;
+    bool starts_with_wakeup;
     uint64_t end;
 
     /* Ordinals of the latest losses */
@@ -78,6 +93,7 @@ struct threads {
 };
 
 void threads_deinit(struct threads *threads);
+void threads_declare(struct threads *threads, const struct declared *declared);
 
 static inline uint64_t thread_key(int32_t tid, uint32_t cpu)
 {
@@ -89,6 +105,10 @@ struct thread *threads_find(const struct threads *threads, int32_t tid);
 /* These two return NULL when out of memory. */
 struct thread *threads_obtain(struct threads *threads, int32_t tid, uint32_t cpu);
 struct thread *threads_add(struct threads *threads, int32_t tid, uint32_t cpu);
+/* Gives the id of an ended leader to the thread of its process that called exec. NULL if that was never seen. */
+struct thread *threads_replace_leader(struct threads *threads, const struct thread *leader, uint32_t cpu);
+void threads_note_kernel_id(struct threads *threads, struct thread *thread, int32_t kernel_id);
+struct thread *threads_find_by_kernel_id(const struct threads *threads, int32_t kernel_id);
 /* What `threads` knows of a thread from another pass. */
 const struct thread *threads_counterpart(const struct threads *threads, const struct thread *thread);
 /* Only a recording of whole CPUs has samples of the idle task. */

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "decode/context.h"
 #include "decode/event.h"
 #include "pair/calibration.h"
 
@@ -79,5 +80,8 @@ void pairer_finish(struct pairer *pairer, bool has_unplaced_losses);
 
 /* The entry of the softirq that the event's thread is in, or NULL. */
 const struct event *pairer_open_softirq(const struct pairer *pairer, const struct event *event);
+/* What a clock sample's stack shows, with the vector from the tracepoints where the stack cannot tell it. */
+struct context pairer_context(const struct pairer *pairer, const struct rows *rows, const struct event *event);
+bool pairer_is_waiting(const struct pairer *pairer, const struct event *event);
 /* Whether the event's thread is inside an interval of the event's row. */
 bool pairer_is_inside(const struct pairer *pairer, const struct event *event);

@@ -1,7 +1,5 @@
 #include "scale/clock.h"
 
-#include "base/statistics.h"
-
 #include <errno.h>
 #include <math.h>
 
@@ -18,13 +16,15 @@
 /* With zero samples, the 95% upper bound is three. */
 #define UNSEEN_SAMPLES 3
 
-void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer)
+void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer,
+                const struct rows *rows)
 {
     const struct family *family = catalog_softirqs(catalog);
     *clock = (struct clock){
         .info = catalog->clock,
         .has_measured = family && family_is_pairable(family),
         .full_pairer = full_pairer,
+        .rows = rows,
     };
 }
 
@@ -91,7 +91,7 @@ static int represent_siblings(struct clock *clock, const struct event *event, co
 
 static int take_sample(struct clock *clock, const struct event *event, struct sampled_thread *thread)
 {
-    const struct context context = context_of(event->record);
+    const struct context context = pairer_context(clock->full_pairer, clock->rows, event);
     clock->sample_count++;
     clock->cost += (double)event->cost;
     if (event->record->kernel_frame_count)
@@ -100,9 +100,9 @@ static int take_sample(struct clock *clock, const struct event *event, struct sa
     /* Tracepoints do not cover the kernel's loop between handlers, so beside them it is left out. */
     bool counts = context.type == CONTEXT_SOFTIRQ && !context.is_in_perf &&
                   (!clock->has_measured || context.vector != UNKNOWN_VECTOR);
-    if (counts && clock->has_measured && pairer_open_softirq(clock->full_pairer, event)) {
-        clock->measured_cost += (double)event->cost;
-        clock->measured_count++;
+    const struct event *entry = counts && clock->has_measured ? pairer_open_softirq(clock->full_pairer, event) : NULL;
+    if (entry) {
+        tally_add(&clock->measured[entry->subject], (double)event->cost);
         counts = false;
     }
     if (counts) {
@@ -111,6 +111,7 @@ static int take_sample(struct clock *clock, const struct event *event, struct sa
             return -ENOMEM;
         draw->planned.span.place.time = sampled_time_start(thread, thread->last_clock_time, event->place.time);
         draw->ns = (double)event->cost;
+        clock->unmeasured_counts[draw->vector]++;
     }
     if (calibrate(clock, event, thread) ||
         (is_young(clock, thread, event->place.time) && represent_siblings(clock, event, counts ? &context : NULL)))
@@ -197,6 +198,7 @@ static bool check_short_threads(struct clock *clock, const struct sampled_thread
     if (unsampled_ns <= MATERIAL_UNSAMPLED_SHARE * ran_ns)
         return false;
 
+    clock->estimate.flaws |= FLAW_EXTRAPOLATED;
     if (clock->sampled_share < MIN_SAMPLED_SHARE)
         clock->estimate.flaws |= FLAW_SHORT_THREADS | FLAW_MOSTLY_UNSEEN;
     else if (unrepresented_ns > MATERIAL_UNSAMPLED_SHARE * ran_ns)

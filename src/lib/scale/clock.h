@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/statistics.h"
 #include "pair/pairer.h"
 #include "scale/estimate.h"
 
@@ -14,13 +15,14 @@ struct clock {
     const struct event_info *info;
     bool has_measured; /* there are full events too */
     const struct pairer *full_pairer;
+    const struct rows *rows;
 
     uint64_t sample_count;
     uint64_t named_count;
     uint64_t unnamed_count;
     double cost;
-    double measured_cost; /* of the samples inside measured softirqs */
-    double measured_count;
+    struct tally measured[VECTOR_SLOTS]; /* the costs of the samples inside measured softirqs */
+    uint64_t unmeasured_counts[VECTOR_SLOTS];
     struct array unsampled; /* of threads that have ended and wait for a sibling's sample */
     double represented_ns;  /* of those that got one */
 
@@ -33,7 +35,8 @@ struct clock {
     double sampled_share; /* of the time that the threads ran */
 };
 
-void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer);
+void clock_init(struct clock *clock, const struct catalog *catalog, const struct pairer *full_pairer,
+                const struct rows *rows);
 
 int clock_event(struct clock *clock, const struct event *event, struct sampled_thread *thread);
 int clock_finish(struct clock *clock, struct sampled_threads *threads);

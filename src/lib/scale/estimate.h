@@ -5,9 +5,12 @@
 #include "scale/plan.h"
 #include "scale/sampledthreads.h"
 
-/* The kernel's vectors, then the loop that calls their handlers. */
-#define OTHER_VECTOR 10
-#define VECTOR_SLOTS 11
+/* The kernel's vectors, HI_OR_TASKLET, and then the loop that calls their handlers. */
+#define OTHER_VECTOR 11
+#define VECTOR_SLOTS 12
+
+/* One sample costs about a microsecond, which is over 5% of this. */
+#define SHORT_SOFTIRQ_NS 20000
 
 enum flaw {
     FLAW_OUT_OF_STEP = 1 << 0,
@@ -25,7 +28,13 @@ enum flaw {
     FLAW_GUESSED_RUN_TIME = 1 << 12,
     FLAW_DISAGREES = 1 << 13,
     FLAW_ONLY_COUNTED = 1 << 14,
+    FLAW_EXTRAPOLATED = 1 << 15, /* to threads that were too short for their share of samples */
 };
+
+#define FATAL_FLAWS                                                                                                    \
+    (FLAW_OUT_OF_STEP | FLAW_EXCEEDS_RUN_TIME | FLAW_MOSTLY_UNSEEN | FLAW_NO_SYMBOLS | FLAW_NO_EVIDENCE |              \
+     FLAW_ONLY_COUNTED)
+#define UNDERCOUNTS (FLAW_SHORT_THREADS | FLAW_OPEN_PERIOD | FLAW_THROTTLED)
 
 /* A sample, with the time and the count that it stands for. */
 struct draw {

@@ -10,8 +10,6 @@
 
 /* What the median of uneven durations, and the cost of the samples, can be off by. */
 #define INTERPOLATION_ALLOWANCE 0.4
-/* A period that settles on one value can lock onto a periodic load, and see only its short or its long softirqs. */
-#define SETTLED_PERIOD_ALLOWANCE 0.8
 /* The few true pairs come mostly from quiet times, and each holds the cost of a sample. */
 #define TRUE_PAIR_ALLOWANCE 0.4
 
@@ -88,9 +86,14 @@ static struct duration interpolate(const struct chain_findings *findings, unsign
     /* A softirq cannot last longer than the distance between two, so then the counters are out of step. */
     if (median_ns <= error_ns || median_ns >= values_quantile(&findings->spacing_ns, 0.5))
         return unknown;
+    /*
+     * A period that settles on one value can lock onto a periodic load, and see only its short or its long softirqs.
+     * Then all that is known is that their mean lies between 0 and their distance.
+     */
     double settled_share = (double)findings->repeated_periods / (double)findings->spacing_ns.count;
-    double allowance = INTERPOLATION_ALLOWANCE + SETTLED_PERIOD_ALLOWANCE * settled_share;
-    return (struct duration){median_ns, error_ns + allowance * median_ns, true, (double)values->count};
+    double locked_ns = fmax(median_ns, values_quantile(&findings->spacing_ns, 0.5) - median_ns);
+    error_ns += (1 - settled_share) * INTERPOLATION_ALLOWANCE * median_ns + settled_share * locked_ns;
+    return (struct duration){median_ns, error_ns, true, (double)values->count};
 }
 
 static bool is_charged(const struct mark *mark, unsigned vector)

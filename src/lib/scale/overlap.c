@@ -1,5 +1,10 @@
 #include "scale/overlap.h"
 
+bool overlap_ran_alone(const struct overlap *overlap)
+{
+    return overlap->has_counted && !overlap->full_count && !overlap->thinned_count;
+}
+
 uint64_t overlap_settle(struct overlap *overlap, uint64_t period)
 {
     /* The thinned events stay enabled beside the full ones. */

@@ -14,5 +14,7 @@ struct overlap {
     uint64_t thinned_count; /* scaled */
 };
 
+/* At a counting sample: whether a whole period has passed without any finer event. */
+bool overlap_ran_alone(const struct overlap *overlap);
 /* Returns how many of the `period` softirqs before a counting sample were seen by nothing else. */
 uint64_t overlap_settle(struct overlap *overlap, uint64_t period);

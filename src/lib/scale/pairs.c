@@ -21,12 +21,6 @@
 #define MIN_SHORT_THREADS 8
 #define MATERIAL_UNSEEN_SHARE 0.1
 
-/* One sample costs about a microsecond, which is over 5% of this. */
-#define SHORT_SOFTIRQ_NS 20000
-
-/* The only gap of two entries finds the caches cold, and so is longer than what a sample adds to the interval. */
-#define COLD_GAP_ALLOWANCE 0.3
-
 struct counter {
     uint64_t key;
     uint64_t last_entry_time;
@@ -147,8 +141,9 @@ static void count_flood(struct pairs *pairs, const struct event *entry)
     } else if (entry->type == EVENT_ENTRY) {
         counter->overlap.full_count++;
     } else if (period > 1) {
-        pairs->estimate.vectors[entry->subject].count += (double)overlap_settle(&counter->overlap, period);
-        pairs->estimate.flaws |= FLAW_ONLY_COUNTED;
+        if (overlap_ran_alone(&counter->overlap))
+            pairs->estimate.flaws |= FLAW_ONLY_COUNTED;
+        pairs->only_counted[entry->subject] += (double)overlap_settle(&counter->overlap, period);
     }
 }
 
@@ -248,8 +243,6 @@ static void sum_up(struct pairs *pairs, unsigned vector)
     struct vector_estimate *estimate = &pairs->estimate.vectors[vector];
     estimate->total_ns = tally.sum;
     estimate->error_ns = (tally_bound(&tally, draws) + remainders_ns) * sqrt(1 - 1 / (double)pairs->period);
-    if (pairs->family->thinned_entry->calibration_count == 1)
-        estimate->error_ns += COLD_GAP_ALLOWANCE * pairs->sample_cost_ns[vector];
     estimate->lacks_time = tally.count == 0 && estimate->count > 0 && !family_is_pairable(pairs->family);
 }
 
@@ -266,6 +259,28 @@ static void check_short_threads(struct pairs *pairs, uint64_t short_threads, uin
         estimate_widen(&pairs->estimate, unseen / ((double)pairs->pair_count * (double)pairs->period));
 }
 
+/*
+ * perf starts with every event enabled, so the counting event can fire once or twice beside the finer ones. Such a
+ * sample may also be all that a very short flood left. It then hides up to a period on either side.
+ */
+static void check_only_counted(struct pairs *pairs, uint64_t measured_count)
+{
+    struct estimate *estimate = &pairs->estimate;
+    double hidden = 0;
+    for (unsigned vector = 0; vector < OTHER_VECTOR; vector++)
+        hidden += 2 * pairs->only_counted[vector];
+    double scaled = (double)pairs->pair_count * (double)pairs->period;
+    if (pairs->pair_count && hidden > MATERIAL_UNSEEN_SHARE * (scaled + (double)measured_count))
+        estimate->flaws |= FLAW_ONLY_COUNTED;
+
+    if (estimate->flaws & FLAW_ONLY_COUNTED) {
+        for (unsigned vector = 0; vector < OTHER_VECTOR; vector++)
+            estimate->vectors[vector].count += pairs->only_counted[vector];
+    } else if (pairs->pair_count) {
+        estimate_widen(estimate, hidden / scaled);
+    }
+}
+
 int pairs_finish(struct pairs *pairs, struct sampled_threads *threads, uint64_t short_threads, uint64_t measured_count)
 {
     struct estimate *estimate = &pairs->estimate;
@@ -274,6 +289,7 @@ int pairs_finish(struct pairs *pairs, struct sampled_threads *threads, uint64_t 
         count_stalls_once(pairs, vector, median_of(pairs, vector));
         sum_up(pairs, vector);
     }
+    check_only_counted(pairs, measured_count);
     check_short_threads(pairs, short_threads, measured_count);
     if (pairs->stall_count)
         estimate->flaws |= FLAW_STALLS;

@@ -20,6 +20,7 @@ struct pairs {
     uint64_t period;
     uint64_t loss_count;
     double sample_cost_ns[VECTOR_SLOTS];
+    double only_counted[VECTOR_SLOTS]; /* softirqs that no finer event saw */
     bool out_of_memory;
 
     const struct event *event; /* while it is being paired */

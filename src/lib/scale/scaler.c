@@ -1,20 +1,13 @@
 #include "scale/scaler.h"
 
 #include "base/saturate.h"
+#include "scale/crosscheck.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FATAL_FLAWS                                                                                                    \
-    (FLAW_OUT_OF_STEP | FLAW_EXCEEDS_RUN_TIME | FLAW_MOSTLY_UNSEEN | FLAW_NO_SYMBOLS | FLAW_NO_EVIDENCE |              \
-     FLAW_ONLY_COUNTED)
-#define BIASES (FLAW_STACK_ON_ENTRY | FLAW_SHORT_THREADS | FLAW_OPEN_PERIOD)
-#define UNDERCOUNTS (FLAW_SHORT_THREADS | FLAW_OPEN_PERIOD | FLAW_THROTTLED)
-
-/* The two do not see quite the same time: a clock is blind while interrupts are off, and a tracepoint has its cost. */
-#define METHOD_TOLERANCE 0.1
 /* An estimate is refused if a larger share of its softirqs has no time. */
 #define MINOR_SHARE 0.25
 
@@ -30,7 +23,7 @@ static size_t find_thinned_exit_event(const struct offcpu_recording *recording)
 }
 
 void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording, const struct catalog *catalog,
-                 const struct pairer *full_pairer)
+                 const struct pairer *full_pairer, const struct rows *rows)
 {
     const struct family *family = catalog_softirqs(catalog);
     *scaler = (struct scaler){
@@ -38,6 +31,7 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
         .full_pairer = full_pairer,
         .threads.tracker = full_pairer->tracker,
         .thinned_exit_event = find_thinned_exit_event(recording),
+        .has_costly_samples = !recording->is_ftrace,
         .uses_pairs = family && family_has_true_pairs(family),
         .uses_ordinals = family && !family_has_true_pairs(family) && !family_is_pairable(family),
         .uses_clock = catalog->clock && (family || recording->estimates),
@@ -48,7 +42,7 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
     if (scaler->uses_ordinals)
         ordinals_init(&scaler->ordinals, family);
     if (scaler->uses_clock)
-        clock_init(&scaler->clock, catalog, full_pairer);
+        clock_init(&scaler->clock, catalog, full_pairer, rows);
 }
 
 void scaler_deinit(struct scaler *scaler)
@@ -129,64 +123,27 @@ int scaler_estimate(struct scaler *scaler, const struct rows *rows)
     return 0;
 }
 
-static bool clock_disputes(const struct clock *clock, double ns, double error_ns, double clock_ns,
-                           double clock_error_ns)
-{
-    if (ns > clock_ns && clock->estimate.flaws & (UNDERCOUNTS))
-        return false;
-    return fabs(ns - clock_ns) > error_ns + clock_error_ns + METHOD_TOLERANCE * fmax(ns, clock_ns);
-}
-
-static double relative_error(const struct estimate *estimate)
-{
-    double total_ns = estimate_total_ns(estimate);
-    return total_ns > 0 ? estimate_error_ns(estimate) / total_ns : INFINITY;
-}
-
-/* Returns whether the tracepoints' figure stands. */
-static bool check_against_clock(struct scaler *scaler)
+static void choose(struct scaler *scaler, bool lacks_records, const struct rows *rows)
 {
     struct estimate *events = scaler->of_events;
-    const struct estimate *clock = &scaler->clock.estimate;
-    double clock_error_ns = fmax(estimate_error_ns(clock), clock_bound_ns(&scaler->clock, 0));
-    if (clock_disputes(&scaler->clock, estimate_total_ns(events), estimate_error_ns(events), estimate_total_ns(clock),
-                       clock_error_ns))
-        events->flaws |= FLAW_DISAGREES;
-
-    /* A clock with a handful of samples is no better than a biased figure. */
-    bool clock_is_precise = relative_error(clock) < 0.5 && !(clock->flaws & UNDERCOUNTS);
-    if (events->flaws & FLAW_DISAGREES ||
-        (clock_is_precise && events->flaws & (BIASES | FLAW_SAMPLE_COST | FLAW_INTERPOLATED)))
-        return false;
-    return !scaler->uses_ordinals || relative_error(events) <= relative_error(clock);
-}
-
-static void choose(struct scaler *scaler)
-{
-    struct estimate *events = scaler->of_events;
-    const struct clock *clock = &scaler->clock;
-    bool has_clock = scaler->uses_clock && !(clock->estimate.flaws & FATAL_FLAWS);
-    scaler->clock_disputes_measured =
-        has_clock && has_full_events(scaler) &&
-        clock_disputes(clock, scaler->measured_ns, 0, clock->measured_cost * clock->ns_per_cost,
-                       clock_bound_ns(clock, clock->measured_count));
-
-    if (has_full_events(scaler))
+    if (has_full_events(scaler)) {
+        check_measured_against_clock(scaler, rows);
         scaler->is_needed = events && (events->draws.count || events->flaws & (FLAW_SHORT_THREADS | FLAW_ONLY_COUNTED));
-    else
+        /* Lost records explain such samples too, and have their own warning. */
+        scaler->unreported_vectors = scaler->is_needed || lacks_records ? 0 : find_unreported_vectors(scaler, rows);
+        scaler->is_needed |= scaler->unreported_vectors != 0;
+    } else {
         scaler->is_needed = scaler->family || scaler->uses_clock;
+    }
     if (!scaler->is_needed)
         return;
 
-    if (events && !(events->flaws & FATAL_FLAWS) && (!has_clock || check_against_clock(scaler)))
+    if (events && !(events->flaws & FATAL_FLAWS) && (!has_usable_clock(scaler) || check_events_against_clock(scaler)))
         scaler->chosen = events;
-    else if (has_clock)
+    else if (has_usable_clock(scaler))
         scaler->chosen = &scaler->clock.estimate;
-
-    /* Without a precise clock, the unsampled softirqs may have stalled too, so the bound keeps the stalls. */
-    bool confirms_stalls = has_clock && relative_error(&clock->estimate) < 0.5;
-    for (unsigned vector = 0; scaler->uses_pairs && !confirms_stalls && vector < OTHER_VECTOR; vector++)
-        scaler->pairs.estimate.vectors[vector].error_ns += scaler->pairs.stalled_ns[vector];
+    if (scaler->chosen == &scaler->pairs.estimate)
+        widen_bounds_of_pairs(scaler);
 }
 
 static enum offcpu_method method_of(const struct scaler *scaler)
@@ -204,17 +161,35 @@ static double unseen_bound_ns(const struct scaler *scaler, const struct offcpu_r
     return row->count ? 3 * (double)scaler->pairs.period * (double)row->total_ns / (double)row->count : 0;
 }
 
+/* All that is known is the measured part, if there is one, and that no sample found more. */
+static void keep_as_minimum(const struct scaler *scaler, unsigned vector, struct offcpu_row *row)
+{
+    if (!(scaler->chosen->flaws & UNDERCOUNTS))
+        details_of_row(row)->max_missing_ns = saturating_round(unseen_bound_ns(scaler, row));
+    row->method = row->count ? OFFCPU_MEASURED : OFFCPU_DECLINED;
+    row->is_lower_bound = row->count;
+    if (!row->count && scaler->of_events && !(scaler->of_events->flaws & FLAW_SHORT_THREADS))
+        row->count = saturating_round(scaler->of_events->vectors[vector].count);
+    row->lacks_count = !row->count;
+}
+
 static void complete_row(const struct scaler *scaler, unsigned vector, struct offcpu_row *row)
 {
     const struct estimate *events = scaler->of_events;
     const struct vector_estimate *estimate = scaler->chosen ? &scaler->chosen->vectors[vector] : NULL;
     bool has_time = estimate && !estimate->lacks_time;
+    if (has_time && estimate->total_ns <= 0 && unseen_bound_ns(scaler, row) >= (double)row->total_ns) {
+        keep_as_minimum(scaler, vector, row);
+        return;
+    }
     if (has_time) {
         row->method = method_of(scaler);
         row->error_ns = saturating_round(estimate->total_ns > 0 ? estimate->error_ns : unseen_bound_ns(scaler, row));
         row->is_lower_bound = scaler->chosen->flaws & UNDERCOUNTS;
         row->max_ns = 0;
-    } else if (has_full_events(scaler)) {
+        if (estimate->total_ns > (double)row->total_ns || !details_of_row(row)->bias)
+            details_of_row(row)->bias = bias_of_estimate(scaler, vector);
+    } else if (has_full_events(scaler) && (row->count || !scaler->unreported_vectors)) {
         row->method = OFFCPU_MEASURED;
         row->is_lower_bound = true;
         return;
@@ -222,7 +197,8 @@ static void complete_row(const struct scaler *scaler, unsigned vector, struct of
         row->method = OFFCPU_DECLINED;
     }
 
-    bool has_count = events && !(events->flaws & (FLAW_SHORT_THREADS | FLAW_MOSTLY_UNSEEN));
+    bool has_count =
+        events && !(events->flaws & (FLAW_SHORT_THREADS | FLAW_MOSTLY_UNSEEN)) && !scaler->unreported_vectors;
     /* The clock can find a rare vector that no thinned counter hit. */
     if (has_count && has_time && estimate->total_ns > 0)
         has_count = events->vectors[vector].count > 0;
@@ -247,7 +223,7 @@ static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows
         double *owed_count = &owed_counts[draw->vector];
         *owed_count += draw->count;
         uint64_t ns = saturating_round(draw->ns);
-        if (!ns || estimate->vectors[draw->vector].lacks_time)
+        if (!ns || !rows[draw->vector] || estimate->vectors[draw->vector].lacks_time)
             continue;
         struct planned_span *planned = array_append(&plan->spans, sizeof(*planned));
         if (!planned)
@@ -273,18 +249,22 @@ static int adopt(const struct estimate *estimate, struct offcpu_row *const *rows
     return 0;
 }
 
-int scaler_decide(struct scaler *scaler, bool clock_was_throttled, struct rows *rows, struct plan *plan)
+int scaler_decide(struct scaler *scaler, bool clock_was_throttled, bool lacks_records, struct rows *rows,
+                  struct plan *plan)
 {
     if (clock_was_throttled)
         scaler->clock.estimate.flaws |= FLAW_THROTTLED;
-    choose(scaler);
+    choose(scaler, lacks_records, rows);
     if (!scaler->is_needed)
         return 0;
 
     struct offcpu_row *by_vector[VECTOR_SLOTS] = {0};
     for (unsigned vector = 0; vector < VECTOR_SLOTS; vector++) {
-        const char *name = vector == OTHER_VECTOR ? "other" : vector_name(vector);
-        bool has_time = scaler->chosen && scaler->chosen->vectors[vector].total_ns > 0;
+        bool is_unreported = scaler->unreported_vectors & 1U << vector;
+        if (scaler->unreported_vectors && !is_unreported)
+            continue;
+        const char *name = vector == OTHER_VECTOR ? "other" : context_vector_name(vector);
+        bool has_time = is_unreported || (scaler->chosen && scaler->chosen->vectors[vector].total_ns > 0);
         by_vector[vector] =
             has_time ? rows_obtain(rows, OFFCPU_SOFTIRQ, name, strlen(name)) : rows_find(rows, OFFCPU_SOFTIRQ, name);
         if (by_vector[vector])

@@ -16,6 +16,7 @@ struct scaler {
     size_t thinned_exit_event;
     uint64_t thinned_exits;
 
+    bool has_costly_samples; /* perf takes a microsecond for one, and ftrace a tenth of that */
     bool uses_pairs;
     bool uses_ordinals;
     bool uses_clock;
@@ -28,12 +29,14 @@ struct scaler {
     struct estimate *of_events; /* from the thinned tracepoints, or NULL */
     struct estimate *chosen;    /* NULL if there is no honest figure */
     double measured_ns;
+    double clock_in_measured_ns;
     bool clock_disputes_measured;
+    unsigned unreported_vectors; /* a bit for each in which the clock found softirqs that no tracepoint reported */
 };
 
 /* The struct must not move afterwards. */
 void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording, const struct catalog *catalog,
-                 const struct pairer *full_pairer);
+                 const struct pairer *full_pairer, const struct rows *rows);
 void scaler_deinit(struct scaler *scaler);
 
 /* To be called after the full pairer has taken the event. */
@@ -41,4 +44,5 @@ int scaler_event(struct scaler *scaler, const struct event *event);
 /* The softirq rows hold what was measured. */
 int scaler_estimate(struct scaler *scaler, const struct rows *rows);
 /* Adds the best estimate to those rows. */
-int scaler_decide(struct scaler *scaler, bool clock_was_throttled, struct rows *rows, struct plan *plan);
+int scaler_decide(struct scaler *scaler, bool clock_was_throttled, bool lacks_records, struct rows *rows,
+                  struct plan *plan);

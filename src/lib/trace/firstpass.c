@@ -42,7 +42,7 @@ int first_pass_init(struct first_pass *pass, const struct offcpu_recording *reco
     pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
     if (catalog_init(&pass->catalog, recording))
         return -ENOMEM;
-    scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer);
+    scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer, &pass->rows);
     if (spans)
         span_source_attach(spans, pass);
     return 0;
@@ -86,6 +86,8 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
             event.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */
     }
     throttles_event(&pass->throttles, &event);
+    if (event.info && event.info->role == ROLE_CLOCK && catalog_locks(&pass->catalog))
+        untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event);
     bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
                   scaler_event(&pass->scaler, &event);
     return failed || pass->out_of_memory ? -ENOMEM : 0;
@@ -116,13 +118,18 @@ static int judge_rows(struct first_pass *pass)
         if (scaler_estimate(&pass->scaler, &pass->rows))
             return -ENOMEM;
         bool was_throttled = first_pass_throttled_clock_share(pass) > MATERIAL_THROTTLED_SHARE;
-        if (scaler_decide(&pass->scaler, was_throttled, &pass->rows, &pass->plan))
+        if (scaler_decide(&pass->scaler, was_throttled, first_pass_is_lower_bound(pass), &pass->rows, &pass->plan))
             return -ENOMEM;
     }
 
     bool is_lower_bound = first_pass_is_lower_bound(pass);
-    for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++)
-        row->is_lower_bound |= is_lower_bound || (row->kind == OFFCPU_LOCK && first_pass_lacks_many_waits(pass));
+    for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++) {
+        bool lacks_waits = row->kind == OFFCPU_LOCK &&
+                           (first_pass_lacks_many_waits(pass) || untraced_spins_affect(&pass->untraced_spins, row));
+        row->is_lower_bound |= is_lower_bound || lacks_waits;
+        if (is_lower_bound)
+            details_of_row(row)->max_missing_ns = 0;
+    }
     rows_sort(&pass->rows);
     return 0;
 }
@@ -130,7 +137,12 @@ static int judge_rows(struct first_pass *pass)
 int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
 {
     uint64_t *lost_records = &pass->pairer.quality[OFFCPU_LOST_RECORDS];
-    pairer_finish(&pass->pairer, pass->lacks_records || lost_samples > *lost_records);
+    bool has_unplaced_losses = pass->lacks_records || lost_samples > *lost_records;
+    /* The silence after the last record is sleep only if no record is missing there. */
+    struct threads *threads = &pass->threads;
+    if (threads->knows_extent && !has_unplaced_losses && threads->declared.end > threads->end)
+        threads->end = threads->declared.end;
+    pairer_finish(&pass->pairer, has_unplaced_losses);
     if (pass->unpaired_entries.count)
         qsort(pass->unpaired_entries.items, pass->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
 

@@ -5,6 +5,7 @@
 #include "pair/pairer.h"
 #include "scale/scaler.h"
 #include "trace/throttles.h"
+#include "trace/untracedspins.h"
 
 struct span_source;
 
@@ -15,6 +16,7 @@ struct first_pass {
     struct pairer pairer;
     struct scaler scaler;
     struct throttles throttles;
+    struct untraced_spins untraced_spins;
     struct plan plan;
     struct messages messages;
     struct span_source *spans; /* or NULL */

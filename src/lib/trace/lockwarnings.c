@@ -10,8 +10,35 @@ bool first_pass_lacks_many_waits(const struct first_pass *pass)
     return pass->pairer.quality[OFFCPU_LOCK_MISSING_END] > HARMLESS_MISSING_ENDS;
 }
 
+static void warn_about_untraced_spin(struct first_pass *pass, enum untraced_spin spin)
+{
+    static const char *const causes[UNTRACED_SPIN_COUNT] = {
+        [SPIN_FOR_RWSEM] = "The kernel spins for an rwsem before its tracepoint fires",
+        [SPIN_FOR_SPINLOCK] = "The first thread that spins for a spinlock reaches no tracepoint",
+    };
+    const struct untraced_spins *spins = &pass->untraced_spins;
+    bool has_waits = false;
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++)
+        has_waits |= row->kind == OFFCPU_LOCK && untraced_spin_of(row) == spin;
+
+    if (untraced_spins_matter(spins, spin))
+        messages_add(&pass->messages, OFFCPU_WARNING,
+                     "%s. That spinning takes %.1f%% of the CPU time (%" PRIu64 " of %" PRIu64
+                     " clock samples). It is left out of the lock waits, and counts as running.",
+                     causes[spin], 100 * (double)spins->samples[spin] / (double)spins->all_samples,
+                     spins->samples[spin], spins->all_samples);
+    else if (has_waits && !spins->named_samples)
+        messages_add(
+            &pass->messages, OFFCPU_NOTE,
+            "%s. That spinning is left out, and only clock samples with kernel symbols could show how much it is.",
+            causes[spin]);
+}
+
 static void warn_about_waits(struct first_pass *pass)
 {
+    for (enum untraced_spin spin = 0; spin < UNTRACED_SPIN_COUNT; spin++)
+        warn_about_untraced_spin(pass, spin);
     const struct pairer *pairer = &pass->pairer;
     if (!rows_first(&pass->rows, OFFCPU_LOCK))
         messages_add(&pass->messages, OFFCPU_NOTE, "No lock wait began during the recording.");

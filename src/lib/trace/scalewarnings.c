@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define EXACT_COMMAND "hotspot-softirq record --exact -- COMMAND"
 #define NS_PER_MS 1e6
 
 #define OUT_OF_STEP_CAUSE                                                                                              \
@@ -97,10 +96,11 @@ static void explain_clock_flaws(struct first_pass *pass)
         messages_add(&pass->messages, OFFCPU_WARNING,
                      "The estimate assumes that the threads rarely waited between clock samples. If they did, it is "
                      "too high. Record with --switch-events.");
-    if (clock->sampled_share < 0.9)
-        messages_add(&pass->messages, OFFCPU_NOTE,
+    if (flaws & FLAW_EXTRAPOLATED)
+        messages_add(&pass->messages, OFFCPU_WARNING,
                      "The clock samples cover %.0f%% of the time that the threads ran. The rest, in short-lived "
-                     "threads, is taken to be like them.",
+                     "threads, is taken to be like them. If it is not, softirq time can be off by several times its "
+                     "bound. Record every softirq with: " EXACT_COMMAND,
                      100 * clock->sampled_share);
 }
 
@@ -168,6 +168,11 @@ static void explain_events(struct first_pass *pass)
                      "Softirq time is too high, by up to %s, because %s. Record with: " RECORD_COMMAND,
                      flaws & FLAW_STACK_ON_ENTRY ? "several times" : "a microsecond or two for each softirq",
                      flaws & FLAW_STACK_ON_ENTRY ? ENTRY_STACK_CAUSE : SAMPLE_COST_CAUSE);
+    const struct offcpu_row *largest = rows_first(&pass->rows, OFFCPU_SOFTIRQ);
+    if (scaler->uses_pairs && largest && details_of_row(largest)->bias == BIAS_RARE_LONG)
+        messages_add(messages, OFFCPU_NOTE,
+                     "Too few clock samples check the pairs, so the bound holds only if no rare, long softirqs make up "
+                     "much of the time.");
     if (flaws & FLAW_INTERPOLATED)
         messages_add(messages, OFFCPU_WARNING,
                      "Entries and exits were thinned independently (-F), so softirq time is the count times an "
@@ -192,7 +197,7 @@ static void explain_measured(struct first_pass *pass)
 {
     const struct scaler *scaler = &pass->scaler;
     const struct event_info *entry = scaler->family->entry;
-    double clock_ns = scaler->clock.measured_cost * scaler->clock.ns_per_cost;
+    double clock_ns = scaler->clock_in_measured_ns;
     const char *cause = entry->has_stack ? ENTRY_STACK_CAUSE : SAMPLE_COST_CAUSE;
     /* The measured time did pass. It is a warning only if a stack on entry caused the excess, which can be avoided. */
     if (scaler->clock_disputes_measured)
@@ -207,6 +212,16 @@ static void explain_measured(struct first_pass *pass)
                      "sampled for the same thread and vector, where there are any.");
 }
 
+static void explain_unreported(struct first_pass *pass)
+{
+    messages_add(&pass->messages, OFFCPU_WARNING,
+                 "Clock samples fell into softirqs that the tracepoints did not report, so %s. Check that the events "
+                 "had no --filter, and were enabled all the time.",
+                 pass->scaler.chosen ? "that time is estimated from the clock" : "softirq time is missing");
+    if (pass->scaler.chosen)
+        explain_clock_flaws(pass);
+}
+
 void warn_about_scaling(struct first_pass *pass)
 {
     const struct scaler *scaler = &pass->scaler;
@@ -214,7 +229,9 @@ void warn_about_scaling(struct first_pass *pass)
         explain_measured(pass);
     if (!scaler->is_needed)
         return;
-    if (!scaler->chosen)
+    if (scaler->unreported_vectors)
+        explain_unreported(pass);
+    else if (!scaler->chosen)
         explain_refusal(pass);
     else if (scaler->chosen == &scaler->clock.estimate)
         explain_clock(pass);

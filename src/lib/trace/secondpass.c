@@ -76,7 +76,7 @@ void second_pass_init(struct second_pass *pass, struct first_pass *first, unsign
                       const struct second_pass_observer *observer)
 {
     *pass = (struct second_pass){.first = first, .kinds = kinds, .observer = *observer};
-    pass->threads.declared_scope = first->threads.declared_scope;
+    threads_declare(&pass->threads, &first->threads.declared);
     pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
     pass->stack_sampler.sink = (struct span_sink){observer->context, observer->take_span};
 }
@@ -113,13 +113,17 @@ static int offer_clock_stack(struct second_pass *pass, const struct event *event
 {
     const struct family *family =
         event->info && event->info->role == ROLE_CLOCK ? catalog_softirqs(&pass->first->catalog) : NULL;
-    if (!family || !borrows_from_clock(pass, family) || !borrows_stacks(pass, family))
+    if (!family || !borrows_stacks(pass, family))
         return 0;
-    const struct context context = context_of(event->record);
+    const struct context context = pairer_context(&pass->pairer, &pass->first->rows, event);
+    const struct clock_offer offer = {pairer_open_softirq(&pass->pairer, event),
+                                      borrows_from_clock(pass, family) ? event->cost : 0};
     const char *name = context.type == CONTEXT_SOFTIRQ ? vector_name(context.vector) : NULL;
     const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
-    return row ? stack_sampler_offer_time(&pass->stack_sampler, event, row, current_stack(pass, context.inner_frames))
-               : 0;
+    if (!row || (!offer.entry && !offer.weight))
+        return 0;
+    return stack_sampler_offer_clock(&pass->stack_sampler, event, row, current_stack(pass, context.inner_frames),
+                                     &offer);
 }
 
 static void charge_planned(struct second_pass *pass, const struct event *event)
@@ -156,6 +160,8 @@ int second_pass_feed(struct second_pass *pass, const struct offcpu_record *recor
 
 int second_pass_finish(struct second_pass *pass)
 {
+    if (pass->first->threads.knows_extent)
+        pass->threads.end = pass->first->threads.end;
     pairer_finish(&pass->pairer, pass->first->pairer.has_unplaced_losses);
     stack_sampler_advance(&pass->stack_sampler, UINT64_MAX);
     return pass->out_of_memory ? -ENOMEM : 0;
@@ -168,7 +174,8 @@ void second_pass_note_borrowed_stacks(const struct second_pass *pass, struct mes
     if (all_ns > 0)
         messages_add(messages, OFFCPU_NOTE,
                      "Of the time that was recorded without a stack, %.1f%% has borrowed stacks that were sampled for "
-                     "the same thread and vector. The rest stands under its program counter.",
+                     "the same thread and vector, so counts and maxima by stack are unknown. The rest stands under its "
+                     "program counter.",
                      100 * (double)sampler->assigned_ns / all_ns);
 }
 

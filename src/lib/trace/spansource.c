@@ -2,6 +2,7 @@
 
 #include "decode/tracking.h"
 #include "trace/handlernames.h"
+#include "trace/warnings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -125,17 +126,18 @@ static void find_origin(struct span_source *source, struct event *event)
 
 static void send_handler_sample(struct span_source *source, const struct event *event)
 {
-    const struct context context = context_of(event->record);
+    const struct context context = pairer_context(&source->first->pairer, &source->first->rows, event);
     source->has_handler_symbols |= event->record->kernel_frame_count && context.type != CONTEXT_UNNAMED;
     const struct event *entry = pairer_open_softirq(&source->first->pairer, event);
     uint64_t vector = context.vector == UNKNOWN_VECTOR && entry ? entry->subject : context.vector;
-    if (context.type != CONTEXT_SOFTIRQ || !vector_name(vector))
+    if (context.type != CONTEXT_SOFTIRQ || !context_vector_name(vector))
         return;
 
     const char *name = context.is_in_perf ? "perf's own work" : handler_of(event->record, context.inner_frames, vector);
     texts_add(&source->texts, name, strcspn(name, "."));
     struct span span = span_at(event, SPAN_SAMPLE, FEEDS_HANDLERS);
-    span.handler = &(struct handler_sample){vector_name(vector), texts_take(&source->texts), context.is_in_perf};
+    span.handler =
+        &(struct handler_sample){context_vector_name(vector), texts_take(&source->texts), context.is_in_perf};
     span.net_ns = event->cost ? event->cost : 1;
     span_send(&source->sink, &span);
 }
@@ -146,7 +148,7 @@ static int pair_within_range(struct span_source *source, struct event event)
     uint64_t *time = &event.place.time;
     *time = *time && *time < source->request.from ? source->request.from : *time;
     *time = *time > source->request.to ? source->request.to : *time;
-    source->range_threads.declared_scope = source->first->threads.declared_scope;
+    threads_declare(&source->range_threads, &source->first->threads.declared);
     return track_event(&source->range_threads, &event) ? -ENOMEM : pairer_event(&source->range_pairer, &event);
 }
 
@@ -164,6 +166,8 @@ int span_source_take_event(struct span_source *source, struct event *event)
 
 void span_source_finish(struct span_source *source)
 {
+    uint64_t end = source->first->threads.end;
+    source->range_threads.end = end < source->request.to ? end : source->request.to;
     pairer_finish(&source->range_pairer, source->first->pairer.has_unplaced_losses);
     threads_finish(&source->first->threads);
     ARRAY_FOR_EACH (const struct planned_span, planned, &source->first->plan.spans) {
@@ -185,7 +189,10 @@ struct coverage span_source_coverage(const struct span_source *source)
         /* Only on a whole CPU does sched_switch also show a thread's return. */
         .has_switches = first->threads.has_switch_records ||
                         (catalog->has_every_sched_switch && threads_scope(&first->threads) == OFFCPU_SCOPE_CPU),
+        .lacks_records = first_pass_is_lower_bound(first),
         .misses_cpus = first->misses_cpus,
+        /* A cgroup is recorded by CPU too, but without the idle task. */
+        .has_all_threads = threads_scope(&first->threads) == OFFCPU_SCOPE_CPU && first->threads.has_idle_samples,
         .measures_recording_cost = softirqs && softirqs->entry && !softirqs->entry->calibration_count,
         .samples_lack_counts = first->plan.lacks_counts,
         .mean_sample_ns = first->plan.mean_ns,
@@ -193,6 +200,8 @@ struct coverage span_source_coverage(const struct span_source *source)
     };
     for (size_t i = 0; i < catalog->family_count; i++)
         coverage.measures_kind[catalog->families[i].kind] |= first_pass_can_charge(first, &catalog->families[i]);
+    if (first->scaler.unreported_vectors && first->scaler.measured_ns == 0)
+        coverage.measures_kind[OFFCPU_SOFTIRQ] = false;
     return coverage;
 }
 

@@ -2,7 +2,8 @@
  * Finds stacks for intervals that were recorded without one.
  *
  * Another, thinned event may have sampled stacks for the same thread and row. Each is weighted by the time of the
- * intervals in which it was seen, and a span goes whole to the stack that is furthest behind its share.
+ * intervals in which it was seen, and a span goes whole to the stack that is furthest behind its share. Intervals that
+ * are far longer than usual have a pool of stacks of their own, and keep a stack that was sampled inside them.
  */
 #pragma once
 
@@ -29,9 +30,14 @@ void stack_sampler_deinit(struct stack_sampler *sampler);
 
 /* Copies of an event fire in either order. `was_charged` says that the stack's own interval has been added already. */
 int stack_sampler_offer(struct stack_sampler *sampler, const struct event *event, offcpu_stack stack, bool was_charged);
-/* A clock sample's stack, which is weighted by the sample's cost. */
-int stack_sampler_offer_time(struct stack_sampler *sampler, const struct event *event, const struct offcpu_row *row,
-                             offcpu_stack stack);
+
+struct clock_offer {
+    const struct event *entry; /* of the measured interval that the sample fell into, or NULL */
+    uint64_t weight;           /* 0 if the usual intervals get their stacks elsewhere */
+};
+
+int stack_sampler_offer_clock(struct stack_sampler *sampler, const struct event *event, const struct offcpu_row *row,
+                              offcpu_stack stack, const struct clock_offer *offer);
 /* Sends the span now or later. It keeps its own stack if none is offered in time. */
 int stack_sampler_add(struct stack_sampler *sampler, const struct span *span);
 void stack_sampler_advance(struct stack_sampler *sampler, uint64_t now);

@@ -63,8 +63,8 @@ static void warn_about_softirqs(struct first_pass *pass)
         return;
     else if (!rows_first(&pass->rows, OFFCPU_SOFTIRQ))
         messages_add(messages, OFFCPU_WARNING,
-                     "The softirq events have no samples. Either none ran on the recorded threads, or perf was not "
-                     "allowed to sample the kernel.");
+                     "The softirq events have no samples. Either none ran on the recorded threads, or the events were "
+                     "filtered or disabled.");
     else
         warn_about_paired_softirqs(pass, family);
 }
@@ -119,8 +119,8 @@ static void warn_about_gaps(struct first_pass *pass)
     if (quality[OFFCPU_BAD_PAYLOAD])
         messages_add(messages, OFFCPU_WARNING,
                      "%" PRIu64 " tracepoint samples have a missing or invalid payload and are left out, so the totals "
-                     "are lower bounds. Record with -R if the events were given by number.",
-                     quality[OFFCPU_BAD_PAYLOAD]);
+                     "are lower bounds. %s",
+                     quality[OFFCPU_BAD_PAYLOAD], pass->catalog.recorder->cure_for_payloads);
 }
 
 void warn_about_recording(struct first_pass *pass)

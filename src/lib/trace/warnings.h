@@ -4,6 +4,7 @@
 #include "trace/firstpass.h"
 
 #define RECORD_COMMAND "hotspot-softirq record -- COMMAND"
+#define EXACT_COMMAND "hotspot-softirq record --exact -- COMMAND"
 #define RECORD_LOCKS_COMMAND "hotspot-softirq record --locks -- COMMAND"
 
 bool first_pass_is_lower_bound(const struct first_pass *pass);

@@ -1,0 +1,28 @@
+/*
+ * Counts the clock samples that spin for a lock outside any traced wait. The kernel spins for an rwsem before its
+ * tracepoint fires, and the first waiter for a queued spinlock never reaches one.
+ */
+#pragma once
+
+#include "pair/pairer.h"
+
+enum untraced_spin {
+    SPIN_FOR_RWSEM,
+    SPIN_FOR_SPINLOCK,
+    UNTRACED_SPIN_COUNT,
+};
+
+/* It starts as zeros. */
+struct untraced_spins {
+    uint64_t named_samples; /* in the kernel, with symbols */
+    uint64_t all_samples;
+    uint64_t traced_samples; /* inside a traced wait */
+    uint64_t samples[UNTRACED_SPIN_COUNT];
+};
+
+void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event);
+/* Whether there is enough of it to change what the traced waits say. */
+bool untraced_spins_matter(const struct untraced_spins *spins, enum untraced_spin spin);
+bool untraced_spins_affect(const struct untraced_spins *spins, const struct offcpu_row *lock_row);
+/* UNTRACED_SPIN_COUNT for a type of lock whose waits are all traced. */
+enum untraced_spin untraced_spin_of(const struct offcpu_row *lock_row);
