@@ -21,6 +21,7 @@ static const char usage[] =
     "\n"
     "  -i, --input FILE       the recording\n"
     "      --sysroot DIR      where the recorded machine's binaries are\n"
+    "      --debug DIRS       folders with debug information\n"
     "      --kallsyms FILE    a copy of its /proc/kallsyms\n"
     "      --hotspot PROGRAM  the hotspot to start, such as an AppImage (default: the one on PATH)\n"
     "      --charge LIST      " CHARGE_HELP(KIND_NAMES) "\n"
@@ -31,6 +32,7 @@ struct request {
     const char *hotspot;
     const char *recording;
     char *sysroot;
+    char *debug_path;
     char *kallsyms;
     bool estimates;
     char **hotspot_options;
@@ -103,6 +105,8 @@ static int start_hotspot(const struct request *request)
     arguments_add(&arguments, "%s", request->hotspot);
     if (request->sysroot)
         arguments_add_all(&arguments, (char *[]){"--sysroot", request->sysroot, NULL});
+    if (request->debug_path)
+        arguments_add_all(&arguments, (char *[]){"--debugPaths", request->debug_path, NULL});
     if (request->kallsyms)
         arguments_add_all(&arguments, (char *[]){"--kallsyms", request->kallsyms, NULL});
     arguments_add_all(&arguments, request->hotspot_options);
@@ -119,15 +123,11 @@ static int start_hotspot(const struct request *request)
 int open_command(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},
-        {"sysroot", required_argument, NULL, 's'},
-        {"kallsyms", required_argument, NULL, 'k'},
-        {"hotspot", required_argument, NULL, 'p'},
-        {"charge", required_argument, NULL, 'c'},
-        {"fold", required_argument, NULL, 'f'},
-        {"estimate", no_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"input", required_argument, NULL, 'i'},   {"sysroot", required_argument, NULL, 's'},
+        {"debug", required_argument, NULL, 'd'},   {"kallsyms", required_argument, NULL, 'k'},
+        {"hotspot", required_argument, NULL, 'p'}, {"charge", required_argument, NULL, 'c'},
+        {"fold", required_argument, NULL, 'f'},    {"estimate", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     int own_count = 1;
     while (own_count < argc && strcmp(argv[own_count], "--") != 0)
@@ -142,6 +142,9 @@ int open_command(int argc, char **argv)
             break;
         case 's':
             request.sysroot = optarg;
+            break;
+        case 'd':
+            request.debug_path = optarg;
             break;
         case 'k':
             request.kallsyms = optarg;
