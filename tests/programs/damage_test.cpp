@@ -64,13 +64,14 @@ int shareOf(int count)
 // Each command and format, and each key that takes another way through the code.
 std::vector<QStringList> commandsOn(const QString &path)
 {
-    return {{"report", path},
-            {"report", path, "--format", "json", "--by", "caller", "--histogram"},
-            {"report", path, "--format", "csv", "--by", "address"},
-            {"report", path, "--format", "lkp", "--by", "handler"},
-            {"report", path, "--format", "folded"},
-            {"report", "--diff", path, path, "--by", "thread"},
-            {"convert", path, "--output", scratchPath("damaged.perfparser")},
+    const QString tracefs = "--tracefs=" + softirqTracefs();
+    return {{"report", path, tracefs, "--by", "thread"},
+            {"report", path, tracefs, "--format", "json", "--by", "caller", "--histogram"},
+            {"report", path, tracefs, "--format", "csv", "--by", "address"},
+            {"report", path, tracefs, "--format", "lkp", "--by", "handler"},
+            {"report", path, tracefs, "--format", "folded"},
+            {"report", "--diff", path, path, tracefs, "--by", "cpu"},
+            {"convert", path, tracefs, "--output", scratchPath("damaged.perfparser")},
             {"open", path, "--hotspot", "true"}};
 }
 
@@ -105,9 +106,9 @@ void expectSurvival(const QByteArray &content)
     const QStringList capped{"prlimit", "--as=1073741824", "timeout", "10"};
 #endif
     const QString path = writeFile("damaged.data", content);
-    const QStringList options{"--sysroot", sourcePath("testdata/demo"), "--tracefs", softirqTracefs()};
-    const Outcome parsed = run(
-        capped + QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", path} + options);
+    const QStringList options{"--sysroot", sourcePath("testdata/demo")};
+    const QStringList parser{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", path};
+    const Outcome parsed = run(capped + parser + options + QStringList{"--tracefs", softirqTracefs()});
     std::vector<Outcome> outcomes{parsed};
     for (const QStringList &command : commandsOn(path))
         outcomes.push_back(run(capped + QStringList{programPath("hotspot-softirq")} + command + options));
@@ -115,6 +116,7 @@ void expectSurvival(const QByteArray &content)
     for (const Outcome &outcome : outcomes) {
         SCOPED_TRACE("command " + std::to_string(&outcome - outcomes.data()));
         EXPECT_THAT(outcome.status, testing::AllOf(testing::Ge(0), testing::Lt(10))) << outcome.err;
+        EXPECT_NE(outcome.status, 2) << "it did not get as far as the file: " << outcome.err;
         EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Out of memory")));
         EXPECT_TRUE(outcome.status == 0 || !outcome.err.empty()) << "it failed without a word";
     }
