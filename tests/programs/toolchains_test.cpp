@@ -206,7 +206,8 @@ TEST(LiveNames, AThousandWorkersNeedFewDescriptors)
         const QJsonObject row = entry.toObject();
         count += row["name"] == "NET_RX" && row["caller"] == "transmit" ? figure(row, "count") : 0;
     }
-    EXPECT_EQ(count, 2U * workers);
+    // The machine's other traffic can add some. Below, each worker is looked for.
+    EXPECT_GE(count, 2U * workers);
 
     const QByteArray bytes = mustRun(
         limited + QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", recording});
