@@ -26,7 +26,9 @@ const QString idPath = "/.build-id/44/" + buildId.mid(1).toHex();
 // The file offsets of each function's instructions, without the padding behind them.
 std::map<std::string, std::vector<quint64>> instructionsIn(const QString &binary)
 {
-    const QRegularExpression head("^([0-9a-f]+) <(.*?)( \\[clone .cold\\])?> \\(File Offset: 0x([0-9a-f]+)\\):$");
+    // The DWARF name of a static function has no signature.
+    const QRegularExpression head(
+        R"(^([0-9a-f]+) <(?:void )?(.*?)(?:\(\))?( \[clone .cold\])?> \(File Offset: 0x([0-9a-f]+)\):$)");
     const QRegularExpression instruction("^ *([0-9a-f]+):\t(?!.*nop|xchg +%ax,%ax|int3|udf)");
     std::map<std::string, std::vector<quint64>> offsets;
     std::string function;
@@ -46,6 +48,7 @@ struct Binaries : testing::Test {
     const QString layers = sourcePath("tests/workload/layers.c");
     PerfFile file;
     Stream stream;
+    QString home = scratchPath("home");
 
     void SetUp() override { SKIP_WITHOUT_TOOLS("gcc", "objdump", "objcopy"); }
 
@@ -70,7 +73,8 @@ struct Binaries : testing::Test {
     {
         const QStringList parser{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input",
                                  file.write()};
-        stream = readStream(mustRun(QStringList{"env", "-C", scratchPath("")} + parser + options), Reader::Hotspot16);
+        stream = readStream(mustRun(QStringList{"env", "-C", scratchPath(""), "HOME=" + home} + parser + options),
+                            Reader::Hotspot16);
         return stream.stacks();
     }
 
@@ -162,7 +166,7 @@ volatile int sink;
 template <int N> static __attribute__((noinline)) void twin() { if (sink == N) std::abort(); sink = N; }
 int main() { twin<1>(); twin<2>(); }
 )");
-    expectOutermostNames(compile("g++ -O2 -g", source, "twins"), "^void twin", 2);
+    expectOutermostNames(compile("g++ -O2 -g", source, "twins"), "^twin", 2);
 }
 
 TEST_F(Binaries, CopiesOfAnInlinedFunctionKeepTheirCallers)
@@ -351,6 +355,31 @@ TEST_F(Binaries, PerfsCacheIsSearchedByBuildId)
     writeFile("ids" + idPath + "/elf", readFile(compile("gcc -Wl,--build-id", layers, "cached/other")));
     EXPECT_THAT(stacks({"--debug", "ids"}), Contains("outer;outer::between"));
     EXPECT_THAT(stream.messages, HasSubstr("Could not find ELF file for /only/in/a/container."));
+}
+
+TEST_F(Binaries, ADebugPathDoesNotHidePerfsCache)
+{
+    const QString binary = compile("gcc -O2 -g" + withBuildId, layers, "secured/layers");
+    file.map("/only/in/a/container", base, buildId);
+    sampleAll(binary, "outer");
+    moveTo(splitOffDebugFile(binary), "symbols/layers.debug");
+    moveTo(binary, "secured/.debug" + idPath + "/elf");
+    home = scratchPath("secured");
+    expectInlining({"--debug", "symbols"});
+}
+
+TEST_F(Binaries, TheCommandsPassOnTheDebugPath)
+{
+    moveTo(splitOffDebugFile(recordLayers("gcc -O2 -g", "passed/layers")), "my symbols/layers.debug");
+    const QStringList command{"env", "-C", scratchPath(""), programPath("hotspot-softirq")};
+    const QStringList options{file.write(), "--debug", "my symbols"};
+
+    mustRun(command + QStringList{"convert", "--output", "passed/out"} + options);
+    EXPECT_THAT(readStream(readFile(scratchPath("passed/out")), Reader::Hotspot16).stacks(), Contains("outer"));
+
+    // hotspot gives this option of its own to the parser as --debug.
+    const QByteArray arguments = mustRun(command + QStringList{"open", "--hotspot", "echo"} + options);
+    EXPECT_THAT(arguments.toStdString(), HasSubstr("--debugPaths my symbols "));
 }
 
 TEST_F(Binaries, WhatIsNoLongerABinaryGetsAMessage)
