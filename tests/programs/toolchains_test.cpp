@@ -208,6 +208,8 @@ TEST(LiveNames, AThousandWorkersNeedFewDescriptors)
     }
     // The machine's other traffic can add some. Below, each worker is looked for.
     EXPECT_GE(count, 2U * workers);
+    const QByteArray edges = mustRun({"perf", "script", "-i", recording, "--hide-call-graph", "-F", "trace:trace"});
+    EXPECT_LE(2 * count, static_cast<uint64_t>(edges.count("NET_RX")));
 
     const QByteArray bytes = mustRun(
         limited + QStringList{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", recording});
