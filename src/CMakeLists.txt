@@ -1,5 +1,5 @@
 add_compile_definitions(_GNU_SOURCE)
-pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB library_sources CONFIGURE_DEPENDS lib/*/*.c)

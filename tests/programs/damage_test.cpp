@@ -1,4 +1,5 @@
 // Damaged files. The sample counts come from walking the records' headers by hand.
+#include "programs/tools.h"
 #include "support/perffile.h"
 #include "support/wire.h"
 
@@ -298,6 +299,30 @@ TEST(Damage, AWrongChecksumIsReported)
     EXPECT_THAT(warningsOf(report(file.write())), HasSubstr("A checksum shows"));
 }
 
+TEST(Damage, APackedFileThatHasChangedIsRefused)
+{
+    SKIP_WITHOUT_TOOLS("gzip", "xz", "zstd");
+    const QStringList command{programPath("hotspot-softirq"), "report"};
+    for (const QString &original : {recordingPath("guest/x61-twin.ftrace"), recordingPath("guest/x61-all.data")}) {
+        const QByteArray expected = run(command + QStringList{"-"}, {{}, readFile(original)}).out;
+        // Where the checksum is, from the end. xz has its index and footer behind it.
+        for (const auto &[packer, place] : {std::pair{"gzip", 8}, {"xz", 28}, {"zstd", 4}}) {
+            SCOPED_TRACE(packer + (' ' + original.toStdString()));
+            const QByteArray whole = mustRun({packer, "-1", "--stdout", original});
+            EXPECT_EQ(run(command + QStringList{"-"}, {{}, whole}).out, expected);
+
+            QByteArray changed = whole;
+            changed[whole.size() - place] = static_cast<char>(~whole[whole.size() - place]);
+            for (const QByteArray &bad : {changed, whole.chopped(place), whole.left(whole.size() / 2)}) {
+                const Outcome piped = run(command + QStringList{"-"}, {{}, bad});
+                EXPECT_EQ(piped.status, 1);
+                EXPECT_THAT(piped.err, HasSubstr("cannot be read or unpacked"));
+                EXPECT_EQ(run(command + QStringList{writeFile("packed", bad)}).status, 1);
+            }
+        }
+    }
+}
+
 TEST(Damage, ARecordingThatShrinksIsNamed)
 {
     const QString path = longRecording().write();
@@ -372,4 +397,5 @@ TEST_P(Survival, OfCorruptions)
 INSTANTIATE_TEST_SUITE_P(Damage, Survival,
                          testing::Values("faults/compressed2.p7", "faults/deferred.p7", "faults/leader.p6",
                                          "faults/pipe-tracepoint.p6", "faults/pipe-z.p6", "guest/x61-lock-open.data",
-                                         "guest/x61-c100-noperiod.data", "guest/x61ic-proc-dwarf.data"));
+                                         "guest/x61-c100-noperiod.data", "guest/x61ic-proc-dwarf.data",
+                                         "guest/x61-twin.ftrace"));
