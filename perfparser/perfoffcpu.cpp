@@ -113,11 +113,16 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
         return {};
 
     std::array<char, PATH_MAX> saved{};
-    if (m_state->kallsyms.isEmpty() && find_saved_kallsyms(QFile::encodeName(path).constData(), saved.data())) {
+    struct failure mismatch {
+    };
+    if (m_state->kallsyms.isEmpty() && is_perf_recording(descriptor) &&
+        find_saved_kallsyms(QFile::encodeName(path).constData(), descriptor, saved.data(), &mismatch)) {
         m_state->kallsyms = saved.data();
         m_state->passOptions.kallsyms = m_state->kallsyms.constData();
         unwind->setKallsymsPath(QFile::decodeName(m_state->kallsyms));
         unwind->setIgnoreKallsymsBuildId(true);
+    } else if (*mismatch.cause) {
+        unwind->sendError(PerfUnwind::InvalidKallsyms, QFile::decodeName(mismatch.cause));
     }
 
     pass_options options = m_state->passOptions;

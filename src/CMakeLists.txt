@@ -1,4 +1,5 @@
 add_compile_definitions(_GNU_SOURCE)
+find_package(Threads REQUIRED)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
@@ -13,7 +14,7 @@ foreach(layer os record output)
     target_include_directories(${layer} PUBLIC . lib)
     target_link_libraries(${layer} PUBLIC offcpu PRIVATE warnings)
 endforeach()
-target_link_libraries(record PUBLIC os)
+target_link_libraries(record PUBLIC os Threads::Threads)
 target_link_libraries(output PUBLIC PkgConfig::JANSSON)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)

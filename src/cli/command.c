@@ -1,5 +1,8 @@
 #include "cli/command.h"
 
+#include "cli/unpack.h"
+#include "os/kallsyms.h"
+
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -33,23 +36,39 @@ void show_progress(void *context, float fraction)
         fprintf(stderr, "\rReading the recording: %.0f%%", 100 * fraction);
 }
 
-struct offcpu_survey *read_recording(const char *path, const struct pass_options *options)
+int open_unpacked(const char *path, bool *is_packed)
 {
     int input = open_recording(path);
     if (input < 0)
-        return NULL;
+        return -1;
     struct failure failure = {""};
-    int descriptor = spool(input, read_chunks, NULL, NULL, &failure);
+    *is_packed = is_packed_recording(input);
+    int descriptor =
+        *is_packed ? copy_input(input, unpack, NULL, NULL, &failure) : spool(input, read_chunks, NULL, NULL, &failure);
     close(input);
+    if (descriptor < 0)
+        print_error(path, failure.cause);
+    return descriptor;
+}
 
+bool find_kernel_symbols(const char *recording, int descriptor, char path[static PATH_MAX])
+{
+    struct failure mismatch = {""};
+    bool is_found = find_saved_kallsyms(recording, descriptor, path, &mismatch);
+    if (*mismatch.cause)
+        print_error(recording, mismatch.cause);
+    return is_found;
+}
+
+struct offcpu_survey *read_recording(const char *name, int descriptor, const struct pass_options *options)
+{
+    struct failure failure = {""};
     struct pass_options shown = *options;
     shown.progress = show_progress;
     shown.progress_context = &(struct progress){0};
-    struct offcpu_survey *survey = descriptor < 0 ? NULL : read_first_pass(descriptor, &shown, &failure);
+    struct offcpu_survey *first_pass = read_first_pass(descriptor, &shown, &failure);
     show_progress(shown.progress_context, 1);
-    if (!survey)
-        print_error(path, failure.cause);
-    if (descriptor >= 0)
-        close(descriptor);
-    return survey;
+    if (!first_pass)
+        print_error(name, failure.cause);
+    return first_pass;
 }

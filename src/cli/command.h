@@ -1,9 +1,10 @@
 /* The subcommands of hotspot-softirq, and what they share. */
-#ifndef CLI_COMMAND_H
-#define CLI_COMMAND_H
+#pragma once
 
 #include "os/input.h"
 #include "passes.h"
+
+#include <limits.h>
 
 #define EXIT_USAGE 2
 
@@ -13,7 +14,8 @@ int open_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 
-/* Takes the file from the operands, if it has not been given with -i. Complains and returns NULL if there are two. */
+/* Takes the file from the operands, if it has not been given with -i. Prints the error and returns NULL if there are
+ * two. */
 const char *choose_recording(const char *input_option, int operand_count, char **operands);
 
 /* For pass_options: shows on a terminal how far a reading has come. The context is a zeroed struct progress. */
@@ -23,7 +25,11 @@ struct progress {
 };
 void show_progress(void *context, float fraction);
 
-/* Runs the first pass over a perf recording. Prints the error and returns NULL on failure. */
-struct offcpu_survey *read_recording(const char *path, const struct pass_options *options);
+/* Returns a descriptor for the passes, which for a packed file is that of a copy. Else prints the error, and is -1. */
+int open_unpacked(const char *path, bool *is_packed);
 
-#endif
+/* Finds FILE.kallsyms, and warns if that belongs to another recording. */
+bool find_kernel_symbols(const char *recording, int descriptor, char path[static PATH_MAX]);
+
+/* Runs the first pass over a perf recording. Prints the error and returns NULL on failure. */
+struct offcpu_survey *read_recording(const char *name, int descriptor, const struct pass_options *options);

@@ -37,6 +37,7 @@ static const char usage[] =
 
 struct request {
     const char *output;
+    const char *kallsyms;
     uint64_t parallel;
     struct arguments parser_options;
     bool wants_help;
@@ -62,6 +63,8 @@ static const char *take_option(struct request *request, int option, const char *
         arguments_add(&request->parser_options, "--%s=%s", name, optarg);
     }
 
+    if (option == 'k')
+        request->kallsyms = optarg;
     if (option == 'v' && (fnmatch("+([0-9]).+([0-9])*", optarg, FNM_EXTMATCH) || strverscmp(optarg, "1.4") < 0))
         return "--hotspot-version takes 1.4 or later. hotspot 1.3 cannot open a converted file.";
     if (option == 'c' || option == 'f')
@@ -76,7 +79,7 @@ static bool take_options(struct request *request, int argc, char **argv)
         {"jobs", required_argument, NULL, 'j'},
         {"hotspot-version", required_argument, NULL, 'v'},
         {"sysroot", required_argument, NULL, 'p'},
-        {"kallsyms", required_argument, NULL, 'p'},
+        {"kallsyms", required_argument, NULL, 'k'},
         {"tracefs", required_argument, NULL, 'p'},
         {"app", required_argument, NULL, 'p'},
         {"extra", required_argument, NULL, 'p'},
@@ -115,7 +118,7 @@ static int convert(const struct request *request, char *const *inputs, size_t co
         errx(EXIT_FAILURE, "Out of memory.");
 
     int status = EXIT_USAGE;
-    if (name_outputs(inputs, count, request->output, &outputs)) {
+    if (name_outputs(inputs, count, request->kallsyms, request->output, &outputs)) {
         for (size_t i = 0; i < count; i++)
             jobs[i] = (struct job){.input = inputs[i], .output = arguments_vector(&outputs)[i]};
         size_t parallel = request->parallel < MAX_PARALLEL ? (size_t)request->parallel : MAX_PARALLEL;

@@ -1,15 +1,12 @@
 #include "cli/convertbatch.h"
 
 #include "os/errors.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
-
-#define STATUS_SIGNALLED 128
 
 struct batch {
     size_t job_count;
@@ -53,16 +50,16 @@ static void finish(struct batch *batch, struct job *job)
 }
 
 /* Returns a signal's number, or 0. */
-static int advance(struct batch *batch, int signals)
+static int advance(struct batch *batch, const struct signals *signals)
 {
-    struct pollfd news[MAX_PARALLEL + 1] = {{signals, POLLIN, 0}};
+    struct pollfd news[MAX_PARALLEL + 1] = {{signals->descriptor, POLLIN, 0}};
     for (size_t i = 0; i < batch->running_count; i++)
         news[i + 1] = (struct pollfd){batch->running[i]->stream, POLLIN, 0};
     poll(news, batch->running_count + 1, -1);
 
-    struct signalfd_siginfo signal;
-    if (news[0].revents && read(signals, &signal, sizeof(signal)) == sizeof(signal))
-        return (int)signal.ssi_signo;
+    const struct stop_request request = news[0].revents ? signals_take(signals) : (struct stop_request){0};
+    if (request.signal && !request.is_ignored)
+        return request.signal;
     for (size_t i = batch->running_count; i-- > 0;) {
         if (news[i + 1].revents && !job_copy(batch->running[i])) {
             finish(batch, batch->running[i]);
@@ -72,29 +69,16 @@ static int advance(struct batch *batch, int signals)
     return 0;
 }
 
-static int catch_signals(void)
-{
-    sigset_t caught;
-    sigemptyset(&caught);
-    sigaddset(&caught, SIGHUP);
-    sigaddset(&caught, SIGINT);
-    sigaddset(&caught, SIGTERM);
-    sigprocmask(SIG_BLOCK, &caught, NULL);
-    /* These are to fail a write, not to end us with drafts on the disk. */
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    return signalfd(-1, &caught, SFD_CLOEXEC);
-}
-
 int run_batch(struct job *jobs, size_t job_count, size_t parallel, const struct arguments *parser_command)
 {
     struct batch batch = {.job_count = job_count, .shown_percent = -1};
-    int signals = catch_signals();
+    struct signals signals;
+    signals_hold(&signals);
     int signal = 0;
     for (struct job *next = jobs; !signal && batch.finished_count < job_count;) {
         if (next == jobs + job_count || batch.running_count == parallel) {
             update_progress(&batch);
-            signal = advance(&batch, signals);
+            signal = advance(&batch, &signals);
         } else if (job_start(next, parser_command)) {
             batch.running[batch.running_count++] = next++;
         } else {
@@ -106,7 +90,7 @@ int run_batch(struct job *jobs, size_t job_count, size_t parallel, const struct 
         batch.running[i]->error = EINTR;
         finish(&batch, batch.running[i]);
     }
-    close(signals);
+    signals_release(&signals);
     if (signal)
         return STATUS_SIGNALLED + signal;
     return batch.failed_count ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,6 +1,5 @@
 /* Runs conversions side by side, and shows how far they are. */
-#ifndef CLI_CONVERTBATCH_H
-#define CLI_CONVERTBATCH_H
+#pragma once
 
 #include "cli/convertjob.h"
 
@@ -8,5 +7,3 @@
 
 /* Returns the exit status. A signal ends the running jobs and leaves nothing of them. */
 int run_batch(struct job *jobs, size_t job_count, size_t parallel, const struct arguments *parser_command);
-
-#endif

@@ -1,6 +1,7 @@
 #include "cli/convertjob.h"
 
-#include "os/errors.h"
+#include "cli/command.h"
+#include "cli/unpack.h"
 #include "os/spawn.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,46 +20,61 @@ static bool set_error(struct job *job, int error)
     return false;
 }
 
-/* In the output's folder, since only a rename within one file system is atomic. */
-static bool open_draft(struct job *job)
+static bool is_packed(const char *path)
 {
-    const char *slash = strrchr(job->output, '/');
-    char *path;
-    if (asprintf(&path, "%.*s.converting-XXXXXX", slash ? (int)(slash + 1 - job->output) : 0, job->output) < 0)
-        return false;
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0) {
-        free(path);
-        return false;
+    /* Opening a pipe would disturb its writer. */
+    struct stat status;
+    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool result = descriptor >= 0 && is_packed_recording(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    return result;
+}
+
+/* The user's options come last, so that a --kallsyms among them wins. */
+static bool add_input(struct job *job, struct arguments *command)
+{
+    if (strcmp(job->input, "-") == 0)
+        return true;
+    if (!is_packed(job->input)) {
+        arguments_add(command, "--input=%s", job->input);
+        return true;
     }
-    job->draft = path;
-    return (job->file = fdopen(descriptor, "w"));
+    char kallsyms[PATH_MAX];
+    if ((job->unpacked = open_unpacked(job->input, &(bool){false})) < 0)
+        return false;
+    arguments_add(command, "--input=/proc/%d/fd/%d", getpid(), job->unpacked);
+    if (find_kernel_symbols(job->input, job->unpacked, kallsyms))
+        arguments_add(command, "--kallsyms=%s", kallsyms);
+    return true;
 }
 
 bool job_start(struct job *job, const struct arguments *parser_command)
 {
     int ends[2];
-    job->stream = -1;
-    if (!open_draft(job) || !(job->messages = fdopen(memfd_create("messages", MFD_CLOEXEC), "r")) ||
-        pipe2(ends, O_CLOEXEC))
+    job->stream = job->unpacked = -1;
+    if (!output_open(&job->draft, job->output, S_IRUSR | S_IWUSR) ||
+        !(job->messages = fdopen(memfd_create("messages", MFD_CLOEXEC), "r")) || pipe2(ends, O_CLOEXEC))
         return set_error(job, errno);
     job->stream = ends[0];
 
+    char *const *words = arguments_vector(parser_command);
     struct arguments command = {0};
-    arguments_add_all(&command, arguments_vector(parser_command));
-    if (strcmp(job->input, "-") != 0)
-        arguments_add(&command, "--input=%s", job->input);
-    job->error = start_program(&job->parser, arguments_vector(&command), ends[1], fileno(job->messages));
+    arguments_add(&command, "%s", *words);
+    if (add_input(job, &command)) {
+        arguments_add_all(&command, words + 1);
+        job->error = start_program(&job->parser, arguments_vector(&command), ends[1], fileno(job->messages));
+    }
     arguments_deinit(&command);
     close(ends[1]);
-    return !job->error;
+    return job->parser && !job->error;
 }
 
 bool job_copy(struct job *job)
 {
     unsigned char bytes[65536];
     ssize_t size = read(job->stream, bytes, sizeof(bytes));
-    if (size < 0 || (size && !fwrite(bytes, (size_t)size, 1, job->file)))
+    if (size < 0 || (size && !fwrite(bytes, (size_t)size, 1, job->draft.file)))
         return set_error(job, errno);
     stream_progress_feed(&job->progress, bytes, (size_t)size);
     return size > 0;
@@ -93,20 +110,17 @@ static bool parser_succeeds(const struct job *job)
 bool job_finish(struct job *job)
 {
     bool is_whole = job->parser && parser_succeeds(job);
-    if (is_whole && (fflush(job->file) || fsync(fileno(job->file)) || rename(job->draft, job->output)))
+    if (is_whole && !output_commit(&job->draft))
         is_whole = set_error(job, errno);
     if (job->error && job->error != EINTR)
         print_error(job->output, strerror(job->error));
 
-    if (job->draft && !is_whole)
-        unlink(job->draft);
-    if (job->file)
-        fclose(job->file);
+    output_discard(&job->draft);
     if (job->messages)
         fclose(job->messages);
     if (job->stream >= 0)
         close(job->stream);
-    free(job->draft);
-    job->draft = NULL;
+    if (job->unpacked >= 0)
+        close(job->unpacked);
     return is_whole;
 }

@@ -1,9 +1,9 @@
 /* Converts one recording. The output gets its name only when it is whole and on disk. */
-#ifndef CLI_CONVERTJOB_H
-#define CLI_CONVERTJOB_H
+#pragma once
 
 #include "cli/stream.h"
 #include "os/arguments.h"
+#include "os/output.h"
 
 #include <sys/types.h>
 
@@ -11,8 +11,8 @@ struct job {
     const char *input;
     const char *output;
 
-    char *draft; /* its path; NULL unless the job is running */
-    FILE *file;
+    struct output draft;
+    int unpacked;   /* the copy of a packed input, or -1 */
     FILE *messages; /* the parser's */
     pid_t parser;
     int stream;
@@ -20,11 +20,9 @@ struct job {
     struct stream_progress progress;
 };
 
-/* Sets `error` and returns false on failure. Either way, job_finish() must follow. */
+/* Returns false on failure. Either way, job_finish() must follow. */
 bool job_start(struct job *job, const struct arguments *parser_command);
 /* Reads once. Returns false when the job is ready to be finished. */
 bool job_copy(struct job *job);
-/* Passes on the parser's messages, and complains about a failure. Returns whether the output was written. */
+/* Passes on the parser's messages, and prints a failure. Returns whether the output was written. */
 bool job_finish(struct job *job);
-
-#endif

@@ -1,6 +1,7 @@
 #include "cli/convertoutputs.h"
 
 #include "os/errors.h"
+#include "os/output.h"
 
 #include <errno.h>
 #include <string.h>
@@ -31,27 +32,23 @@ static void name_after(const char *input, const char *folder, struct arguments *
     arguments_add(outputs, "%s%s%.*s" SUFFIX, folder, slash, (int)(end - start), input + start);
 }
 
-static const char *fault_of(char *const *inputs, size_t count, char *const *outputs, size_t index)
+static const char *fault_of(char *const *inputs, size_t count, const char *kallsyms, char *const *outputs, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
         if (strcmp(outputs[i], outputs[index]) == 0)
             return "Two recordings would get this name. Convert them apart, or without -o.";
     }
     struct stat output;
-    if (lstat(outputs[index], &output))
-        return NULL;
-    if (!S_ISREG(output.st_mode))
+    if (lstat(outputs[index], &output) == 0 && !S_ISREG(output.st_mode))
         return "Only a regular file can be replaced.";
-    for (size_t i = 0; i < count; i++) {
-        struct stat input;
-        if (stat(strcmp(inputs[i], "-") == 0 ? "/dev/stdin" : inputs[i], &input) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return "The output would replace a recording.";
-    }
-    return NULL;
+    const char *fault = output_fault(outputs[index], kallsyms);
+    for (size_t i = 0; !fault && i < count; i++)
+        fault = output_fault_for_recording(outputs[index], inputs[i]);
+    return fault;
 }
 
-bool name_outputs(char *const *inputs, size_t count, const char *wanted, struct arguments *outputs)
+bool name_outputs(char *const *inputs, size_t count, const char *kallsyms, const char *wanted,
+                  struct arguments *outputs)
 {
     if (wanted && (!*wanted || strcmp(wanted, "-") == 0)) {
         print_error("-o", "It takes a file or a folder. hotspot-perfparser writes to standard output.");
@@ -67,7 +64,7 @@ bool name_outputs(char *const *inputs, size_t count, const char *wanted, struct 
         } else {
             name_after(inputs[i], wanted, outputs);
         }
-        const char *fault = fault_of(inputs, count, arguments_vector(outputs), i);
+        const char *fault = fault_of(inputs, count, kallsyms, arguments_vector(outputs), i);
         if (fault) {
             print_error(arguments_vector(outputs)[i], fault);
             return false;

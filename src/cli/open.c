@@ -7,6 +7,7 @@
 #include "output/formats.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,9 +32,9 @@ static const char usage[] =
 struct request {
     const char *hotspot;
     const char *recording;
-    char *sysroot;
-    char *debug_path;
-    char *kallsyms;
+    const char *sysroot;
+    const char *debug_path;
+    const char *kallsyms;
     bool estimates;
     char **hotspot_options;
 };
@@ -73,26 +74,39 @@ static bool check_converted(const struct request *request)
 }
 
 /* hotspot would show only a dialog that names no cause. */
-static bool check_recording(const struct request *request)
+static bool check_recording(const struct request *request, int descriptor)
 {
-    const char *path = request->recording;
-    struct stat status;
-    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
-        print_error(path, "hotspot can open only a regular file.");
-        return false;
-    }
-    if (is_converted_file(path))
+    if (is_converted_file(request->recording))
         return check_converted(request);
-    struct offcpu_survey *survey = read_recording(path, &(struct pass_options){.reads_events_only = true});
-    if (!survey)
+    struct offcpu_survey *first_pass =
+        read_recording(request->recording, descriptor, &(struct pass_options){.reads_events_only = true});
+    if (!first_pass)
         return false;
-    if (!request->estimates && !offcpu_survey_has_interrupt_events(survey))
-        print_messages(stderr, survey);
-    offcpu_survey_free(survey);
+    if (!request->estimates && !offcpu_survey_has_interrupt_events(first_pass))
+        print_messages(stderr, first_pass);
+    offcpu_survey_free(first_pass);
     return true;
 }
 
-static int start_hotspot(const struct request *request)
+/* hotspot takes over our process, and with it the descriptor. */
+static void add_descriptor(struct arguments *arguments, int descriptor)
+{
+    fcntl(descriptor, F_SETFD, 0);
+    arguments_add(arguments, "/proc/%d/fd/%d", getpid(), descriptor);
+}
+
+/* Qt changes the bytes of a name that is not UTF-8. */
+static void add_path(struct arguments *arguments, const char *path)
+{
+    int descriptor = path[printable_prefix(path)] ? open(path, O_PATH) : -1;
+    if (descriptor < 0)
+        arguments_add(arguments, "%s", path);
+    else
+        add_descriptor(arguments, descriptor);
+}
+
+/* `unpacked` is the descriptor of a copy, or -1. Not every hotspot can unpack, and none would find FILE.kallsyms. */
+static int start_hotspot(const struct request *request, int unpacked)
 {
     /* An absolute path cannot be taken for an option. */
     char recording[PATH_MAX];
@@ -100,17 +114,31 @@ static int start_hotspot(const struct request *request)
         print_error(request->recording, strerror(errno));
         return EXIT_FAILURE;
     }
+    char saved[PATH_MAX];
+    const char *kallsyms = request->kallsyms;
+    if (!kallsyms && unpacked >= 0 && find_kernel_symbols(request->recording, unpacked, saved))
+        kallsyms = saved;
 
     struct arguments arguments = {0};
     arguments_add(&arguments, "%s", request->hotspot);
-    if (request->sysroot)
-        arguments_add_all(&arguments, (char *[]){"--sysroot", request->sysroot, NULL});
-    if (request->debug_path)
-        arguments_add_all(&arguments, (char *[]){"--debugPaths", request->debug_path, NULL});
-    if (request->kallsyms)
-        arguments_add_all(&arguments, (char *[]){"--kallsyms", request->kallsyms, NULL});
+    if (request->debug_path) {
+        arguments_add(&arguments, "--debugPaths");
+        arguments_add(&arguments, "%s", request->debug_path);
+    }
+    if (request->sysroot) {
+        arguments_add(&arguments, "--sysroot");
+        add_path(&arguments, request->sysroot);
+    }
+    if (kallsyms) {
+        arguments_add(&arguments, "--kallsyms");
+        add_path(&arguments, kallsyms);
+    }
+
     arguments_add_all(&arguments, request->hotspot_options);
-    arguments_add(&arguments, "%s", recording);
+    if (unpacked >= 0)
+        add_descriptor(&arguments, unpacked);
+    else
+        add_path(&arguments, recording);
 
     char *const *command = arguments_vector(&arguments);
     execvp(*command, command);
@@ -118,6 +146,24 @@ static int start_hotspot(const struct request *request)
                 errno == ENOENT ? "Not found. Install hotspot, or name it with --hotspot." : strerror(errno));
     arguments_deinit(&arguments);
     return EXIT_FAILURE;
+}
+
+static int open_in_hotspot(const struct request *request)
+{
+    const char *path = request->recording;
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        print_error(path, "hotspot can open only a regular file.");
+        return EXIT_FAILURE;
+    }
+    bool is_packed;
+    int descriptor = open_unpacked(path, &is_packed);
+    if (descriptor < 0)
+        return EXIT_FAILURE;
+    bool is_ready = check_recording(request, descriptor) && use_our_parser();
+    int result = is_ready ? start_hotspot(request, is_packed ? descriptor : -1) : EXIT_FAILURE;
+    close(descriptor);
+    return result;
 }
 
 int open_command(int argc, char **argv)
@@ -172,5 +218,5 @@ int open_command(int argc, char **argv)
 
     if (!is_valid || !(request.recording = choose_recording(request.recording, own_count - optind, argv + optind)))
         return EXIT_USAGE;
-    return check_recording(&request) && use_our_parser() ? start_hotspot(&request) : EXIT_FAILURE;
+    return open_in_hotspot(&request);
 }

@@ -2,7 +2,6 @@
 
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
-#include "os/kallsyms.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,7 +16,7 @@ static bool may_be_ftrace(void *ftrace, const char *bytes, size_t size, struct f
 static int spool_either(int input, struct failure *failure)
 {
     struct offcpu_ftrace *ftrace = offcpu_ftrace_new();
-    int descriptor = spool(input, unpack, may_be_ftrace, ftrace, failure);
+    int descriptor = (is_packed_recording(input) ? copy_input : spool)(input, unpack, may_be_ftrace, ftrace, failure);
     offcpu_ftrace_free(ftrace);
     close(input);
     return descriptor;
@@ -58,13 +57,13 @@ bool reading_init(struct reading *reading, const char *path, const struct offcpu
     if (descriptor < 0)
         return false;
 
-    char kallsyms[PATH_MAX];
-    struct pass_options completed = *options;
-    if (!options->kallsyms && find_saved_kallsyms(path, kallsyms))
-        completed.kallsyms = kallsyms;
-
     struct failure failure = {""};
     descriptor = spool_either(descriptor, &failure);
+
+    char kallsyms[PATH_MAX];
+    struct pass_options completed = *options;
+    if (!options->kallsyms && is_perf_recording(descriptor) && find_kernel_symbols(path, descriptor, kallsyms))
+        completed.kallsyms = kallsyms;
     if (reading->ledger && !*failure.cause && read_either(reading, descriptor, &completed, &failure))
         reading->summary = offcpu_ledger_close(reading->ledger);
     if (descriptor >= 0)

@@ -11,7 +11,7 @@ struct reading {
     const struct offcpu_statement *summary;
 };
 
-/* "-" is standard input. Complains and returns false on failure. */
+/* "-" is standard input. Prints the error and returns false on failure. */
 bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
                   const struct pass_options *options);
 void reading_deinit(struct reading *reading);

@@ -1,10 +1,10 @@
 #include "cli/command.h"
 #include "model/error.h"
-#include "record/backend.h"
-#include "record/handover.h"
+#include "record/binarycache.h"
+#include "record/draft.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #define NS_PER_MS 1e6
 /* /proc/stat counts in hundredths of a second, so a share of less would be noise. */
@@ -33,12 +33,12 @@ static const char usage[] =
 /* clang-format on */
 
 /* All softirq rows as one. Its method is that of the largest. */
-static struct offcpu_row sum_softirqs(const struct offcpu_survey *survey)
+static struct offcpu_row sum_softirqs(const struct offcpu_survey *first_pass)
 {
     struct offcpu_row sum = {.method = OFFCPU_DECLINED};
     struct error_sum error = {0};
     const struct offcpu_row *row;
-    for (size_t i = 0; (row = offcpu_survey_row(survey, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
+    for (size_t i = 0; (row = offcpu_survey_row(first_pass, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
         sum.method = i ? sum.method : row->method;
         sum.total_ns += row->total_ns;
         error_add_shared(&error, (double)row->error_ns);
@@ -48,9 +48,9 @@ static struct offcpu_row sum_softirqs(const struct offcpu_survey *survey)
     return sum;
 }
 
-static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns)
+static void print_result(const struct offcpu_survey *first_pass, uint64_t machine_ns)
 {
-    const struct offcpu_row sum = sum_softirqs(survey);
+    const struct offcpu_row sum = sum_softirqs(first_pass);
     if (sum.method == OFFCPU_DECLINED) {
         fputs("No softirq time was found", stderr);
     } else {
@@ -67,27 +67,52 @@ static void print_result(const struct offcpu_survey *survey, uint64_t machine_ns
         fprintf(stderr, "; /proc/stat estimates %.0f ms for the whole machine.\n", (double)machine_ns / NS_PER_MS);
 
     const struct offcpu_message *message;
-    for (size_t i = 0; (message = offcpu_survey_message(survey, i)); i++) {
+    for (size_t i = 0; (message = offcpu_survey_message(first_pass, i)); i++) {
         if (message->severity == OFFCPU_WARNING)
             fprintf(stderr, "%s: %s\n", offcpu_severity_name(message->severity), message->text);
     }
 }
 
-static int record(const struct request *request)
+static int record(struct session *session)
 {
-    struct targets targets;
-    const struct outcome outcome =
-        targets_init(&targets, request) ? record_with_perf(request, &targets) : (struct outcome){.status = EXIT_USAGE};
-    targets_deinit(&targets);
-    if (outcome.has_recording && strcmp(request->output, "-") != 0) {
-        write_extent(request->output, &outcome.start, &outcome.end);
-        hand_over(request->output, outcome.has_kernel_symbols);
-        struct offcpu_survey *survey = read_recording(request->output, &(struct pass_options){0});
-        if (survey)
-            print_result(survey, outcome.machine_softirq_ns);
-        offcpu_survey_free(survey);
+    const char *path = session->request->output;
+    struct draft draft;
+    if (!draft_may_replace(session->request))
+        return EXIT_USAGE;
+
+    struct outcome outcome = {.status = EXIT_FAILURE};
+    int recording = -1;
+    signals_hold(&session->signals);
+    if (draft_open(&draft, path)) {
+        session->output = *draft.file ? draft.file : path;
+        outcome = record_with_perf(session);
+        session->output = path;
+        binaries_stop(&session->binaries);
+        if (!draft_finish(&draft, &outcome, &recording) && !outcome.status)
+            outcome.status = EXIT_FAILURE;
+        cache_binaries(&session->binaries);
+        binaries_deinit(&session->binaries);
+    }
+    signals_release(&session->signals);
+
+    if (recording >= 0) {
+        struct offcpu_survey *first_pass = read_recording(path, recording, &(struct pass_options){0});
+        if (first_pass)
+            print_result(first_pass, outcome.machine_softirq_ns);
+        offcpu_survey_free(first_pass);
+        close(recording);
     }
     return outcome.status;
+}
+
+static int run(const struct request *request)
+{
+    struct session session = {.request = request, .output = request->output};
+    int status = EXIT_USAGE;
+    if (targets_init(&session.targets, request))
+        status = request->dry_run ? record_with_perf(&session).status : record(&session);
+    targets_deinit(&session.targets);
+    return status;
 }
 
 int record_command(int argc, char **argv)
@@ -97,7 +122,7 @@ int record_command(int argc, char **argv)
     if (status == EXIT_SUCCESS && request.wants_help)
         fputs(usage, stdout);
     else if (status == EXIT_SUCCESS)
-        status = record(&request);
+        status = run(&request);
     request_deinit(&request);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
+#include "os/output.h"
+#include "os/signals.h"
 #include "output/formats.h"
 
 #include <errno.h>
@@ -19,14 +21,6 @@ static const struct {
     [FORMAT_FOLDED] = {print_folded, NULL, false},
     [FORMAT_LKP] = {print_lkp, NULL, false},
 };
-
-static bool is_same_file(const char *first_path, const char *second_path)
-{
-    struct stat first;
-    struct stat second;
-    return stat(first_path, &first) == 0 && stat(second_path, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 static size_t keep_top(struct offcpu_difference *differences, size_t count, size_t top)
 {
@@ -52,25 +46,49 @@ static bool print_comparison(struct page *page, const struct report_options *opt
     return printed;
 }
 
+static bool print_report(FILE *out, const struct report_options *options, const struct reading *readings)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    struct page page = {
+        .out = out,
+        .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour),
+        .shows_histograms = options->shows_histograms,
+        .max_threads = options->max_threads,
+    };
+    return options->recordings[1] ? print_comparison(&page, options, readings)
+                                  : formats[options->format].print(&page, readings->summary);
+}
+
 static int write_report(const struct report_options *options, const struct reading *readings)
 {
-    FILE *out = strcmp(options->output, "-") == 0 ? stdout : fopen(options->output, "we");
-    if (out) {
-        const char *no_colour = getenv("NO_COLOR");
-        struct page page = {
-            .out = out,
-            .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour),
-            .shows_histograms = options->shows_histograms,
-            .max_threads = options->max_threads,
-        };
-        bool printed = options->recordings[1] ? print_comparison(&page, options, readings)
-                                              : formats[options->format].print(&page, readings->summary);
-        printed = printed && !ferror(out);
-        if (fclose(out) == 0 && printed)
-            return EXIT_SUCCESS;
-    }
-    print_error(out == stdout ? "standard output" : options->output, strerror(errno));
-    return EXIT_FAILURE;
+    bool is_stdout = strcmp(options->output, "-") == 0;
+    /* A stream may block, and so must stay open to Ctrl-C. */
+    bool has_draft = !is_stdout && !output_is_stream(options->output);
+    struct signals signals;
+    if (has_draft)
+        signals_hold(&signals);
+
+    struct output output = {.file = is_stdout ? stdout : NULL};
+    bool is_written = (is_stdout || output_open(&output, options->output, DEFFILEMODE)) &&
+                      print_report(output.file, options, readings) && output_commit(&output);
+    if (!is_written)
+        print_error(is_stdout ? "standard output" : options->output, strerror(errno));
+    output_discard(&output);
+    if (has_draft)
+        signals_release(&signals);
+    return is_written ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool check_output(const struct report_options *options)
+{
+    /* As after `report >>perf.data`. */
+    const char *path = strcmp(options->output, "-") == 0 ? "/dev/stdout" : options->output;
+    const char *fault = output_fault(path, options->pass.kallsyms);
+    for (size_t i = 0; !fault && i < 2 && options->recordings[i]; i++)
+        fault = output_fault_for_recording(path, options->recordings[i]);
+    if (fault)
+        print_error(path, fault);
+    return !fault;
 }
 
 static bool check_for_lkp(const char *path, const struct offcpu_statement *summary)
@@ -87,13 +105,8 @@ static bool check_for_lkp(const char *path, const struct offcpu_statement *summa
 static int report(const struct report_options *options, struct reading *readings)
 {
     size_t count = options->recordings[1] ? 2 : 1;
-    for (size_t i = 0; i < count; i++) {
-        const char *path = options->recordings[i];
-        if (is_same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options->output)) {
-            print_error(options->output, "The report would overwrite the recording.");
-            return EXIT_USAGE;
-        }
-    }
+    if (!check_output(options))
+        return EXIT_USAGE;
     if (options->pass.kallsyms && access(options->pass.kallsyms, R_OK) != 0) {
         print_error(options->pass.kallsyms, strerror(errno));
         return EXIT_FAILURE;

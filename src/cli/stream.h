@@ -1,6 +1,5 @@
 /* The little that the commands know of the stream that hotspot reads. */
-#ifndef CLI_STREAM_H
-#define CLI_STREAM_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,5 +16,3 @@ struct stream_progress {
 };
 
 void stream_progress_feed(struct stream_progress *progress, const unsigned char *bytes, size_t size);
-
-#endif

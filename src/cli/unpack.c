@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -69,4 +70,25 @@ bool unpack(int descriptor, chunk_consumer *consume, void *context, struct failu
     bool has_read = unpack_input(&input, consume, context, failure);
     gzclose(input.file);
     return has_read;
+}
+
+static bool look_at_start(void *is_recording, const char *bytes, size_t size, struct failure *failure)
+{
+    (void)failure;
+    *(bool *)is_recording = starts_as_perf_recording(bytes, size);
+    return false;
+}
+
+bool is_packed_recording(int descriptor)
+{
+    struct stat status;
+    /* The files of tracefs have size 0, and reading can empty them. */
+    if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || !status.st_size || is_perf_recording(descriptor))
+        return false;
+    bool is_recording = false;
+    off_t position = lseek(descriptor, 0, SEEK_CUR);
+    lseek(descriptor, 0, SEEK_SET);
+    unpack(descriptor, look_at_start, &is_recording, &(struct failure){""});
+    lseek(descriptor, is_recording ? 0 : position, SEEK_SET);
+    return is_recording;
 }

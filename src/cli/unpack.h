@@ -4,3 +4,6 @@
 #include "os/input.h"
 
 chunk_reader unpack;
+
+/* Whether it is a regular file that unpacks to a perf recording. It is then at its start, else where it was. */
+bool is_packed_recording(int descriptor);

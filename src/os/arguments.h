@@ -1,6 +1,5 @@
 /* A command line that is being built. A zeroed one is empty. Running out of memory ends the program. */
-#ifndef OS_ARGUMENTS_H
-#define OS_ARGUMENTS_H
+#pragma once
 
 #include "base/array.h"
 
@@ -19,5 +18,3 @@ char *const *arguments_vector(const struct arguments *arguments);
 
 /* One line that a POSIX shell reads back as the same words. */
 void arguments_print(const struct arguments *arguments, FILE *out);
-
-#endif

@@ -1,11 +1,18 @@
 /* Error lines for the user. */
-#ifndef OS_ERRORS_H
-#define OS_ERRORS_H
+#pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
-/* Prints "hotspot-softirq: SUBJECT: CAUSE" as one line, whatever the subject holds. */
+/* The number of leading bytes that are UTF-8 and no control characters. */
+size_t printable_prefix(const char *text);
+/* To standard error. Spells any other byte \xNN, so that a terminal does not act on it. */
+void print_escaped(const char *text);
+
+/* Prints "hotspot-softirq: SUBJECT: CAUSE" as one line, whatever the two hold. */
 void print_error(const char *subject, const char *cause);
+/* The same with a format. Returns false. */
+__attribute__((format(printf, 2, 3))) bool print_failure(const char *subject, const char *format, ...);
 
 /* Carries a cause to the caller that knows the subject. It is empty until something fails. */
 struct failure {
@@ -14,5 +21,3 @@ struct failure {
 
 /* Sets the cause and returns false. */
 __attribute__((format(printf, 2, 3))) bool fail(struct failure *failure, const char *format, ...);
-
-#endif

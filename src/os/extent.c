@@ -3,7 +3,6 @@
 #include "os/perffile.h"
 
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,17 +12,6 @@
 #define NS_PER_S 1000000000
 #define WORD sizeof(uint64_t)
 
-/* perf record --threads writes a folder, with the header in "data". */
-static int open_header(const char *path, int mode)
-{
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return open(path, mode | O_NONBLOCK | O_CLOEXEC);
-    int descriptor = openat(folder, "data", mode | O_NONBLOCK | O_CLOEXEC);
-    close(folder);
-    return descriptor;
-}
-
 static bool find_extent(struct perf_file *file, int descriptor, struct perf_section *section)
 {
     return perf_file_init(file, descriptor) && perf_file_feature(file, FEATURE_SAMPLE_TIME, section) &&
@@ -32,7 +20,7 @@ static bool find_extent(struct perf_file *file, int descriptor, struct perf_sect
 
 bool read_extent(const char *path, uint64_t *start_ns, uint64_t *end_ns)
 {
-    int descriptor = open_header(path, O_RDONLY);
+    int descriptor = perf_file_open(path, O_RDONLY);
     if (descriptor < 0)
         return false;
     struct perf_file file;
@@ -85,16 +73,15 @@ struct moment moment_now(void)
 /* All events of a recording share their clock. */
 static bool read_clock(const struct perf_file *file, clockid_t *clock)
 {
-    struct perf_event_attr event = {0};
-    bool has_read = !file->is_swapped && pread(file->descriptor, &event, PERF_ATTR_SIZE_VER3,
-                                               (off_t)file->attributes.offset) == PERF_ATTR_SIZE_VER3;
+    struct perf_event_attr event;
+    bool has_read = perf_file_event(file, 0, &event);
     *clock = event.clockid;
     return has_read && event.use_clockid && *clock >= 0 && *clock <= CLOCK_TAI;
 }
 
 bool write_extent(const char *path, const struct moment *start, const struct moment *end)
 {
-    int descriptor = open_header(path, O_RDWR);
+    int descriptor = perf_file_open(path, O_RDWR);
     if (descriptor < 0)
         return false;
     struct perf_file file;

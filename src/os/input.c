@@ -27,10 +27,15 @@ int open_recording(const char *path)
     return descriptor;
 }
 
+bool starts_as_perf_recording(const char *bytes, size_t size)
+{
+    return size >= MAGIC_SIZE && (!memcmp(bytes, "PERFILE2", MAGIC_SIZE) || !memcmp(bytes, "2ELIFREP", MAGIC_SIZE));
+}
+
 bool is_perf_recording(int descriptor)
 {
-    char magic[MAGIC_SIZE + 1] = "";
-    return pread(descriptor, magic, MAGIC_SIZE, 0) > 0 && (!strcmp(magic, "PERFILE2") || !strcmp(magic, "2ELIFREP"));
+    char magic[MAGIC_SIZE];
+    return pread(descriptor, magic, MAGIC_SIZE, 0) == MAGIC_SIZE && starts_as_perf_recording(magic, MAGIC_SIZE);
 }
 
 bool read_chunks(int descriptor, chunk_consumer *consume, void *context, struct failure *failure)
@@ -85,7 +90,11 @@ int spool(int input, chunk_reader *reader, chunk_consumer *accepts, void *contex
             fail(failure, "%s", strerror(errno));
         return descriptor;
     }
+    return copy_input(input, reader, accepts, context, failure);
+}
 
+int copy_input(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure)
+{
     const char *folder = getenv("TMPDIR");
     struct copy copy = {.folder = folder && *folder ? folder : "/tmp", .accepts = accepts, .context = context};
     char path[PATH_MAX];

@@ -1,6 +1,5 @@
 /* Opens recordings so that they can be read twice. */
-#ifndef OS_INPUT_H
-#define OS_INPUT_H
+#pragma once
 
 #include "os/errors.h"
 
@@ -10,6 +9,7 @@
 
 /* "-" is standard input. Prints the error and returns -1 on failure. */
 int open_recording(const char *path);
+bool starts_as_perf_recording(const char *bytes, size_t size);
 bool is_perf_recording(int descriptor);
 
 /* Gets a chunk of size 0 at the end. Returns false to stop, with or without a failure. */
@@ -24,5 +24,5 @@ chunk_reader read_chunks;
  * `accepts`, which may be NULL, returns true.
  */
 int spool(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure);
-
-#endif
+/* The same, but always makes the copy. */
+int copy_input(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure);

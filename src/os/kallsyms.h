@@ -1,13 +1,17 @@
 /* The copy of /proc/kallsyms that `hotspot-softirq record` leaves beside a recording. */
-#ifndef OS_KALLSYMS_H
-#define OS_KALLSYMS_H
+#pragma once
+
+#include "os/errors.h"
 
 #include <limits.h>
-#include <stdbool.h>
 
 #define SAVED_KALLSYMS_ENDING ".kallsyms"
 
-/* A copy that is older than the recording belongs to an earlier one, and is not found. */
-bool find_saved_kallsyms(const char *recording, char path[PATH_MAX]);
+/* Goes by the name alone. */
+bool locate_saved_kallsyms(const char *recording, char path[PATH_MAX]);
 
-#endif
+/*
+ * `descriptor` is the recording as spool() gives it. A copy is found only if it has the kernel where the recording
+ * has it. If there is one that does not, `mismatch` says so.
+ */
+bool find_saved_kallsyms(const char *recording, int descriptor, char path[PATH_MAX], struct failure *mismatch);

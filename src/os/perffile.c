@@ -2,6 +2,7 @@
 
 #include <byteswap.h>
 #include <endian.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,9 +10,20 @@
 #define WORD sizeof(uint64_t)
 #define PIPE_HEADER_SIZE 16
 #define FILE_HEADER_SIZE 104
+#define ATTRIBUTE_SIZE_AT 16
 #define ATTRIBUTES_AT 24
 #define DATA_AT 40
 #define FEATURES_AT 72
+
+int perf_file_open(const char *path, int mode)
+{
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return open(path, mode | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = openat(folder, "data", mode | O_NONBLOCK | O_CLOEXEC);
+    close(folder);
+    return descriptor;
+}
 
 bool perf_file_number(const struct perf_file *file, uint64_t offset, size_t size, uint64_t *number)
 {
@@ -45,8 +57,18 @@ bool perf_file_init(struct perf_file *file, int descriptor)
     file->is_pipe = header_size == PIPE_HEADER_SIZE;
     file->data.offset = header_size;
     return file->is_pipe ||
-           (header_size >= FILE_HEADER_SIZE && read_section(file, ATTRIBUTES_AT, &file->attributes) &&
-            read_section(file, DATA_AT, &file->data) && perf_file_number(file, FEATURES_AT, WORD, &file->features));
+           (header_size >= FILE_HEADER_SIZE && perf_file_number(file, ATTRIBUTE_SIZE_AT, WORD, &file->attribute_size) &&
+            read_section(file, ATTRIBUTES_AT, &file->attributes) && read_section(file, DATA_AT, &file->data) &&
+            perf_file_number(file, FEATURES_AT, WORD, &file->features));
+}
+
+bool perf_file_event(const struct perf_file *file, size_t index, struct perf_event_attr *event)
+{
+    *event = (struct perf_event_attr){0};
+    return !file->is_swapped && file->attribute_size >= PERF_ATTR_SIZE_VER3 &&
+           index < file->attributes.size / file->attribute_size &&
+           pread(file->descriptor, event, PERF_ATTR_SIZE_VER3,
+                 (off_t)(file->attributes.offset + index * file->attribute_size)) == PERF_ATTR_SIZE_VER3;
 }
 
 bool perf_file_feature(const struct perf_file *file, unsigned feature, struct perf_section *section)

@@ -1,6 +1,7 @@
 /* The outline of a perf.data file, for the few fields that are needed without the parser. */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,14 +17,21 @@ struct perf_file {
     bool is_pipe;             /* such a file has only `data` */
     struct perf_section data; /* the size is 0 until perf has finished */
     struct perf_section attributes;
+    uint64_t attribute_size;
     uint64_t features; /* the first 64 */
 };
+
+/* As open(). Of the folder that perf record --threads writes, it opens the file with the header. */
+int perf_file_open(const char *path, int mode);
 
 /* Returns false if it is no recording. The descriptor stays the caller's, and its position is never changed. */
 bool perf_file_init(struct perf_file *file, int descriptor);
 
 /* Reads a number of 1 to 8 bytes in the file's byte order. */
 bool perf_file_number(const struct perf_file *file, uint64_t offset, size_t size, uint64_t *number);
+
+/* Returns false behind the last event, and for a file of the other byte order. Newer fields stay 0. */
+bool perf_file_event(const struct perf_file *file, size_t index, struct perf_event_attr *event);
 
 /* Returns false unless the feature lies whole behind the records. */
 bool perf_file_feature(const struct perf_file *file, unsigned feature, struct perf_section *section);

@@ -1,25 +1,31 @@
 /* What a way of recording has to provide. */
-#ifndef RECORD_BACKEND_H
-#define RECORD_BACKEND_H
+#pragma once
 
 #include "os/extent.h"
+#include "os/signals.h"
+#include "record/binaries.h"
 #include "record/targets.h"
 
 #include <stdint.h>
 
+struct session {
+    const struct request *request;
+    struct targets targets;   /* the back end adds a command that it starts */
+    const char *output;       /* a draft; or the request's own, for a stream or a dry run */
+    struct signals signals;   /* held, except in a dry run */
+    struct binaries binaries; /* the back end starts the watch when the targets run */
+};
+
 struct outcome {
-    int status; /* for `record` to exit with */
-    bool has_recording;
+    int status;     /* for `record` to exit with */
+    bool has_begun; /* or else the output is worth nothing */
     bool has_kernel_symbols;
     uint64_t machine_softirq_ns;
     struct moment start; /* of the time for which all events were on */
     struct moment end;
 };
 
-/* Records the targets into the request's output, and prints its own errors. It adds a command that it starts to them.
- */
-typedef struct outcome backend(const struct request *request, struct targets *targets);
+/* Records the targets into the output, and prints its own errors. */
+typedef struct outcome backend(struct session *session);
 
 backend record_with_perf;
-
-#endif

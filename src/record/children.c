@@ -7,12 +7,12 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
-#define STATUS_SIGNALLED 128
 
 bool child_reap(struct child *child)
 {
@@ -22,12 +22,13 @@ bool child_reap(struct child *child)
     return !child->pid;
 }
 
-static _Noreturn void become(char *const *command, const sigset_t *mask)
+/* Tells `gate`, unless that is -1, if it fails. */
+static _Noreturn void become(char *const *command, int gate)
 {
-    sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(*command, command);
     int error = errno;
     print_error(*command, strerror(error));
+    send(gate, "", 1, MSG_NOSIGNAL);
     _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
@@ -37,10 +38,10 @@ static bool adopt(struct child *child, pid_t pid)
     return pid > 0;
 }
 
-bool workload_start(struct workload *workload, char *const *command, const sigset_t *mask, bool keeps_stdout)
+bool workload_start(struct workload *workload, char *const *command, const struct signals *signals, bool keeps_stdout)
 {
     int gate[2];
-    if (pipe2(gate, O_CLOEXEC))
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
         return false;
     pid_t pid = fork();
     if (pid == 0) {
@@ -48,7 +49,8 @@ bool workload_start(struct workload *workload, char *const *command, const sigse
         close(gate[1]);
         if (read(gate[0], &signal, 1) != 1 || (!keeps_stdout && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
             _exit(STATUS_CANNOT_RUN);
-        become(command, mask);
+        signals_restore(signals);
+        become(command, gate[0]);
     }
     close(gate[0]);
     workload->gate = gate[1];
@@ -60,12 +62,21 @@ void workload_release(struct workload *workload, bool runs)
     if (workload->gate < 0)
         return;
     if (runs)
-        dprintf(workload->gate, "\n");
-    close(workload->gate);
-    workload->gate = -1;
+        send(workload->gate, "", 1, MSG_NOSIGNAL);
+    shutdown(workload->gate, SHUT_WR);
 }
 
-bool perf_start(struct perf *perf, struct arguments *arguments, const sigset_t *mask)
+bool workload_close(struct workload *workload)
+{
+    if (workload->gate < 0)
+        return true;
+    bool has_failed = recv(workload->gate, &(char){0}, 1, MSG_DONTWAIT) == 1;
+    close(workload->gate);
+    workload->gate = -1;
+    return !has_failed;
+}
+
+bool perf_start(struct perf *perf, struct arguments *arguments, const struct signals *signals)
 {
     int messages[2];
     if (pipe2(perf->control, O_CLOEXEC | O_NONBLOCK) || pipe2(perf->acknowledgements, O_CLOEXEC) ||
@@ -82,7 +93,8 @@ bool perf_start(struct perf *perf, struct arguments *arguments, const sigset_t *
         fcntl(perf->control[0], F_SETFD, 0);
         fcntl(perf->acknowledgements[1], F_SETFD, 0);
         dup2(messages[1], STDERR_FILENO);
-        become(arguments_vector(arguments), mask);
+        sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
+        become(arguments_vector(arguments), -1);
     }
     close(messages[1]);
     perf->messages = messages[0];
@@ -116,14 +128,21 @@ size_t perf_read_acknowledgements(const struct perf *perf)
 
 static void relay_line(struct perf *perf)
 {
-    static const char *const chatter[] = {"Event * enabled\n", "Event * disabled\n", "\\[ perf record: *"};
+    static const char *const chatter[] = {"Event * @(en|dis)abled\n", "\\[ perf record: @(Woken|Captured|Dump|dump) *"};
     perf->line[perf->line_length] = '\0';
     perf->line_length = 0;
     for (size_t i = 0; i < sizeof(chatter) / sizeof(*chatter); i++) {
-        if (fnmatch(chatter[i], perf->line, 0) == 0)
+        if (fnmatch(chatter[i], perf->line, FNM_EXTMATCH) == 0)
             return;
     }
-    fputs(perf->line, stderr);
+    /* It may name a recorded file. */
+    char *end = strchr(perf->line, '\n');
+    if (end)
+        *end = '\0';
+    for (char *tab = perf->line; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    print_escaped(perf->line);
+    fputs(end ? "\n" : "", stderr);
 }
 
 void perf_relay_messages(struct perf *perf)

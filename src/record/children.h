@@ -1,10 +1,9 @@
 /* The two processes that `record` runs: the user's command, and perf. */
-#ifndef RECORD_CHILDREN_H
-#define RECORD_CHILDREN_H
+#pragma once
 
 #include "os/arguments.h"
+#include "os/signals.h"
 
-#include <signal.h>
 #include <stdbool.h>
 
 struct child {
@@ -21,10 +20,12 @@ struct workload {
     int gate;
 };
 
-/* `mask` is the signal mask for the child. Both start functions return false and set errno on failure. */
-bool workload_start(struct workload *workload, char *const *command, const sigset_t *mask, bool keeps_stdout);
+/* Both start functions return false and set errno on failure. */
+bool workload_start(struct workload *workload, char *const *command, const struct signals *signals, bool keeps_stdout);
 /* Unless it is to run, it ends. */
 void workload_release(struct workload *workload, bool runs);
+/* Once it has ended: returns false if its program could not be started. */
+bool workload_close(struct workload *workload);
 
 struct perf {
     struct child child;
@@ -35,7 +36,7 @@ struct perf {
     size_t line_length;
 };
 
-bool perf_start(struct perf *perf, struct arguments *arguments, const sigset_t *mask);
+bool perf_start(struct perf *perf, struct arguments *arguments, const struct signals *signals);
 void perf_close(struct perf *perf);
 
 /* perf acknowledges each command. `event` may be "". */
@@ -43,5 +44,3 @@ void perf_send(const struct perf *perf, const char *verb, const char *event);
 /* Both read once, and may block. */
 size_t perf_read_acknowledgements(const struct perf *perf);
 void perf_relay_messages(struct perf *perf);
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts how often a tracepoint fires on the targets, whatever perf records of it. */
-#ifndef RECORD_COUNTER_H
-#define RECORD_COUNTER_H
+#pragma once
 
 #include "record/targets.h"
 
@@ -10,10 +9,8 @@ struct counter {
     struct array descriptors;
 };
 
-/* Complains and returns false on failure. */
+/* Prints the error and returns false on failure. */
 bool counter_open(struct counter *counter, unsigned long tracepoint, const struct targets *targets);
 void counter_close(struct counter *counter);
 
 uint64_t counter_read(const struct counter *counter);
-
-#endif

@@ -2,16 +2,17 @@
 #include "record/backend.h"
 
 #include "os/errors.h"
+#include "os/perffile.h"
 #include "record/children.h"
 #include "record/counter.h"
 #include "record/perfcommand.h"
+#include "record/resources.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,22 +22,25 @@
 #define RELAXED_INTERVAL_NS 50000000
 /* With many threads, the counters are read less often, so that this takes a fiftieth of the time at most. */
 #define PAUSE_PER_READING 50
+/*
+ * With -z, perf loses the end of the last records that it takes from a ring, if they compress to over 64 kB. Each
+ * command makes it empty the rings, and so keeps that portion small.
+ */
+#define DRAIN_INTERVAL_NS 50000000
 
 struct run {
+    struct session *session;
     struct perf_command *command;
     struct counter counters[MAX_LIMITERS];
     struct workload workload;
     struct perf perf;
-    int signals;
 
     size_t awaited_acknowledgements;
-    bool has_begun;
     bool is_stopping;
     uint64_t next_reading;
+    uint64_t next_drain;
     uint64_t softirq_ns_at_start;
-    uint64_t machine_softirq_ns;
-    struct moment start;
-    struct moment end;
+    struct outcome outcome;
 };
 
 static uint64_t now_ns(void)
@@ -59,22 +63,52 @@ static void disable_cheap_events(struct run *run)
     }
 }
 
-static void begin(struct run *run)
-{
-    run->has_begun = true;
-    run->start = moment_now();
-    run->softirq_ns_at_start = machine_softirq_ns();
-    workload_release(&run->workload, !run->is_stopping);
-}
-
 static void stop(struct run *run)
 {
     if (run->is_stopping)
         return;
     run->is_stopping = true;
-    run->end = moment_now();
-    run->machine_softirq_ns = run->has_begun ? machine_softirq_ns() - run->softirq_ns_at_start : 0;
+    run->outcome.end = moment_now();
+    run->outcome.machine_softirq_ns = machine_softirq_ns() - run->softirq_ns_at_start;
     perf_send(&run->perf, "stop", "");
+    workload_release(&run->workload, false);
+}
+
+/* Newer versions of perf go on without an event that they cannot open. A stream cannot be checked. */
+static bool has_all_events(const struct run *run)
+{
+    if (run->session->output == run->session->request->output)
+        return true;
+    int descriptor = perf_file_open(run->session->output, O_RDONLY);
+    struct perf_file file;
+    bool has_header = descriptor >= 0 && perf_file_init(&file, descriptor) && !file.is_pipe;
+    size_t count = 0;
+    struct perf_event_attr event;
+    for (size_t i = 0; has_header && perf_file_event(&file, i, &event); i++)
+        count += event.type != PERF_TYPE_SOFTWARE || event.config != PERF_COUNT_SW_DUMMY;
+    if (descriptor >= 0)
+        close(descriptor);
+    size_t wanted = perf_command_event_count(run->command);
+    return !has_header || count >= wanted ||
+           print_failure(run->session->request->perf,
+                         "It opened only %zu of %zu events, which would give wrong figures. Is the limit on open "
+                         "files (ulimit -n) too low?",
+                         count, wanted);
+}
+
+static void begin(struct run *run)
+{
+    struct session *session = run->session;
+    run->outcome.start = moment_now();
+    if (!has_spare_descriptors(run->perf.child.pid) || !has_all_events(run)) {
+        stop(run);
+        return;
+    }
+    run->outcome.has_begun = true;
+    run->softirq_ns_at_start = machine_softirq_ns();
+    workload_release(&run->workload, true);
+    if (!session->request->omits_binaries)
+        binaries_watch(&session->binaries, &session->targets);
 }
 
 static void start_limiters(struct run *run)
@@ -119,37 +153,58 @@ static void update_limiters(struct run *run)
     run->next_reading = start + (pause > interval ? pause : interval);
 }
 
+static void drain(struct run *run)
+{
+    perf_send(&run->perf, "ping", "");
+    run->next_drain = now_ns() + DRAIN_INTERVAL_NS;
+}
+
+static void print_end_of_perf(const struct run *run)
+{
+    const char *perf = run->session->request->perf;
+    const char *effect = run->outcome.has_begun ? "The recording ends here." : "Nothing was recorded.";
+    int status = run->perf.child.status;
+    if (status > STATUS_SIGNALLED && status < STATUS_SIGNALLED + NSIG)
+        print_failure(perf, "It was ended by a signal (%s). %s", strsignal(status - STATUS_SIGNALLED), effect);
+    else if (status || (!run->is_stopping && !run->outcome.has_begun))
+        print_failure(perf, "It ended with status %d. %s", status, effect);
+}
+
 static void take_signal(struct run *run)
 {
-    struct signalfd_siginfo signal;
-    if (read(run->signals, &signal, sizeof(signal)) != sizeof(signal))
-        return;
-    bool had_workload = run->workload.child.pid;
-    child_reap(&run->perf.child);
-    bool workload_ended = had_workload && child_reap(&run->workload.child);
-    bool is_request = signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGPIPE;
+    const struct stop_request request = signals_take(&run->session->signals);
+    /* A shell makes a background job ignore SIGINT only to shield it from Ctrl-C. A script still stops us with it. */
+    bool is_request =
+        request.signal && (!request.is_ignored || (request.signal == SIGINT && !request.is_from_terminal));
+    bool perf_ended = run->perf.child.pid && child_reap(&run->perf.child);
+    bool workload_ended = run->workload.child.pid && child_reap(&run->workload.child);
+    /* Its own last words come first. */
+    while (perf_ended && poll(&(struct pollfd){run->perf.messages, POLLIN, 0}, 1, 0) > 0)
+        perf_relay_messages(&run->perf);
+    if (perf_ended)
+        print_end_of_perf(run);
 
     /* The terminal has signalled the command too. */
-    if (is_request && signal.ssi_code != SI_KERNEL && run->workload.child.pid)
-        kill(run->workload.child.pid, (int)signal.ssi_signo);
-    if (is_request || workload_ended || !run->perf.child.pid)
+    if (is_request && !request.is_from_terminal && run->workload.child.pid)
+        kill(run->workload.child.pid, request.signal);
+    if (is_request || workload_ended || perf_ended)
         stop(run);
-    if (!run->perf.child.pid)
-        workload_release(&run->workload, false);
 }
 
 static void wait_for_news(struct run *run)
 {
-    struct pollfd news[] = {
-        {run->signals, POLLIN, 0}, {run->perf.acknowledgements[0], POLLIN, 0}, {run->perf.messages, POLLIN, 0}};
+    struct pollfd news[] = {{run->session->signals.descriptor, POLLIN, 0},
+                            {run->perf.acknowledgements[0], POLLIN, 0},
+                            {run->perf.messages, POLLIN, 0}};
     uint64_t now = now_ns();
-    int timeout_ms = run->next_reading > now ? (int)((run->next_reading - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
+    uint64_t next = run->outcome.has_begun && run->next_drain < run->next_reading ? run->next_drain : run->next_reading;
+    int timeout_ms = next > now ? (int)((next - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
     poll(news, sizeof(news) / sizeof(*news), run->is_stopping ? -1 : timeout_ms);
 
     if (news[1].revents) {
         size_t count = perf_read_acknowledgements(&run->perf);
         run->awaited_acknowledgements -= count < run->awaited_acknowledgements ? count : run->awaited_acknowledgements;
-        if (!run->has_begun && !run->awaited_acknowledgements)
+        if (!run->outcome.has_begun && !run->is_stopping && !run->awaited_acknowledgements)
             begin(run);
     }
     if (news[2].revents)
@@ -158,66 +213,56 @@ static void wait_for_news(struct run *run)
         take_signal(run);
     if (!run->is_stopping && now_ns() >= run->next_reading)
         update_limiters(run);
+    if (!run->is_stopping && run->outcome.has_begun && now_ns() >= run->next_drain)
+        drain(run);
 }
 
-/* Each thread needs descriptors: one for each of our meters, and perf's for each event and CPU. */
-static void raise_descriptor_limit(void)
+/* perf may add an event of its own. */
+static size_t descriptors_needed(const struct run *run)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    const struct targets *targets = &run->session->targets;
+    size_t places = targets->cpus.count + targets->tids.count * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return (perf_command_event_count(run->command) + 1) * places;
 }
 
-static bool print_errno(const char *subject)
+static bool start(struct run *run, const struct system *system)
 {
-    print_error(subject, strerror(errno));
-    return false;
-}
-
-static bool start(struct run *run, const struct request *request, struct targets *targets, const sigset_t *mask)
-{
+    struct session *session = run->session;
+    const struct request *request = session->request;
     struct arguments *arguments = &run->command->arguments;
-    if (run->signals < 0)
-        return print_errno("signalfd");
-    if (request->command && !workload_start(&run->workload, request->command, mask, strcmp(request->output, "-") != 0))
-        return print_errno(*request->command);
+    if (request->command &&
+        !workload_start(&run->workload, request->command, &session->signals, strcmp(request->output, "-") != 0))
+        return print_failure(*request->command, "%s", strerror(errno));
     if (!request_has_target(request)) {
-        targets_add_process(targets, run->workload.child.pid);
+        targets_add_process(&session->targets, run->workload.child.pid);
         /* Until its exec, the command is a copy of us. */
-        arguments_add(arguments, "--synth=no");
+        if (system->has_synth_option)
+            arguments_add(arguments, "--synth=no");
     }
-    targets_add_options(targets, request, arguments);
+    targets_add_options(&session->targets, request, arguments);
 
-    raise_descriptor_limit();
+    if (!reserve_descriptors(descriptors_needed(run)))
+        return false;
     start_limiters(run);
     for (size_t i = 0; i < run->command->limiter_count; i++) {
-        if (!counter_open(&run->counters[i], run->command->limiters[i].tracepoint, targets))
+        if (!counter_open(&run->counters[i], run->command->limiters[i].tracepoint, &session->targets))
             return false;
     }
-    if (!perf_start(&run->perf, arguments, mask))
-        return print_errno(request->perf);
+    if (!perf_start(&run->perf, arguments, &session->signals))
+        return print_failure(request->perf, "%s", strerror(errno));
     disable_cheap_events(run);
     return true;
 }
 
-static struct outcome run_recording(const struct request *request, struct perf_command *command,
-                                    struct targets *targets)
+static struct outcome run_recording(struct session *session, struct perf_command *command, const struct system *system)
 {
-    static const int handled[] = {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-    sigset_t blocked;
-    sigset_t original;
-    sigemptyset(&blocked);
-    for (size_t i = 0; i < sizeof(handled) / sizeof(*handled); i++)
-        sigaddset(&blocked, handled[i]);
-    sigprocmask(SIG_BLOCK, &blocked, &original);
-
     struct run run = {
+        .session = session,
         .command = command,
         .workload.gate = -1,
         .perf = {.control = {-1, -1}, .acknowledgements = {-1, -1}, .messages = -1},
-        .signals = signalfd(-1, &blocked, SFD_CLOEXEC),
     };
-    if (!start(&run, request, targets, &original))
+    if (!start(&run, system))
         workload_release(&run.workload, false);
     run.is_stopping = !run.perf.child.pid;
     while (run.perf.child.pid || run.perf.messages >= 0 || run.workload.child.pid)
@@ -226,12 +271,12 @@ static struct outcome run_recording(const struct request *request, struct perf_c
     for (size_t i = 0; i < command->limiter_count; i++)
         counter_close(&run.counters[i]);
     perf_close(&run.perf);
-    close(run.signals);
-    sigprocmask(SIG_SETMASK, &original, NULL);
 
-    bool has_recording = run.has_begun && run.perf.child.status == EXIT_SUCCESS;
-    int status = run.has_begun && run.workload.child.status ? run.workload.child.status : !has_recording;
-    return (struct outcome){status, has_recording, false, run.machine_softirq_ns, run.start, run.end};
+    struct outcome outcome = run.outcome;
+    bool has_failed = !outcome.has_begun || run.perf.child.status;
+    outcome.status = outcome.has_begun && run.workload.child.status ? run.workload.child.status : has_failed;
+    outcome.has_begun &= workload_close(&run.workload);
+    return outcome;
 }
 
 static int print_command(const struct request *request, struct perf_command *command, const struct targets *targets)
@@ -245,17 +290,18 @@ static int print_command(const struct request *request, struct perf_command *com
     return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-struct outcome record_with_perf(const struct request *request, struct targets *targets)
+struct outcome record_with_perf(struct session *session)
 {
+    const struct request *request = session->request;
     struct system system = {0};
     struct perf_command command = {0};
     struct outcome outcome = {.status = EXIT_FAILURE};
-    bool is_ready =
-        system_check(&system, request->perf, !request->dry_run) && perf_command_init(&command, request, &system);
+    bool is_ready = system_check(&system, request->perf, !request->dry_run) &&
+                    perf_command_init(&command, request, &system, session->output);
     if (is_ready && request->dry_run)
-        outcome.status = print_command(request, &command, targets);
+        outcome.status = print_command(request, &command, &session->targets);
     else if (is_ready)
-        outcome = run_recording(request, &command, targets);
+        outcome = run_recording(session, &command, &system);
     outcome.has_kernel_symbols = system.shows_kernel_addresses;
     perf_command_deinit(&command);
     return outcome;

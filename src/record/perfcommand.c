@@ -1,9 +1,9 @@
 #include "record/perfcommand.h"
 
 #include "os/errors.h"
+#include "record/resources.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* perf rejects a period for a tracepoint that is given by name. */
 #define EVENT "tracepoint/config=%lu,period=%lu,%sname='%s'/"
@@ -15,7 +15,7 @@
 #define THINNED_ENTRY "softirq_entry_thinned"
 #define COUNTED_ENTRY "softirq_entry_counted"
 #define THINNED_EXIT "softirq_exit_thinned"
-#define TWIN "softirq_entry_twin"
+#define CALIBRATION "softirq_entry_twin"
 #define THREAD_EXIT "sched:sched_process_exit"
 #define SWITCH "sched:sched_switch"
 #define SWITCH_WITH_CHAIN "sched_switch_fp"
@@ -24,11 +24,6 @@
 #define COUNTING_PERIOD 211
 #define SOFTIRQ_RATE_STEP 16
 #define SWITCH_RATE_STEP 4
-
-/* A ring must hold what comes until a burst is noticed, and the rings of all CPUs must fit into memory. */
-#define LARGEST_RING_MB 32
-#define SMALLEST_RING_MB 4
-#define ALL_RINGS_MB 512
 
 struct softirq_ids {
     unsigned long entry;
@@ -42,13 +37,15 @@ static void add_event(struct arguments *arguments, unsigned long id, unsigned lo
     arguments_add(arguments, EVENT, id, period, stack, name);
 }
 
-/* A stack on the entry would fall inside the softirq. The twins measure what its sample costs all the same. */
+/* A stack on the entry would fall inside the softirq. The calibration events measure what its sample costs all the
+ * same. */
 static void add_softirq_group(struct arguments *arguments, struct softirq_ids ids, unsigned long period,
                               const char *entry, const char *exit)
 {
     arguments_add(arguments, "-e");
     arguments_add(arguments, "{" EVENT "," EVENT "," EVENT "," EVENT "}", ids.entry, period, NO_STACK, entry, ids.entry,
-                  period, NO_STACK, TWIN, ids.entry, period, NO_STACK, TWIN, ids.exit, period, FULL_STACK, exit);
+                  period, NO_STACK, CALIBRATION, ids.entry, period, NO_STACK, CALIBRATION, ids.exit, period, FULL_STACK,
+                  exit);
 }
 
 /* Events fire in the reverse of this order, so the stack is taken after the exit's timestamp. */
@@ -57,7 +54,7 @@ static void add_exact_softirqs(struct arguments *arguments, struct softirq_ids i
     add_event(arguments, ids.exit, period, FULL_STACK, THINNED_EXIT);
     arguments_add(arguments, "-e");
     arguments_add(arguments, "{" EVENT "," EVENT "," EVENT "}", ids.entry, 1UL, NO_STACK, SOFTIRQ_ENTRY, ids.entry, 1UL,
-                  NO_STACK, TWIN, ids.exit, 1UL, NO_STACK, SOFTIRQ_EXIT);
+                  NO_STACK, CALIBRATION, ids.exit, 1UL, NO_STACK, SOFTIRQ_EXIT);
 }
 
 /*
@@ -149,15 +146,8 @@ static bool add_locks(struct arguments *arguments, const struct system *system)
     return true;
 }
 
-static long ring_mb(void)
-{
-    long size = LARGEST_RING_MB;
-    while (size > SMALLEST_RING_MB && size * sysconf(_SC_NPROCESSORS_ONLN) > ALL_RINGS_MB)
-        size /= 2;
-    return size;
-}
-
-bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system)
+bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system,
+                       const char *output)
 {
     *command = (struct perf_command){0};
     struct arguments *arguments = &command->arguments;
@@ -166,10 +156,20 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
                       (char *[]){"record", "-R", "--sample-cpu", "--switch-events", "--call-graph=dwarf,8192", NULL});
     /* perf's own clock cannot be read, and so could not tell when the recording began and ended. */
     arguments_add_all(arguments, (char *[]){"-k", "CLOCK_MONOTONIC", NULL});
-    arguments_add(arguments, "-m%ldM", ring_mb());
+    if (!request->has_ring_size)
+        arguments_add(arguments, "-m%zuK", choose_ring_kb());
+    /*
+     * For BPF events, perf opens a counter that children do not inherit. The kernel can then no longer hand all
+     * counters from a thread to its sibling, but stops and starts them at each switch, the clock's timer too.
+     */
+    if (system->has_bpf_event_option)
+        arguments_add(arguments, "--no-bpf-event");
+    /* With -z, perf would store none. */
+    if (system->has_build_ids_in_mappings && !request->omits_build_ids)
+        arguments_add(arguments, "--buildid-mmap");
     if (system->has_zstd)
         arguments_add(arguments, "-z");
-    arguments_add(arguments, "--output=%s", request->output);
+    arguments_add(arguments, "--output=%s", output);
     /* These override the above, and a --filter among them cannot reach our events. */
     arguments_add_all(arguments, arguments_vector(&request->perf_options));
 
@@ -181,6 +181,18 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
     if (request->hardirqs)
         add_hardirqs(arguments, system);
     return !request->locks || add_locks(arguments, system);
+}
+
+size_t perf_command_event_count(const struct perf_command *command)
+{
+    size_t count = 0;
+    for (char *const *word = arguments_vector(&command->arguments); word[0] && word[1]; word++) {
+        if (strcmp(*word, "-e") != 0)
+            continue;
+        for (const char *event = word[1]; (event = strstr(event, "name='")); event++)
+            count++;
+    }
+    return count;
 }
 
 void perf_command_deinit(struct perf_command *command)

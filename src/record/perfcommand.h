@@ -1,6 +1,5 @@
 /* The options and events that `record` gives to perf. */
-#ifndef RECORD_PERFCOMMAND_H
-#define RECORD_PERFCOMMAND_H
+#pragma once
 
 #include "record/ratelimiter.h"
 #include "record/request.h"
@@ -14,8 +13,10 @@ struct perf_command {
     size_t limiter_count;
 };
 
-/* Complains and returns false if the kernel lacks an event that was asked for. */
-bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system);
+/* Prints the error and returns false if the kernel lacks an event that was asked for. */
+bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system,
+                       const char *output);
 void perf_command_deinit(struct perf_command *command);
 
-#endif
+/* Our own events, without any that the user has added. */
+size_t perf_command_event_count(const struct perf_command *command);

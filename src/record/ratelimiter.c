@@ -4,7 +4,7 @@
 
 #define NS_PER_S 1e9
 
-/* A burst of this much of a second's budget passes, so that a start-up does not count as a load. */
+/* A burst of this much of a second's limit passes, so that a start-up does not count as a load. */
 #define BURST_SHARE 0.1
 #define SMALLEST_BURST 20
 

@@ -1,6 +1,5 @@
 /* Chooses how much of a tracepoint to record, from how often it fires. */
-#ifndef RECORD_RATELIMITER_H
-#define RECORD_RATELIMITER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -38,5 +37,3 @@ static inline bool is_enabled_at(const struct limiter_event *event, size_t level
 {
     return event->first_level <= level && level <= event->last_level;
 }
-
-#endif

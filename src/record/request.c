@@ -41,6 +41,8 @@ static const struct option long_options[] = {
     {"mmap-pages", required_argument, NULL, 'm'},
     {"count", required_argument, NULL, 'c'},
     {"delay", required_argument, NULL, 'D'},
+    {"no-buildid", no_argument, NULL, 'B'},
+    {"no-buildid-cache", no_argument, NULL, 'N'},
     {"no-samples", no_argument, NULL, 'n'},
     {"max-rate", required_argument, NULL, OPTION_MAX_RATE},
     {"period", required_argument, NULL, OPTION_PERIOD},
@@ -91,6 +93,9 @@ static bool pass_to_perf(struct request *request, int option)
         }
     }
     request->has_other_target |= option == 'u' || option == 'G';
+    request->has_ring_size |= option == 'm';
+    request->omits_build_ids |= option == 'B';
+    request->omits_binaries |= option == 'B' || option == 'N';
     if (option == OPTION_CALL_GRAPH)
         arguments_add(&request->perf_options, "--call-graph=%s", optarg);
     else

@@ -1,6 +1,5 @@
 /* What the user asked `record` for. */
-#ifndef RECORD_REQUEST_H
-#define RECORD_REQUEST_H
+#pragma once
 
 #include "os/arguments.h"
 
@@ -15,6 +14,9 @@ struct request {
     const char *output;
     char **command; /* or NULL */
     struct arguments perf_options;
+    bool has_ring_size;   /* perf's -m */
+    bool omits_build_ids; /* perf's -B */
+    bool omits_binaries;  /* perf's -B or -N */
 
     /* At most one of these is set. */
     const char *pids;
@@ -33,11 +35,9 @@ struct request {
     bool wants_help;
 };
 
-/* Complains and returns false about bad usage. */
+/* Prints the error and returns false about bad usage. */
 bool request_parse(struct request *request, int argc, char **argv);
 void request_deinit(struct request *request);
 
 /* Otherwise the command itself is what is recorded. */
 bool request_has_target(const struct request *request);
-
-#endif

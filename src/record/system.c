@@ -34,6 +34,15 @@ unsigned long system_tracepoint(const struct system *system, const char *name)
     return strtoul(id, NULL, 10);
 }
 
+long system_setting(const char *name)
+{
+    char path[PATH_MAX];
+    char value[32];
+    snprintf(path, sizeof(path), "/proc/sys/kernel/%s", name);
+    read_first_line(path, value, sizeof(value));
+    return strtol(value, NULL, 10);
+}
+
 int open_perf_event(struct perf_event_attr attributes, int tid, int cpu)
 {
     attributes.size = sizeof(attributes);
@@ -111,10 +120,12 @@ static bool check_permission(const struct system *system)
 {
     if (can_sample(PERF_TYPE_TRACEPOINT, system_tracepoint(system, SOFTIRQ_ENTRY), PERF_SAMPLE_RAW))
         return true;
-    print_error("perf_event_open", errno == EACCES || errno == EPERM
-                                       ? "No permission to record tracepoints. Run as root (in a container, with "
-                                         "CAP_PERFMON), or have root run: sysctl kernel.perf_event_paranoid=-1"
-                                       : strerror(errno));
+    print_error(
+        "perf_event_open",
+        errno == EACCES || errno == EPERM
+            ? "No permission to record tracepoints. Run as root (in a container, with "
+              "CAP_PERFMON, CAP_IPC_LOCK and CAP_SYSLOG), or have root run: sysctl kernel.perf_event_paranoid=-1"
+            : strerror(errno));
     return false;
 }
 
@@ -135,10 +146,43 @@ static bool check_kernel_addresses(void)
     return has_address;
 }
 
+static bool lists_option(const char *list, const char *option)
+{
+    for (const char *found = list; (found = strstr(found, option));) {
+        found += strlen(option);
+        if (!*found || *found == ' ' || *found == '\n')
+            return true;
+    }
+    return false;
+}
+
+/* perf refuses to start if it is asked for build IDs that the kernel cannot give. */
+static bool kernel_gives_build_ids(void)
+{
+    const struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                               .config = PERF_COUNT_SW_DUMMY,
+                                               .disabled = true,
+                                               .exclude_kernel = true,
+                                               .mmap2 = true,
+                                               .build_id = true};
+    int descriptor = open_perf_event(attributes, 0, -1);
+    return descriptor >= 0 ? close(descriptor) == 0 : errno != EINVAL;
+}
+
+static void find_options(struct system *system, const char *perf)
+{
+    char list[16384];
+    read_output((char *[]){(char *)perf, "record", "--list-opts", NULL}, list, sizeof(list));
+    system->has_synth_option = lists_option(list, "--synth");
+    system->has_bpf_event_option = lists_option(list, "--no-bpf-event");
+    system->has_build_ids_in_mappings = lists_option(list, "--buildid-mmap") && kernel_gives_build_ids();
+}
+
 bool system_check(struct system *system, const char *perf, bool needs_permission)
 {
     if (!check_perf(system, perf) || !find_tracefs(system) || (needs_permission && !check_permission(system)))
         return false;
+    find_options(system, perf);
     system->has_cycles = can_sample(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PERF_SAMPLE_IP);
     system->shows_kernel_addresses = needs_permission && check_kernel_addresses();
     return true;

@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "os/errors.h"
+#include "record/processes.h"
 
-#include <dirent.h>
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,26 +12,9 @@
 #define MAX_ID 4194304
 #define MAX_CPU 65535
 
-static void add_number(struct array *numbers, long number)
-{
-    int *added = array_append(numbers, sizeof(*added));
-    if (!added)
-        errx(EXIT_FAILURE, "Out of memory.");
-    *added = (int)number;
-}
-
 static int number_at(const struct array *numbers, size_t index)
 {
     return ((const int *)numbers->items)[index];
-}
-
-static bool contains(const struct array *numbers, int number)
-{
-    for (size_t i = 0; i < numbers->count; i++) {
-        if (number_at(numbers, i) == number)
-            return true;
-    }
-    return false;
 }
 
 static bool parse_list(const char *text, bool takes_ranges, struct array *numbers)
@@ -48,59 +31,26 @@ static bool parse_list(const char *text, bool takes_ranges, struct array *number
     return is_valid;
 }
 
-static void list_numbered_entries(const char *folder, struct array *numbers)
+static void add_threads(struct targets *targets, pid_t pid)
 {
-    DIR *entries = opendir(folder);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        long number = strtol(entry->d_name, NULL, 10);
-        if (number > 0)
-            add_number(numbers, number);
-    }
-    if (entries)
-        closedir(entries);
-}
-
-/* Returns 0 if the process is gone. */
-static long parent_of(int pid)
-{
-    char text[512];
-    snprintf(text, sizeof(text), "/proc/%d/stat", pid);
-    FILE *file = fopen(text, "re");
-    text[file ? fread(text, 1, sizeof(text) - 1, file) : 0] = '\0';
-    if (file)
-        fclose(file);
-    /* The name before it can hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > strlen(") S ") ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
+    char folder[64];
+    snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
+    list_numbered_entries(folder, &targets->tids);
 }
 
 void targets_add_process(struct targets *targets, pid_t pid)
 {
-    char folder[64];
-    snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
     add_number(&targets->pids, pid);
-    list_numbered_entries(folder, &targets->tids);
+    add_threads(targets, pid);
 }
 
 /* perf follows new children by itself, but not those that exist. */
-static void add_descendants(struct targets *targets)
+static void add_children(struct targets *targets)
 {
-    struct array pids = {0};
-    struct array parents = {0};
-    list_numbered_entries("/proc", &pids);
-    for (size_t i = 0; i < pids.count; i++)
-        add_number(&parents, parent_of(number_at(&pids, i)));
-
-    for (size_t known = 0; known < targets->pids.count; known++) {
-        for (size_t i = 0; i < pids.count; i++) {
-            int pid = number_at(&pids, i);
-            if (number_at(&parents, i) == number_at(&targets->pids, known) && pid != getpid() &&
-                !contains(&targets->pids, pid))
-                targets_add_process(targets, pid);
-        }
-    }
-    array_deinit(&pids);
-    array_deinit(&parents);
+    size_t named_count = targets->pids.count;
+    add_descendants(&targets->pids);
+    for (size_t i = named_count; i < targets->pids.count; i++)
+        add_threads(targets, number_at(&targets->pids, i));
 }
 
 static bool add_processes(struct targets *targets, const char *list)
@@ -109,7 +59,7 @@ static bool add_processes(struct targets *targets, const char *list)
     const char *fault = parse_list(list, false, &pids) ? NULL : "-p takes process ids, separated by commas.";
     for (size_t i = 0; !fault && i < pids.count; i++) {
         size_t thread_count = targets->tids.count;
-        if (contains(&targets->pids, number_at(&pids, i)))
+        if (has_number(&targets->pids, number_at(&pids, i)))
             continue;
         targets_add_process(targets, number_at(&pids, i));
         fault = targets->tids.count == thread_count ? "No such process." : NULL;
@@ -118,7 +68,7 @@ static bool add_processes(struct targets *targets, const char *list)
     if (fault)
         print_error(list, fault);
     else
-        add_descendants(targets);
+        add_children(targets);
     return !fault;
 }
 

@@ -1,6 +1,5 @@
 /* The processes, threads or CPUs that are recorded. */
-#ifndef RECORD_TARGETS_H
-#define RECORD_TARGETS_H
+#pragma once
 
 #include "record/request.h"
 
@@ -13,11 +12,9 @@ struct targets {
     struct array cpus;
 };
 
-/* Complains and returns false if the request names something that is not there. */
+/* Prints the error and returns false if the request names something that is not there. */
 bool targets_init(struct targets *targets, const struct request *request);
 void targets_deinit(struct targets *targets);
 
 void targets_add_process(struct targets *targets, pid_t pid);
 void targets_add_options(const struct targets *targets, const struct request *request, struct arguments *arguments);
-
-#endif
