@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "model/error.h"
+#include "model/rows.h"
 #include "record/binarycache.h"
 #include "record/draft.h"
 
@@ -39,12 +40,15 @@ static struct offcpu_row sum_softirqs(const struct offcpu_survey *first_pass)
     struct error_sum error = {0};
     const struct offcpu_row *row;
     for (size_t i = 0; (row = offcpu_survey_row(first_pass, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
+        uint64_t max_missing_ns = details_of_row(row)->max_missing_ns;
         sum.method = i ? sum.method : row->method;
         sum.total_ns += row->total_ns;
-        error_add_shared(&error, (double)row->error_ns);
-        sum.is_lower_bound |= row->is_lower_bound;
+        error_add_shared(&error, (double)row->error_ns + (double)max_missing_ns);
+        sum.is_lower_bound |= row->is_lower_bound && !max_missing_ns;
     }
     sum.error_ns = (uint64_t)error_bound(error);
+    if (sum.method == OFFCPU_MEASURED && sum.error_ns)
+        sum.method = OFFCPU_ESTIMATED;
     return sum;
 }
 
@@ -58,6 +62,8 @@ static void print_result(const struct offcpu_survey *first_pass, uint64_t machin
                 (double)sum.total_ns / NS_PER_MS, offcpu_method_name(sum.method));
         if (sum.error_ns)
             fprintf(stderr, " to within %.1f ms", (double)sum.error_ns / NS_PER_MS);
+        if (offcpu_survey_row_bias(first_pass, 0))
+            fprintf(stderr, " (%s)", offcpu_survey_row_bias(first_pass, 0));
     }
     /* Most kernels only sample that time at their ticks, and can find less than there was. */
     if (sum.method != OFFCPU_DECLINED && machine_ns >= SMALLEST_MACHINE_TIME_NS && sum.total_ns <= machine_ns)

@@ -1,3 +1,4 @@
+#include "aggregate/summary.h"
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
 #include "os/output.h"
@@ -39,6 +40,8 @@ static bool print_comparison(struct page *page, const struct report_options *opt
     struct offcpu_difference *differences = offcpu_compare(comparison.before, comparison.after, &comparison.count);
     if (!differences)
         return false;
+    for (size_t i = 0; i < comparison.count; i++)
+        doubt_unequal_biases(comparison.before, comparison.after, &differences[i]);
     comparison.differences = differences;
     comparison.count = keep_top(differences, comparison.count, options->top);
     bool printed = formats[options->format].print_comparison(page, &comparison);

@@ -33,11 +33,11 @@ static const char *explain_other_format(const char *bytes, size_t size)
     return NULL;
 }
 
-/* perf puts the system before an event's name. */
+/* perf puts the system before an event's name, and a colon behind it. */
 static bool has_perf_event_names(const char *bytes, size_t size)
 {
-    static const char *const names[] = {" irq:softirq_", " irq:irq_handler_",
-                                        " sched:sched_switch:", " lock:contention_"};
+    static const char *const names[] = {" irq:softirq_entry: ", " irq:softirq_exit: ", " irq:irq_handler_entry: ",
+                                        " sched:sched_switch: ", " lock:contention_begin: "};
     for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
         if (memmem(bytes, size, names[i], strlen(names[i])))
             return true;

@@ -24,7 +24,7 @@
 #define PAUSE_PER_READING 50
 /*
  * With -z, perf loses the end of the last records that it takes from a ring, if they compress to over 64 kB. Each
- * command makes it empty the rings, and so keeps that portion small.
+ * command makes it empty the rings, which makes that rare. The reader says when it has happened.
  */
 #define DRAIN_INTERVAL_NS 50000000
 

@@ -313,6 +313,21 @@ TEST(Callers, AreTheProgramsFunctionOrElseTheNearestToIt)
     EXPECT_THAT(callerOf({library, {"__libc_start_call_main", "app", false, false}, {"garbage", "app", false, false}}),
                 ElementsAre("fflush NET_RX 1 9"));
     EXPECT_THAT(callerOf({}), ElementsAre("__dev_queue_xmit NET_RX 1 9"));
+
+    const std::vector<std::vector<const char *>> glue = {
+        {"runtime/internal/syscall.Syscall6", "syscall.write", "internal/poll.(*FD).Write", "net.(*conn).Write"},
+        {"std::sys::pal::unix::net::Socket::send", "<&std::net::tcp::TcpStream as std::io::Write>::write"},
+        {"long boost::asio::detail::socket_ops::send(int)", "void std::__invoke_impl<void>(int)"},
+        {"uv__try_write", "uv_write2"},
+    };
+    for (const std::vector<const char *> &names : glue) {
+        std::vector<offcpu_frame> frames;
+        frames.reserve(names.size() + 2);
+        for (const char *name : names)
+            frames.push_back({name, "app", false, false});
+        frames.insert(frames.end(), {{"reply", "app", false, false}, {"main", "app", false, false}});
+        EXPECT_THAT(callerOf(frames), ElementsAre("reply NET_RX 1 9")) << names.front();
+    }
 }
 
 TEST(Handlers, ShareASoftirqOutByItsClockSamples)
@@ -404,4 +419,19 @@ TEST(Comparison, JudgesNothingFromALowerBoundOrAnUnrecordedKind)
     EXPECT_TRUE(std::isnan(compare(whole, withLocks).back().ns_per_second.before));
     const Summary timers = Summary::ofShortTrace(softirqsOf({10, 10}, 1));
     EXPECT_EQ(compare(whole, timers).at(0).ns_per_second.after, 0);
+}
+
+TEST(Filters, ACgroupPassesByItsPathAndByItsPrintedForm)
+{
+    for (const char *path : {R"(/a\x2db.service)", R"(/a\x5cx2db.service)"}) {
+        Reading reading;
+        reading.query.cgroups = {&path, 1};
+        const Summary summary = Summary::ofShortTrace(R"(
+            10 0 5 s softirq_entry: vec=3 %/a\x2db.service
+            19 0 5 s softirq_exit: vec=3 %/a\x2db.service
+            20 0 6 s softirq_entry: vec=3 %/a-b.service
+            22 0 6 s softirq_exit: vec=3 %/a-b.service)",
+                                                      reading);
+        EXPECT_THAT(summary.table(), ElementsAre("NET_RX 1 9")) << path;
+    }
 }

@@ -166,3 +166,34 @@ TEST(Throttle, ReachesTheTracepointsOnlyThroughAGroupThatStops)
     EXPECT_THAT(stopped.warnings, HasSubstr("throttled the tracepoints for 2.0 ms"));
     EXPECT_EQ(runTrace(before + "300 0 7 enter 3\n340 0 7 leave 3\n" + after, setup).warnings, "");
 }
+
+TEST(Clock, SoftirqsThatNoTracepointReportedAreNotMeasuredAsZero)
+{
+    const TraceResult result = runTrace(samples(netRx).text());
+    EXPECT_EQ(result.rows.at("NET_RX").method, OFFCPU_ESTIMATED);
+    EXPECT_EQ(result.rows.at("NET_RX").total_ns, 10 * ms);
+}
+
+TEST(Clock, ARowThatIsTwiceWhatTheClockSawIsInflated)
+{
+    // 1,000 softirqs of 400 us. The clock finds its share of them, or half of that.
+    const auto biasesWith = [](uint64_t samplesInTen) {
+        Lines lines;
+        for (uint64_t i = 0; i < 1000; ++i) {
+            const uint64_t start = (i + 1) * ms;
+            const bool isInside = i % 10 < samplesInTen;
+            lines.add(start, "0 7 enter 3").add(start + 400 * us, "0 7 leave 3");
+            lines.add(start + (isInside ? 200 : 700) * us,
+                      "0 7 clock period=1000000 kernel=" + (isInside ? netRx : "sendmsg"));
+        }
+        return runTrace(lines.text()).biases;
+    };
+    EXPECT_THAT(biasesWith(4), testing::IsEmpty());
+    EXPECT_THAT(biasesWith(2), testing::ElementsAre(testing::Pair("NET_RX", "inflated")));
+}
+
+TEST(Clock, TheSharedCodeOfHiAndTaskletIsNeitherOfThem)
+{
+    const auto found = totals(runTrace(samples("handle_softirqs;tasklet_action_common").text(), clockOnly()));
+    EXPECT_THAT(found, testing::ElementsAre(testing::Pair("HI or TASKLET", 10 * ms)));
+}

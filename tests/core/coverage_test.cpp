@@ -52,6 +52,8 @@ Load makeLoad(const std::string &shape, uint64_t seed)
         if (shape == "bursty" && uniform() < 0.001) {
             gap = -5e6 * std::log(uniform());
             ns *= 10; // the caches have gone cold
+        } else if (shape == "spiky" && uniform() < 0.001) {
+            ns = 2e6;
         } else if (shape == "periodic") {
             ns = i % 4 ? 1500 + 100 * uniform() : 7500 + 100 * uniform();
         } else if (shape == "heavy_tailed") {
@@ -98,6 +100,18 @@ TEST_P(Bound, CoversTheTruthInEachMode)
 
 INSTANTIATE_TEST_SUITE_P(Simulated, Bound, testing::Values("steady", "bursty", "periodic", "heavy_tailed"),
                          [](const auto &shape) { return shape.param; });
+
+// A thousand pairs hold one such softirq on average, and often none.
+TEST(RareLongSoftirqs, AreCoveredWithAClockAndNamedAsABiasWithout)
+{
+    Coverage withClock;
+    for (uint64_t seed = 1; seed <= 60; ++seed) {
+        const Load load = makeLoad("spiky", seed);
+        withClock.add(load, surveyThinned(load, {101, 0, 1000003, false, seed * 7919}));
+        EXPECT_TRUE(surveyThinned(load, {101, 0, 0, false, seed * 7919}).hasBias);
+    }
+    withClock.check("period_and_clock");
+}
 
 TEST(RealBound, CoversNginxAtEveryPhase)
 {

@@ -3,6 +3,9 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <sstream>
+
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -234,4 +237,27 @@ TEST(SmallTrace, AVectorOutOfRange)
         125 0 5 s softirq_exit: vec=9)");
     EXPECT_THAT(statement.table(), ElementsAre("RCU 1 5"));
     EXPECT_THAT(statement.quality(), ElementsAre(Pair("bad_payload", 2)));
+}
+
+TEST(Ftrace, ReadsTheRawFormsOfTheFields)
+{
+    const std::string columns = "           nginx-812     [001] ..s1. 12.0001";
+    const std::vector<std::array<std::string, 5>> forms = {
+        {"", "", "vec=0x3 (3)", "irq=0x19 (25)", "ret=0x1 (1)"}, // options/fields
+        {"", "", "vec=3", "irq=25", "ret=1"},                    // trace-cmd report -R
+        {"mine: ", "", "vec=3 [action=NET_RX]", "irq=25", "ret=handled"},
+        {"", "(+10) ", "vec=3 [action=NET_RX]", "irq=25", "ret=handled"},
+    };
+    for (const auto &[instance, difference, vector, line, result] : forms) {
+        std::ostringstream text;
+        text << instance << columns << "00: " << difference << "softirq_entry: " << vector << '\n'
+             << instance << columns << "10: " << difference << "irq_handler_entry: " << line << " name=eth0\n"
+             << instance << columns << "15: " << difference << "irq_handler_exit: " << line << ' ' << result << '\n'
+             << instance << columns << "30: " << difference << "softirq_exit: " << vector << '\n';
+        SCOPED_TRACE(text.str());
+        const Summary summary = Summary::ofText(text.str());
+        EXPECT_THAT(summary.table(), ElementsAre("NET_RX 1 25000", "eth0 1 5000"));
+        EXPECT_EQ(summary.figures("eth0").failed, 0U);
+        EXPECT_STREQ(summary.budget(812).thread.name, "nginx");
+    }
 }

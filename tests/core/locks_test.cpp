@@ -217,3 +217,17 @@ TEST(Locks, TheOwnerIsWhoReleasedDuringTheWait)
     EXPECT_STREQ(statement->owners->text, "__fput;pipe_release");
     EXPECT_EQ(statement->owners->figures.total_ns, 100U);
 }
+
+TEST(Locks, SpinningBeforeTheTracepointMakesALowerBound)
+{
+    const auto withClockIn = [](const std::string &function) {
+        std::string trace = "10 0 5 . contention_begin: 0xa0 (flags=WRITE)\n20 0 5 . contention_end: 0xa0 (ret=0)\n";
+        for (int time = 100; time < 1000; time += 100)
+            trace += std::to_string(time) + " 0 5 . clock @" + function + ",down_write\n";
+        return Summary::ofShortTrace(trace);
+    };
+    EXPECT_FALSE(withClockIn("memcpy").figures("rwsem:W").is_lower_bound);
+    const Summary spinning = withClockIn("rwsem_spin_on_owner");
+    EXPECT_TRUE(spinning.figures("rwsem:W").is_lower_bound);
+    EXPECT_THAT(spinning.messages(), HasSubstr("rwsem"));
+}

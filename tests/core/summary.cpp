@@ -176,6 +176,10 @@ Summary::Summary(const std::string &text, const Reading &reading, bool isShort)
     recording.listener = offcpu_ledger_listener(m_ledger.get());
     m_survey.reset(offcpu_survey_new(&recording), offcpu_survey_free);
     offcpu_survey_set_scope(m_survey.get(), reading.scope);
+    if (reading.hasSwitchRecords)
+        offcpu_survey_note_switch_records(m_survey.get());
+    if (reading.extent.second)
+        offcpu_survey_set_extent(m_survey.get(), traceStart + reading.extent.first, traceStart + reading.extent.second);
 
     const auto read = [&](const Feed &feed) {
         for (const Piece &piece : pieces) {

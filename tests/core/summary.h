@@ -18,6 +18,8 @@ struct Reading {
     offcpu_query query = queryBy(OFFCPU_BY_NAME);
     offcpu_scope scope = OFFCPU_SCOPE_CPU;
     uint64_t lostSamples = 0;
+    bool hasSwitchRecords = false;
+    std::pair<uint64_t, uint64_t> extent; // after traceStart, if it has an end
     size_t pieceSize = 4096;
     std::vector<offcpu_frame> unwoundStack;    // of every sample in the second pass
     std::map<uint64_t, std::string> variables; // the kernel's, by address

@@ -94,7 +94,7 @@ void feed(offcpu_survey *survey, EventIndex event, uint64_t time, uint64_t perio
 
 } // namespace
 
-offcpu_row surveyThinned(const Load &load, const Thinning &thinning)
+ThinnedRow surveyThinned(const Load &load, const Thinning &thinning)
 {
     const std::unique_ptr<offcpu_survey, void (*)(offcpu_survey *)> survey(newSurvey(setupFor(thinning)),
                                                                            offcpu_survey_free);
@@ -116,7 +116,7 @@ offcpu_row surveyThinned(const Load &load, const Thinning &thinning)
     offcpu_survey_finish(survey.get(), 0);
 
     const offcpu_row *first = offcpu_survey_row(survey.get(), 0);
-    offcpu_row row = first ? *first : offcpu_row{};
+    ThinnedRow row{first ? *first : offcpu_row{}, offcpu_survey_row_bias(survey.get(), 0) != nullptr};
     row.name = nullptr;
     return row;
 }

@@ -20,5 +20,9 @@ struct Thinning {
     uint64_t phase = 0;
 };
 
+struct ThinnedRow : offcpu_row {
+    bool hasBias = false;
+};
+
 // The row of NET_RX, without its name. It is declined if there is none.
-offcpu_row surveyThinned(const Load &load, const Thinning &thinning);
+ThinnedRow surveyThinned(const Load &load, const Thinning &thinning);

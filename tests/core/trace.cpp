@@ -214,6 +214,8 @@ void runSurvey(offcpu_survey *survey, const std::vector<Line> &lines, const Trac
     for (size_t i = 0; i < offcpu_survey_row_count(survey); ++i) {
         const offcpu_row *row = offcpu_survey_row(survey, i);
         (result->rows[row->name] = *row).name = nullptr;
+        if (const char *bias = offcpu_survey_row_bias(survey, i))
+            result->biases[row->name] = bias;
     }
     for (int i = 0; i < OFFCPU_REASON_COUNT; ++i) {
         const auto reason = static_cast<offcpu_reason>(i);

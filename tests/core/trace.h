@@ -48,7 +48,8 @@ struct TraceSetup {
 };
 
 struct TraceResult {
-    std::map<std::string, offcpu_row> rows;  // by name, which is not set inside
+    std::map<std::string, offcpu_row> rows; // by name, which is not set inside
+    std::map<std::string, std::string> biases;
     std::map<std::string, uint64_t> quality; // without zeros
     std::string warnings;
     std::string notes;

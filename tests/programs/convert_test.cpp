@@ -107,7 +107,7 @@ TEST_F(Convert, AnInterruptLeavesNoHalfFile)
     writeFile("batch/out", "earlier");
     // The input never ends, so the job is running when the signal comes.
     const Outcome outcome = shell(R"(mkfifo in; exec 3<>in; "$@" -o out - <in &
-        until compgen -G '.converting-*'; do sleep 0.01; done; kill $!; wait $!)");
+        until compgen -G '.hotspot-softirq-*'; do sleep 0.01; done; kill $!; wait $!)");
     EXPECT_EQ(outcome.status, 128 + 15);
     EXPECT_EQ(files(), QStringList({"out"}));
     EXPECT_EQ(readFile(path("out")), "earlier");

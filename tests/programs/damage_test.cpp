@@ -299,6 +299,18 @@ TEST(Damage, AWrongChecksumIsReported)
     EXPECT_THAT(warningsOf(report(file.write())), HasSubstr("A checksum shows"));
 }
 
+TEST(Damage, ACompressedEndThatPerfKeptBackIsReported)
+{
+    // By RFC 8878: a frame that begins with a compressed block of 100,000 bytes. One record has no room for it.
+    PerfFile file;
+    file.userSample(1);
+    const quint32 compressed = 81;
+    const QByteArray start =
+        file.pack(0xfd2fb528U, quint8{0}, quint8{0x48}) + file.pack(100000U << 3U | 2U << 1U).left(3);
+    file.record(compressed, 0, start.leftJustified(0xffff - 15, 'x'));
+    EXPECT_THAT(warningsOf(report(file.write())), HasSubstr("did not write the end of its compressed data"));
+}
+
 TEST(Damage, APackedFileThatHasChangedIsRefused)
 {
     SKIP_WITHOUT_TOOLS("gzip", "xz", "zstd");

@@ -340,7 +340,7 @@ TEST(Reader, BadInputGetsOneLineWithTheCause)
         {writeFile("empty.data", ""), "empty"},
         {writeFile("short.data", "PERFILE2"), "too small"},
         {sourcePath("README.md"), "Not a perf.data file"},
-        {sourcePath("testdata/faults/pipe-z.p6.xz"), "Not a perf.data file"},
+        {writeFile("text.gz", run({"gzip"}, {{}, "text"}).out), "Not a perf.data file"},
         {sourcePath("testdata"), "directory|regular file"},
         {"/dev/zero", "Not a perf.data file|regular file"},
         {writeFile("header.data", header.left(150)), "ends inside the list of events"},

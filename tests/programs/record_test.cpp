@@ -121,13 +121,16 @@ TEST(LiveRecord, AHeavyLoadIsRightSmallAndLossless)
 {
     SKIP_WITHOUT_TRACING();
     // Only counted, and scaled.
-    for (const char *budget : {"4000", "20000"}) {
-        const Traffic traffic = record({"--max-rate", budget}, "0:2000");
+    for (const char *rateLimit : {"4000", "20000"}) {
+        const StolenTime stolen;
+        const Traffic traffic = record({"--max-rate", rateLimit}, "0:2000");
         const QJsonObject figures = report(traffic.path);
         EXPECT_NEAR(netRxCount(figures), traffic.softirqs(), 0.01 * traffic.softirqs());
         EXPECT_EQ(figure(figures.value("quality").toObject(), "lost_records"), 0U);
         EXPECT_LE(QFileInfo(traffic.path).size(), 2 * 5000000);
-        EXPECT_NEAR(traffic.softirqShare(figures) / referenceShare("0:1500"), 1, 0.2);
+        const double expectedShare = referenceShare("0:1500");
+        SKIP_IF_DISTURBED(stolen);
+        EXPECT_NEAR(traffic.softirqShare(figures) / expectedShare, 1, 0.2);
         expectThreeToOneInHotspot(traffic, figures);
     }
 }
@@ -135,11 +138,17 @@ TEST(LiveRecord, AHeavyLoadIsRightSmallAndLossless)
 TEST(LiveRecord, APartOfAFloodHasTheRightCountOrNone)
 {
     SKIP_WITHOUT_TRACING();
-    for (const char *budget : {"1000", "20000"}) {
-        const Traffic traffic = record({"--max-rate", budget}, "250:200 0:1000");
+    for (const char *rateLimit : {"1000", "20000"}) {
+        const Traffic traffic = record({"--max-rate", rateLimit}, "250:200 0:1000");
         for (const char *option : {"--by=thread", "--by=caller", "--time=1,"}) {
-            const QJsonValue count = rowNamed(report(traffic.path, {option}), "NET_RX").value("count");
-            EXPECT_NEAR(count.toDouble(traffic.softirqs()), traffic.softirqs(), 0.05 * traffic.softirqs()) << option;
+            const QJsonObject figures = report(traffic.path, {option});
+            const QJsonObject row = rowNamed(figures, "NET_RX");
+            EXPECT_GT(figure(row, "total_ns"), 0U) << option;
+            // Pairs give a count. Clock samples cannot.
+            if (methodOf(figures) == "estimated")
+                EXPECT_TRUE(row.value("count").isNull()) << option;
+            else
+                EXPECT_NEAR(figure(row, "count"), traffic.softirqs(), 0.05 * traffic.softirqs()) << option;
         }
     }
 }
@@ -162,7 +171,7 @@ TEST(LiveRecord, AnAlternatingLoadGetsBoth)
     EXPECT_GE(late, 200U);
 }
 
-TEST(LiveRecord, WaitsKeepKernelStacksOverTheBudget)
+TEST(LiveRecord, WaitsKeepKernelStacksOverTheRateLimit)
 {
     SKIP_WITHOUT_TRACING();
     const Traffic traffic = record({"--max-rate", "200"}, "500:1000");

@@ -98,7 +98,7 @@ TEST(Thinned, TheClockExposesAStackOnEntryButOnlyWithTheRightSymbols)
                     HasSubstr("probably because each sampled softirq includes perf's slow work"));
 }
 
-TEST(Thinned, SymbolsBesideTheRecordingAreUsedUnlessTheyAreOlder)
+TEST(Thinned, SymbolsBesideTheRecordingAreUsedIfTheyAreOfItsKernel)
 {
     const QString recording = writeFile("beside.data", readFile(guest("x61ic-clock-vs-trace")));
     const QString symbols =
@@ -109,7 +109,12 @@ TEST(Thinned, SymbolsBesideTheRecordingAreUsedUnlessTheyAreOlder)
     EXPECT_GT(under(byStack(Profile(stream.events).interruptWaits), "__local_bh_enable_ip"), 0U);
 
     ASSERT_EQ(run({"touch", "--date=yesterday", symbols}).status, 0);
-    EXPECT_EQ(warningsOf(report(recording)), "");
+    EXPECT_THAT(warningsOf(report(recording)), HasSubstr("perf's slow work"));
+
+    writeFile("beside.data.kallsyms", readFile(symbols).replace("ffffffff", "fffffffe"));
+    const Outcome outcome = run({programPath("hotspot-softirq"), "report", recording});
+    EXPECT_THAT(outcome.out.toStdString() + outcome.err, HasSubstr("another kernel or boot"));
+    EXPECT_THAT(outcome.out.toStdString(), testing::Not(HasSubstr("The tracepoints measure")));
 }
 
 TEST(LiveThinned, AFrequencyBesideAClockGivesTheReferenceUnderTheRightFunctions)

@@ -136,11 +136,7 @@ struct offcpu_difference *compare_summaries(const struct offcpu_statement *befor
         const struct rates new = rates_of(after, line->kind, lines[1]);
         bool methods_differ = lines[0] && lines[1] && lines[0]->figures.method != lines[1]->figures.method;
         double allowance = methods_differ ? METHOD_ALLOWANCE : 0;
-        /* The cost of recording can double a short softirq, and so would pass for a change. */
-        bool biases_differ = (summary_bias(before, line->kind, line->name) == BIAS_INFLATED) !=
-                             (summary_bias(after, line->kind, line->name) == BIAS_INFLATED);
-        if (lines[0] && lines[1] && biases_differ)
-            old.ns_per_second.is_lower_bound = old.ns_per_interval.is_lower_bound = true;
+
         differences[(*count)++] = (struct offcpu_difference){
             line,
             change_of(&old.ns_per_second, &new.ns_per_second, allowance),
@@ -151,4 +147,14 @@ struct offcpu_difference *compare_summaries(const struct offcpu_statement *befor
     free(sides);
     qsort(differences, *count, sizeof(*differences), compare_differences);
     return differences;
+}
+
+void doubt_unequal_biases(const struct offcpu_statement *before, const struct offcpu_statement *after,
+                          struct offcpu_difference *difference)
+{
+    const struct offcpu_line *line = difference->line;
+    bool was_inflated = summary_bias(before, line->kind, line->name) == BIAS_INFLATED;
+    bool is_inflated = summary_bias(after, line->kind, line->name) == BIAS_INFLATED;
+    if (was_inflated != is_inflated && difference->ns_per_second.before > 0 && difference->ns_per_second.after > 0)
+        difference->ns_per_second.trend = difference->ns_per_interval.trend = OFFCPU_TREND_UNKNOWN;
 }

@@ -96,7 +96,7 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
                                           .fold_ns = charger->options.fold_ns,
                                           .adds_waits = charger->adds_waits,
                                           .has_switch_records = survey->pass.threads.has_switch_records,
-                                          .samples_every_switch = survey->pass.catalog.has_every_sched_switch,
+                                          .has_wait_stand_ins = survey->pass.catalog.has_wait_stand_ins,
                                       });
     return charger;
 }
@@ -147,14 +147,16 @@ static void warn_about_wait_stacks(struct offcpu_charger *charger)
 {
     const struct hotspot_threads *threads = &charger->timeline.threads;
     double share = threads->waited_ns ? (double)threads->waited_without_stack_ns / (double)threads->waited_ns : 0;
-    if (charger->adds_waits && threads->options.samples_every_switch && share > MATERIAL_WAIT_SHARE)
-        messages_add(&charger->messages, OFFCPU_WARNING,
-                     "%.0f%% of the scheduler's waiting time has no full stack, and stands under frame pointers' "
-                     "callers or under none. Its total is right. %s",
-                     100 * share,
-                     charger->second_pass.first->catalog.has_wait_stand_ins
-                         ? "record saves less of each switch as they get frequent; --max-rate raises that limit."
-                         : "The sched_switch samples of those waits are missing.");
+    const struct catalog *catalog = &charger->second_pass.first->catalog;
+    if (!charger->adds_waits || !catalog->has_every_sched_switch || share <= MATERIAL_WAIT_SHARE)
+        return;
+    messages_add(
+        &charger->messages, OFFCPU_WARNING,
+        "%.0f%% of the scheduler's waiting time has no full stack of its own. Its total is right. %s", 100 * share,
+        catalog->has_wait_stand_ins
+            ? "It stands under frame pointers' callers or under none: record saves less of each switch as they "
+              "get frequent, and --max-rate raises that limit."
+            : "Its sched_switch samples are missing, so it stands under the stack of an earlier wait.");
 }
 
 int offcpu_charger_finish(struct offcpu_charger *charger)

@@ -70,7 +70,7 @@ static void warn_about_hardirqs(const struct span_source *source, struct message
     if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS)
         messages_add(
             messages, OFFCPU_WARNING,
-            "The recording has no hardirq events. Record them with: hotspot-softirq record --hardirqs -- COMMAND");
+            "The recording has no hardirq events. Record them with: hotspot-softirq record --hardirq -- COMMAND");
 }
 
 static void warn_about_lock_names(const struct span_source *source, struct messages *messages)

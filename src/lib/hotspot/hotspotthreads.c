@@ -276,6 +276,7 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         note_sample(threads, thread, &item->place);
         if (item->names_waits)
             note_label(thread, item->label);
+        threads->has_seen_wait_label |= item->has_wait_label;
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
         if (item->names_waits || (item->has_wait_label && !thread->is_blocked)) {
             thread->real_label = item->label;
@@ -285,12 +286,12 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         }
         break;
     case OFFCPU_SWITCH_OUT:
-        /* The stack of an earlier wait would be a wrong one. */
-        if (!thread->is_blocked && threads->options.samples_every_switch) {
+        /* Where `record` switches between copies, the stack of an earlier wait can be from long ago. */
+        if (!thread->is_blocked && threads->options.has_wait_stand_ins)
             thread->real_label = (struct label){0};
-            thread->has_wait_stack = false;
-        }
-        thread->waiting_since = threads->now;
+        thread->has_wait_stack &= thread->is_blocked;
+        /* perf enables events one by one, and the idle tasks share an id. */
+        thread->waiting_since = threads->has_seen_wait_label && thread->key.tid > 0 ? threads->now : 0;
         block(threads, thread);
         thread->is_waiting = thread->is_known && threads->options.adds_waits;
         if (needs_label(thread, LABEL_DUE_AFTER_EVENTS))

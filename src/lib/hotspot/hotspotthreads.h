@@ -16,7 +16,7 @@ struct timeline_options {
     uint64_t fold_ns;
     bool adds_waits;
     bool has_switch_records;
-    bool samples_every_switch;
+    bool has_wait_stand_ins;
 };
 
 struct hotspot_threads {
@@ -25,6 +25,7 @@ struct hotspot_threads {
     struct table threads;
     struct table cpus;
     uint64_t now;
+    bool has_seen_wait_label;
     uint64_t waited_ns; /* in the scheduler's waits */
     uint64_t waited_without_stack_ns;
     uint64_t unplaced_ns;
