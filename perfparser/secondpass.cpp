@@ -45,7 +45,9 @@ void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledg
     const QString sysroot = options.sysroot ? QFile::decodeName(options.sysroot) : QDir::rootPath();
     SecondPassHook hook(options, ledger);
     NullDevice output;
-    PerfUnwind unwind(&output, sysroot, sysroot + PerfUnwind::defaultDebugInfoPath());
+    PerfUnwind unwind(&output, sysroot,
+                      options.debug_path ? QFile::decodeName(options.debug_path)
+                                         : sysroot + PerfUnwind::defaultDebugInfoPath());
     unwind.setKallsymsPath(options.kallsyms ? QFile::decodeName(options.kallsyms)
                                             : sysroot + PerfUnwind::defaultKallsymsPath());
     unwind.setIgnoreKallsymsBuildId(options.kallsyms);

@@ -65,7 +65,8 @@ endforeach()
 
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core)
 add_library(test_programs STATIC
-    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/traffic.cpp support/wire.cpp)
+    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/record.cpp
+    support/traffic.cpp support/wire.cpp)
 target_compile_definitions(test_programs PUBLIC
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"

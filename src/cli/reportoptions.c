@@ -31,6 +31,7 @@ const char report_usage[] =
     "      --slowest N        list the N slowest intervals of each kind (default: 3)\n"
     "      --diff             compare two recordings\n"
     "      --sysroot DIR      where the recorded machine's binaries are\n"
+    "      --debug DIRS       folders with debug information\n"
     "      --kallsyms FILE    the recorded kernel's symbols\n"
     "      --tracefs DIR      the tracepoint formats, if the file has lost its own\n"
     "\n"
@@ -47,6 +48,7 @@ const char report_usage[] =
 
 enum {
     OPTION_BY = 256,
+    OPTION_DEBUG,
     OPTION_DIFF,
     OPTION_FORMAT,
     OPTION_HISTOGRAM,
@@ -71,6 +73,7 @@ static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},
     {"histogram", no_argument, NULL, OPTION_HISTOGRAM},
     {"input", required_argument, NULL, 'i'},
+    {"debug", required_argument, NULL, OPTION_DEBUG},
     {"kallsyms", required_argument, NULL, OPTION_KALLSYMS},
     {"kind", required_argument, NULL, OPTION_KIND},
     {"lock-addr", no_argument, NULL, 'l'},
@@ -198,6 +201,9 @@ static bool parse_option(struct report_options *options, int option, char *value
     case OPTION_SYSROOT:
         options->pass.sysroot = value;
         return true;
+    case OPTION_DEBUG:
+        options->pass.debug_path = value;
+        return NULL;
     case OPTION_KALLSYMS:
         options->pass.kallsyms = value;
         return true;

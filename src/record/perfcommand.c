@@ -155,7 +155,8 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
     arguments_add_all(arguments,
                       (char *[]){"record", "-R", "--sample-cpu", "--switch-events", "--call-graph=dwarf,8192", NULL});
     /* perf's own clock cannot be read, and so could not tell when the recording began and ended. */
-    arguments_add_all(arguments, (char *[]){"-k", "CLOCK_MONOTONIC", NULL});
+    if (!request->has_clock)
+        arguments_add_all(arguments, (char *[]){"-k", "CLOCK_MONOTONIC", NULL});
     if (!request->has_ring_size)
         arguments_add(arguments, "-m%zuK", choose_ring_kb());
     /*

@@ -39,6 +39,7 @@ static const struct option long_options[] = {
     {"cgroup", required_argument, NULL, 'G'},
     {"event", required_argument, NULL, 'e'},
     {"mmap-pages", required_argument, NULL, 'm'},
+    {"clockid", required_argument, NULL, 'k'},
     {"count", required_argument, NULL, 'c'},
     {"delay", required_argument, NULL, 'D'},
     {"no-buildid", no_argument, NULL, 'B'},
@@ -94,6 +95,7 @@ static bool pass_to_perf(struct request *request, int option)
     }
     request->has_other_target |= option == 'u' || option == 'G';
     request->has_ring_size |= option == 'm';
+    request->has_clock |= option == 'k';
     request->omits_build_ids |= option == 'B';
     request->omits_binaries |= option == 'B' || option == 'N';
     if (option == OPTION_CALL_GRAPH)

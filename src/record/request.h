@@ -15,6 +15,7 @@ struct request {
     char **command; /* or NULL */
     struct arguments perf_options;
     bool has_ring_size;   /* perf's -m */
+    bool has_clock;       /* perf's -k */
     bool omits_build_ids; /* perf's -B */
     bool omits_binaries;  /* perf's -B or -N */
 

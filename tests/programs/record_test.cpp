@@ -1,11 +1,11 @@
 // hotspot-softirq record
+#include "support/record.h"
 #include "support/traffic.h"
 #include "support/wire.h"
 
 #include <gmock/gmock.h>
 
 #include <QFileInfo>
-#include <QStandardPaths>
 
 #include <unistd.h>
 
@@ -15,28 +15,6 @@ using testing::Not;
 namespace
 {
 
-// PERF names another perf to test with.
-QString testedPerf()
-{
-    return qEnvironmentVariable("PERF", QStandardPaths::findExecutable("perf"));
-}
-
-// Stack dumps hold the environment, so there is none.
-QStringList recordCommand(const QStringList &arguments)
-{
-    return QStringList{"env",
-                       "-i",
-                       "PATH=/usr/bin:/bin",
-                       programPath("hotspot-softirq"),
-                       "record",
-                       "--perf",
-                       testedPerf(),
-                       "--no-buildid-cache",
-                       "-o",
-                       scratchPath("recorded.data")} +
-           arguments;
-}
-
 Traffic record(const QStringList &options, const QString &phases)
 {
     const Outcome outcome = run(recordCommand(options + QStringList{"--", TRAFFIC} + phases.split(' ')));
@@ -44,11 +22,6 @@ Traffic record(const QStringList &options, const QString &phases)
     EXPECT_THAT(outcome.err, HasSubstr("/proc/stat"));
     EXPECT_THAT(outcome.err, Not(HasSubstr("abled")));
     return {scratchPath("recorded.data"), outcome.out};
-}
-
-Outcome shell(const QString &script, const QStringList &arguments)
-{
-    return run(QStringList{"bash", "-c", script, "bash"} + arguments);
 }
 
 uint64_t netRxCount(const QJsonObject &figures)
@@ -255,7 +228,7 @@ TEST(LiveRecord, TheDryRunIsACommandThatWorks)
     SKIP_WITHOUT_TRACING();
     const QString word = "it's $HOME; \"x\" `y`";
     const Outcome printed = run(recordCommand({"--dry-run", "--clockid", "mono", "--", "/bin/echo", word}));
-    EXPECT_THAT(printed.out.toStdString(), HasSubstr("--clockid mono"));
+    EXPECT_THAT(printed.out.toStdString(), HasSubstr(" -kmono"));
     const Outcome outcome = run({"env", "-i", "/bin/sh", "-c", printed.out});
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_EQ(outcome.out.trimmed(), word);

@@ -147,6 +147,7 @@ TEST(Demo, HasSymbolsFromMainToTheSoftirq)
                     static_cast<double>(under(offCpu, "main;relay;heartbeat")),
                 3, 0.3);
 
-    // 60,000 softirqs in about a second.
+    // 12,000 softirqs in about a second.
     EXPECT_LT(stream.events.size(), 10000U);
+    EXPECT_THAT(stream.messages, testing::Not(HasSubstr("Warning")));
 }

@@ -1,7 +1,9 @@
 // The report: its groupings, its formats and its input.
+#include "programs/tools.h"
 #include "support/expected.h"
 #include "support/programs.h"
 
+#include <QFile>
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QRegularExpression>
@@ -199,15 +201,15 @@ TEST(Report, AThreadsTimeAgreesWithPerfScript)
 
 TEST(Report, CallersAndFoldedStacksAreTheWorkloads)
 {
-    // It makes 15000 rounds of three uploads and one heartbeat, which both inline transmit().
+    // It makes 3000 rounds of three uploads and one heartbeat, which both inline transmit().
     const QJsonObject figures = report(demo, demoSymbols + QStringList{"--by", "caller"});
     std::map<std::string, QJsonObject> rows;
     for (const auto value : figures["rows"].toArray()) {
         if (value.toObject().value("name") == "NET_RX")
             rows[value.toObject().value("caller").toString().toStdString()] = value.toObject();
     }
-    EXPECT_EQ(figure(rows["upload"], "count"), 45000U);
-    EXPECT_EQ(figure(rows["heartbeat"], "count"), 15000U);
+    EXPECT_EQ(figure(rows["upload"], "count"), 9000U);
+    EXPECT_EQ(figure(rows["heartbeat"], "count"), 3000U);
 
     const std::string folded = printed(demoSymbols + QStringList{demo, "--format", "folded"});
     EXPECT_THAT(folded, ContainsRegex("^relay;[^\n]*main;relay;upload;[^\n]*;\\[softirq\\] NET_RX [0-9]+\n"));
@@ -358,4 +360,33 @@ TEST(Report, RefusesBadOptionsInOneLine)
         EXPECT_EQ(outcome.status, 2) << arguments.join(' ').toStdString();
         EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
     }
+}
+
+TEST(Report, FindsADebugFileWhereItIsToldTo)
+{
+    SKIP_WITHOUT_TOOLS("objcopy");
+    const QString binary = writeFile("stripped/opt/demo/relay", readFile(sourcePath("testdata/demo/opt/demo/relay")));
+    const QString debugFile = splitOffDebugFile(binary);
+    writeFile("my symbols/relay.debug", readFile(debugFile));
+    QFile::remove(debugFile);
+    const QStringList options{"--by", "caller", "--sysroot", scratchPath("stripped")};
+    EXPECT_NE(rowNamed(report(demo, options), "NET_RX").value("caller"), "upload");
+    EXPECT_EQ(
+        rowNamed(report(demo, options + QStringList{"--debug", scratchPath("my symbols")}), "NET_RX").value("caller"),
+        "upload");
+}
+
+TEST(Report, ShowsThatABinaryIsMissing)
+{
+    EXPECT_THAT(warningsOf(report(demo, {"--by", "caller", "--sysroot", scratchPath("")})),
+                HasSubstr("/opt/demo/relay"));
+}
+
+TEST(Report, ADifferenceBetweenSomeThreadsIsNoProofOfASaving)
+{
+    const auto cautionFor = [](const char *before, const char *after) {
+        return printed({"--diff", guest(before), guest(after)});
+    };
+    EXPECT_THAT(cautionFor("x61-proc-dwarf", "x61ic-proc-nostack"), HasSubstr("moved"));
+    EXPECT_THAT(cautionFor("x61-all", "x61rt-all"), testing::Not(HasSubstr("moved")));
 }

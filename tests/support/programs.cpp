@@ -102,8 +102,11 @@ uint64_t figure(const QJsonObject &object, const char *key)
 uint64_t sumOf(const QJsonObject &report, const std::string &kind, const char *key)
 {
     uint64_t sum = 0;
-    for (const auto row : report["rows"].toArray())
-        sum += row.toObject().value("kind").toString().toStdString() == kind ? figure(row.toObject(), key) : 0;
+    for (const auto value : report["rows"].toArray()) {
+        // A vector that no sample found has a row without a method, and no time.
+        const QJsonObject row = value.toObject();
+        sum += row["kind"].toString().toStdString() == kind && !row["method"].isNull() ? figure(row, key) : 0;
+    }
     return sum;
 }
 

@@ -2,6 +2,7 @@
  * A loopback load whose softirq time and waits are known.
  *
  *   relay ratio ROUNDS    upload() sends three messages for each of heartbeat()'s, and nap() sleeps halfway
+ *   relay batch ROUNDS    the same with long softirqs, to which recording adds little
  *   relay cost ROUNDS     both send equally often, but upload()'s message costs more to receive
  *   relay switch ROUNDS   sends once; then two threads on one CPU take turns
  *
@@ -26,6 +27,7 @@
 #define NAP_NS 100000000
 #define LIGHT_SIZE 64
 #define HEAVY_SEGMENTS 24
+#define BATCH_SEGMENTS 64
 #define UDP_SEGMENT_OPTION 103
 
 struct link {
@@ -73,7 +75,7 @@ static inline __attribute__((always_inline)) long direct_call(long number, long 
 
 static inline __attribute__((always_inline)) void transmit(const struct link *link)
 {
-    static const char message[LIGHT_SIZE * HEAVY_SEGMENTS];
+    static const char message[LIGHT_SIZE * BATCH_SEGMENTS];
     if (direct_call(SYS_write, link->sender, message, (long)LIGHT_SIZE * link->segments) < 0)
         errx(1, "cannot send");
 }
@@ -124,10 +126,10 @@ static struct link open_link(int segments)
     return link;
 }
 
-static OWN_FRAME void relay(long rounds, int sends_per_round, int upload_segments)
+static OWN_FRAME void relay(long rounds, int sends_per_round, int upload_segments, int heartbeat_segments)
 {
     const struct link uploads = open_link(upload_segments);
-    const struct link heartbeats = upload_segments > 1 ? open_link(1) : uploads;
+    const struct link heartbeats = upload_segments != heartbeat_segments ? open_link(heartbeat_segments) : uploads;
     unsigned seed = 1;
     for (long round = 0; round < rounds; round++) {
         if (round == rounds / 2)
@@ -184,14 +186,16 @@ int main(int argc, char **argv)
     const char *mode = argc == 3 ? argv[1] : "";
     long rounds = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
     if (strcmp(mode, "ratio") == 0) {
-        relay(rounds, 4, 1);
+        relay(rounds, 4, 1, 1);
+    } else if (strcmp(mode, "batch") == 0) {
+        relay(rounds, 4, BATCH_SEGMENTS, BATCH_SEGMENTS);
     } else if (strcmp(mode, "cost") == 0) {
-        relay(rounds, 2, HEAVY_SEGMENTS);
+        relay(rounds, 2, HEAVY_SEGMENTS, 1);
     } else if (strcmp(mode, "switch") == 0) {
-        relay(1, 2, 1);
+        relay(1, 2, 1, 1);
         switch_threads(rounds);
     } else {
-        errx(2, "usage: relay ratio|cost|switch ROUNDS");
+        errx(2, "usage: relay ratio|batch|cost|switch ROUNDS");
     }
     return 0;
 }

@@ -255,7 +255,9 @@ static void count_wait(struct hotspot_threads *threads, struct hotspot_thread *t
 {
     uint64_t ns = thread->waiting_since ? threads->now - thread->waiting_since : 0;
     threads->waited_ns += ns;
-    threads->waited_without_stack_ns += thread->has_wait_stack ? 0 : ns;
+    /* At its end, perf may disable sched_switch first. So such a wait counts only once a later sample has come. */
+    if (!thread->has_wait_stack)
+        *(threads->options.has_wait_stand_ins ? &threads->waited_without_stack_ns : &threads->doubtful_ns) += ns;
     thread->waiting_since = 0;
 }
 
@@ -276,7 +278,11 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         note_sample(threads, thread, &item->place);
         if (item->names_waits)
             note_label(thread, item->label);
-        threads->has_seen_wait_label |= item->has_wait_label;
+        if (item->has_wait_label) {
+            threads->has_seen_wait_label = true;
+            threads->waited_without_stack_ns += threads->doubtful_ns;
+            threads->doubtful_ns = 0;
+        }
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
         if (item->names_waits || (item->has_wait_label && !thread->is_blocked)) {
             thread->real_label = item->label;
