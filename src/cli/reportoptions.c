@@ -203,7 +203,7 @@ static bool parse_option(struct report_options *options, int option, char *value
         return true;
     case OPTION_DEBUG:
         options->pass.debug_path = value;
-        return NULL;
+        return true;
     case OPTION_KALLSYMS:
         options->pass.kallsyms = value;
         return true;

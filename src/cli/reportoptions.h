@@ -40,6 +40,6 @@ struct report_options {
 
 extern const char report_usage[];
 
-/* Complains and returns false on bad usage. Splits the arguments in place. */
+/* Prints the error and returns false on bad usage. Splits the arguments in place. */
 bool report_options_init(struct report_options *options, int argc, char **argv);
 void report_options_deinit(struct report_options *options);

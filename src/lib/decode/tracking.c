@@ -1,7 +1,6 @@
 #include "decode/tracking.h"
 
 #include <errno.h>
-#include <string.h>
 
 /* A sample can fall between a thread's sched_switch and the moment when it really leaves. That is no return. */
 static bool is_still_leaving(const struct threads *threads, const struct event *event)
@@ -96,10 +95,9 @@ static void track_time(struct threads *threads, const struct event *event)
     uint64_t time = event->place.time;
     if (!threads->start && time) {
         threads->start = time;
-        /* Until its exec, a command waits for `record` under that name. */
+        /* perf names the threads that it attaches to. One without a name is a command that waits for its exec. */
         const struct thread *thread = threads_find(threads, event->tid);
-        bool is_command = thread && thread->name && strcmp(thread->name, "hotspot-softirq") == 0;
-        threads->starts_with_wakeup = event->type == EVENT_SWITCH_IN && !is_command;
+        threads->starts_with_wakeup = event->type == EVENT_SWITCH_IN && thread && thread->name;
     }
     threads->end = time > threads->end ? time : threads->end;
 

@@ -28,6 +28,7 @@ struct hotspot_thread {
     bool is_waiting;     /* from the real switch-out */
     bool has_wait_stack; /* from the sched_switch that hotspot knows, for this wait */
     uint64_t waiting_since;
+    uint32_t waiting_cpu;
 
     struct label real_label;
     struct label latest_label;
@@ -40,10 +41,13 @@ struct hotspot_thread {
     uint64_t gap_start;
 };
 
-/* hotspot's Frequency page divides by the time between a CPU's samples. */
-struct cpu_clock {
+struct hotspot_cpu {
     uint64_t key;
-    uint64_t next_free_time;
+    uint64_t next_free_time; /* hotspot's Frequency page divides by the time between a CPU's samples */
+
+    /* perf enables and disables sched_switch CPU by CPU, so only a wait between two of its samples lacks one. */
+    bool has_seen_wait_label;
+    uint64_t doubtful_ns; /* in waits without a stack, since the latest sample */
 };
 
 static uint64_t remove_first_pending(struct hotspot_thread *thread)
@@ -82,8 +86,15 @@ static struct offcpu_place here(const struct hotspot_threads *threads, const str
 
 static uint64_t first_free_time(const struct hotspot_threads *threads, uint32_t cpu)
 {
-    const struct cpu_clock *clock = table_find(&threads->cpus, &(uint64_t){wire_cpu(cpu)});
+    const struct hotspot_cpu *clock = table_find(&threads->cpus, &(uint64_t){wire_cpu(cpu)});
     return clock && clock->next_free_time > threads->now ? clock->next_free_time : threads->now;
+}
+
+static struct hotspot_cpu *obtain_cpu(struct hotspot_threads *threads, uint32_t number)
+{
+    struct hotspot_cpu *cpu = TABLE_OBTAIN(&threads->cpus, struct hotspot_cpu, &(uint64_t){wire_cpu(number)});
+    threads->queue->out_of_memory |= !cpu;
+    return cpu;
 }
 
 static void note_sample(struct hotspot_threads *threads, struct hotspot_thread *thread,
@@ -91,11 +102,9 @@ static void note_sample(struct hotspot_threads *threads, struct hotspot_thread *
 {
     thread->is_known = true;
     thread->events_since_label++;
-    struct cpu_clock *clock = TABLE_OBTAIN(&threads->cpus, struct cpu_clock, &(uint64_t){wire_cpu(place->cpu)});
-    if (!clock)
-        threads->queue->out_of_memory = true;
-    else if (place->time >= clock->next_free_time)
-        clock->next_free_time = place->time + 1;
+    struct hotspot_cpu *cpu = obtain_cpu(threads, place->cpu);
+    if (cpu && place->time >= cpu->next_free_time)
+        cpu->next_free_time = place->time + 1;
 }
 
 static void note_label(struct hotspot_thread *thread, struct label label)
@@ -251,14 +260,32 @@ static void handle_column(struct hotspot_threads *threads, struct hotspot_thread
         output_queue_add(threads->queue, &column);
 }
 
+static void note_wait_label(struct hotspot_threads *threads, const struct hotspot_thread *thread)
+{
+    struct hotspot_cpu *cpu = obtain_cpu(threads, thread->cpu);
+    if (!cpu)
+        return;
+    cpu->has_seen_wait_label = true;
+    threads->waited_without_stack_ns += cpu->doubtful_ns;
+    cpu->doubtful_ns = 0;
+}
+
+static void begin_wait(struct hotspot_threads *threads, struct hotspot_thread *thread)
+{
+    const struct hotspot_cpu *cpu = obtain_cpu(threads, thread->cpu);
+    bool is_idle_task = thread->key.tid <= 0; /* they share an id */
+    thread->waiting_since = cpu && cpu->has_seen_wait_label && !is_idle_task ? threads->now : 0;
+    thread->waiting_cpu = thread->cpu;
+}
+
 static void count_wait(struct hotspot_threads *threads, struct hotspot_thread *thread)
 {
     uint64_t ns = thread->waiting_since ? threads->now - thread->waiting_since : 0;
     threads->waited_ns += ns;
-    /* At its end, perf may disable sched_switch first. So such a wait counts only once a later sample has come. */
-    if (!thread->has_wait_stack)
-        *(threads->options.has_wait_stand_ins ? &threads->waited_without_stack_ns : &threads->doubtful_ns) += ns;
     thread->waiting_since = 0;
+    struct hotspot_cpu *cpu = thread->has_wait_stack ? NULL : obtain_cpu(threads, thread->waiting_cpu);
+    if (cpu)
+        *(threads->options.has_wait_stand_ins ? &threads->waited_without_stack_ns : &cpu->doubtful_ns) += ns;
 }
 
 static void before_kept(struct hotspot_threads *threads, struct hotspot_thread *thread, const struct item *item)
@@ -278,11 +305,8 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         note_sample(threads, thread, &item->place);
         if (item->names_waits)
             note_label(thread, item->label);
-        if (item->has_wait_label) {
-            threads->has_seen_wait_label = true;
-            threads->waited_without_stack_ns += threads->doubtful_ns;
-            threads->doubtful_ns = 0;
-        }
+        if (item->has_wait_label)
+            note_wait_label(threads, thread);
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
         if (item->names_waits || (item->has_wait_label && !thread->is_blocked)) {
             thread->real_label = item->label;
@@ -296,8 +320,7 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         if (!thread->is_blocked && threads->options.has_wait_stand_ins)
             thread->real_label = (struct label){0};
         thread->has_wait_stack &= thread->is_blocked;
-        /* perf enables events one by one, and the idle tasks share an id. */
-        thread->waiting_since = threads->has_seen_wait_label && thread->key.tid > 0 ? threads->now : 0;
+        begin_wait(threads, thread);
         block(threads, thread);
         thread->is_waiting = thread->is_known && threads->options.adds_waits;
         if (needs_label(thread, LABEL_DUE_AFTER_EVENTS))

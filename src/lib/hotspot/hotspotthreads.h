@@ -25,10 +25,8 @@ struct hotspot_threads {
     struct table threads;
     struct table cpus;
     uint64_t now;
-    bool has_seen_wait_label;
     uint64_t waited_ns; /* in the scheduler's waits */
     uint64_t waited_without_stack_ns;
-    uint64_t doubtful_ns; /* the same, since the latest sched_switch sample */
     uint64_t unplaced_ns;
 };
 
