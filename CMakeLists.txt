@@ -18,6 +18,10 @@ set(PROGRAM_DIR ${PROJECT_BINARY_DIR}/bin)
 
 # Otherwise position-independent code inlines only static functions.
 add_compile_options(-fno-semantic-interposition)
+# By default, gcc clears each record's structs with "rep stos", which is slow to start. This tuning uses plain stores.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options($<$<COMPILE_LANGUAGE:C>:-mtune=skylake>)
+endif()
 if(SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)

@@ -260,16 +260,6 @@ const struct family *catalog_locks(const struct catalog *catalog)
     return find_family(catalog, OFFCPU_LOCK);
 }
 
-bool family_has_both_ends(const struct family *family)
-{
-    return family->entry && family->exit;
-}
-
-bool family_is_pairable(const struct family *family)
-{
-    return family_has_both_ends(family) && family->entry->has_every_event && family->exit->has_every_event;
-}
-
 bool family_has_stack(const struct family *family)
 {
     return family->entry->has_stack || family->exit->has_stack;

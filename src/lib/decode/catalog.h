@@ -97,7 +97,15 @@ void catalog_deinit(struct catalog *catalog);
 const struct family *catalog_softirqs(const struct catalog *catalog);
 const struct family *catalog_locks(const struct catalog *catalog);
 
-bool family_has_both_ends(const struct family *family);
+static inline bool family_has_both_ends(const struct family *family)
+{
+    return family->entry && family->exit;
+}
+
 /* Both ends have every event. In a thinned family, neighbouring samples belong to different intervals. */
-bool family_is_pairable(const struct family *family);
+static inline bool family_is_pairable(const struct family *family)
+{
+    return family_has_both_ends(family) && family->entry->has_every_event && family->exit->has_every_event;
+}
+
 bool family_has_stack(const struct family *family);

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-static void decode_common_fields(struct event *event, const struct payload *payload)
+static inline void decode_common_fields(struct event *event, const struct payload *payload)
 {
     uint64_t value;
     if (payload_number(payload, event->info->common_pid, &value))

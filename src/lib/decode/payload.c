@@ -11,17 +11,6 @@ struct payload_field payload_field_named(const struct offcpu_event *event, const
     return (struct payload_field){0};
 }
 
-bool payload_number(const struct payload *payload, struct payload_field field, uint64_t *number)
-{
-    if (field.size == 0 || field.size > sizeof(*number) || (uint64_t)field.offset + field.size > payload->size)
-        return false;
-
-    *number = 0;
-    for (uint32_t i = 0; i < field.size; i++)
-        *number = *number << 8 | payload->bytes[field.offset + (payload->big_endian ? i : field.size - 1 - i)];
-    return true;
-}
-
 bool payload_text(const struct payload *payload, struct payload_field field, const char **text, size_t *length)
 {
     uint64_t location;

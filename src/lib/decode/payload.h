@@ -25,6 +25,22 @@ struct payload_field {
 
 struct payload_field payload_field_named(const struct offcpu_event *event, const char *name);
 
-bool payload_number(const struct payload *payload, struct payload_field field, uint64_t *number);
+static inline bool payload_number(const struct payload *payload, struct payload_field field, uint64_t *number)
+{
+    if (field.size == 0 || field.size > sizeof(*number) || (uint64_t)field.offset + field.size > payload->size)
+        return false;
+
+    const unsigned char *bytes = payload->bytes + field.offset;
+    uint64_t value = 0;
+    /* The usual size, which compiles to one load. */
+    if (field.size == 4 && !payload->big_endian)
+        value = (uint32_t)bytes[3] << 24 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[1] << 8 | bytes[0];
+    else
+        for (uint32_t i = 0; i < field.size; i++)
+            value = value << 8 | bytes[payload->big_endian ? i : field.size - 1 - i];
+    *number = value;
+    return true;
+}
+
 /* Reads a `__data_loc char[]` field. The text is not terminated. */
 bool payload_text(const struct payload *payload, struct payload_field field, const char **text, size_t *length);
