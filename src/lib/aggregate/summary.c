@@ -34,7 +34,8 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
         totals.softirq_method = OFFCPU_ESTIMATED;
     totals.softirq_error_ns = saturating_round(error_bound(error));
     for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++) {
-        bool lacks_time = (row->is_lower_bound || row->method == OFFCPU_DECLINED) && !details_of_row(row)->max_missing_ns;
+        bool lacks_time =
+            (row->is_lower_bound || row->method == OFFCPU_DECLINED) && !details_of_row(row)->max_missing_ns;
         totals.lacks_time[row->kind] |= lacks_time;
         totals.is_lower_bound |= totals.has_kind[row->kind] && lacks_time;
     }
