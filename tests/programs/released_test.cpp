@@ -20,11 +20,8 @@ constexpr uint64_t sent = 800;
 void expectKeysOf(const QJsonObject &old, const QJsonObject &current)
 {
     for (const QString &key : old.keys()) {
-        ASSERT_TRUE(current.contains(key)) << key.toStdString();
-        if (old[key].isDouble())
-            EXPECT_TRUE(current[key].isDouble()) << key.toStdString();
-        else if (const QJsonValue first = old[key].toArray().at(0); first.isObject())
-            expectKeysOf(first.toObject(), current[key].toArray().at(0).toObject());
+        EXPECT_TRUE(current.contains(key)) << key.toStdString();
+        EXPECT_TRUE(!old[key].isDouble() || current[key].isDouble()) << key.toStdString();
     }
 }
 
@@ -57,5 +54,8 @@ TEST(Released, TheJsonKeepsItsKeys)
 {
     const QJsonObject old = QJsonDocument::fromJson(readFile(released("report.json"))).object();
     ASSERT_EQ(old["schema"].toInt(), 1);
-    expectKeysOf(old, report(released("perf.data")));
+    const QJsonObject current = report(released("perf.data"));
+    expectKeysOf(old, current);
+    for (const QString &key : old.keys())
+        expectKeysOf(old[key].toArray().at(0).toObject(), current[key].toArray().at(0).toObject());
 }

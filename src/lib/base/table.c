@@ -122,9 +122,14 @@ void table_remove(struct table *table, const void *key)
     table->count--;
 }
 
+static const struct table_node *node_of(const void *entry)
+{
+    return (const struct table_node *)((const char *)entry - offsetof(struct table_node, entry));
+}
+
 void *table_next(const struct table *table, const void *entry)
 {
-    struct table_node *node = entry ? (*link_to(table, entry))->next : NULL;
+    struct table_node *node = entry ? node_of(entry)->next : NULL;
     size_t bucket = entry ? (size_t)(bucket_of(table, entry) - table->buckets) + 1 : 0;
     while (!node && bucket < table->bucket_count)
         node = table->buckets[bucket++];
