@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 using testing::IsEmpty;
 
 namespace
@@ -15,6 +17,7 @@ const uint64_t napNs = 100000000;
 struct NetRx {
     std::map<std::string, uint64_t> byFunction;
     std::map<std::string, uint64_t> stalledByFunction;
+    std::vector<uint64_t> lengths;
 };
 
 // From perf's own timestamps and stacks. The workload has one thread.
@@ -34,6 +37,8 @@ NetRx netRxByPerfScript(const LiveRecording &recording)
             const uint64_t time = QByteArray(words[0]).replace('.', "").replace(':', "").toULongLong();
             ns = line.contains("softirq_exit") && line.contains("NET_RX") ? time - start : 0;
             start = line.contains("softirq_entry") ? time : start;
+            if (ns)
+                netRx.lengths.push_back(ns);
         } else if (words.size() == 2 && (words[1] == "upload" || words[1] == "heartbeat")) {
             netRx.byFunction[words[1].toStdString()] += ns;
             netRx.stalledByFunction[words[1].toStdString()] += ns > stallNs ? ns : 0;
@@ -149,7 +154,18 @@ TEST(Live, StacklessPairsBorrowFromAThinnedEvent)
     const uint64_t heartbeat = netRxUnder(profile, recording.stacks.at("heartbeat"));
     EXPECT_GT(heartbeat, 0U);
     EXPECT_GT(upload, 0U);
-    EXPECT_EQ(upload + heartbeat, figure(rowNamed(report(recording.path), "NET_RX"), "total_ns"));
+    const uint64_t totalNs = figure(rowNamed(report(recording.path), "NET_RX"), "total_ns");
+    EXPECT_LE(upload + heartbeat, totalNs);
+
+    // Only one of over 50 times the mean, such as a stall of the virtual CPU, gets no stack of the usual ones.
+    const std::vector<uint64_t> lengths = netRxByPerfScript(recording).lengths;
+    uint64_t usualNs = 0;
+    for (size_t i = 0, count = 0; i < lengths.size(); i++) {
+        if (!count || lengths[i] * count <= 50 * usualNs)
+            usualNs += lengths[i], count++;
+    }
+    EXPECT_GE(upload + heartbeat, usualNs);
+    EXPECT_EQ(std::accumulate(lengths.begin(), lengths.end(), uint64_t{0}), totalNs);
 
     // 20,000 sends give 2,857 stacks, of which upload's 2,143 have a 95% error of 4.2%.
     const QJsonObject busiest = rowNamed(report(recording.path, {"--by", "caller"}), "NET_RX");
