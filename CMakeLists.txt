@@ -3,6 +3,8 @@ project(hotspot-softirq VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" OFF)
 option(WITH_QT "Build the reader of perf.data; without it, only the library, recording and ftrace reports" ON)
+option(WITH_BPF "Build the BPF collector, if its tools are there" ON)
+option(WITH_STATIC "With the collector, build hotspot-softirq-static, which needs static libraries" ON)
 option(SANITIZE "Build with ASan and UBSan" OFF)
 option(WARNINGS_AS_ERRORS "Fail on a warning in our own sources" OFF)
 

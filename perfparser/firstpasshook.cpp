@@ -77,6 +77,10 @@ offcpu_event FirstPassHook::describe(const Event &event, std::vector<offcpu_fiel
     description.name = format.name.constData();
     description.fields = fields->data();
     description.field_count = fields->size();
+    if (description.lacks_format) {
+        fields->resize(OFFCPU_RESTORED_FIELDS);
+        offcpu_restore_format(attributes.config(), &description, fields->data());
+    }
     return description;
 }
 

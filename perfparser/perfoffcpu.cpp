@@ -43,6 +43,7 @@ struct PerfOffCpu::State {
     QByteArray tracefs;
     pass_options passOptions{};
     QFile spooled;
+    QFile embeddedKallsyms;
     SurveyPointer survey{nullptr, offcpu_survey_free};
     std::optional<ChargeHook> hook;
 };
@@ -115,8 +116,12 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
     std::array<char, PATH_MAX> saved{};
     struct failure mismatch {
     };
-    if (m_state->kallsyms.isEmpty() && is_perf_recording(descriptor) &&
-        find_saved_kallsyms(QFile::encodeName(path).constData(), descriptor, saved.data(), &mismatch)) {
+    const bool needsSymbols = m_state->kallsyms.isEmpty() && is_perf_recording(descriptor);
+    const int embedded = needsSymbols ? open_embedded_kallsyms(descriptor, saved.data()) : -1;
+    if (embedded >= 0)
+        m_state->embeddedKallsyms.open(embedded, QIODevice::ReadOnly, QFile::AutoCloseHandle);
+    if (embedded >= 0 || (needsSymbols && find_saved_kallsyms(QFile::encodeName(path).constData(), descriptor,
+                                                              saved.data(), &mismatch))) {
         m_state->kallsyms = saved.data();
         m_state->passOptions.kallsyms = m_state->kallsyms.constData();
         unwind->setKallsymsPath(QFile::decodeName(m_state->kallsyms));

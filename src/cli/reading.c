@@ -2,6 +2,7 @@
 
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
+#include "os/kallsyms.h"
 
 #include <errno.h>
 #include <string.h>
@@ -62,10 +63,14 @@ bool reading_init(struct reading *reading, const char *path, const struct offcpu
 
     char kallsyms[PATH_MAX];
     struct pass_options completed = *options;
-    if (!options->kallsyms && is_perf_recording(descriptor) && find_kernel_symbols(path, descriptor, kallsyms))
+    bool needs_symbols = !options->kallsyms && is_perf_recording(descriptor);
+    int embedded = needs_symbols ? open_embedded_kallsyms(descriptor, kallsyms) : -1;
+    if (embedded >= 0 || (needs_symbols && find_kernel_symbols(path, descriptor, kallsyms)))
         completed.kallsyms = kallsyms;
     if (reading->ledger && !*failure.cause && read_either(reading, descriptor, &completed, &failure))
         reading->summary = offcpu_ledger_close(reading->ledger);
+    if (embedded >= 0)
+        close(embedded);
     if (descriptor >= 0)
         close(descriptor);
     if (!reading->summary)

@@ -1,6 +1,5 @@
 #include "cli/command.h"
-#include "model/error.h"
-#include "model/rows.h"
+#include "cli/perfresult.h"
 #include "record/binarycache.h"
 #include "record/draft.h"
 
@@ -8,8 +7,6 @@
 #include <unistd.h>
 
 #define NS_PER_MS 1e6
-/* /proc/stat counts in hundredths of a second, so a share of less would be noise. */
-#define SMALLEST_MACHINE_TIME_NS 100000000
 
 #define TEXT(number) #number
 #define DEFAULT(number) "(default: " TEXT(number) ")"
@@ -17,66 +14,49 @@
 /* clang-format off */
 static const char usage[] =
     "Usage: hotspot-softirq record [OPTION...] [PERF-OPTION...] [-- COMMAND...]\n"
-    "Records softirqs, the scheduler's waits and a clock profile with perf, until COMMAND ends or Ctrl-C.\n"
+    "Records interrupts, the scheduler's waits and a clock profile, until COMMAND ends or Ctrl-C.\n"
     "\n"
     "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING "); the kernel's symbols go to FILE.kallsyms\n"
     "  -p, --pid PIDS      record these processes and all their children, not COMMAND\n"
+    "  -t, --tid TIDS      record these threads, and those that they start\n"
+    "  -G, --cgroup NAME   record this cgroup and those below it: a container or a systemd unit\n"
     "  -a, --all-cpus      record the whole machine\n"
     "  -C, --cpu CPUS      record these CPUs\n"
-    "      --hardirq       record hardirqs too\n"
+    "  -F, --freq N        clock samples a second " DEFAULT(DEFAULT_FREQUENCY) "\n"
+    "      --backend NAME  bpf, perf, or auto: BPF if it loads, else perf (default: auto)\n"
+    "      --slow TIME     with BPF, record each interval this long with its own stack (default: 100us)\n"
+    "      --hardirq       with perf, record hardirqs too; BPF always does\n"
+    "\n"
+    "These options, and any of perf's own, select perf:\n"
     "      --locks         record kernel lock waits too\n"
     "      --max-rate N    above N softirqs or switches a second, record them more cheaply " DEFAULT(DEFAULT_MAX_RATE) "\n"
     "      --period N      always record 1 softirq in N; best a prime\n"
     "      --exact         record every softirq, and the stack of 1 in N " DEFAULT(DEFAULT_PERIOD) "\n"
-    "  -F, --freq N        clock samples a second " DEFAULT(DEFAULT_FREQUENCY) "\n"
     "      --perf PROGRAM  the perf to run (default: the one on PATH)\n"
     "      --dry-run       print the perf command, and record nothing\n";
 /* clang-format on */
 
-/* All softirq rows as one. Its method is that of the largest. */
-static struct offcpu_row sum_softirqs(const struct offcpu_survey *first_pass)
+static void print_totals(const struct outcome *outcome)
 {
-    struct offcpu_row sum = {.method = OFFCPU_DECLINED};
-    struct error_sum error = {0};
-    const struct offcpu_row *row;
-    for (size_t i = 0; (row = offcpu_survey_row(first_pass, i)) && row->kind == OFFCPU_SOFTIRQ; i++) {
-        uint64_t max_missing_ns = details_of_row(row)->max_missing_ns;
-        sum.method = i ? sum.method : row->method;
-        sum.total_ns += row->total_ns;
-        error_add_shared(&error, (double)row->error_ns + (double)max_missing_ns);
-        sum.is_lower_bound |= row->is_lower_bound && !max_missing_ns;
-    }
-    sum.error_ns = (uint64_t)error_bound(error);
-    if (sum.method == OFFCPU_MEASURED && sum.error_ns)
-        sum.method = OFFCPU_ESTIMATED;
-    return sum;
+    fprintf(stderr, "Softirq time: %s%.1f ms, measured", outcome->is_lower_bound ? "at least " : "",
+            (double)outcome->softirq_ns / NS_PER_MS);
+    if (outcome->machine_softirq_ns)
+        fprintf(stderr, "; %.0f%% of the machine's %.1f ms",
+                100 * (double)outcome->softirq_ns / (double)outcome->machine_softirq_ns,
+                (double)outcome->machine_softirq_ns / NS_PER_MS);
+    fputs(".\n", stderr);
 }
 
-static void print_result(const struct offcpu_survey *first_pass, uint64_t machine_ns)
+static struct outcome run_backend(struct session *session)
 {
-    const struct offcpu_row sum = sum_softirqs(first_pass);
-    if (sum.method == OFFCPU_DECLINED) {
-        fputs("No softirq time was found", stderr);
-    } else {
-        fprintf(stderr, "Softirq time: %s%.1f ms, %s", sum.is_lower_bound ? "at least " : "",
-                (double)sum.total_ns / NS_PER_MS, offcpu_method_name(sum.method));
-        if (sum.error_ns)
-            fprintf(stderr, " to within %.1f ms", (double)sum.error_ns / NS_PER_MS);
-        if (offcpu_survey_row_bias(first_pass, 0))
-            fprintf(stderr, " (%s)", offcpu_survey_row_bias(first_pass, 0));
-    }
-    /* Most kernels only sample that time at their ticks, and can find less than there was. */
-    if (sum.method != OFFCPU_DECLINED && machine_ns >= SMALLEST_MACHINE_TIME_NS && sum.total_ns <= machine_ns)
-        fprintf(stderr, "; about %.0f%% of the machine's %.0f ms (/proc/stat).\n",
-                100 * (double)sum.total_ns / (double)machine_ns, (double)machine_ns / NS_PER_MS);
-    else
-        fprintf(stderr, "; /proc/stat estimates %.0f ms for the whole machine.\n", (double)machine_ns / NS_PER_MS);
-
-    const struct offcpu_message *message;
-    for (size_t i = 0; (message = offcpu_survey_message(first_pass, i)); i++) {
-        if (message->severity == OFFCPU_WARNING)
-            fprintf(stderr, "%s: %s\n", offcpu_severity_name(message->severity), message->text);
-    }
+    enum backend_choice choice = session->request->backend;
+    if (choice == BACKEND_PERF)
+        return record_with_perf(session);
+    const struct outcome outcome = record_with_bpf(session);
+    if (!*outcome.unavailable.cause)
+        return outcome;
+    print_error(choice == BACKEND_BPF ? "--backend bpf" : "Recording with perf", outcome.unavailable.cause);
+    return choice == BACKEND_BPF ? outcome : record_with_perf(session);
 }
 
 static int record(struct session *session)
@@ -91,23 +71,27 @@ static int record(struct session *session)
     signals_hold(&session->signals);
     if (draft_open(&draft, path)) {
         session->output = *draft.file ? draft.file : path;
-        outcome = record_with_perf(session);
+        session->draft = &draft;
+        outcome = run_backend(session);
         session->output = path;
+        session->draft = NULL;
         binaries_stop(&session->binaries);
         if (!draft_finish(&draft, &outcome, &recording) && !outcome.status)
             outcome.status = EXIT_FAILURE;
-        cache_binaries(&session->binaries);
+        if (!session->request->omits_binaries)
+            cache_binaries(&session->binaries);
         binaries_deinit(&session->binaries);
     }
     signals_release(&session->signals);
 
-    if (recording >= 0) {
-        struct offcpu_survey *first_pass = read_recording(path, recording, &(struct pass_options){0});
-        if (first_pass)
-            print_result(first_pass, outcome.machine_softirq_ns);
-        offcpu_survey_free(first_pass);
-        close(recording);
+    if (recording < 0)
+        return outcome.status;
+    if (outcome.has_totals) {
+        print_totals(&outcome);
+    } else if (!outcome.has_extent) {
+        print_perf_result(path, recording, outcome.machine_softirq_ns);
     }
+    close(recording);
     return outcome.status;
 }
 

@@ -50,6 +50,13 @@ struct offcpu_event {
     size_t group;           /* equal for events that the kernel enables together; 0 for none */
 };
 
+/*
+ * The BPF collector stores its records as tracepoints, which need nothing special. But a file that was cut short has
+ * lost their formats. If `id` is one of theirs, this sets the event's system, name and fields, and returns true.
+ */
+#define OFFCPU_RESTORED_FIELDS 64
+bool offcpu_restore_format(uint64_t id, struct offcpu_event *event, struct offcpu_field fields[OFFCPU_RESTORED_FIELDS]);
+
 struct offcpu_listener;
 
 struct offcpu_recording {

@@ -95,7 +95,7 @@ struct offcpu_figures {
     uint64_t error_ns;
     uint64_t off_cpu_ns;
 
-    /* With has_durations. The percentiles are within 1.6% of an interval's true length. */
+    /* With has_durations. The percentiles are within 1.6% of an interval's true length; from BPF, within 7%. */
     uint64_t min_ns;
     uint64_t max_ns;
     uint64_t max_at;

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FEATURE_SAMPLE_TIME 21
 #define NS_PER_S 1000000000
 #define WORD sizeof(uint64_t)
 
@@ -68,6 +67,20 @@ struct moment moment_now(void)
     }
     undo_time_namespace(&moment);
     return moment;
+}
+
+uint64_t monotonic_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+uint64_t monotonic_offset_ns(void)
+{
+    struct moment moment = {0};
+    undo_time_namespace(&moment);
+    return -moment.ns[CLOCK_MONOTONIC];
 }
 
 /* All events of a recording share their clock. */

@@ -18,6 +18,9 @@ struct moment {
 };
 
 struct moment moment_now(void);
+/* CLOCK_MONOTONIC as we read it, and how far our time namespace has moved it from that of the records. */
+uint64_t monotonic_ns(void);
+uint64_t monotonic_offset_ns(void);
 
 /* Returns false if the file has no such feature, if its clock is perf's own, or if it cannot be written. */
 bool write_extent(const char *path, const struct moment *start, const struct moment *end);

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -130,4 +132,77 @@ bool find_saved_kallsyms(const char *recording, int descriptor, char path[PATH_M
                            "Warning: %s is not used, because it is of another kernel or boot, or has no addresses. If "
                            "the kernel is the same, name it with --kallsyms.",
                            name);
+}
+
+/* A position in the tracing data. A read past its end sets `at` beyond that for good. */
+struct tracing_data {
+    struct perf_file file;
+    uint64_t at;
+    uint64_t end;
+};
+
+static uint64_t take_number(struct tracing_data *data, size_t size)
+{
+    uint64_t number = 0;
+    bool is_read = data->at + size <= data->end && perf_file_number(&data->file, data->at, size, &number);
+    data->at = is_read ? data->at + size : data->end + 1;
+    return number;
+}
+
+static void skip_name(struct tracing_data *data)
+{
+    while (take_number(data, 1))
+        continue;
+}
+
+static void skip_text(struct tracing_data *data)
+{
+    uint64_t size = take_number(data, WORD);
+    data->at = size <= data->end - data->at && data->at <= data->end ? data->at + size : data->end + 1;
+}
+
+static void skip_formats(struct tracing_data *data)
+{
+    for (uint64_t count = take_number(data, sizeof(uint32_t)); count && data->at <= data->end; count--)
+        skip_text(data);
+}
+
+/* The tracing data has a place for them after the formats, which perf leaves empty. */
+static bool find_embedded(int descriptor, struct perf_section *symbols)
+{
+    struct tracing_data data;
+    if (!perf_file_init(&data.file, descriptor) || !perf_file_feature(&data.file, FEATURE_TRACING_DATA, symbols))
+        return false;
+    data.at = symbols->offset;
+    data.end = symbols->offset + symbols->size;
+    skip_name(&data);
+    /* The byte order, and the sizes of a long and of a page */
+    take_number(&data, 2 + sizeof(uint32_t));
+    for (int header = 0; header < 2; header++) {
+        skip_name(&data);
+        skip_text(&data);
+    }
+    skip_formats(&data);
+    /* A BPF recording has one system of events. */
+    if (take_number(&data, sizeof(uint32_t)) != 1)
+        return false;
+    skip_name(&data);
+    skip_formats(&data);
+    symbols->size = take_number(&data, sizeof(uint32_t));
+    symbols->offset = data.at;
+    return symbols->size && data.at + symbols->size <= data.end;
+}
+
+int open_embedded_kallsyms(int descriptor, char path[PATH_MAX])
+{
+    struct perf_section symbols;
+    int copy = find_embedded(descriptor, &symbols) ? memfd_create("kallsyms", MFD_CLOEXEC) : -1;
+    if (copy < 0)
+        return -1;
+    if (sendfile(copy, descriptor, &(off_t){(off_t)symbols.offset}, symbols.size) != (ssize_t)symbols.size) {
+        close(copy);
+        return -1;
+    }
+    snprintf(path, PATH_MAX, "/proc/self/fd/%d", copy);
+    return copy;
 }

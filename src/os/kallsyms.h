@@ -1,4 +1,4 @@
-/* The copy of /proc/kallsyms that `hotspot-softirq record` leaves beside a recording. */
+/* The kernel's symbols that `hotspot-softirq record` leaves beside a recording, or in it. */
 #pragma once
 
 #include "os/errors.h"
@@ -15,3 +15,9 @@ bool locate_saved_kallsyms(const char *recording, char path[PATH_MAX]);
  * has it. If there is one that does not, `mismatch` says so.
  */
 bool find_saved_kallsyms(const char *recording, int descriptor, char path[PATH_MAX], struct failure *mismatch);
+
+/*
+ * A BPF recording holds the symbols that it needs. This copies them into a file in memory, and gives that file's path.
+ * Returns its descriptor, or -1 if there are none.
+ */
+int open_embedded_kallsyms(int descriptor, char path[PATH_MAX]);

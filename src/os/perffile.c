@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAGIC 0x32454c4946524550 /* PERFILE2 */
 #define WORD sizeof(uint64_t)
 #define PIPE_HEADER_SIZE 16
 #define FILE_HEADER_SIZE 104
@@ -49,9 +48,9 @@ bool perf_file_init(struct perf_file *file, int descriptor)
     *file = (struct perf_file){.descriptor = descriptor};
     uint64_t magic;
     uint64_t header_size;
-    if (!perf_file_number(file, 0, WORD, &magic) || (magic != MAGIC && bswap_64(magic) != MAGIC))
+    if (!perf_file_number(file, 0, WORD, &magic) || (magic != PERF_FILE_MAGIC && bswap_64(magic) != PERF_FILE_MAGIC))
         return false;
-    file->is_swapped = magic != MAGIC;
+    file->is_swapped = magic != PERF_FILE_MAGIC;
     if (!perf_file_number(file, WORD, WORD, &header_size))
         return false;
     file->is_pipe = header_size == PIPE_HEADER_SIZE;
@@ -71,7 +70,7 @@ bool perf_file_event(const struct perf_file *file, size_t index, struct perf_eve
                  (off_t)(file->attributes.offset + index * file->attribute_size)) == PERF_ATTR_SIZE_VER3;
 }
 
-bool perf_file_feature(const struct perf_file *file, unsigned feature, struct perf_section *section)
+bool perf_file_feature(const struct perf_file *file, enum perf_feature feature, struct perf_section *section)
 {
     uint64_t bit = UINT64_C(1) << feature;
     uint64_t table = file->data.offset + file->data.size;

@@ -6,6 +6,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define PERF_FILE_MAGIC 0x32454c4946524550 /* PERFILE2 */
+
+enum perf_feature {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_IDS,
+    FEATURE_HOST_NAME,
+    FEATURE_RELEASE,
+    FEATURE_VERSION,
+    FEATURE_ARCHITECTURE,
+    FEATURE_CPU_COUNTS,
+    FEATURE_MEMORY = 10,
+    FEATURE_COMMAND_LINE,
+    FEATURE_EVENTS,
+    FEATURE_SAMPLE_TIME = 21,
+    FEATURE_COMPRESSED = 27,
+    FEATURE_CLOCK_DATA = 29,
+};
+
 struct perf_section {
     uint64_t offset;
     uint64_t size;
@@ -34,4 +52,4 @@ bool perf_file_number(const struct perf_file *file, uint64_t offset, size_t size
 bool perf_file_event(const struct perf_file *file, size_t index, struct perf_event_attr *event);
 
 /* Returns false unless the feature lies whole behind the records. */
-bool perf_file_feature(const struct perf_file *file, unsigned feature, struct perf_section *section);
+bool perf_file_feature(const struct perf_file *file, enum perf_feature feature, struct perf_section *section);

@@ -1,3 +1,4 @@
+#include "base/saturate.h"
 #include "output/formats.h"
 #include "output/objects.h"
 
@@ -11,6 +12,14 @@ struct document {
 static void add(struct document *document, const char *list, json_t *item)
 {
     document->has_failed |= json_array_append_new(json_object_get(document->root, list), item) != 0;
+}
+
+static json_t *whole_root(struct document *document)
+{
+    if (!document->has_failed)
+        return document->root;
+    json_decref(document->root);
+    return NULL;
 }
 
 static json_t *with_histogram(const struct page *page, json_t *object, const struct offcpu_figures *figures)
@@ -57,7 +66,42 @@ static json_t *thread_times_object(const struct offcpu_statement *summary, const
                              "softirq_bias", has_softirqs ? bias_name(summary_bias(summary, OFFCPU_SOFTIRQ, NULL)) : NULL,
                              "lower_bound", times->is_lower_bound);
     /* clang-format on */
-    return joined(thread_object(&times->thread), uses);
+    const struct wait_split *waits =
+        array_at(&summary_of(summary)->waits, (size_t)(times - summary->budgets), sizeof(*waits));
+    json_t *reasons = json_pack("{so so so}", "run_queue_ns", figure_value(waits->is_known, waits->run_queue_ns),
+                                "io_wait_ns", figure_value(waits->is_known, waits->io_wait_ns), "sleep_ns",
+                                figure_value(waits->is_known, waits->sleep_ns));
+    return joined(joined(thread_object(&times->thread), uses), reasons);
+}
+
+/* A time range cuts through the machine's sums, which are a fifth of a second long. */
+static json_t *machine_object(const struct summary *summary)
+{
+    if (!summary->coverage.has_machine)
+        return json_null();
+    struct document document = {json_pack("{s[]}", "cpus"), false};
+    const struct machine_softirqs *items = summary->machine.items;
+    uint64_t machine_ns = 0;
+    for (size_t i = 0; i < summary->machine.count;) {
+        uint32_t cpu = items[i].key.cpu;
+        uint64_t cpu_ns = 0;
+        json_t *vectors = json_array();
+        for (; i < summary->machine.count && items[i].key.cpu == cpu; i++) {
+            cpu_ns = saturating_sum(cpu_ns, items[i].ns);
+            document.has_failed |=
+                json_array_append_new(vectors, json_pack("{ss so so}", "name", vector_name(items[i].key.vector),
+                                                         "count", figure_value(true, items[i].count), "total_ns",
+                                                         figure_value(true, items[i].ns))) != 0;
+        }
+        machine_ns = saturating_sum(machine_ns, cpu_ns);
+        add(&document, "cpus",
+            json_pack("{so so so}", "cpu", figure_value(true, cpu), "softirq_ns", figure_value(true, cpu_ns), "rows",
+                      vectors));
+    }
+    const struct offcpu_query *query = &summary->aggregate->query;
+    json_t *total = json_pack("{so ss}", "softirq_ns", figure_value(true, machine_ns), "method",
+                              offcpu_method_name(query->from || query->to ? OFFCPU_ESTIMATED : OFFCPU_MEASURED));
+    return joined(total, whole_root(&document));
 }
 
 static json_t *slow_interval_object(const struct offcpu_statement *summary, const struct offcpu_slow_interval *interval)
@@ -70,7 +114,7 @@ static json_t *slow_interval_object(const struct offcpu_statement *summary, cons
                                "ns", figure_value(true, interval->ns),
                                "cpu", figure_value(interval->cpu != OFFCPU_UNKNOWN_CPU, interval->cpu),
                                "unfinished", interval->is_unfinished,
-                               "partial", !summary_of_kind(summary, interval->kind).is_exact);
+                               "partial", summary_may_lack_slower(summary, interval));
     /* clang-format on */
     return joined(object, thread_object(&interval->thread));
 }
@@ -110,10 +154,9 @@ static json_t *recording_object(const struct offcpu_statement *summary)
         const struct offcpu_message *message = &summary->messages[i];
         add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
     }
-    if (!document.has_failed)
-        return document.root;
-    json_decref(document.root);
-    return NULL;
+    return joined(json_pack("{ss so}", "source", summary_of(summary)->coverage.source, "machine",
+                            machine_object(summary_of(summary))),
+                  whole_root(&document));
 }
 
 static bool print_document(const struct page *page, struct document *document)

@@ -114,6 +114,7 @@ static void explain_biases(const struct page *page, const bool *has_bias)
         [BIAS_INFLATED] = "much of this time is the cost of recording each softirq",
         [BIAS_RARE_LONG] = "the bound does not cover rare, long softirqs that no sample hit",
         [BIAS_SHORT_THREADS] = "the bound does not cover threads that ended before their first sample",
+        [BIAS_OWN_CLOCK] = "much of this is the recording's own clock samples; a lower -F makes fewer",
     };
     for (enum bias bias = BIAS_NONE + 1; bias < BIAS_COUNT; bias++) {
         if (has_bias[bias])
@@ -271,7 +272,7 @@ static bool print_slowest(struct page *page, const struct offcpu_statement *summ
         return true;
     bool is_partial = false;
     for (size_t i = 0; i < summary->slowest_count; i++)
-        is_partial |= !summary_of_kind(summary, summary->slowest[i].kind).is_exact;
+        is_partial |= !summary_of(summary)->kinds[summary->slowest[i].kind].is_exact;
     print_title(page, "The slowest %s",
                 is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
     struct grid grid = {0};
@@ -284,6 +285,8 @@ static bool print_slowest(struct page *page, const struct offcpu_statement *summ
         row->cells[2] = duration_cell((double)interval->ns);
         row->remark = cell_of("%s %.36s%s", offcpu_kind_name(interval->kind), interval->name,
                               interval->is_unfinished ? ", unfinished" : "");
+        if (!is_partial && summary_may_lack_slower(summary, interval))
+            add_remark(&row->remark, "longer ones can be in sums");
     }
     return grid_print(&grid, page);
 }

@@ -1,6 +1,7 @@
 /* What a way of recording has to provide. */
 #pragma once
 
+#include "os/errors.h"
 #include "os/extent.h"
 #include "os/signals.h"
 #include "record/binaries.h"
@@ -10,8 +11,9 @@
 
 struct session {
     const struct request *request;
-    struct targets targets;   /* the back end adds a command that it starts */
-    const char *output;       /* a draft; or the request's own, for a stream or a dry run */
+    struct targets targets; /* the back end adds a command that it starts */
+    const char *output;     /* a draft; or the request's own, for a stream or a dry run */
+    struct draft *draft;
     struct signals signals;   /* held, except in a dry run */
     struct binaries binaries; /* the back end starts the watch when the targets run */
 };
@@ -23,9 +25,18 @@ struct outcome {
     uint64_t machine_softirq_ns;
     struct moment start; /* of the time for which all events were on */
     struct moment end;
+    bool has_extent; /* the file has those two already */
+
+    /* The back end has measured the softirq time of the targets, and that of the machine. */
+    bool has_totals;
+    bool is_lower_bound;
+    uint64_t softirq_ns;
+
+    struct failure unavailable; /* if set, it has neither started nor printed anything, and another may try */
 };
 
 /* Records the targets into the output, and prints its own errors. */
 typedef struct outcome backend(struct session *session);
 
+backend record_with_bpf;
 backend record_with_perf;

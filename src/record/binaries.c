@@ -22,30 +22,24 @@
 
 #define DELETED " (deleted)"
 
-struct mapping {
-    unsigned long start;
-    unsigned long end;
-    unsigned long inode;
-    char *path;
-};
-
-/* Takes a line of /proc/PID/maps, if it maps code from a file. */
-static bool parse_mapping(char *line, struct mapping *mapping)
+bool parse_mapping(char *line, struct mapping *mapping)
 {
-    mapping->start = strtoul(line, &line, 16);
+    *mapping = (struct mapping){.start = strtoul(line, &line, 16)};
     mapping->end = strtoul(line + (*line == '-'), &line, 16);
-    if (strlen(line) < strlen(" r-xp") || line[strlen(" r-")] != 'x')
+    if (strlen(line) <= sizeof(mapping->permissions))
         return false;
-    /* The permissions, the offset and the device */
-    for (int i = 0; i < 3 && *line; i++)
-        line += 1 + strcspn(line + 1, " ");
+    memcpy(mapping->permissions, line + 1, sizeof(mapping->permissions) - 1);
+    mapping->offset = strtoul(line + sizeof(mapping->permissions), &line, 16);
+    mapping->device[0] = strtoul(line, &line, 16);
+    mapping->device[1] = strtoul(line + (*line == ':'), &line, 16);
     mapping->inode = strtoul(line, &line, 10);
-    mapping->path = line + strspn(line, " ");
-    size_t length = strcspn(mapping->path, "\n");
-    mapping->path[length] = '\0';
-    if (length > strlen(DELETED) && strcmp(mapping->path + length - strlen(DELETED), DELETED) == 0)
-        mapping->path[length - strlen(DELETED)] = '\0';
-    return mapping->inode && *mapping->path == '/';
+    char *path = line + strspn(line, " ");
+    size_t length = strcspn(path, "\n");
+    path[length] = '\0';
+    if (length > strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0)
+        path[length - strlen(DELETED)] = '\0';
+    mapping->path = path;
+    return true;
 }
 
 /* Opening a device could have an effect. */
@@ -68,25 +62,54 @@ static int open_mapped(int pid, const struct mapping *mapping)
     return descriptor;
 }
 
-static void hold(struct binaries *binaries, int pid, const struct mapping *mapping)
+const struct binary *binaries_find(const struct binaries *binaries, const struct mapping *mapping)
 {
     ARRAY_FOR_EACH (const struct binary, known, &binaries->files) {
-        if (known->inode == mapping->inode && strcmp(known->path, mapping->path) == 0)
-            return;
+        if ((mapping->inode ? known->inode == mapping->inode : strcmp(known->id.text, mapping->id.text) == 0) &&
+            strcmp(known->path, mapping->path) == 0)
+            return known;
     }
+    return NULL;
+}
+
+/* The process may have ended, or have mapped something else there by now. */
+static int open_build(int pid, const struct mapping *mapping)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        int descriptor = attempt ? open_file(mapping->path) : open_mapped(pid, mapping);
+        struct build_id id;
+        if (descriptor >= 0 && read_build_id(descriptor, &id) && strcmp(id.text, mapping->id.text) == 0)
+            return descriptor;
+        if (descriptor >= 0)
+            close(descriptor);
+    }
+    return -1;
+}
+
+const struct binary *binaries_hold(struct binaries *binaries, int pid, const struct mapping *mapping)
+{
+    if (mapping->permissions[2] != 'x' || *mapping->path != '/' || (!mapping->inode && !*mapping->id.text))
+        return NULL;
+    const struct binary *known = binaries_find(binaries, mapping);
+    if (known)
+        return known;
     /* If the process has just ended, another may have the same file. */
-    int descriptor = open_mapped(pid, mapping);
+    int descriptor = mapping->inode ? open_mapped(pid, mapping) : open_build(pid, mapping);
     if (descriptor < 0)
-        return;
+        return NULL;
+    struct stat status = {0};
+    fstat(descriptor, &status);
     char *path = strdup(mapping->path);
     struct binary *binary = path ? array_append(&binaries->files, sizeof(*binary)) : NULL;
     bool is_elf = binary && read_build_id(descriptor, &binary->id);
     if (!is_elf)
         close(descriptor);
     if (binary)
-        *binary = (struct binary){path, mapping->inode, is_elf ? descriptor : -1, binary->id};
+        *binary = (struct binary){path, mapping->inode ? mapping->inode : status.st_ino, is_elf ? descriptor : -1,
+                                  binary->id};
     else
         free(path);
+    return binary;
 }
 
 /* As the command is until its exec. */
@@ -110,7 +133,7 @@ static void look_at(struct binaries *binaries, int pid)
     while (fgets(line, sizeof(line), maps)) {
         struct mapping mapping;
         if (parse_mapping(line, &mapping))
-            hold(binaries, pid, &mapping);
+            binaries_hold(binaries, pid, &mapping);
     }
     fclose(maps);
 }

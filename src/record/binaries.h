@@ -27,6 +27,25 @@ struct binaries {
     int stop;
 };
 
+/* A file that a process has mapped. The kernel gives either its inode or its build ID. */
+struct mapping {
+    unsigned long start;
+    unsigned long end;
+    unsigned long offset;
+    unsigned long device[2];
+    unsigned long inode;
+    char permissions[sizeof("r-xp")];
+    struct build_id id;
+    const char *path;
+};
+
+/* Takes a line of /proc/PID/maps, to which the path then points. */
+bool parse_mapping(char *line, struct mapping *mapping);
+
+/* For a back end that sees each mapping. The result is valid until the next call, or NULL. */
+const struct binary *binaries_hold(struct binaries *binaries, int pid, const struct mapping *mapping);
+const struct binary *binaries_find(const struct binaries *binaries, const struct mapping *mapping);
+
 /* Looks at the targets and their children now and then, on a thread of its own. A failure is a warning. */
 void binaries_watch(struct binaries *binaries, const struct targets *targets);
 /* Only then may the files be read. */

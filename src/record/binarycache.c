@@ -89,13 +89,29 @@ static void add_all(const char *home, const struct binaries *binaries)
     }
 }
 
+/* A static program cannot ask the name services, and then knows only the local accounts. */
+static const struct passwd *find_account(uid_t user)
+{
+#ifdef IS_STATIC
+    FILE *accounts = fopen("/etc/passwd", "re");
+    const struct passwd *account = NULL;
+    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != user)
+        continue;
+    if (accounts)
+        fclose(accounts);
+    return account;
+#else
+    return getpwuid(user);
+#endif
+}
+
 void cache_binaries(const struct binaries *binaries)
 {
     struct caller caller;
     bool has_caller = find_caller(&caller) && caller.user != 0;
     const char *home = has_caller ? NULL : getenv("HOME");
     if (!home || !*home) {
-        const struct passwd *account = getpwuid(has_caller ? caller.user : geteuid());
+        const struct passwd *account = find_account(has_caller ? caller.user : geteuid());
         home = account ? account->pw_dir : "/nonexistent";
     }
     /* With root's rights, a link in the caller's home could lead anywhere. */

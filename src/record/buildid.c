@@ -1,7 +1,9 @@
 #include "record/buildid.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +18,21 @@ static bool read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
 static uint64_t round_up(uint64_t size, uint64_t alignment)
 {
     return (size + alignment - 1) / alignment * alignment;
+}
+
+void build_id_from_bytes(struct build_id *id, const unsigned char *bytes, size_t size)
+{
+    *id = (struct build_id){""};
+    for (size_t i = 0; i < size && i < sizeof(id->text) / 2; i++)
+        snprintf(id->text + 2 * i, 3, "%02x", bytes[i]);
+}
+
+size_t build_id_to_bytes(const struct build_id *id, unsigned char bytes[static 20])
+{
+    size_t size = strlen(id->text) / 2;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (unsigned char)strtoul((char[]){id->text[2 * i], id->text[2 * i + 1], '\0'}, NULL, 16);
+    return size;
 }
 
 static void search_notes(int descriptor, const Elf64_Phdr *segment, struct build_id *id)
@@ -33,8 +50,7 @@ static void search_notes(int descriptor, const Elf64_Phdr *segment, struct build
         if (note.header.n_type == NT_GNU_BUILD_ID && note.header.n_namesz == sizeof(note.name) &&
             memcmp(note.name, ELF_NOTE_GNU, sizeof(note.name)) == 0 && size <= sizeof(bytes) &&
             read_at(descriptor, bytes, size, segment->p_offset + at)) {
-            for (size_t i = 0; i < size; i++)
-                snprintf(id->text + 2 * i, 3, "%02x", bytes[i]);
+            build_id_from_bytes(id, bytes, size);
             return;
         }
         at = round_up(at + size, alignment);
@@ -71,4 +87,15 @@ bool read_build_id(int descriptor, struct build_id *id)
             search_notes(descriptor, &segment, id);
     }
     return true;
+}
+
+struct build_id kernel_build_id(void)
+{
+    struct build_id id = {""};
+    int notes = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+    if (notes >= 0) {
+        search_notes(notes, &(Elf64_Phdr){.p_filesz = MAX_NOTES_SIZE}, &id);
+        close(notes);
+    }
+    return id;
 }

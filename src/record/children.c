@@ -66,6 +66,19 @@ void workload_release(struct workload *workload, bool runs)
     shutdown(workload->gate, SHUT_WR);
 }
 
+bool workload_take_signal(struct workload *workload, const struct signals *signals)
+{
+    const struct stop_request request = signals_take(signals);
+    /* A shell makes a background job ignore SIGINT only to shield it from Ctrl-C. A script still stops us with it. */
+    bool is_request =
+        request.signal && (!request.is_ignored || (request.signal == SIGINT && !request.is_from_terminal));
+    bool has_ended = workload->child.pid && child_reap(&workload->child);
+    /* The terminal has signalled the command too. */
+    if (is_request && !request.is_from_terminal && workload->child.pid)
+        kill(workload->child.pid, request.signal);
+    return is_request || has_ended;
+}
+
 bool workload_close(struct workload *workload)
 {
     if (workload->gate < 0)

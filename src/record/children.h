@@ -24,6 +24,8 @@ struct workload {
 bool workload_start(struct workload *workload, char *const *command, const struct signals *signals, bool keeps_stdout);
 /* Unless it is to run, it ends. */
 void workload_release(struct workload *workload, bool runs);
+/* Takes a signal, and passes a request to stop on. Returns true for one of those, and when the command has ended. */
+bool workload_take_signal(struct workload *workload, const struct signals *signals);
 /* Once it has ended: returns false if its program could not be started. */
 bool workload_close(struct workload *workload);
 

@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 #define OLD_ENDING ".old"
-#define FEATURE_TRACING_DATA 1
 
 /* A name that is too long comes back empty, and so fails wherever it is used. */
 static const char *join(char path[static PATH_MAX], const char *first, const char *second, const char *third)
@@ -87,6 +86,22 @@ bool draft_open(struct draft *draft, const char *path)
     return true;
 }
 
+void draft_show(struct draft *draft)
+{
+    draft->is_shown = link(draft->file, draft->path) == 0;
+    if (draft->is_shown)
+        give_to_caller(draft->file);
+}
+
+static void hide(const struct draft *draft)
+{
+    struct stat ours;
+    struct stat shown;
+    if (draft->is_shown && stat(draft->file, &ours) == 0 && lstat(draft->path, &shown) == 0 &&
+        ours.st_ino == shown.st_ino)
+        unlink(draft->path);
+}
+
 /* Returns -1 unless perf has finished it. The tracepoints' formats are among the last things that it writes. */
 static int open_if_whole(const char *path)
 {
@@ -154,7 +169,8 @@ static int finish_one(const struct draft *draft, const char *name, const struct 
 {
     char recording[PATH_MAX];
     int descriptor = open_if_whole(join(recording, draft->folder, "/", name));
-    if (descriptor >= 0 && is_only_one && !write_extent(recording, &outcome->start, &outcome->end))
+    if (descriptor >= 0 && is_only_one && !outcome->has_extent &&
+        !write_extent(recording, &outcome->start, &outcome->end))
         print_error(draft->path, "Warning: the file does not say when the recording began and ended, so sleep before "
                                  "its first record and after its last is left out.");
     if (outcome->has_kernel_symbols)
@@ -164,6 +180,7 @@ static int finish_one(const struct draft *draft, const char *name, const struct 
     /* perf may have added the time to the name. */
     char path[PATH_MAX];
     const char *ending = name + strnlen(name, strlen(basename(draft->path)));
+    hide(draft);
     if (descriptor >= 0 && !publish(recording, join(path, draft->path, ending, ""))) {
         close(descriptor);
         return -1;
@@ -212,8 +229,10 @@ bool draft_finish(struct draft *draft, const struct outcome *outcome, int *recor
     if (!*draft->folder)
         return true;
     bool is_finished = !outcome->has_begun || finish_all(draft, outcome, recording);
-    if (!outcome->has_begun)
+    if (!outcome->has_begun) {
+        hide(draft);
         nftw(draft->folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
     if (draft->lock >= 0)
         close(draft->lock);
     return is_finished;

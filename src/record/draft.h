@@ -13,6 +13,7 @@ struct draft {
     char folder[PATH_MAX];
     char file[PATH_MAX]; /* to record into; empty if the path is a stream */
     int lock;
+    bool is_shown;
 };
 
 /* Prints the error and returns false if the request's output, or a file that goes with it, must not be replaced. */
@@ -20,6 +21,10 @@ bool draft_may_replace(const struct request *request);
 
 /* Prints the error and returns false on failure. */
 bool draft_open(struct draft *draft, const char *path);
+
+/* For a draft that is whole at all times. If there is no FILE yet, it gets that name too, and so is found after a
+ * crash. */
+void draft_show(struct draft *draft);
 
 /*
  * Completes each whole recording, and moves it out of the folder. Its kernel symbols go beside it, and an earlier one

@@ -13,7 +13,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define NS_PER_MS 1000000
@@ -42,13 +41,6 @@ struct run {
     uint64_t softirq_ns_at_start;
     struct outcome outcome;
 };
-
-static uint64_t now_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000 * NS_PER_MS + (uint64_t)time.tv_nsec;
-}
 
 /* perf enables every event at its start. Its answers show that it is recording. */
 static void disable_cheap_events(struct run *run)
@@ -115,7 +107,7 @@ static void start_limiters(struct run *run)
 {
     for (size_t i = 0; i < run->command->limiter_count; i++) {
         struct rate_limiter *limiter = &run->command->limiters[i];
-        limiter->time = limiter->window_start = now_ns();
+        limiter->time = limiter->window_start = monotonic_ns();
     }
 }
 
@@ -130,7 +122,7 @@ static void switch_events(const struct perf *perf, const char *verb, const struc
 
 static void update_limiters(struct run *run)
 {
-    uint64_t start = now_ns();
+    uint64_t start = monotonic_ns();
     uint64_t interval = RELAXED_INTERVAL_NS;
     for (size_t i = 0; i < run->command->limiter_count; i++) {
         struct rate_limiter *limiter = &run->command->limiters[i];
@@ -138,7 +130,7 @@ static void update_limiters(struct run *run)
         /* Each reading interrupts the recorded threads. */
         if (limiter_is_cheapest(limiter) && start - limiter->time < RELAXED_INTERVAL_NS)
             continue;
-        limiter_update(limiter, now_ns(), counter_read(&run->counters[i]));
+        limiter_update(limiter, monotonic_ns(), counter_read(&run->counters[i]));
         /* In this order, nothing is missed in between. */
         switch_events(&run->perf, "enable", limiter, limiter->level, level);
         switch_events(&run->perf, "disable", limiter, level, limiter->level);
@@ -147,7 +139,7 @@ static void update_limiters(struct run *run)
     }
 
     /* A reading that was merely preempted must not blind us for long. */
-    uint64_t pause = (now_ns() - start) * PAUSE_PER_READING;
+    uint64_t pause = (monotonic_ns() - start) * PAUSE_PER_READING;
     uint64_t longest_pause = (uint64_t)run->counters[0].descriptors.count * NS_PER_MS / 2;
     pause = pause < longest_pause ? pause : longest_pause;
     run->next_reading = start + (pause > interval ? pause : interval);
@@ -156,7 +148,7 @@ static void update_limiters(struct run *run)
 static void drain(struct run *run)
 {
     perf_send(&run->perf, "ping", "");
-    run->next_drain = now_ns() + DRAIN_INTERVAL_NS;
+    run->next_drain = monotonic_ns() + DRAIN_INTERVAL_NS;
 }
 
 static void print_end_of_perf(const struct run *run)
@@ -172,22 +164,14 @@ static void print_end_of_perf(const struct run *run)
 
 static void take_signal(struct run *run)
 {
-    const struct stop_request request = signals_take(&run->session->signals);
-    /* A shell makes a background job ignore SIGINT only to shield it from Ctrl-C. A script still stops us with it. */
-    bool is_request =
-        request.signal && (!request.is_ignored || (request.signal == SIGINT && !request.is_from_terminal));
+    bool should_stop = workload_take_signal(&run->workload, &run->session->signals);
     bool perf_ended = run->perf.child.pid && child_reap(&run->perf.child);
-    bool workload_ended = run->workload.child.pid && child_reap(&run->workload.child);
     /* Its own last words come first. */
     while (perf_ended && poll(&(struct pollfd){run->perf.messages, POLLIN, 0}, 1, 0) > 0)
         perf_relay_messages(&run->perf);
     if (perf_ended)
         print_end_of_perf(run);
-
-    /* The terminal has signalled the command too. */
-    if (is_request && !request.is_from_terminal && run->workload.child.pid)
-        kill(run->workload.child.pid, request.signal);
-    if (is_request || workload_ended || perf_ended)
+    if (should_stop || perf_ended)
         stop(run);
 }
 
@@ -196,7 +180,7 @@ static void wait_for_news(struct run *run)
     struct pollfd news[] = {{run->session->signals.descriptor, POLLIN, 0},
                             {run->perf.acknowledgements[0], POLLIN, 0},
                             {run->perf.messages, POLLIN, 0}};
-    uint64_t now = now_ns();
+    uint64_t now = monotonic_ns();
     uint64_t next = run->outcome.has_begun && run->next_drain < run->next_reading ? run->next_drain : run->next_reading;
     int timeout_ms = next > now ? (int)((next - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
     poll(news, sizeof(news) / sizeof(*news), run->is_stopping ? -1 : timeout_ms);
@@ -211,9 +195,9 @@ static void wait_for_news(struct run *run)
         perf_relay_messages(&run->perf);
     if (news[0].revents)
         take_signal(run);
-    if (!run->is_stopping && now_ns() >= run->next_reading)
+    if (!run->is_stopping && monotonic_ns() >= run->next_reading)
         update_limiters(run);
-    if (!run->is_stopping && run->outcome.has_begun && now_ns() >= run->next_drain)
+    if (!run->is_stopping && run->outcome.has_begun && monotonic_ns() >= run->next_drain)
         drain(run);
 }
 

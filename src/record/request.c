@@ -2,11 +2,13 @@
 
 #include "base/numbers.h"
 #include "os/input.h"
+#include "os/output.h"
 
 #include <getopt.h>
 #include <string.h>
 
 #define MAX_NUMBER 1000000000
+#define MAX_SLOW_NS 10000000000
 #define BARE_WORD 1
 
 enum {
@@ -23,6 +25,8 @@ enum {
     OPTION_ALL_USER,
     OPTION_OVERWRITE,
     OPTION_CONTROL,
+    OPTION_BACKEND,
+    OPTION_SLOW,
 };
 
 /* perf's short options are all here, so that a cluster such as -gm64M is taken apart as perf would. */
@@ -45,6 +49,8 @@ static const struct option long_options[] = {
     {"no-buildid", no_argument, NULL, 'B'},
     {"no-buildid-cache", no_argument, NULL, 'N'},
     {"no-samples", no_argument, NULL, 'n'},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"slow", required_argument, NULL, OPTION_SLOW},
     {"max-rate", required_argument, NULL, OPTION_MAX_RATE},
     {"period", required_argument, NULL, OPTION_PERIOD},
     {"exact", no_argument, NULL, OPTION_EXACT},
@@ -93,7 +99,7 @@ static bool pass_to_perf(struct request *request, int option)
             return false;
         }
     }
-    request->has_other_target |= option == 'u' || option == 'G';
+    request->has_other_target |= option == 'u';
     request->has_ring_size |= option == 'm';
     request->has_clock |= option == 'k';
     request->omits_build_ids |= option == 'B';
@@ -105,9 +111,26 @@ static bool pass_to_perf(struct request *request, int option)
     return true;
 }
 
+static bool take_backend(struct request *request, const char *name)
+{
+    static const char *const names[] = {[BACKEND_AUTO] = "auto", [BACKEND_BPF] = "bpf", [BACKEND_PERF] = "perf"};
+    for (request->backend = BACKEND_AUTO; request->backend <= BACKEND_PERF; request->backend++) {
+        if (strcmp(name, names[request->backend]) == 0)
+            return true;
+    }
+    return print_failure(name, "--backend takes auto, bpf or perf.");
+}
+
 static bool take_option(struct request *request, int option)
 {
     switch (option) {
+    case OPTION_BACKEND:
+        return take_backend(request, optarg);
+    case OPTION_SLOW:
+        return (parse_duration(optarg, MAX_SLOW_NS, &request->slow_ns) && request->slow_ns) ||
+               print_failure(optarg, "--slow takes a time of at most 10s with its unit: ns, us, ms or s.");
+    case 'G':
+        return (request->cgroup = optarg);
     case 'h':
         return request->wants_help = true;
     case 'o':
@@ -148,7 +171,57 @@ static bool has_separator(char **arguments)
     return *arguments;
 }
 
-static bool take_options(struct request *request, int argc, char **argv)
+/* The options that decide the back end, as they were typed. */
+struct needs {
+    const char *perf;
+    const char *call_graph;
+};
+
+static void note_needs(struct needs *needs, int option, const char *word)
+{
+    static const int served_by_both[] = {
+        'h', 'o', 'p', 't', 'C', 'a', 'G', 'F', 'N', OPTION_HARDIRQ, OPTION_BACKEND, OPTION_SLOW};
+    for (size_t i = 0; i < sizeof(served_by_both) / sizeof(*served_by_both); i++) {
+        if (served_by_both[i] == option)
+            return;
+    }
+    if (option == OPTION_CALL_GRAPH)
+        needs->call_graph = optarg;
+    else if (!needs->perf)
+        needs->perf = word;
+}
+
+static bool take_stack_size(struct request *request, const char *call_graph)
+{
+    uint64_t size = DEFAULT_STACK_SIZE;
+    if (strcmp(call_graph, "dwarf") != 0 &&
+        (strncmp(call_graph, "dwarf,", strlen("dwarf,")) != 0 ||
+         !parse_number(call_graph + strlen("dwarf,"), MAX_STACK_SIZE, &size) || !size))
+        return print_failure(call_graph, "With BPF, --call-graph takes dwarf or dwarf,SIZE, with at most %d bytes.",
+                             MAX_STACK_SIZE);
+    request->stack_size = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+    return true;
+}
+
+static bool choose_backend(struct request *request, const struct needs *needs)
+{
+    bool is_stream = strcmp(request->output, "-") == 0 || output_is_stream(request->output);
+    if (request->backend == BACKEND_AUTO && request->slow_ns && (needs->perf || needs->call_graph || is_stream))
+        request->backend = BACKEND_BPF;
+    if (request->backend == BACKEND_BPF && needs->perf)
+        return print_failure(needs->perf,
+                             "Only perf can serve this option. Leave out either it, or --slow and --backend bpf.");
+    if (request->backend == BACKEND_BPF && is_stream)
+        return print_failure(request->output, "Only perf can write into a pipe or a device. Name a file.");
+    if (request->backend == BACKEND_PERF && request->slow_ns)
+        return print_failure("--slow", "Only BPF can serve this option. With perf, --exact records every softirq.");
+    if (request->backend == BACKEND_AUTO && (needs->perf || needs->call_graph || is_stream))
+        request->backend = BACKEND_PERF;
+    request->slow_ns = request->slow_ns ? request->slow_ns : DEFAULT_SLOW_NS;
+    return request->backend != BACKEND_BPF || !needs->call_graph || take_stack_size(request, needs->call_graph);
+}
+
+static bool take_options(struct request *request, int argc, char **argv, struct needs *needs)
 {
     opterr = 0;
     bool may_be_value = false; /* of a long option that only perf knows */
@@ -159,6 +232,7 @@ static bool take_options(struct request *request, int argc, char **argv)
             optind--;
             break;
         }
+        note_needs(needs, option, optarg == word && optind > 2 ? argv[optind - 2] : word);
         if (option == BARE_WORD || is_perfs) {
             arguments_add(&request->perf_options, "%s", word);
         } else if (option == ':' || option == '?') {
@@ -176,16 +250,23 @@ static bool take_options(struct request *request, int argc, char **argv)
 
 bool request_parse(struct request *request, int argc, char **argv)
 {
-    *request = (struct request){
-        .perf = "perf", .output = DEFAULT_RECORDING, .max_rate = DEFAULT_MAX_RATE, .frequency = DEFAULT_FREQUENCY};
-    if (!take_options(request, argc, argv))
+    *request = (struct request){.perf = "perf",
+                                .output = DEFAULT_RECORDING,
+                                .max_rate = DEFAULT_MAX_RATE,
+                                .frequency = DEFAULT_FREQUENCY,
+                                .stack_size = DEFAULT_STACK_SIZE,
+                                .command_line = argv};
+    struct needs needs = {0};
+    if (!take_options(request, argc, argv, &needs) || !choose_backend(request, &needs))
         return false;
 
     const char *fault = NULL;
     if (!!request->pids + !!request->tids + (request->cpus || request->all_cpus) > 1)
         fault = "Give only one of -p, -t, and -a or -C.";
+    else if (request->cgroup && (request->pids || request->tids))
+        fault = "Give either -G, or -p or -t.";
     else if (!request->command && !request_has_target(request) && !request->wants_help)
-        fault = "Give a command, -p PID, -a or -C CPUS. See --help.";
+        fault = "Give a command, -p PID, -G CGROUP, -a or -C CPUS. See --help.";
     if (fault)
         print_error("record", fault);
     return !fault;
@@ -198,5 +279,6 @@ void request_deinit(struct request *request)
 
 bool request_has_target(const struct request *request)
 {
-    return request->pids || request->tids || request->cpus || request->all_cpus || request->has_other_target;
+    return request->pids || request->tids || request->cpus || request->all_cpus || request->cgroup ||
+           request->has_other_target;
 }

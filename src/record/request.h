@@ -4,12 +4,25 @@
 #include "os/arguments.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define DEFAULT_MAX_RATE 4000
 #define DEFAULT_PERIOD 101
 #define DEFAULT_FREQUENCY 997
+#define DEFAULT_SLOW_NS 100000
+#define DEFAULT_STACK_SIZE 8192
+/* A sample must fit into one compressed record. */
+#define MAX_STACK_SIZE 49152
+
+enum backend_choice {
+    BACKEND_AUTO,
+    BACKEND_BPF,
+    BACKEND_PERF,
+};
 
 struct request {
+    enum backend_choice backend;
+    char *const *command_line;
     const char *perf;
     const char *output;
     char **command; /* or NULL */
@@ -24,11 +37,14 @@ struct request {
     const char *tids;
     const char *cpus;
     bool all_cpus;
-    bool has_other_target; /* perf's --uid or --cgroup */
+    const char *cgroup;
+    bool has_other_target; /* perf's --uid */
 
     unsigned long max_rate;
     unsigned long period; /* 0 to adapt */
     unsigned long frequency;
+    unsigned long stack_size; /* BPF only, as is the next */
+    uint64_t slow_ns;
     bool exact;
     bool hardirqs;
     bool locks;

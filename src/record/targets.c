@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "os/errors.h"
+#include "record/cgroups.h"
 #include "record/processes.h"
 
 #include <err.h>
@@ -75,6 +76,8 @@ static bool add_processes(struct targets *targets, const char *list)
 bool targets_init(struct targets *targets, const struct request *request)
 {
     *targets = (struct targets){0};
+    if (request->cgroup && !(targets->cgroup = cgroup_find(request->cgroup, targets->cgroup_path)))
+        return false;
     if (request->pids)
         return add_processes(targets, request->pids);
     if (request->tids && !parse_list(request->tids, false, &targets->tids)) {
@@ -119,6 +122,9 @@ void targets_add_options(const struct targets *targets, const struct request *re
         arguments_add(arguments, "--tid=%s", request->tids);
     else if (request->cpus)
         arguments_add(arguments, "--cpu=%s", request->cpus);
-    else if (request->all_cpus)
+    else if (request->all_cpus || request->cgroup)
         arguments_add(arguments, "--all-cpus");
+    /* It applies to the events before it. */
+    if (request->cgroup)
+        arguments_add(arguments, "--cgroup=%s", targets->cgroup_path);
 }

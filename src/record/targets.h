@@ -3,13 +3,16 @@
 
 #include "record/request.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
-/* Arrays of int. */
+/* The arrays hold int. */
 struct targets {
     struct array pids;
     struct array tids;
     struct array cpus;
+    uint64_t cgroup; /* its id, or 0 */
+    char cgroup_path[PATH_MAX];
 };
 
 /* Prints the error and returns false if the request names something that is not there. */

@@ -35,6 +35,7 @@ void aggregate_deinit(struct aggregate *aggregate)
     subtotals_deinit(&aggregate->latencies);
     subtotals_deinit(&aggregate->subtotals);
     table_deinit(&aggregate->handlers);
+    table_deinit(&aggregate->machine);
     table_deinit(&aggregate->thread_times);
 }
 
@@ -98,9 +99,14 @@ static void add_to_lines(struct aggregate *aggregate, const struct span *span)
 void aggregate_take(void *context, const struct span *span)
 {
     struct aggregate *aggregate = context;
+    if (span->feeds & FEEDS_MACHINE) {
+        aggregate->out_of_memory |= !machine_add(&aggregate->machine, span, &aggregate->request);
+        return;
+    }
     bool passes = !aggregate->has_filters || passes_span(&aggregate->query, span);
-    /* Intervals and activities are cut at the ends of the range. Sums and samples count where they begin. */
-    bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY;
+    /* What is known to lie between a start and an end is cut at the ends of the range. The rest counts where it begins.
+     */
+    bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY || span->sum;
     if (span->feeds & FEEDS_THREAD_TIMES && (is_cut || passes)) {
         struct thread_times *times =
             TABLE_OBTAIN(&aggregate->thread_times, struct thread_times, &(uint64_t){span->thread->index});

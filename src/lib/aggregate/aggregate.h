@@ -5,6 +5,7 @@
 #pragma once
 
 #include "aggregate/handlers.h"
+#include "aggregate/machine.h"
 #include "aggregate/slowest.h"
 #include "aggregate/subtotal.h"
 #include "aggregate/threadtimes.h"
@@ -18,6 +19,7 @@ struct aggregate {
 
     struct table thread_times;
     struct table handlers;
+    struct table machine;
     struct subtotals subtotals;
     struct subtotals latencies;
     struct subtotals owners;

@@ -1,6 +1,7 @@
 #include "aggregate/durations.h"
 
 #include "base/saturate.h"
+#include "model/histogram.h"
 
 #include <math.h>
 #include <string.h>
@@ -60,12 +61,34 @@ static void add_summary(struct durations *durations, const struct durations *oth
     durations->sum_of_squares += other->sum_of_squares;
 }
 
-bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
+static bool add_alike(struct durations *durations, uint64_t ns, uint64_t count)
 {
     unsigned dropped_bits = bit_count(ns) > LEADING_BITS ? bit_count(ns) - LEADING_BITS : 0;
-    if (!add_bucket(durations, &(struct bucket){ns >> dropped_bits << dropped_bits, 1, ns}))
+    return add_bucket(durations, &(struct bucket){ns >> dropped_bits << dropped_bits, count, ns * count});
+}
+
+bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
+{
+    if (!add_alike(durations, ns, 1))
         return false;
     add_summary(durations, &(struct durations){1, ns, ns, start, (double)ns * (double)ns, {0}});
+    return true;
+}
+
+bool durations_add_sum(struct durations *durations, const struct sum_details *sum)
+{
+    if (!sum->bucket_count)
+        return durations_add(durations, sum->max_ns, sum->max_at);
+    struct durations added = {.min_ns = sum->min_ns, .max_ns = sum->max_ns, .max_at = sum->max_at};
+    for (const struct histogram_count *each = sum->buckets; each < sum->buckets + sum->bucket_count; each++) {
+        uint64_t ns = histogram_floor(each->bucket) + histogram_width(each->bucket) / 2;
+        ns = ns < sum->min_ns ? sum->min_ns : ns > sum->max_ns ? sum->max_ns : ns;
+        if (!add_alike(durations, ns, each->count))
+            return false;
+        added.count += each->count;
+        added.sum_of_squares += (double)ns * (double)ns * each->count;
+    }
+    add_summary(durations, &added);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "model/span.h"
 #include "offcpuledger.h"
 
 struct durations {
@@ -19,6 +20,7 @@ struct durations {
 
 /* These return false when out of memory. */
 bool durations_add(struct durations *durations, uint64_t ns, uint64_t start);
+bool durations_add_sum(struct durations *durations, const struct sum_details *sum);
 bool durations_merge(struct durations *durations, const struct durations *other);
 
 void durations_describe(const struct durations *durations, struct offcpu_figures *figures);

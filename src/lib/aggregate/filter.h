@@ -1,6 +1,7 @@
 /* Whether something passes the filters of a query. */
 #pragma once
 
+#include "model/source.h"
 #include "model/threads.h"
 
 bool passes_kind(const struct offcpu_query *query, enum offcpu_kind kind);
@@ -10,4 +11,7 @@ bool passes_span(const struct offcpu_query *query, const struct span *span);
 
 /* Off-CPU time has no CPU, cgroup or lock, so a thread's time cannot be split under such a filter. */
 bool filters_more_than_threads_and_time(const struct offcpu_query *query);
+/* Of an amount that is spread evenly from the span's start to its end. */
+uint64_t part_in_range(const struct span *span, uint64_t amount, const struct span_request *request);
+
 bool filters_anything(const struct offcpu_query *query);

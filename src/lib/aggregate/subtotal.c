@@ -48,15 +48,26 @@ void subtotals_add(struct subtotals *subtotals, const struct line_key *key, cons
     subtotal->off_cpu_ns += span->delays_thread ? span->net_ns : 0;
     subtotal->borrowed_variance += (double)ns * span->borrowed_worth_ns;
     if (span->feeds & FEEDS_LENGTHS)
-        subtotals->out_of_memory |= !durations_add(&subtotal->durations, ns, span->place.time);
+        subtotals->out_of_memory |= span->sum ? !durations_add_sum(&subtotal->durations, span->sum)
+                                              : !durations_add(&subtotal->durations, ns, span->place.time);
+    subtotal->has_sampled_stacks |= span->has_sampled_stack;
     if (span->type == SPAN_SAMPLE)
         spread_add(&subtotal->spread, ns);
 
     subtotal->lacks_failures |= !(span->feeds & FEEDS_FAILURES);
-    subtotal->failed += span->has_failed;
-    subtotal->failed_ns += span->has_failed ? ns : 0;
+    subtotal->failed += span->sum ? span->sum->failed : span->has_failed;
+    subtotal->failed_ns += span->sum ? span->sum->failed_ns : span->has_failed ? ns : 0;
     subtotal->spin_ns += span->wait ? span->wait->spin_ns : 0;
     subtotal->unfinished += span->wait && span->wait->is_unfinished;
+}
+
+/* A stack that no sample found may have up to three samples' worth. Nothing but the summed time can be misplaced. */
+static uint64_t sampled_stack_error_ns(const struct subtotal *subtotal)
+{
+    const struct row_details *details = details_of_row(subtotal->key.row);
+    double summed_ns = (double)details->summed_ns;
+    double worth_ns = summed_ns / fmax(1, (double)details->drawn_count);
+    return saturating_round(fmin(summed_ns, Z_95 * sqrt(subtotal->borrowed_variance) + 3 * worth_ns));
 }
 
 struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct coverage *coverage)
@@ -70,6 +81,12 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
     figures.total_ns = subtotal->total_ns;
     figures.has_off_cpu = true;
     figures.off_cpu_ns = subtotal->off_cpu_ns;
+    if (subtotal->has_sampled_stacks) {
+        figures.method = OFFCPU_SCALED;
+        figures.count = 0;
+        figures.error_ns = sampled_stack_error_ns(subtotal);
+        return figures;
+    }
     /* These stacks were sampled elsewhere, so the count is unknown. */
     if (subtotal->borrowed_variance > 0) {
         uint64_t own_ns = spread_error_ns(&subtotal->spread, subtotal->total_ns, row->total_ns, row->error_ns);

@@ -37,6 +37,7 @@ struct subtotal {
     uint64_t failed;
     uint64_t failed_ns;
     bool lacks_failures;
+    bool has_sampled_stacks;
 };
 
 struct subtotals {

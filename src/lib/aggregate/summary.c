@@ -49,6 +49,11 @@ static uint64_t busy_ns(const struct offcpu_budget *split)
     return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
 }
 
+struct thread_splits {
+    struct offcpu_budget uses; /* first, for the comparison */
+    struct wait_split waits;
+};
+
 static int compare_threads(const void *first_split, const void *second_split)
 {
     const struct offcpu_budget *first = first_split;
@@ -64,13 +69,20 @@ static void add_threads(struct summary *summary, const struct row_totals *totals
     if (filters_more_than_threads_and_time(&aggregate->query) ||
         !memchr(totals->has_kind, true, sizeof(totals->has_kind)))
         return;
+    struct array all = {0};
     TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
-        const struct offcpu_budget split = thread_times_split(times, &summary->coverage, totals);
-        if (split.wall_ns && split.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
-            summary_append(summary, &summary->threads, &split, sizeof(split));
+        struct thread_splits splits = {.uses = thread_times_split(times, &summary->coverage, totals)};
+        splits.waits = thread_times_waits(times, &summary->coverage, &splits.uses);
+        if (splits.uses.wall_ns && splits.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
+            summary_append(summary, &all, &splits, sizeof(splits));
     }
-    if (summary->threads.count)
-        qsort(summary->threads.items, summary->threads.count, sizeof(struct offcpu_budget), compare_threads);
+    if (all.count)
+        qsort(all.items, all.count, sizeof(struct thread_splits), compare_threads);
+    ARRAY_FOR_EACH (const struct thread_splits, splits, &all) {
+        summary_append(summary, &summary->threads, &splits->uses, sizeof(splits->uses));
+        summary_append(summary, &summary->waits, &splits->waits, sizeof(splits->waits));
+    }
+    array_deinit(&all);
 }
 
 static void add_slowest(struct summary *summary, const struct array *intervals)
@@ -81,6 +93,16 @@ static void add_slowest(struct summary *summary, const struct array *intervals)
         if (slow->row->method != OFFCPU_DECLINED)
             summary_append(summary, &summary->slowest, &interval, sizeof(interval));
     }
+}
+
+static bool has_sampled_stacks(const struct summary *summary, enum offcpu_kind kind)
+{
+    const struct offcpu_row *row;
+    for (size_t i = 0; (row = rows_at(summary->coverage.rows, i)); i++) {
+        if (row->kind == kind && details_of_row(row)->summed_ns)
+            return summary->aggregate->request.kinds_with_stacks & 1U << kind;
+    }
+    return false;
 }
 
 static void fill_statement(struct summary *summary)
@@ -108,7 +130,7 @@ static void fill_statement(struct summary *summary)
     memcpy(statement->quality, coverage->quality, sizeof(statement->quality));
     for (size_t kind = 0; kind < OFFCPU_KIND_COUNT; kind++) {
         statement->has_kind[kind] = summary->kinds[kind].has_time;
-        statement->is_exact[kind] = summary->kinds[kind].is_exact;
+        statement->is_exact[kind] = summary->kinds[kind].is_exact && !has_sampled_stacks(summary, kind);
         statement->hidden_groups[kind] = summary->kinds[kind].hidden_groups;
     }
 }
@@ -124,6 +146,7 @@ bool summary_init(struct summary *summary, const struct aggregate *aggregate, co
         add_slowest(summary, &aggregate->slowest[kind]);
     }
     add_threads(summary, &totals);
+    summary->out_of_memory |= !machine_list(&aggregate->machine, &summary->machine);
     groups_build(summary);
     groups_list(summary, &aggregate->latencies, &summary->latencies);
     groups_list(summary, &aggregate->owners, &summary->owners);
@@ -134,6 +157,8 @@ bool summary_init(struct summary *summary, const struct aggregate *aggregate, co
 void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
+    array_deinit(&summary->waits);
+    array_deinit(&summary->machine);
     array_deinit(&summary->lines);
     array_deinit(&summary->groups);
     array_deinit(&summary->latencies);
@@ -144,22 +169,32 @@ void summary_deinit(struct summary *summary)
 struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind)
 {
     if ((int)KIND_COUNT > OFFCPU_KIND_COUNT && kind >= OFFCPU_KIND_COUNT)
-        return ((const struct summary *)statement)->kinds[kind];
+        return summary_of(statement)->kinds[kind];
     return (struct kind_summary){statement->has_kind[kind], statement->is_exact[kind], statement->hidden_groups[kind]};
+}
+
+const struct summary *summary_of(const struct offcpu_statement *statement)
+{
+    return (const struct summary *)statement;
+}
+
+bool summary_may_lack_slower(const struct offcpu_statement *statement, const struct offcpu_slow_interval *interval)
+{
+    const struct summary *summary = summary_of(statement);
+    return !summary->kinds[interval->kind].is_exact ||
+           interval->ns < summary->coverage.longest_hidden_ns[interval->kind];
 }
 
 enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name)
 {
-    if (kind != OFFCPU_SOFTIRQ)
-        return BIAS_NONE;
-    const struct rows *rows = ((const struct summary *)statement)->coverage.rows;
+    const struct rows *rows = summary_of(statement)->coverage.rows;
     const struct offcpu_row *row = name ? rows_find(rows, kind, name) : rows_first(rows, kind);
     return row ? details_of_row(row)->bias : BIAS_NONE;
 }
 
 bool summary_covers_machine(const struct offcpu_statement *statement)
 {
-    const struct summary *summary = (const struct summary *)statement;
+    const struct summary *summary = summary_of(statement);
     const struct offcpu_query *query = &summary->aggregate->query;
     return summary->coverage.has_all_threads && !summary->coverage.misses_cpus && !query->cpus.count &&
            !query->tids.count && !query->pids.count && !query->cgroups.count;

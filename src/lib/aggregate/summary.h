@@ -17,6 +17,8 @@ struct summary {
     bool out_of_memory;
 
     struct array threads;
+    struct array waits;   /* a struct wait_split for each of the threads */
+    struct array machine; /* of struct machine_softirqs */
     struct array lines;
     struct array groups;
     struct array latencies;
@@ -32,6 +34,9 @@ void summary_deinit(struct summary *summary);
 void summary_append(struct summary *summary, struct array *array, const void *item, size_t size);
 /* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
 struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
+const struct summary *summary_of(const struct offcpu_statement *statement);
+/* Whether longer intervals than this one can be missing from the slowest. */
+bool summary_may_lack_slower(const struct offcpu_statement *statement, const struct offcpu_slow_interval *interval);
 /* All threads on all CPUs, without a filter. */
 bool summary_covers_machine(const struct offcpu_statement *statement);
 /* Without a name, that of the largest row of the kind. */

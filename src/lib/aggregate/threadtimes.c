@@ -1,18 +1,24 @@
 #include "aggregate/threadtimes.h"
 
+#include "aggregate/filter.h"
 #include "base/saturate.h"
 
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request)
 {
     times->thread = span->thread;
     if (span->type == SPAN_ACTIVITY) {
-        uint64_t start = span->place.time > request->from ? span->place.time : request->from;
-        times->activity_ns[span->activity] +=
-            saturating_difference(span->end < request->to ? span->end : request->to, start);
+        uint64_t *activity_ns = &times->activity_ns[span->activity];
+        *activity_ns = saturating_sum(*activity_ns, part_in_range(span, span->net_ns, request));
         return;
     }
+    uint64_t ns = span->sum ? part_in_range(span, span->net_ns, request) : span->net_ns;
     uint64_t *net_ns = &times->net_ns[kind_table[span->row->kind].use];
-    *net_ns = saturating_sum(*net_ns, span->net_ns);
+    *net_ns = saturating_sum(*net_ns, ns);
+    if (span->sum && span->row->kind == OFFCPU_SOFTIRQ) {
+        uint64_t own_ns = part_in_range(span, span->sum->own_ns, request);
+        times->own_softirq_ns += own_ns;
+        times->landed_softirq_ns += ns - own_ns;
+    }
     if (span->origin != ORIGIN_UNKNOWN)
         *(span->origin == ORIGIN_OWN_CALL ? &times->own_softirq_ns : &times->landed_softirq_ns) += span->net_ns;
     if (span->type == SPAN_SAMPLE)
@@ -47,10 +53,14 @@ struct offcpu_budget thread_times_split(const struct thread_times *times, const 
                                         const struct row_totals *totals)
 {
     uint64_t on_cpu_ns = times->activity_ns[ACTIVITY_RUNNING];
-    uint64_t off_cpu_ns = times->activity_ns[ACTIVITY_OFF_CPU];
+    uint64_t off_cpu_ns = 0;
+    for (enum activity activity = ACTIVITY_OFF_CPU; activity <= ACTIVITY_SLEEP; activity++)
+        off_cpu_ns = saturating_sum(off_cpu_ns, times->activity_ns[activity]);
+    uint64_t alive_ns = times->activity_ns[ACTIVITY_ALIVE];
     struct offcpu_budget split = {
         .thread = thread_identity(times->thread),
-        .wall_ns = on_cpu_ns + off_cpu_ns + times->activity_ns[ACTIVITY_UNKNOWN],
+        .wall_ns =
+            coverage->has_wait_reasons ? alive_ns : on_cpu_ns + off_cpu_ns + times->activity_ns[ACTIVITY_UNKNOWN],
         .is_lower_bound = totals->is_lower_bound,
     };
     const bool *has = totals->has_use;
@@ -84,4 +94,16 @@ struct offcpu_budget thread_times_split(const struct thread_times *times, const 
         split.landed_softirq_ns = times->landed_softirq_ns;
     }
     return split;
+}
+
+struct wait_split thread_times_waits(const struct thread_times *times, const struct coverage *coverage,
+                                     const struct offcpu_budget *split)
+{
+    struct wait_split waits = {.is_known = coverage->has_wait_reasons && split->is_known[OFFCPU_USE_OTHER_OFF_CPU]};
+    uint64_t rest_ns = waits.is_known ? split->ns[OFFCPU_USE_OTHER_OFF_CPU] : 0;
+    waits.run_queue_ns = rest_ns - saturating_difference(rest_ns, times->activity_ns[ACTIVITY_RUN_QUEUE]);
+    rest_ns -= waits.run_queue_ns;
+    waits.sleep_ns = saturating_difference(rest_ns, times->activity_ns[ACTIVITY_IO_WAIT]);
+    waits.io_wait_ns = rest_ns - waits.sleep_ns;
+    return waits;
 }

@@ -29,3 +29,14 @@ struct row_totals {
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request);
 struct offcpu_budget thread_times_split(const struct thread_times *times, const struct coverage *coverage,
                                         const struct row_totals *totals);
+
+/* The parts of OFFCPU_USE_OTHER_OFF_CPU. */
+struct wait_split {
+    bool is_known;
+    uint64_t run_queue_ns;
+    uint64_t io_wait_ns;
+    uint64_t sleep_ns;
+};
+
+struct wait_split thread_times_waits(const struct thread_times *times, const struct coverage *coverage,
+                                     const struct offcpu_budget *split);

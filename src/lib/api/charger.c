@@ -88,6 +88,7 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     second_pass_init(&charger->second_pass, &survey->pass, options->kinds,
                      &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL});
     charger->adds_off_cpu_time = !options->columns_only && adds_off_cpu_time(survey, options->kinds);
+    charger->second_pass.wants_waits = !options->columns_only;
     charger->adds_waits =
         charger->adds_off_cpu_time || (!options->columns_only && survey->pass.catalog.has_wait_stand_ins);
     charger->lag_ns = saturating_sum(second_pass_lag_ns(&charger->second_pass), charger->options.fold_ns);
@@ -113,6 +114,8 @@ void offcpu_charger_free(struct offcpu_charger *charger)
 
 static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct event *event)
 {
+    if (event->info && event->info->own)
+        return OFFCPU_FOLDED;
     if (!folds(charger, event)) {
         const struct event_info *info = event->info;
         bool has_label = charger->adds_waits && info && (info->names_waits || info->stands_in_for_waits);
@@ -167,6 +170,8 @@ int offcpu_charger_finish(struct offcpu_charger *charger)
 
     second_pass_note_borrowed_stacks(&charger->second_pass, &charger->messages);
     warn_about_wait_stacks(charger);
+    if (charger->second_pass.wants_waits)
+        sum_totals_note_threshold(&charger->second_pass.first->sums, OWN_KIND_TIMES, &charger->messages);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

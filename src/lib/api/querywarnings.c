@@ -67,7 +67,7 @@ static void warn_about_hardirqs(const struct span_source *source, struct message
         if (catalog->families[i].kind == OFFCPU_HARDIRQ && family_has_both_ends(&catalog->families[i]))
             return;
     }
-    if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS)
+    if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS && !catalog->has_own_events)
         messages_add(
             messages, OFFCPU_WARNING,
             "The recording has no hardirq events. Record them with: hotspot-softirq record --hardirq -- COMMAND");
@@ -116,6 +116,9 @@ void warn_about_query(const struct span_source *source, const struct summary *su
     warn_about_switches(&source->first->catalog, summary, messages);
     warn_about_threads(&source->first->threads, summary, messages);
     warn_about_parts(summary, messages);
+    if (source->first->catalog.has_own_events && (query->from || query->to))
+        messages_add(messages, OFFCPU_NOTE,
+                     "The recording holds sums, so each end of the time range is true to within 10 ms.");
     warn_about_hardirqs(source, messages);
     warn_about_lock_names(source, messages);
     if (source->request.wants_callers && source->has_second_pass && !aggregate->has_named_stacks &&

@@ -1,6 +1,22 @@
 #include "api/survey.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool offcpu_restore_format(uint64_t id, struct offcpu_event *event, struct offcpu_field fields[OFFCPU_RESTORED_FIELDS])
+{
+    if (id < OWN_FIRST_ID || id >= OWN_FIRST_ID + OWN_EVENT_COUNT)
+        return false;
+    struct own_description own;
+    _Static_assert(sizeof(own.fields) <= OFFCPU_RESTORED_FIELDS * sizeof(*fields), "the caller's room is released");
+    own_describe((enum own_event)(id - OWN_FIRST_ID), &own);
+    event->system = own.event.system;
+    event->name = own.event.name;
+    event->fields = memcpy(fields, own.fields, sizeof(own.fields));
+    event->field_count = own.event.field_count;
+    event->lacks_format = false;
+    return true;
+}
 
 struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording)
 {
@@ -20,7 +36,7 @@ void offcpu_survey_free(struct offcpu_survey *survey)
 
 bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
 {
-    return survey->pass.catalog.family_count > 0;
+    return survey->pass.catalog.family_count > 0 || survey->pass.catalog.has_own_events;
 }
 
 bool offcpu_survey_needs_records(const struct offcpu_survey *survey)

@@ -19,11 +19,21 @@ static const struct pattern {
 };
 
 static const struct recorder perf = {
-    "perf", "Record with a larger buffer (-m 128M) or smaller stacks (--call-graph dwarf,2048).",
-    "Record with --switch-events.", "Record with -R if the events were given by number.", true};
+    "perf",
+    "perf",
+    "Record with a larger buffer (-m 128M) or smaller stacks (--call-graph dwarf,2048).",
+    "Record with --switch-events.",
+    "Record with -R if the events were given by number.",
+    true};
+static const struct recorder bpf = {"bpf", "The recorder",         "Give `record` more of a CPU, with nice or chrt.",
+                                    "",    "The file is damaged.", true};
 static const struct recorder ftrace = {
-    "The trace", "A damaged line counts as a lost record. Raise buffer_size_kb.", "Enable sched:sched_switch.",
-    "The fields of those lines are in an unknown format. Save the text with the default options.", false};
+    "ftrace",
+    "The trace",
+    "A damaged line counts as a lost record. Raise buffer_size_kb.",
+    "Enable sched:sched_switch.",
+    "The fields of those lines are in an unknown format. Save the text with the default options.",
+    false};
 
 static const struct pattern *find_pattern(const char *system, const char *family)
 {
@@ -113,7 +123,11 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
     if (!event->system || !event->name)
         return;
 
-    if (strcmp(event->system, "sched") == 0 && strcmp(event->name, "sched_switch") == 0) {
+    /* Beside the collector's sums, the kernel's tracepoints would count each interval again. */
+    struct own_layout *own = &catalog->own_layouts[info - catalog->infos];
+    if (catalog->has_own_events) {
+        info->own = own_layout_init(own, event) ? own : NULL;
+    } else if (strcmp(event->system, "sched") == 0 && strcmp(event->name, "sched_switch") == 0) {
         /* A thinned one can miss the switch that ends a wait. */
         if (info->has_every_event) {
             info->role = ROLE_SCHED_SWITCH;
@@ -206,12 +220,19 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
         .infos = calloc(recording->event_count + 1, sizeof(struct event_info)),
         .info_count = recording->event_count,
         .families = calloc(recording->event_count + 1, sizeof(struct family)),
+        .own_layouts = calloc(recording->event_count + 1, sizeof(struct own_layout)),
         .big_endian = recording->big_endian,
         .is_preempt_rt = is_preempt_rt(recording->kernel_release),
     };
-    if (!catalog->infos || !catalog->families)
+    if (!catalog->infos || !catalog->families || !catalog->own_layouts)
         return -ENOMEM;
 
+    for (size_t i = 0; i < catalog->info_count; i++) {
+        if (own_layout_init(&catalog->own_layouts[i], &recording->events[i])) {
+            catalog->has_own_events = true;
+            catalog->recorder = &bpf;
+        }
+    }
     for (size_t i = 0; i < catalog->info_count; i++)
         describe(catalog, &catalog->infos[i], &recording->events[i]);
     find_wait_stand_ins(catalog);
@@ -238,6 +259,7 @@ void catalog_deinit(struct catalog *catalog)
 {
     free(catalog->infos);
     free(catalog->families);
+    free(catalog->own_layouts);
 }
 
 static const struct family *find_family(const struct catalog *catalog, enum offcpu_kind kind)

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "decode/payload.h"
+#include "decode/ownformat.h"
 
 enum role {
     ROLE_NONE,
@@ -61,10 +61,12 @@ struct event_info {
     struct payload_field subject; /* the vector, the interrupt line, the lock, or the next thread */
     struct payload_field detail;
     struct payload_field name;
+    const struct own_layout *own; /* NULL unless it is one of the BPF collector's */
 };
 
 /* What differs between the tools that record. */
 struct recorder {
+    const char *source;
     const char *name;
     const char *cure_for_losses;
     const char *cure_for_switches;
@@ -78,6 +80,8 @@ struct catalog {
     size_t info_count;
     struct family *families;
     size_t family_count;
+    struct own_layout *own_layouts; /* one for each event */
+    bool has_own_events;
     bool big_endian;
     bool is_preempt_rt;
     bool has_clock;

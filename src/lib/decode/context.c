@@ -20,7 +20,7 @@ static const char *const hardirq_entries[] = {
 };
 static const char *const own_calls[] = {"__local_bh_enable_ip", "netif_rx_ni", NULL};
 static const char *const daemons[] = {"run_ksoftirqd", "run_ktimerd", "run_timersd", NULL};
-static const char *const perf_code[] = {"perf_*", "__perf_*", "__traceiter_*", NULL};
+static const char *const perf_code[] = {"perf_*", "__perf_*", "__traceiter_*", "__bpf_trace_*", "bpf_trace_run*", NULL};
 
 /* Functions that only lead from one of the above to another. */
 static const char *const passages[] = {

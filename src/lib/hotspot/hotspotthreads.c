@@ -231,7 +231,7 @@ static void add_pending(struct hotspot_threads *threads, struct hotspot_thread *
     *pending = (struct pending_time){NULL, charge->label, charge->place.cpu, charge->cost};
 
     /* Unfolded, a hardirq interrupts the gap of a softirq as it did the softirq. */
-    bool interrupts = !threads->options.fold_ns && charge->label.leaf->kind == OFFCPU_HARDIRQ;
+    bool interrupts = !threads->options.fold_ns && charge->label.leaf && charge->label.leaf->kind == OFFCPU_HARDIRQ;
     if (interrupts)
         end_gap(threads, thread);
     if (!thread->first_pending) {
@@ -372,7 +372,9 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
     case ITEM_CHARGE:
         if (item->delays_thread)
             add_pending(threads, thread, item);
-        handle_column(threads, thread, item);
+        /* A wait has no leaf, and no column of its own. */
+        if (item->label.leaf)
+            handle_column(threads, thread, item);
         break;
     case ITEM_COLUMN:
         handle_column(threads, thread, item);

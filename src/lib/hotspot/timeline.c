@@ -52,7 +52,7 @@ void timeline_charge(struct timeline *timeline, const struct span *span)
         .cost = span->net_ns,
         .delays_thread = span->delays_thread,
     };
-    if (item.cost)
+    if (item.cost && (span->row || span->delays_thread))
         folds_add(&timeline->folds, &timeline->queue, &item);
 
     /* The rest of a wait is already off-CPU time, the scheduler's or an interrupt's. It only goes into the column. */

@@ -26,7 +26,8 @@ struct row_details *details_of_row(const struct offcpu_row *row)
 
 const char *bias_name(enum bias bias)
 {
-    static const char *const names[BIAS_COUNT] = {NULL, "inflated", "may miss long ones", "short threads"};
+    static const char *const names[BIAS_COUNT] = {NULL, "inflated", "may miss long ones", "short threads",
+                                                  "includes the clock"};
     return names[bias];
 }
 

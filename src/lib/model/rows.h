@@ -11,6 +11,7 @@ enum bias {
     BIAS_INFLATED,      /* it includes the cost of recording */
     BIAS_RARE_LONG,     /* a sample of softirqs can miss the few long ones that make up much of the time */
     BIAS_SHORT_THREADS, /* threads that were too short for a sample are taken to be like the others */
+    BIAS_OWN_CLOCK,     /* a timer that also drives the recording's clock */
     BIAS_COUNT,
 };
 
@@ -18,6 +19,8 @@ enum bias {
 struct row_details {
     enum bias bias;
     uint64_t max_missing_ns; /* no sample found the unrecorded part, which is below this; or 0 */
+    uint64_t summed_ns;      /* counted in the kernel without a stack */
+    uint64_t drawn_count;    /* of the stacks that stand for that time */
 };
 
 /* The row must be one of a struct rows. */

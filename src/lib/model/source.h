@@ -19,16 +19,20 @@ struct span_request {
 };
 
 struct coverage {
+    const char *source; /* "bpf", "perf" or "ftrace" */
     const struct rows *rows;
     uint64_t start;
     uint64_t end;
     bool measures_kind[KIND_COUNT]; /* so a kind without rows had no interval */
     bool lacks_records;
     bool has_switches;
+    bool has_wait_reasons;
+    bool has_machine;
     bool misses_cpus;
     bool has_all_threads;         /* of the recorded CPUs */
     bool measures_recording_cost; /* measured softirqs include the recorder's own work */
     bool samples_lack_counts;
-    uint64_t mean_sample_ns; /* of a SPAN_SAMPLE */
-    const uint64_t *quality; /* for each offcpu_reason */
+    uint64_t mean_sample_ns;                /* of a SPAN_SAMPLE */
+    uint64_t longest_hidden_ns[KIND_COUNT]; /* no interval that is only in a sum is longer */
+    const uint64_t *quality;                /* for each offcpu_reason */
 };

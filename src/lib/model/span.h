@@ -12,7 +12,7 @@ enum span_type {
     SPAN_INTERVAL, /* one measured softirq, hardirq or lock wait */
     SPAN_SUM,      /* `count` measured intervals */
     SPAN_SAMPLE,   /* stands for time that was not recorded, and so has a sampling error */
-    SPAN_ACTIVITY, /* a stretch of a thread's wall time */
+    SPAN_ACTIVITY, /* a stretch of a thread's wall time, of which `net_ns` went to the activity */
 };
 
 enum span_feed {
@@ -24,12 +24,18 @@ enum span_feed {
     FEEDS_THREAD_TIMES = 1 << 5,
     FEEDS_LATENCIES = 1 << 6, /* it runs from a softirq's raise to its entry */
     FEEDS_HANDLERS = 1 << 7,  /* `net_ns` is only a weight, by which a softirq's total is shared out */
+    FEEDS_MACHINE =
+        1 << 8, /* the softirqs of one vector on one CPU, whoever paid for them; it has no row and no thread */
 };
 
 enum activity {
     ACTIVITY_UNKNOWN,
     ACTIVITY_RUNNING,
-    ACTIVITY_OFF_CPU,
+    ACTIVITY_OFF_CPU, /* for no known reason, unlike the next three */
+    ACTIVITY_RUN_QUEUE,
+    ACTIVITY_IO_WAIT,
+    ACTIVITY_SLEEP,
+    ACTIVITY_ALIVE, /* overlaps the others. What they leave of it is unknown. */
     ACTIVITY_COUNT,
 };
 
@@ -66,7 +72,23 @@ struct handler_sample {
     bool is_recording_cost; /* the sample hit the recorder's own code */
 };
 
-/* `site`, `wait` and `handler` may be NULL, and are valid only during the call that passes the span. */
+/* What was counted in the kernel, besides the count and the time. */
+struct sum_details {
+    uint64_t vector; /* FEEDS_MACHINE only */
+    uint64_t min_ns;
+    uint64_t max_ns;
+    uint64_t max_at;
+    uint64_t own_ns; /* of softirqs; the rest has landed */
+    uint64_t failed;
+    uint64_t failed_ns;
+    struct histogram_count {
+        uint32_t bucket; /* see histogram.h */
+        uint32_t count;
+    } * buckets; /* none if the count is 1 */
+    size_t bucket_count;
+};
+
+/* `site`, `wait`, `sum` and `handler` may be NULL, and are valid only during the call that passes the span. */
 struct span {
     enum span_type type;
     unsigned feeds;
@@ -75,6 +97,7 @@ struct span {
     const struct offcpu_row *row;
     const struct lock_wait *wait;
     const struct handler_sample *handler;
+    const struct sum_details *sum;
     enum softirq_origin origin;
     enum activity activity;
 
@@ -84,8 +107,9 @@ struct span {
     const struct site *site;
     offcpu_stack stack;
 
-    bool delays_thread; /* it held up an ordinary thread, not the idle task or ksoftirqd */
-    bool has_failed;    /* a handler found nothing to do, or a wait ended without the lock */
+    bool delays_thread;     /* it held up an ordinary thread, not the idle task or ksoftirqd */
+    bool has_failed;        /* a handler found nothing to do, or a wait ended without the lock */
+    bool has_sampled_stack; /* some of its row has no stack of its own, so any split by stack is scaled */
     uint64_t net_ns;
     uint64_t count;           /* of intervals; 0 if unknown */
     double borrowed_worth_ns; /* if the stack was sampled elsewhere: the time that each such sample stands for */

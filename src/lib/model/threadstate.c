@@ -54,6 +54,7 @@ static void send_activity(const struct threads *threads, const struct thread *th
                                       .place = {thread->unsent_start, thread->pid, thread->tid, OFFCPU_UNKNOWN_CPU},
                                       .end = thread->unsent_end,
                                       .thread = thread,
+                                      .net_ns = thread->unsent_end - thread->unsent_start,
                                   });
 }
 

@@ -51,6 +51,7 @@ int first_pass_init(struct first_pass *pass, const struct offcpu_recording *reco
 void first_pass_deinit(struct first_pass *pass)
 {
     scaler_deinit(&pass->scaler);
+    sum_totals_deinit(&pass->sums);
     table_deinit(&pass->throttles.counters);
     table_deinit(&pass->throttles.cpus);
     threads_deinit(&pass->threads);
@@ -64,7 +65,7 @@ void first_pass_deinit(struct first_pass *pass)
 
 bool first_pass_needs_records(const struct first_pass *pass)
 {
-    return pass->catalog.family_count || pass->scaler.uses_clock;
+    return pass->catalog.family_count || pass->catalog.has_own_events || pass->scaler.uses_clock;
 }
 
 int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
@@ -76,6 +77,8 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
     if (event.type == EVENT_LOST)
         pass->pairer.quality[OFFCPU_LOST_RECORDS] += record->lost;
     pass->sample_count += record->type == OFFCPU_SAMPLE;
+    if (event.info && event.info->own)
+        return sum_totals_take(&pass->sums, &event, &pass->catalog, &pass->rows);
     pass->skips_wait_stacks |= event.info && event.info->names_waits && event.cost > 1;
     bool is_paired = event.type == EVENT_ENTRY || event.type == EVENT_EXIT || event.type == EVENT_LOCK_BEGIN ||
                      event.type == EVENT_LOCK_END;
@@ -114,7 +117,7 @@ static int judge_rows(struct first_pass *pass)
                                        .lacks_count = true};
     }
 
-    if (!pass->has_skipping_samples) {
+    if (!pass->has_skipping_samples && !pass->catalog.has_own_events) {
         if (scaler_estimate(&pass->scaler, &pass->rows))
             return -ENOMEM;
         bool was_throttled = first_pass_throttled_clock_share(pass) > MATERIAL_THROTTLED_SHARE;
@@ -150,8 +153,14 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
     if (lost_samples > *lost_records)
         *lost_records = lost_samples;
 
+    pass->pairer.quality[OFFCPU_BAD_PAYLOAD] += pass->sums.invalid_count;
+    pass->lacks_records |= pass->sums.status.values[OWN_LOST_THREADS] != 0;
     if (judge_rows(pass))
         return -ENOMEM;
+    if (pass->catalog.has_own_events) {
+        sum_totals_finish(&pass->sums, threads, &pass->rows, first_pass_is_lower_bound(pass));
+        sum_totals_warn(&pass->sums, &pass->messages);
+    }
     if (pass->spans)
         span_source_finish(pass->spans);
     warn_about_scaling(pass);

@@ -4,6 +4,7 @@
 #include "base/messages.h"
 #include "pair/pairer.h"
 #include "scale/scaler.h"
+#include "sums/totals.h"
 #include "trace/throttles.h"
 #include "trace/untracedspins.h"
 
@@ -15,6 +16,7 @@ struct first_pass {
     struct threads threads;
     struct pairer pairer;
     struct scaler scaler;
+    struct sum_totals sums;
     struct throttles throttles;
     struct untraced_spins untraced_spins;
     struct plan plan;

@@ -78,7 +78,7 @@ void second_pass_init(struct second_pass *pass, struct first_pass *first, unsign
     *pass = (struct second_pass){.first = first, .kinds = kinds, .observer = *observer};
     threads_declare(&pass->threads, &first->threads.declared);
     pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
-    pass->stack_sampler.sink = (struct span_sink){observer->context, observer->take_span};
+    pass->sum_stacks.sink = pass->stack_sampler.sink = (struct span_sink){observer->context, observer->take_span};
 }
 
 void second_pass_deinit(struct second_pass *pass)
@@ -86,6 +86,7 @@ void second_pass_deinit(struct second_pass *pass)
     pairer_deinit(&pass->pairer);
     threads_deinit(&pass->threads);
     stack_sampler_deinit(&pass->stack_sampler);
+    sum_stacks_deinit(&pass->sum_stacks);
 }
 
 /* The exit's stack is preferred: it needs no unwinding ahead of time. */
@@ -141,12 +142,32 @@ static void charge_planned(struct second_pass *pass, const struct event *event)
     }
 }
 
+static int take_sum(struct second_pass *pass, const struct event *event)
+{
+    if (!sum_totals_are_readable(&pass->first->sums))
+        return 0;
+    struct sum sum;
+    enum sum_result result = sum_read(&sum, event, &pass->first->catalog, &pass->first->rows);
+    if (result != SUM_IS_READ)
+        return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
+    bool is_wanted = sum.kind == OWN_KIND_TIMES ? pass->wants_waits && sum.span.net_ns
+                                                : sum.kind < OWN_KIND_TIMES && charges_kind(pass, sum.span.row->kind);
+    if (!is_wanted)
+        return 0;
+    sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
+    return sum_stacks_add(&pass->sum_stacks, &sum, sum.has_stack ? current_stack(pass, 0) : OFFCPU_EMPTY_STACK);
+}
+
 int second_pass_feed(struct second_pass *pass, const struct offcpu_record *record)
 {
     struct event *event = &pass->event;
     if (event_decode(event, &pass->first->catalog, &pass->first->rows, &pass->threads, record))
         return -ENOMEM;
     stack_sampler_advance(&pass->stack_sampler, pass->threads.end);
+    if (pass->sum_stacks.oldest)
+        sum_stacks_advance(&pass->sum_stacks, pass->threads.end);
+    if (event->info && event->info->own)
+        return take_sum(pass, event);
 
     pass->stack_of_pair = OFFCPU_EMPTY_STACK;
     event->stack = entry_stack(pass, event);
@@ -164,11 +185,20 @@ int second_pass_finish(struct second_pass *pass)
         pass->threads.end = pass->first->threads.end;
     pairer_finish(&pass->pairer, pass->first->pairer.has_unplaced_losses);
     stack_sampler_advance(&pass->stack_sampler, UINT64_MAX);
+    sum_stacks_advance(&pass->sum_stacks, UINT64_MAX);
     return pass->out_of_memory ? -ENOMEM : 0;
 }
 
 void second_pass_note_borrowed_stacks(const struct second_pass *pass, struct messages *messages)
 {
+    const struct sum_stacks *sums = &pass->sum_stacks;
+    if (sums->borrowed_ns > sums->total_ns / 1000 || sums->stackless_ns > sums->total_ns / 1000)
+        messages_add(
+            messages, OFFCPU_NOTE,
+            "Some threads had too few interrupts to get a stack. %.1f%% of the time has the stacks of other threads "
+            "with the same name and process, and %.1f%% has none.",
+            100 * (double)sums->borrowed_ns / (double)sums->total_ns,
+            100 * (double)sums->stackless_ns / (double)sums->total_ns);
     const struct stack_sampler *sampler = &pass->stack_sampler;
     double all_ns = (double)sampler->assigned_ns + (double)sampler->stackless_ns;
     if (all_ns > 0)
@@ -182,6 +212,8 @@ void second_pass_note_borrowed_stacks(const struct second_pass *pass, struct mes
 uint64_t second_pass_lag_ns(const struct second_pass *pass)
 {
     const struct first_pass *first = pass->first;
+    if (first->catalog.has_own_events)
+        return saturating_sum(first->sums.longest_ns, MAX_SUM_WAIT_NS);
     uint64_t lag_ns = first->longest_interval_ns;
     if (first->plan.lookback_ns > lag_ns)
         lag_ns = first->plan.lookback_ns;

@@ -1,6 +1,7 @@
 /* The second pass: gives a stack to each interval, and to each span that the first pass has planned. */
 #pragma once
 
+#include "sums/stacks.h"
 #include "trace/firstpass.h"
 #include "trace/stacksampler.h"
 
@@ -22,6 +23,8 @@ struct second_pass {
     struct threads threads;
     struct pairer pairer;
     struct stack_sampler stack_sampler;
+    struct sum_stacks sum_stacks;
+    bool wants_waits; /* of a BPF recording, as spans without a row */
     bool out_of_memory;
 
     size_t next_planned;

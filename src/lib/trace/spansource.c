@@ -67,7 +67,7 @@ void span_source_deinit(struct span_source *source)
 void span_source_attach(struct span_source *source, struct first_pass *first)
 {
     source->first = first;
-    first->threads.sink = source->sink;
+    *(first->catalog.has_own_events ? &first->sums.sink : &first->threads.sink) = source->sink;
 }
 
 static struct span span_at(const struct event *event, enum span_type type, unsigned feeds)
@@ -183,6 +183,7 @@ struct coverage span_source_coverage(const struct span_source *source)
     const struct catalog *catalog = &first->catalog;
     const struct family *softirqs = catalog_softirqs(catalog);
     struct coverage coverage = {
+        .source = catalog->recorder->source,
         .rows = &first->rows,
         .start = first->threads.has_samples ? first->threads.first_sample : first->threads.end,
         .end = first->threads.end,
@@ -202,6 +203,7 @@ struct coverage span_source_coverage(const struct span_source *source)
         coverage.measures_kind[catalog->families[i].kind] |= first_pass_can_charge(first, &catalog->families[i]);
     if (first->scaler.unreported_vectors && first->scaler.measured_ns == 0)
         coverage.measures_kind[OFFCPU_SOFTIRQ] = false;
+    sum_totals_cover(&first->sums, &coverage);
     return coverage;
 }
 
@@ -225,6 +227,8 @@ static offcpu_stack current_stack(void *context, size_t skipped_frames)
 static void send_with_names(void *context, const struct span *span)
 {
     struct span_source *source = context;
+    if (!span->row)
+        return;
     const struct site site = stack_names_site(&source->stack_names, span);
     struct span named = *span;
     named.site = &site;

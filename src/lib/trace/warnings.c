@@ -44,8 +44,8 @@ static void warn_about_softirqs(struct first_pass *pass)
 {
     const struct family *family = catalog_softirqs(&pass->catalog);
     struct messages *messages = &pass->messages;
-    /* Whoever records only locks is not looking for softirqs. */
-    if (!family && catalog_locks(&pass->catalog))
+    /* Whoever records only locks is not looking for softirqs, and the collector needs no such events. */
+    if (!family && (catalog_locks(&pass->catalog) || pass->catalog.has_own_events))
         return;
     if (!family && pass->catalog.lacks_formats)
         messages_add(messages, OFFCPU_WARNING,

@@ -1,0 +1,16 @@
+# The kernel's program is compiled once, and libbpf fits it to each kernel when it is loaded.
+set(object ${CMAKE_CURRENT_BINARY_DIR}/collector.bpf.o)
+set(skeleton ${CMAKE_CURRENT_BINARY_DIR}/collector.skel.h)
+set(bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $<$<BOOL:${WARNINGS_AS_ERRORS}>:-Werror>
+    -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/lib -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -fdebug-compilation-dir=.)
+list(TRANSFORM LIBBPF_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE libbpf_flags)
+add_custom_command(OUTPUT ${skeleton} DEPENDS collector.bpf.c DEPFILE ${object}.d VERBATIM COMMAND_EXPAND_LISTS
+    COMMAND ${BPF_CLANG} ${bpf_flags} ${libbpf_flags} -MD -MF ${object}.d -MT ${skeleton}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/collector.bpf.c -o ${object}.full
+    COMMAND ${BPFTOOL} gen object ${object} ${object}.full
+    COMMAND ${BPFTOOL} gen skeleton ${object} name collector_bpf > ${skeleton})
+
+add_library(bpf_loader STATIC collector.c program.c ring.c ${skeleton})
+target_include_directories(bpf_loader SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${LIBBPF_INCLUDE_DIRS})
+target_link_libraries(bpf_loader PUBLIC os PRIVATE warnings)

@@ -1,0 +1,360 @@
+/* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
+#include "bpf/threads.bpf.h"
+
+#define MAX_ANCESTORS 64
+
+char program_license[] SEC("license") = "GPL";
+
+/* Softirqs */
+
+/* Reads the clock and the CPU's hardirq time as of one moment. */
+static __always_inline __u64 read_clock(struct cpu_state *cpu, __u64 *hardirq_ns)
+{
+    *hardirq_ns = READ_ONCE(cpu->hardirq_ns);
+    __u64 now = bpf_ktime_get_ns();
+    if (*hardirq_ns == READ_ONCE(cpu->hardirq_ns))
+        return now;
+    *hardirq_ns = READ_ONCE(cpu->hardirq_ns);
+    return bpf_ktime_get_ns();
+}
+
+static __always_inline __u64 net_ns(__u64 start, __u64 end, __u64 inner_ns)
+{
+    return end - start > inner_ns ? end - start - inner_ns : 0;
+}
+
+static __always_inline __u64 softirq_ns(const struct open_softirq *softirq, __u64 now, __u64 hardirq_ns)
+{
+    return softirq->earlier_ns + net_ns(softirq->resumed_at, now, hardirq_ns - softirq->hardirq_ns);
+}
+
+/* A softirq is a thread's own if that raised it, or one of its own softirqs did. The first raise decides. */
+SEC("tp_btf/softirq_raise")
+int on_softirq_raise(__u64 *arguments)
+{
+    __u64 vector = arguments[0];
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu || vector >= VECTOR_COUNT || cpu->raises[vector].time)
+        return 0;
+    bool is_interrupt = cpu->irq_depth || (cpu->softirq.start && !cpu->softirq.is_own);
+    cpu->raises[vector].task = is_interrupt ? 0 : cpu->task;
+    cpu->raises[vector].time = bpf_ktime_get_ns();
+    return 0;
+}
+
+SEC("tp_btf/softirq_entry")
+int on_softirq_entry(__u64 *arguments)
+{
+    __u64 vector = arguments[0];
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu || vector >= VECTOR_COUNT)
+        return 0;
+    struct open_softirq *softirq = &cpu->softirq;
+    softirq->vector = vector;
+    softirq->raised_at = cpu->raises[vector].time;
+    softirq->is_own = softirq->raised_at && cpu->raises[vector].task == cpu->task;
+    softirq->earlier_ns = 0;
+    cpu->raises[vector].time = 0;
+    softirq->start = softirq->resumed_at = read_clock(cpu, &softirq->hardirq_ns);
+    return 0;
+}
+
+SEC("tp_btf/softirq_exit")
+int on_softirq_exit(__u64 *arguments)
+{
+    __u64 vector = arguments[0];
+    struct cpu_state *cpu = vector < VECTOR_COUNT ? enter() : NULL;
+    if (!cpu)
+        return 0;
+    __u64 hardirq_ns;
+    __u64 now = read_clock(cpu, &hardirq_ns);
+    const struct open_softirq softirq = cpu->softirq;
+    cpu->softirq.start = 0;
+    if (softirq.start < start_time || now >= end_time || softirq.vector != vector)
+        return leave(cpu);
+
+    __u64 ns = softirq_ns(&softirq, now, hardirq_ns);
+    cpu->machine[vector].count++;
+    cpu->machine[vector].ns += ns;
+    if (cpu->checked_at < start_time)
+        check_current(cpu, now);
+    if (!cpu->is_target)
+        return leave(cpu);
+
+    struct amounts amounts = {vector, softirq.start, now, ns, .own_ns = softirq.is_own ? ns : 0, .type = ENTRY_SOFTIRQ};
+    take_interrupt(arguments, cpu, &amounts, ENTRY_SOFTIRQ, 0);
+    if (softirq.raised_at && softirq.raised_at <= softirq.start) {
+        amounts =
+            (struct amounts){vector, softirq.raised_at, now, softirq.start - softirq.raised_at, .type = ENTRY_LATENCY};
+        add_to_sum(cpu, &cpu->current, &amounts, 0);
+    }
+    return leave(cpu);
+}
+
+/* Only PREEMPT_RT switches away from a softirq. */
+static __always_inline void switch_softirq(struct cpu_state *cpu, __u64 previous, __u64 next, __u64 now)
+{
+    struct open_softirq *softirq = &cpu->softirq;
+    if (softirq->start) {
+        softirq->earlier_ns = softirq_ns(softirq, now, cpu->hardirq_ns);
+        has_preempted_softirqs = true;
+        if (bpf_map_update_elem(&preempted, &previous, softirq, BPF_ANY))
+            __sync_fetch_and_add(&cpu->lost_entries, 1);
+        softirq->start = 0;
+    }
+    const struct open_softirq *resumed = has_preempted_softirqs ? bpf_map_lookup_elem(&preempted, &next) : NULL;
+    if (!resumed)
+        return;
+    *softirq = *resumed;
+    softirq->resumed_at = now;
+    softirq->hardirq_ns = cpu->hardirq_ns;
+    bpf_map_delete_elem(&preempted, &next);
+}
+
+/* Hardirqs. On arm64, an IPI nests in a handler. */
+
+static __always_inline int enter_hardirq(__u64 source, __u64 name)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    /* An exit is missed only while the programs are being attached. */
+    __u64 depth = cpu->irq_depth;
+    if (depth >= MAX_IRQ_DEPTH || start_time == NEVER)
+        depth = 0;
+    cpu->irq_depth = depth + 1;
+    cpu->irqs[depth].source = source;
+    cpu->irqs[depth].name = name;
+    cpu->irqs[depth].hardirq_ns = cpu->hardirq_ns;
+    cpu->irqs[depth].start = bpf_ktime_get_ns();
+    return 0;
+}
+
+static __always_inline int exit_hardirq(void *context, bool is_unhandled)
+{
+    struct cpu_state *cpu = enter();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __u64 depth = (__u64)cpu->irq_depth - 1;
+    barrier_var(depth);
+    if (depth >= MAX_IRQ_DEPTH)
+        return leave(cpu);
+    cpu->irq_depth = depth;
+    __u64 start = cpu->irqs[depth].start;
+    __u64 ns = net_ns(start, now, cpu->hardirq_ns - cpu->irqs[depth].hardirq_ns);
+    cpu->hardirq_ns += ns;
+    if (start < start_time || now >= end_time)
+        return leave(cpu);
+
+    /* This also brings a thread that never switches into the file, unless another program is half way through. */
+    if (cpu->depth == 1 && now - cpu->checked_at >= HISTOGRAM_LIMIT_NS / 2)
+        check_current(cpu, now);
+    if (cpu->is_target) {
+        const struct amounts amounts = {
+            cpu->irqs[depth].source,  start, now, ns, .unhandled_ns = is_unhandled ? ns : 0, .type = ENTRY_HARDIRQ,
+            .unhandled = is_unhandled};
+        take_interrupt(context, cpu, &amounts, ENTRY_HARDIRQ, cpu->irqs[depth].name);
+    }
+    return leave(cpu);
+}
+
+SEC("tp_btf/irq_handler_entry")
+int on_handler_entry(__u64 *arguments)
+{
+    struct irqaction *action = (struct irqaction *)arguments[1];
+    /* The verifier allows no arithmetic on a pointer. */
+    __u64 source = 0;
+    bpf_probe_read_kernel(&source, sizeof(source), &(__u64){(__u64)action});
+    return enter_hardirq(source, (__u64)BPF_CORE_READ(action, name));
+}
+
+SEC("tp_btf/irq_handler_exit")
+int on_handler_exit(__u64 *arguments)
+{
+    return exit_hardirq(arguments, !(int)arguments[2]);
+}
+
+/* The loader attaches these to the tracepoints that the kernel has. */
+#define FAMILY_PROGRAM(name)                                                                                           \
+    SEC("raw_tp") int on_##name(void)                                                                                  \
+    {                                                                                                                  \
+        return enter_hardirq(FAMILY_##name, 0);                                                                        \
+    }
+IRQ_FAMILIES(FAMILY_PROGRAM)
+
+SEC("raw_tp")
+int on_family_exit(void *context)
+{
+    return exit_hardirq(context, false);
+}
+
+/* The scheduler */
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    struct cpu_state *cpu = enter();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    if (now >= end_time)
+        return leave(cpu);
+    struct task_struct *previous = (struct task_struct *)arguments[1];
+    struct task_struct *next = (struct task_struct *)arguments[2];
+    switch_softirq(cpu, (__u64)previous, (__u64)next, now);
+    switch_out(cpu, previous, (bool)arguments[0], now);
+    switch_in(cpu, next, now);
+    return leave(cpu);
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *arguments)
+{
+    struct followed_thread *thread = find_thread((struct task_struct *)arguments[0]);
+    if (thread && thread->activity >= IS_IN_IO_WAIT && !thread->woken_at)
+        thread->woken_at = bpf_ktime_get_ns();
+    return 0;
+}
+
+/* At a switch, the next thread's stack is not yet in reach. One of these two runs once it is. */
+static __always_inline int send_pending_wait(void *context)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu || !cpu->has_pending_wait)
+        return 0;
+    READ_ONCE(cpu->depth)++;
+    struct stacked_interval wait = cpu->pending_wait;
+    barrier();
+    if (__sync_lock_test_and_set(&cpu->has_pending_wait, 0))
+        send(context, cpu, &wait, 0);
+    return leave(cpu);
+}
+
+/* Since Linux 6.16 */
+SEC("tp_btf/sched_exit_tp")
+int on_return(void *context)
+{
+    return send_pending_wait(context);
+}
+
+SEC("kprobe")
+int on_finish_switch(void *context)
+{
+    return send_pending_wait(context);
+}
+
+/* Threads */
+
+SEC("tp_btf/task_newtask")
+int on_fork(__u64 *arguments)
+{
+    struct task_struct *child = (struct task_struct *)arguments[0];
+    struct cpu_state *cpu = enter();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    /* Whatever had this address before must not pass on its place among the targets. */
+    forget_thread(child);
+    const struct followed_thread *parent = find_thread(bpf_get_current_task_btf());
+    if (!parent || now >= end_time || (admits_any_thread() && !is_admitted(child)))
+        return leave(cpu);
+    struct followed_thread *thread = add_thread(cpu, child, now, IS_RUNNABLE, 0);
+    if (thread && parent->who.flags & IS_ANNOUNCED && is_recorded(cpu, now, now)) {
+        thread->who.flags |= IS_ANNOUNCED;
+        announce(cpu, thread, ENTRY_FORKED, now, (__u64)parent->who.pid << 32 | (__u32)parent->who.tid);
+    }
+    return leave(cpu);
+}
+
+/* An exec renames its thread, which by then has taken over the leader's id. */
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct cpu_state *cpu = arguments[0] == (__u64)task ? enter() : NULL;
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    if (now >= end_time)
+        return leave(cpu);
+    struct followed_thread *thread = check_current(cpu, now);
+    if (!thread)
+        return leave(cpu);
+    __s32 former_tid = thread->who.tid;
+    identify(&thread->who, task);
+    if (thread->who.flags & AWAITS_EXEC || (former_tid != thread->who.tid && thread->who.flags & IS_ANNOUNCED)) {
+        thread->who.flags = IS_ANNOUNCED;
+        announce(cpu, thread, ENTRY_EXECUTED, now, former_tid);
+    }
+    set_current(cpu, task, thread);
+    return leave(cpu);
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit_of_thread(void)
+{
+    struct cpu_state *cpu = enter();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    struct followed_thread *thread = now < end_time ? check_current(cpu, now) : NULL;
+    if (thread) {
+        end_thread(cpu, thread, now);
+        set_current(cpu, bpf_get_current_task_btf(), thread);
+    }
+    return leave(cpu);
+}
+
+static __always_inline bool is_seed(__s32 id)
+{
+    return bpf_map_lookup_elem(&seeds, &id);
+}
+
+/* Global, so that the verifier checks it once, not for each ancestor. */
+__noinline int process_id(__u64 task)
+{
+    return id_in_namespace(BPF_CORE_READ((struct task_struct *)task, group_leader), settings.pid_namespace);
+}
+
+static __always_inline bool descends_from_seed(struct task_struct *task)
+{
+    __u64 ancestor = (__u64)BPF_CORE_READ(task, group_leader);
+    for (int i = 0; i < MAX_ANCESTORS; i++) {
+        __s32 pid = process_id(ancestor);
+        if (!pid || pid == settings.recorder)
+            return false;
+        if (is_seed(pid))
+            return true;
+        ancestor = (__u64)BPF_CORE_READ((struct task_struct *)ancestor, real_parent);
+    }
+    return false;
+}
+
+/* Runs once for each task, before the start. */
+SEC("iter/task")
+int add_existing(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct cpu_state *cpu = this_cpu();
+    if (!task || !cpu)
+        return 0;
+    bool is_wanted = admits_any_thread()                 ? is_admitted(task)
+                     : settings.scope == SCOPE_PROCESSES ? descends_from_seed(task)
+                                                         : is_seed(id_in_namespace(task, settings.pid_namespace));
+    __u32 activity = BPF_CORE_READ_BITFIELD(task, on_cpu) ? IS_RUNNING
+                     : task->__state                      ? blocked_activity(task)
+                                                          : IS_RUNNABLE;
+    if (is_wanted)
+        add_thread(cpu, task, bpf_ktime_get_ns(), activity, settings.scope == SCOPE_COMMAND ? AWAITS_EXEC : 0);
+    return 0;
+}
+
+/* The clock's sample is recorded only if this returns 1. It can run in an NMI, and so changes nothing. */
+SEC("perf_event")
+int on_clock(void)
+{
+    const struct cpu_state *cpu = this_cpu();
+    __u64 now = bpf_ktime_get_ns();
+    return cpu && cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now);
+}

@@ -1,0 +1,38 @@
+/* Runs the kernel's program, and merges the logs and the rings of all CPUs into one sequence in time order. */
+#pragma once
+
+#include "bpf/ring.h"
+
+struct collector_options {
+    struct settings settings;
+    size_t seed_count;
+    const struct array *cpus; /* of int; empty for all */
+    uint64_t frequency;
+    uint32_t stack_size;
+};
+
+struct collector {
+    struct program program;
+    struct ring_options ring_options;
+    bool has_small_rings;
+    struct ring *rings;
+    uint64_t *log_ends;
+    struct array items;
+    uint64_t horizon; /* all that is older has been passed on */
+};
+
+/* One of the two is set. It is valid only during the call that passes it. */
+struct collected {
+    const struct entry *entry;
+    const struct perf_event_header *record;
+    uint64_t time;
+    uint32_t cpu;
+};
+
+/* Nothing is collected before program_start_at(). The collector has to be closed after a failure too. */
+bool collector_open(struct collector *collector, const struct collector_options *options, struct failure *failure);
+void collector_close(struct collector *collector);
+
+/* Passes on what is final at the time `now`, which must not lie ahead. Returns false when out of memory. */
+bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),
+                     void *context);

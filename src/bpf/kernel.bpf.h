@@ -1,0 +1,105 @@
+/* The few of the kernel's fields that are read. libbpf finds their offsets when it loads the program. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+#define TASK_DEAD 0x80
+#define PF_EXITING 0x4
+#define MAX_PID_LEVEL 32
+#define MAX_CGROUP_DEPTH 32
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the kernel's names */
+struct ns_common {
+    unsigned inum;
+} RELOCATED;
+
+struct pid_namespace {
+    struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+    unsigned level;
+    struct upid numbers[1];
+} RELOCATED;
+
+struct kernfs_node {
+    __u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+} RELOCATED;
+
+struct task_struct {
+    unsigned __state; /* since Linux 5.14 */
+    unsigned flags;
+    unsigned in_iowait : 1;
+    int on_cpu; /* its size varies */
+    int pid;
+    struct task_struct *real_parent;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct css_set *cgroups;
+    char comm[16];
+} RELOCATED;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+struct irqaction {
+    const char *name;
+} RELOCATED;
+
+struct bpf_iter__task {
+    struct task_struct *task;
+} RELOCATED;
+
+/* 0 if the task is not in that namespace. */
+static __noinline int id_in_namespace(struct task_struct *task, __u32 namespace)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    unsigned level = BPF_CORE_READ(pid, level);
+    char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+    for (unsigned i = 0; i <= level && i < MAX_PID_LEVEL; i++) {
+        struct upid *number = (struct upid *)(numbers + (size_t)i * bpf_core_type_size(struct upid));
+        if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline __u64 cgroup_of(struct task_struct *task)
+{
+    return task->cgroups->dfl_cgrp->kn->id;
+}
+
+static __always_inline bool is_below_cgroup(struct task_struct *task, __u64 id)
+{
+    struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+    for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
+        if (cgroup->kn->id == id)
+            return true;
+        struct cgroup_subsys_state *parent = cgroup->self.parent;
+        cgroup = parent ? parent->cgroup : NULL;
+    }
+    return false;
+}

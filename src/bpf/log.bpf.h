@@ -1,0 +1,137 @@
+/* Adds to this CPU's log. A hardirq's program can interrupt any other, but never writes to the same entry. */
+#pragma once
+
+#include "bpf/state.bpf.h"
+
+/* For the programs that interrupt one between its check and its claim. */
+#define LOG_MARGIN 8
+
+static __always_inline struct entry *entry_at(__u64 position)
+{
+    __u32 index = bpf_get_smp_processor_id() * LOG_SIZE + position % LOG_SIZE;
+    return bpf_map_lookup_elem(&logs, &index);
+}
+
+static __always_inline __u64 window_of(__u64 time)
+{
+    return (time >> WINDOW_BITS) + 1;
+}
+
+/* The entry is zeroed. `position` is where it is. */
+static __noinline struct entry *append(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
+                                       __u16 *position)
+{
+    if (cpu->head - READ_ONCE(cpu->tail) >= LOG_SIZE - LOG_MARGIN) {
+        __sync_fetch_and_add(&cpu->lost_entries, 1);
+        return NULL;
+    }
+    __u64 head = __sync_fetch_and_add(&cpu->head, 1);
+    struct entry *entry = entry_at(head);
+    if (!entry)
+        return NULL;
+    *position = head % LOG_SIZE;
+    entry->window = window_of(amounts->end);
+    entry->who = *who;
+    entry->amounts.type = amounts->type;
+    entry->amounts.source = amounts->source;
+    entry->amounts.start = amounts->start;
+    entry->amounts.end = amounts->end;
+    entry->min_ns = NEVER;
+    return entry;
+}
+
+static __always_inline __u32 hint_of(const struct identity *who, const struct amounts *amounts)
+{
+    __u64 key = (amounts->source << 2 ^ amounts->type) + ((__u64)who->tid << 32);
+    return key * 0x9e3779b97f4a7c15 >> 52;
+}
+
+static __always_inline bool takes(const struct entry *entry, const struct identity *who, const struct amounts *amounts)
+{
+    /* One branch, for the verifier's sake. */
+    __u64 difference = (entry->window ^ window_of(amounts->end)) | (entry->who.life ^ who->life) |
+                       (entry->amounts.source ^ amounts->source) | (__u32)(entry->who.tid ^ who->tid) |
+                       (entry->amounts.type ^ amounts->type) | entry->is_closed;
+    barrier_var(difference);
+    return !difference;
+}
+
+/* Two hints say where an open sum may be. If both are wrong, there is just one sum more. */
+static __noinline struct entry *find_sum(struct cpu_state *cpu, const struct identity *who,
+                                         const struct amounts *amounts)
+{
+    __u32 hint = hint_of(who, amounts);
+    struct entry *entry = entry_at(cpu->open_sums[hint % OPEN_SUMS]);
+    if (entry && takes(entry, who, amounts))
+        return entry;
+    entry = entry_at(cpu->open_sums[(hint ^ 1) % OPEN_SUMS]);
+    return entry && takes(entry, who, amounts) ? entry : NULL;
+}
+
+static __always_inline struct entry *open_sum(struct cpu_state *cpu, const struct identity *who,
+                                              const struct amounts *amounts, __u64 name)
+{
+    __u16 position = 0;
+    struct entry *entry = append(cpu, who, amounts, &position);
+    if (!entry)
+        return NULL;
+    if (name)
+        bpf_probe_read_kernel_str(entry->name, sizeof(entry->name), (const void *)name);
+    /* A long one stays by itself, so that every sum lies within 10 ms. */
+    entry->is_closed = amounts->end - amounts->start >= HISTOGRAM_LIMIT_NS;
+    if (!entry->is_closed) {
+        __u32 hint = hint_of(who, amounts);
+        cpu->open_sums[(hint ^ 1) % OPEN_SUMS] = cpu->open_sums[hint % OPEN_SUMS];
+        cpu->open_sums[hint % OPEN_SUMS] = position;
+    }
+    return entry;
+}
+
+/* `name` is the address of a handler's name, or 0. */
+static __noinline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
+                                  __u64 name)
+{
+    struct entry *sum = amounts->end - amounts->start < HISTOGRAM_LIMIT_NS ? find_sum(cpu, who, amounts) : NULL;
+    if (!sum && !(sum = open_sum(cpu, who, amounts, name)))
+        return;
+    /* A wait whose stack could not be sent comes late. */
+    if (amounts->type == ENTRY_TIMES && amounts->start < sum->amounts.start)
+        sum->amounts.start = amounts->start;
+    if (amounts->end > sum->amounts.end)
+        sum->amounts.end = amounts->end;
+    if (amounts->running_ns) {
+        sum->amounts.running_ns += amounts->running_ns;
+        return;
+    }
+    __u64 ns = amounts->ns;
+    sum->count++;
+    sum->amounts.ns += ns;
+    sum->amounts.own_ns += amounts->own_ns;
+    sum->amounts.io_ns += amounts->io_ns;
+    sum->amounts.unhandled += amounts->unhandled;
+    if (ns < sum->min_ns)
+        sum->min_ns = ns;
+    if (ns >= sum->max_ns) {
+        sum->max_ns = ns;
+        sum->max_at = amounts->start;
+    }
+    if (amounts->type == ENTRY_TIMES || ns >= HISTOGRAM_LIMIT_NS)
+        return;
+    __u64 bucket = histogram_bucket(ns);
+    barrier_var(bucket);
+    if (bucket < HISTOGRAM_BUCKETS)
+        sum->is_closed |= ++sum->histogram[bucket] == 0xffff;
+}
+
+/* Tells the loader that the set of targets has changed. */
+static __noinline void announce(struct cpu_state *cpu, const struct followed_thread *thread, enum entry_type type,
+                                __u64 time, __u64 parent)
+{
+    __u16 position;
+    const struct amounts amounts = {.source = parent, .start = time, .end = time, .type = type};
+    struct entry *entry = append(cpu, &thread->who, &amounts, &position);
+    if (!entry)
+        return;
+    entry->is_closed = true;
+    __builtin_memcpy(entry->name, thread->name, sizeof(thread->name));
+}

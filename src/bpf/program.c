@@ -1,0 +1,204 @@
+#include "bpf/program.h"
+
+#include "collector.skel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define LOG_VARIABLE "HOTSPOT_SOFTIRQ_BPF_LOG"
+#define THREADS_PER_BATCH 1024
+
+static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && getenv(LOG_VARIABLE) ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static bool is_locked_down(void)
+{
+    char modes[128] = "";
+    FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+    bool is_read = file && fgets(modes, sizeof(modes), file);
+    if (file)
+        fclose(file);
+    return is_read && strstr(modes, "[confidentiality]");
+}
+
+static bool explain(int error, struct failure *failure)
+{
+    if (is_locked_down())
+        return fail(failure, "Kernel lockdown forbids BPF tracing. Boot with lockdown=integrity, or without it.");
+    if (error == EPERM)
+        return fail(failure, "No permission to load BPF. Run as root, or with CAP_BPF and CAP_PERFMON.");
+    if (error == ENOSYS)
+        return fail(failure, "This kernel has no BPF. Use one with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.");
+    if (error == ENOMEM || error == EMFILE || error == E2BIG)
+        return fail(failure, "BPF cannot be loaded: %s. Raise that limit.", strerror(error));
+    return fail(failure,
+                "This kernel rejects the BPF program (%s). It needs Linux 6.1 or later; " LOG_VARIABLE
+                "=1 shows the details.",
+                strerror(error));
+}
+
+static bool keep_link(struct program *program, struct bpf_link *link)
+{
+    struct bpf_link **kept = link ? array_append(&program->links, sizeof(struct bpf_link *)) : NULL;
+    if (kept)
+        *kept = link;
+    else if (link)
+        bpf_link__destroy(link);
+    return kept;
+}
+
+/* Each architecture has only some of them. */
+static bool attach_family(struct program *program, const struct bpf_program *entry, const char *family)
+{
+    char name[64];
+    snprintf(name, sizeof(name), "%s_exit", family);
+    if (!keep_link(program, bpf_program__attach_raw_tracepoint(program->object->progs.on_family_exit, name)))
+        return errno == ENOENT;
+    snprintf(name, sizeof(name), "%s_entry", family);
+    return keep_link(program, bpf_program__attach_raw_tracepoint(entry, name));
+}
+
+/* Without that PMU, libbpf would define the probe in tracefs, where it could outlive us. */
+static bool has_kprobes(void)
+{
+    return access("/sys/bus/event_source/devices/kprobe/type", R_OK) == 0;
+}
+
+static bool attach_kprobe(struct program *program)
+{
+    const struct bpf_program *probe = program->object->progs.on_finish_switch;
+    return bpf_program__autoload(probe) &&
+           (keep_link(program, bpf_program__attach_kprobe(probe, false, "finish_task_switch.isra.0")) ||
+            keep_link(program, bpf_program__attach_kprobe(probe, false, "finish_task_switch")));
+}
+
+static bool attach(struct program *program)
+{
+    struct collector_bpf *object = program->object;
+    if (collector_bpf__attach(object))
+        return false;
+#define ATTACH_FAMILY(name) attach_family(program, object->progs.on_##name, #name) &&
+    bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) true;
+    program->has_wait_stacks = is_attached && (object->links.on_return || attach_kprobe(program));
+    object->bss->has_wait_stacks = program->has_wait_stacks;
+    return is_attached;
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+    size_t size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+bool program_load(struct program *program, const struct settings *settings, unsigned cpu_count, size_t seed_count,
+                  struct failure *failure)
+{
+    *program = (struct program){.cpu_count = cpu_count};
+    if (access(KERNEL_BTF, R_OK))
+        return fail(failure, "There is no " KERNEL_BTF ". Use a kernel with CONFIG_DEBUG_INFO_BTF, and mount /sys.");
+    libbpf_set_print(print_log);
+    struct collector_bpf *object = program->object = collector_bpf__open();
+    if (!object)
+        return explain(errno, failure);
+
+    object->rodata->settings = *settings;
+    bpf_map__set_max_entries(object->maps.cpus, cpu_count);
+    bpf_map__set_max_entries(object->maps.rings, cpu_count);
+    bpf_map__set_max_entries(object->maps.logs, cpu_count * LOG_SIZE);
+    bpf_map__set_max_entries(object->maps.seeds, (unsigned)seed_count + 1);
+    bool has_return = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+    bpf_program__set_autoload(object->progs.on_return, has_return);
+    bpf_program__set_autoload(object->progs.on_finish_switch, !has_return && has_kprobes());
+    bool is_ready = !collector_bpf__load(object) && (program->cpus = map_array(object->maps.cpus)) &&
+                    (program->logs = map_array(object->maps.logs)) && attach(program);
+    return is_ready || explain(errno, failure);
+}
+
+void program_unload(struct program *program)
+{
+    ARRAY_FOR_EACH (struct bpf_link *, link, &program->links)
+        bpf_link__destroy(*link);
+    array_deinit(&program->links);
+    if (program->cpus)
+        munmap(program->cpus, program->cpu_count * sizeof(*program->cpus));
+    if (program->logs)
+        munmap(program->logs, (size_t)program->cpu_count * LOG_SIZE * sizeof(*program->logs));
+    collector_bpf__destroy(program->object);
+    *program = (struct program){0};
+}
+
+bool program_set_ring(const struct program *program, unsigned cpu, int event)
+{
+    return !bpf_map_update_elem(bpf_map__fd(program->object->maps.rings), &cpu, &event, BPF_ANY);
+}
+
+bool program_filter_clock(const struct program *program, int event)
+{
+    return !ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program->object->progs.on_clock));
+}
+
+bool program_add_existing(const struct program *program, const struct array *seeds)
+{
+    ARRAY_FOR_EACH (const int, seed, seeds) {
+        if (bpf_map_update_elem(bpf_map__fd(program->object->maps.seeds), seed, &(uint32_t){0}, BPF_ANY))
+            return false;
+    }
+    int iterator = bpf_iter_create(bpf_link__fd(program->object->links.add_existing));
+    if (iterator < 0)
+        return false;
+    ssize_t size;
+    while ((size = read(iterator, &(char){0}, 1)) < 0 && errno == EAGAIN)
+        continue;
+    close(iterator);
+    return size == 0;
+}
+
+void program_start_at(const struct program *program, uint64_t time)
+{
+    program->object->data->start_time = time;
+}
+
+void program_end_at(const struct program *program, uint64_t time)
+{
+    program->object->data->end_time = time;
+}
+
+/* By batches, since a walk from key to key starts anew whenever its key is deleted. */
+void program_visit_threads(const struct program *program, void (*visit)(void *context, const struct followed_thread *),
+                           void *context)
+{
+    __u64 tasks[THREADS_PER_BATCH];
+    struct followed_thread threads[THREADS_PER_BATCH];
+    __u64 position = 0;
+    for (int error = 0, batch = 0; !error; batch++) {
+        __u32 count = THREADS_PER_BATCH;
+        error = bpf_map_lookup_batch(bpf_map__fd(program->object->maps.threads), batch ? &position : NULL, &position,
+                                     tasks, threads, &count, NULL);
+        for (__u32 i = 0; (!error || error == -ENOENT) && i < count; i++)
+            visit(context, &threads[i]);
+    }
+}
+
+uint64_t program_misses(const struct program *program)
+{
+    uint64_t misses = 0;
+    struct bpf_program *each;
+    bpf_object__for_each_program(each, program->object->obj)
+    {
+        struct bpf_prog_info info = {0};
+        if (bpf_program__autoload(each) &&
+            !bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)}))
+            misses += info.recursion_misses;
+    }
+    return misses;
+}

@@ -1,0 +1,129 @@
+#include "bpf/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#define USER_REGISTERS 0xff0fffU /* all but four segment registers */
+#else
+#define USER_REGISTERS ((1ULL << 33) - 1)
+#endif
+
+static struct perf_event_attr event_of(uint32_t type, uint64_t config, const struct ring_options *options)
+{
+    return (struct perf_event_attr){
+        .type = type,
+        .size = sizeof(struct perf_event_attr),
+        .config = config,
+        .sample_period = 1,
+        .sample_type = RING_SAMPLE_TYPE,
+        .sample_regs_user = USER_REGISTERS,
+        .sample_stack_user = options->stack_size,
+        .exclude_callchain_user = true,
+        .sample_id_all = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+struct perf_event_attr ring_clock_event(const struct ring_options *options)
+{
+    struct perf_event_attr event = options->counts_cycles
+                                       ? event_of(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, options)
+                                       : event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, options);
+    event.freq = event.disabled = true;
+    event.sample_freq = options->frequency;
+    return event;
+}
+
+static int open_event(const struct perf_event_attr *event, unsigned cpu)
+{
+    return (int)syscall(SYS_perf_event_open, event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool map_ring(struct ring *ring, size_t size)
+{
+    void *memory = mmap(NULL, size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->output, 0);
+    if (memory == MAP_FAILED && errno == EPERM)
+        errno = ENOBUFS;
+    return (ring->page = memory == MAP_FAILED ? NULL : memory);
+}
+
+bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program)
+{
+    struct perf_event_attr output = event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, options);
+    /* Unwinders find a binary's base by its first mapping, which holds no code. */
+    output.mmap = output.mmap2 = output.mmap_data = output.build_id = output.comm = output.comm_exec = true;
+    /* Nobody waits for a wakeup, and each costs an interrupt. */
+    output.watermark = true;
+    output.wakeup_watermark = UINT32_MAX;
+    const struct perf_event_attr clock = ring_clock_event(options);
+
+    ring->clock = -1;
+    /* Until its filter is in place, the clock would sample any process. */
+    bool is_open = (ring->output = open_event(&output, cpu)) >= 0 && map_ring(ring, options->size) &&
+                   program_set_ring(program, cpu, ring->output) && (ring->clock = open_event(&clock, cpu)) >= 0 &&
+                   program_filter_clock(program, ring->clock) &&
+                   !ioctl(ring->clock, PERF_EVENT_IOC_SET_OUTPUT, ring->output) &&
+                   (!program->cpus[cpu].is_recorded || !ioctl(ring->clock, PERF_EVENT_IOC_ENABLE, 0));
+    int error = errno;
+    if (!is_open && !ring->page && ring->output >= 0)
+        close(ring->output);
+    if (!is_open)
+        ring_close(ring);
+    errno = error;
+    return is_open;
+}
+
+void ring_close(struct ring *ring)
+{
+    if (!ring->page)
+        return;
+    munmap(ring->page, ring->page->data_offset + ring->page->data_size);
+    if (ring->clock >= 0)
+        close(ring->clock);
+    close(ring->output);
+    ring->page = NULL;
+}
+
+/* A sample has it after the address and the ids. Any other record ends with it. */
+static size_t time_offset(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t) : record->size - sizeof(uint64_t);
+}
+
+uint64_t ring_record_time(const struct perf_event_header *record)
+{
+    return ((const uint64_t *)record)[time_offset(record) / sizeof(uint64_t)];
+}
+
+/* Between two releases, at most one record lies across the end. */
+const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time)
+{
+    if (!ring->page || ring->position == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE))
+        return NULL;
+    const char *data = (const char *)ring->page + ring->page->data_offset;
+    size_t at = ring->position & (ring->page->data_size - 1);
+    size_t rest = ring->page->data_size - at;
+    const struct perf_event_header *record = (const struct perf_event_header *)(data + at);
+    if (record->size > rest) {
+        memcpy(ring->wrapped, record, rest);
+        memcpy((char *)ring->wrapped + rest, data, record->size - rest);
+        record = (const struct perf_event_header *)ring->wrapped;
+    }
+    if (ring_record_time(record) >= time)
+        return NULL;
+    ring->position += record->size;
+    return record;
+}
+
+void ring_release(struct ring *ring)
+{
+    if (ring->page)
+        __atomic_store_n(&ring->page->data_tail, ring->position, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,40 @@
+/*
+ * One CPU's perf ring. It gets the intervals that have a stack, the clock's samples, and the mappings and names of
+ * every process. The last have to be filtered: see record/tasks.h.
+ */
+#pragma once
+
+#include "bpf/program.h"
+
+#include <linux/perf_event.h>
+
+#define RING_SAMPLE_TYPE                                                                                               \
+    (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |                \
+     PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+struct ring_options {
+    uint64_t frequency;
+    uint32_t stack_size;
+    bool counts_cycles;
+    size_t size; /* a power of two */
+};
+
+/* A zeroed one is closed. */
+struct ring {
+    int output;
+    int clock;
+    struct perf_event_mmap_page *page;
+    uint64_t position; /* of the next record */
+    uint64_t wrapped[(1 << 16) / sizeof(uint64_t)];
+};
+
+struct perf_event_attr ring_clock_event(const struct ring_options *options);
+
+/* Returns false and sets errno on failure: ENODEV if the CPU is offline, ENOBUFS if too much memory is locked. */
+bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program);
+void ring_close(struct ring *ring);
+
+/* The next record if it is older than `time`, else NULL. Records are valid until ring_release(). */
+const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time);
+void ring_release(struct ring *ring);
+uint64_t ring_record_time(const struct perf_event_header *record);

@@ -1,0 +1,137 @@
+/*
+ * Chooses the intervals that get a stack: the slow ones, and others in proportion to their time. While there are few,
+ * all are drawn. A thread that has had none for a second gets an extra one, so that a busy neighbour cannot hide it.
+ * Each of the three has a budget for an epoch of 134 ms.
+ */
+#pragma once
+
+#include "bpf/log.bpf.h"
+
+#define EPOCH_BITS 27
+#define EXTRA_BUDGET 16
+/* Were it always the next interval, it would mostly be the first after a pause. */
+#define EXTRA_ODDS 8
+#define MIN_PERIOD_NS 1024
+
+static __always_inline __u32 draw_budget(enum entry_type type)
+{
+    return type == ENTRY_SOFTIRQ ? 128 : type == ENTRY_TIMES ? 32 : 8;
+}
+
+static __always_inline __u32 slow_budget(enum entry_type type)
+{
+    return type == ENTRY_SOFTIRQ ? 128 : 32;
+}
+
+/*
+ * The period falls slowly. If it followed each pause, the end of every burst would go to the stack of what comes next.
+ */
+static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, enum entry_type type)
+{
+    __u64 elapsed = epoch - sampler->epoch;
+    __u64 period_ns = elapsed < 64 ? (sampler->period_ns - sampler->period_ns / 8) >> elapsed / 8 : 0;
+    __u64 wanted_ns = sampler->count > draw_budget(type) ? sampler->total_ns / draw_budget(type) : 0;
+    sampler->period_ns = period_ns > wanted_ns ? period_ns : wanted_ns;
+
+    if (elapsed > 1 || sampler->slow < slow_budget(type) / 4)
+        sampler->slow_ns = elapsed < 64 ? sampler->slow_ns >> elapsed : 0;
+    if (sampler->slow_ns < settings.slow_ns)
+        sampler->slow_ns = settings.slow_ns;
+    sampler->epoch = epoch;
+    sampler->total_ns = sampler->count = sampler->drawn = sampler->slow = sampler->extra = 0;
+}
+
+static __always_inline void count_slow(struct sampler *sampler, enum entry_type type)
+{
+    if (++sampler->slow < slow_budget(type) || sampler->slow % (slow_budget(type) / 8))
+        return;
+    sampler->slow_ns *= 2;
+    if (sampler->slow_ns > sampler->highest_slow_ns)
+        sampler->highest_slow_ns = sampler->slow_ns;
+}
+
+/* The distance is random, so that it cannot lock onto a periodic load. */
+static __always_inline void count_draw(struct sampler *sampler, enum entry_type type)
+{
+    __u32 budget = draw_budget(type);
+    if (++sampler->drawn > budget + budget / 2 && sampler->drawn % (budget / 8) == 0)
+        sampler->period_ns = 2 * sampler->period_ns + MIN_PERIOD_NS;
+    __u64 period_ns = sampler->period_ns;
+    sampler->countdown_ns += (__s64)(period_ns / 2 + (period_ns * (bpf_get_prandom_u32() & 0xffff) >> 16));
+    if (sampler->countdown_ns < 0)
+        sampler->countdown_ns = 0;
+}
+
+static __always_inline __u32 source_bit(const struct amounts *amounts, enum entry_type type)
+{
+    if (type == ENTRY_HARDIRQ)
+        return 1U << (16 + (amounts->source * 0x9e3779b97f4a7c15 >> 60));
+    return 1U << (type == ENTRY_TIMES ? 15 : amounts->source % 15);
+}
+
+static __always_inline enum choice choose(struct cpu_state *cpu, const struct amounts *amounts, enum entry_type type)
+{
+    struct sampler *sampler = &cpu->samplers[type];
+    if (amounts->end >> EPOCH_BITS != sampler->epoch)
+        begin_epoch(sampler, amounts->end >> EPOCH_BITS, type);
+    if (amounts->ns >= sampler->slow_ns) {
+        count_slow(sampler, type);
+        return IS_SLOW;
+    }
+
+    sampler->count++;
+    sampler->total_ns += amounts->ns;
+    sampler->countdown_ns -= (__s64)amounts->ns;
+    __u32 bit = source_bit(amounts, type);
+    if (sampler->countdown_ns <= 0) {
+        count_draw(sampler, type);
+        cpu->current.sampled_sources |= bit;
+        return IS_DRAWN;
+    }
+    if (!(cpu->current.sampled_sources & bit) && sampler->extra < EXTRA_BUDGET &&
+        bpf_get_prandom_u32() % EXTRA_ODDS == 0) {
+        sampler->extra++;
+        cpu->current.sampled_sources |= bit;
+        return IS_EXTRA;
+    }
+    sampler->carried_ns += amounts->ns;
+    return IS_SUMMED;
+}
+
+static __always_inline void describe(struct cpu_state *cpu, struct stacked_interval *interval, enum choice choice,
+                                     const struct amounts *amounts, enum entry_type type)
+{
+    interval->who = cpu->current;
+    interval->amounts = *amounts;
+    interval->choice = choice;
+    interval->carried_ns = choice == IS_DRAWN ? cpu->samplers[type].carried_ns : 0;
+    cpu->samplers[type].carried_ns -= interval->carried_ns;
+}
+
+/* If the ring is full, only the stack is lost. */
+static __noinline void send(void *context, struct cpu_state *cpu, struct stacked_interval *interval, __u64 name)
+{
+    if (name)
+        bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
+    if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, interval, sizeof(*interval))) {
+        add_to_sum(cpu, &interval->who, &interval->amounts, name);
+        return;
+    }
+    /* So each sum lies wholly before the sample that gives it its stack. */
+    struct entry *sum = interval->choice != IS_SLOW ? find_sum(cpu, &interval->who, &interval->amounts) : NULL;
+    if (sum)
+        sum->is_closed = true;
+}
+
+static __always_inline void take_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,
+                                           enum entry_type type, __u64 name)
+{
+    enum choice choice = choose(cpu, amounts, type);
+    if (choice == IS_SUMMED) {
+        add_to_sum(cpu, &cpu->current, amounts, name);
+        return;
+    }
+    struct stacked_interval interval = {0};
+    describe(cpu, &interval, choice, amounts, type);
+    send(context, cpu, &interval, name);
+}

@@ -1,0 +1,219 @@
+/*
+ * What the kernel's program and its loader share. None of it is stored: decode/ownformat.h has the file's format.
+ *
+ * Each CPU appends sums to a log that the loader has mapped. A sum takes the intervals of one thread and source that
+ * end in one window of time. Once the window has passed, nothing writes to it, so the loader reads it without a lock,
+ * and a thread that sleeps or ends has nothing to flush. An interval that gets a stack leaves through perf's ring
+ * instead.
+ */
+#pragma once
+
+#include "model/histogram.h"
+
+#include <linux/types.h>
+
+#define WINDOW_BITS 23 /* 8.4 ms */
+#define LOG_SIZE 8192
+#define MAX_THREADS 65536
+#define VECTOR_COUNT 10
+#define NAME_SIZE 48
+#define COMM_SIZE 16
+#define OPEN_SUMS 4096
+#define MAX_IRQ_DEPTH 4
+#define NEVER (~0ULL)
+
+enum scope {
+    SCOPE_PROCESSES, /* those in `seeds`, and their descendants */
+    SCOPE_THREADS,
+    SCOPE_COMMAND, /* the process in `seeds`, from its exec on */
+    SCOPE_CGROUP,
+    SCOPE_MACHINE,
+};
+
+/* Fixed before loading, so that the verifier drops what is not needed. */
+struct settings {
+    __u64 cgroup;
+    __u64 slow_ns;
+    __u32 scope;
+    __u32 pid_namespace; /* its inode */
+    __s32 recorder;      /* the loader's pid */
+};
+
+enum entry_type {
+    /* The first three have a sampler each. */
+    ENTRY_SOFTIRQ,
+    ENTRY_HARDIRQ,
+    ENTRY_TIMES,   /* a thread's waits, and the time between them */
+    ENTRY_LATENCY, /* from a softirq's raise to its entry */
+    ENTRY_FORKED,
+    ENTRY_JOINED, /* a thread that already existed is a target from now on */
+    ENTRY_EXECUTED,
+    ENTRY_ENDED,
+    ENTRY_LEFT,
+};
+#define SAMPLER_COUNT 3
+
+/* The interrupts that have a tracepoint of their own. Any other source is the address of a handler. */
+#define IRQ_FAMILIES(FAMILY)                                                                                           \
+    FAMILY(local_timer)                                                                                                \
+    FAMILY(reschedule)                                                                                                 \
+    FAMILY(call_function) FAMILY(call_function_single) FAMILY(irq_work) FAMILY(x86_platform_ipi) FAMILY(ipi)
+#define FAMILY_CONSTANT(name) FAMILY_##name,
+enum {
+    IRQ_FAMILIES(FAMILY_CONSTANT) FAMILY_COUNT
+};
+
+enum identity_flag {
+    HAS_ENDED = 1 << 0, /* or is an idle task; it is still interrupted, but has no wall time */
+    IS_ANNOUNCED = 1 << 1,
+    AWAITS_EXEC = 1 << 2,
+};
+
+/* The ids are those in the loader's PID namespace. */
+struct identity {
+    __u64 life; /* with the tid, it changes whenever a thread's sums must not mix with earlier ones */
+    __u64 cgroup;
+    __s32 pid;
+    __s32 tid;
+    __u32 flags;
+    __u32 sampled_sources; /* a bit for each that has had a stack in this second */
+};
+
+struct amounts {
+    __u64 source; /* a vector, a family or a handler; ENTRY_FORKED: the parent's pid and tid */
+    __u64 start;
+    __u64 end;
+    __u64 ns; /* net time; ENTRY_TIMES: off the CPU */
+    union {
+        __u64 own_ns;
+        __u64 unhandled_ns;
+        __u64 run_queue_ns;
+    };
+    __u64 io_ns;
+    __u64 running_ns;
+    __u32 type;
+    __u32 unhandled;
+};
+
+struct entry {
+    __u64 window; /* from 1; 0 while the entry is free */
+    struct identity who;
+    struct amounts amounts;
+    __u64 min_ns;
+    __u64 max_ns;
+    __u64 max_at;
+    __u32 count;
+    __u32 is_closed;
+    char name[NAME_SIZE]; /* of a handler, or of the thread that it announces */
+    __u16 histogram[HISTOGRAM_BUCKETS];
+};
+
+enum choice {
+    IS_SUMMED,
+    IS_SLOW,  /* its stack stands for nothing else */
+    IS_DRAWN, /* in proportion to time */
+    IS_EXTRA, /* for a thread that has had none for a while */
+};
+
+/* The payload of a sample in perf's ring. */
+struct stacked_interval {
+    struct identity who;
+    struct amounts amounts;
+    __u64 carried_ns; /* of the summed intervals on this CPU since the previous sample */
+    __u64 choice;
+    char name[NAME_SIZE];
+};
+
+enum thread_activity {
+    IS_RUNNING,
+    IS_RUNNABLE,
+    IS_IN_IO_WAIT,
+    IS_ASLEEP,
+};
+
+struct followed_thread {
+    struct identity who;
+    __u64 since;
+    __u64 woken_at; /* 0 unless it has blocked, and been woken since */
+    __u32 activity;
+    __u32 cpu;
+    __u64 second;
+    char name[COMM_SIZE];
+};
+
+/* When a wait from `start` to `end` turned into one for a CPU. */
+static inline __u64 wait_woken_at(const struct followed_thread *thread, __u64 start, __u64 end)
+{
+    if (thread->activity < IS_IN_IO_WAIT)
+        return start;
+    if (!thread->woken_at || thread->woken_at > end)
+        return end;
+    return thread->woken_at > start ? thread->woken_at : start;
+}
+
+struct sampler {
+    __s64 countdown_ns;
+    __u64 period_ns;
+    __u64 carried_ns;
+    __u64 slow_ns;
+    __u64 highest_slow_ns;
+
+    /* Of the current epoch */
+    __u64 epoch;
+    __u64 total_ns;
+    __u32 count;
+    __u32 drawn;
+    __u32 slow;
+    __u32 extra;
+};
+
+struct open_softirq {
+    __u64 start; /* 0 if there is none */
+    __u64 resumed_at;
+    __u64 earlier_ns; /* before PREEMPT_RT preempted it */
+    __u64 hardirq_ns; /* of the CPU, when it was resumed */
+    __u64 raised_at;
+    __u32 vector;
+    __u32 is_own;
+};
+
+struct cpu_state {
+    __s32 depth; /* of the programs that are running */
+    __u32 is_recorded;
+    __u64 task;
+    __u32 is_target;
+    __u32 irq_depth;
+    struct identity current;
+    __u64 checked_at;
+    __u64 hardirq_ns;
+    struct open_softirq softirq;
+
+    struct {
+        __u64 time; /* 0 unless it is pending */
+        __u64 task; /* 0 for an interrupt */
+    } raises[VECTOR_COUNT];
+    struct {
+        __u64 count;
+        __u64 ns;
+    } machine[VECTOR_COUNT];
+    struct {
+        __u64 source;
+        __u64 name;
+        __u64 start;
+        __u64 hardirq_ns;
+    } irqs[MAX_IRQ_DEPTH];
+    struct sampler samplers[SAMPLER_COUNT];
+
+    __u64 has_pending_wait;
+    struct stacked_interval pending_wait; /* until the thread is back, and its stack can be taken */
+
+    __u64 lost_entries;
+    __u64 lost_threads;
+    __u64 head;
+    __u64 tail; /* the loader's */
+    __u16 open_sums[OPEN_SUMS];
+} __attribute__((aligned(64)));
+
+_Static_assert(sizeof(struct entry) == 472, "both sides must agree on the layout");
+_Static_assert(sizeof(struct stacked_interval) == 160, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 80, "both sides must agree on the layout");

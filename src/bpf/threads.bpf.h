@@ -1,0 +1,198 @@
+/* Which threads are targets, and their time on and off the CPU. The stretches of a thread meet without a gap. */
+#pragma once
+
+#include "bpf/sampler.bpf.h"
+
+#define SECOND_BITS 30
+
+static __always_inline bool admits_any_thread(void)
+{
+    return settings.scope == SCOPE_CGROUP || settings.scope == SCOPE_MACHINE;
+}
+
+static __always_inline struct followed_thread *find_thread(struct task_struct *task)
+{
+    return bpf_map_lookup_elem(&threads, &(__u64){(__u64)task});
+}
+
+static __always_inline void forget_thread(struct task_struct *task)
+{
+    bpf_map_delete_elem(&threads, &(__u64){(__u64)task});
+}
+
+static __always_inline void identify(struct identity *who, struct task_struct *task)
+{
+    who->tid = id_in_namespace(task, settings.pid_namespace);
+    who->pid = id_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
+}
+
+/* NULL also for a task outside the loader's PID namespace, which has no id there. */
+static __noinline struct followed_thread *add_thread(struct cpu_state *cpu, struct task_struct *task, __u64 now,
+                                                     __u32 activity, __u32 flags)
+{
+    struct followed_thread thread = {.who = {now, cgroup_of(task), .flags = flags}, .since = now, .activity = activity};
+    identify(&thread.who, task);
+    if (!task->pid)
+        thread.who.flags = HAS_ENDED | IS_ANNOUNCED;
+    else if (!thread.who.tid || task->flags & PF_EXITING)
+        return NULL;
+    BPF_CORE_READ_STR_INTO(&thread.name, task, comm);
+    bpf_map_update_elem(&threads, &(__u64){(__u64)task}, &thread, BPF_NOEXIST);
+    struct followed_thread *added = find_thread(task);
+    if (!added)
+        __sync_fetch_and_add(&cpu->lost_threads, 1);
+    return added;
+}
+
+static __always_inline bool is_admitted(struct task_struct *task)
+{
+    return settings.scope == SCOPE_MACHINE ||
+           (settings.scope == SCOPE_CGROUP && is_below_cgroup(task, settings.cgroup));
+}
+
+static __always_inline __u64 within_recording(__u64 time)
+{
+    __u64 start = start_time;
+    return time > start ? time : start;
+}
+
+static __always_inline bool has_wall_time(const struct cpu_state *cpu, const struct followed_thread *thread, __u64 now)
+{
+    return !(thread->who.flags & (HAS_ENDED | AWAITS_EXEC)) && is_recorded(cpu, now, now) &&
+           now > within_recording(thread->since);
+}
+
+static __noinline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
+{
+    if (has_wall_time(cpu, thread, now)) {
+        __u64 start = within_recording(thread->since);
+        const struct amounts run = {.start = start, .end = now, .running_ns = now - start, .type = ENTRY_TIMES};
+        add_to_sum(cpu, &thread->who, &run, 0);
+    }
+    thread->since = now;
+}
+
+static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
+{
+    if (!has_wall_time(cpu, thread, now))
+        return;
+    __u64 start = within_recording(thread->since);
+    __u64 woken_at = wait_woken_at(thread, start, now);
+    const struct amounts wait = {
+        .start = start,
+        .end = now,
+        .ns = now - start,
+        .run_queue_ns = now - woken_at,
+        .io_ns = thread->activity == IS_IN_IO_WAIT ? woken_at - start : 0,
+        .type = ENTRY_TIMES,
+    };
+    enum choice choice = has_wait_stacks ? choose(cpu, &wait, ENTRY_TIMES) : IS_SUMMED;
+    cpu->has_pending_wait = choice != IS_SUMMED;
+    if (choice == IS_SUMMED)
+        add_to_sum(cpu, &thread->who, &wait, 0);
+    else
+        describe(cpu, &cpu->pending_wait, choice, &wait, ENTRY_TIMES);
+}
+
+static __always_inline void set_current(struct cpu_state *cpu, struct task_struct *task,
+                                        const struct followed_thread *thread)
+{
+    cpu->task = (__u64)task;
+    cpu->is_target = thread && cpu->is_recorded && !(thread->who.flags & AWAITS_EXEC);
+    if (thread)
+        cpu->current = thread->who;
+}
+
+/* For a task that runs, or is about to. It may have moved into the cgroup, or out of it. */
+static __noinline struct followed_thread *follow(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+{
+    struct followed_thread *thread = find_thread(task);
+    if (admits_any_thread() && !is_admitted(task)) {
+        if (thread) {
+            announce(cpu, thread, ENTRY_LEFT, now, 0);
+            forget_thread(task);
+        }
+        thread = NULL;
+    } else if (admits_any_thread() && !thread) {
+        thread = add_thread(cpu, task, now, IS_RUNNING, 0);
+    }
+
+    if (thread && !(thread->who.flags & (IS_ANNOUNCED | AWAITS_EXEC)) && is_recorded(cpu, now, now)) {
+        thread->who.flags |= IS_ANNOUNCED;
+        BPF_CORE_READ_STR_INTO(&thread->name, task, comm);
+        announce(cpu, thread, ENTRY_JOINED, now, 0);
+    }
+    if (thread && thread->second != now >> SECOND_BITS) {
+        thread->second = now >> SECOND_BITS;
+        thread->who.sampled_sources = 0;
+    }
+    if (thread && thread->who.cgroup != cgroup_of(task)) {
+        thread->who.cgroup = cgroup_of(task);
+        thread->who.life++;
+    }
+    set_current(cpu, task, thread);
+    cpu->checked_at = now;
+    return thread;
+}
+
+/* Ends the current thread's stretch, although it goes on running. */
+static __always_inline struct followed_thread *check_current(struct cpu_state *cpu, __u64 now)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct followed_thread *thread = find_thread(task);
+    if (thread) {
+        if (cpu->task == (__u64)task)
+            thread->who.sampled_sources |= cpu->is_target ? cpu->current.sampled_sources : 0;
+        thread->activity = IS_RUNNING;
+        thread->cpu = bpf_get_smp_processor_id();
+        end_run(cpu, thread, now);
+    }
+    return follow(cpu, task, now);
+}
+
+static __always_inline __u32 blocked_activity(struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD(task, in_iowait) ? IS_IN_IO_WAIT : IS_ASLEEP;
+}
+
+static __always_inline void end_thread(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
+{
+    if (!(thread->who.flags & HAS_ENDED))
+        announce(cpu, thread, ENTRY_ENDED, now, 0);
+    thread->who.flags |= HAS_ENDED | IS_ANNOUNCED;
+    thread->who.life++;
+}
+
+static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task, bool is_preempted, __u64 now)
+{
+    if (cpu->has_pending_wait)
+        add_to_sum(cpu, &cpu->pending_wait.who, &cpu->pending_wait.amounts, 0);
+    cpu->has_pending_wait = false;
+
+    /* Until the start, threads are added behind this CPU's back. */
+    bool is_other = cpu->task == (__u64)task && !cpu->is_target && cpu->is_recorded && cpu->checked_at >= start_time;
+    struct followed_thread *thread = is_other && settings.scope != SCOPE_COMMAND ? NULL : find_thread(task);
+    if (!thread)
+        return;
+    if (cpu->task == (__u64)task && cpu->is_target)
+        thread->who.sampled_sources = cpu->current.sampled_sources;
+    end_run(cpu, thread, now);
+    unsigned state = task->__state;
+    thread->activity = is_preempted || !state ? IS_RUNNABLE : blocked_activity(task);
+    thread->woken_at = 0;
+    if (state & TASK_DEAD && !is_preempted) {
+        end_thread(cpu, thread, now);
+        forget_thread(task);
+    }
+}
+
+static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+{
+    struct followed_thread *thread = follow(cpu, task, now);
+    if (!thread)
+        return;
+    end_wait(cpu, thread, now);
+    thread->since = now;
+    thread->activity = IS_RUNNING;
+    thread->cpu = bpf_get_smp_processor_id();
+}

@@ -1,0 +1,23 @@
+/* hotspot-softirq-static: the commands that a server needs, in one file that depends on nothing. */
+#include "cli/command.h"
+#include "cli/dispatch.h"
+#include "cli/perfresult.h"
+
+#include <stdio.h>
+
+static const char usage[] = "Usage: hotspot-softirq-static record [OPTION...] [-- COMMAND...]\n"
+                            "Records the time that interrupts take from threads. hotspot-softirq reads the file.\n"
+                            "\n"
+                            "  record   make a recording; see record --help\n";
+
+/* This program has no reader. */
+void print_perf_result(const char *path, int descriptor, uint64_t machine_ns)
+{
+    (void)descriptor, (void)machine_ns;
+    print_error(path, "Written. `hotspot-softirq report` gives its figures.");
+}
+
+int main(int argc, char **argv)
+{
+    return dispatch(argc, argv, usage, (const struct command[]){{"record", record_command}, {0}});
+}

@@ -1,0 +1,154 @@
+#include "decode/ownformat.h"
+
+#include <string.h>
+
+#define COMMON_SIZE 8
+#define LOCATION_SIZE sizeof(uint32_t)
+#define BIT(field) (1U << OWN_##field)
+#define INTERVAL (BIT(FLAGS) | BIT(START) | BIT(END) | BIT(NS))
+
+static const char *const field_names[OWN_FIELD_COUNT] = {
+    "kind",
+    "flags",
+    "vec",
+    "start",
+    "end",
+    "ns",
+    "count",
+    "min_ns",
+    "max_ns",
+    "max_at",
+    "own_ns",
+    "unhandled",
+    "unhandled_ns",
+    "run_queue_ns",
+    "io_ns",
+    "running_ns",
+    "version",
+    "wall_time",
+    "lost_threads",
+    "slow_ns",
+    "softirq_slow_ns",
+    "hardirq_slow_ns",
+    "wait_slow_ns",
+    "name",
+    "histogram",
+};
+
+/* A file that has lost its formats is read by these, so the fields of a released event never change their places. */
+static const struct {
+    const char *name;
+    uint32_t fields;
+} events[OWN_EVENT_COUNT] = {
+    {"softirq", INTERVAL | BIT(VECTOR) | BIT(OWN_NS)},
+    {"hardirq", INTERVAL | BIT(UNHANDLED) | BIT(NAME)},
+    {"wait", INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS)},
+    {"sum", (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
+    {"status", BIT(FLAGS) | BIT(START) | (BIT(NAME) - BIT(FORMAT_VERSION))},
+};
+
+static bool has_field(enum own_event event, enum own_field field)
+{
+    return events[event].fields & 1U << field;
+}
+
+static uint32_t size_of(enum own_field field)
+{
+    return field < OWN_NAME ? sizeof(uint64_t) : LOCATION_SIZE;
+}
+
+void own_describe(enum own_event event, struct own_description *description)
+{
+    *description = (struct own_description){
+        .event = {OWN_SYSTEM, events[event].name, description->fields, OWN_COMMON_FIELDS, .period = 1,
+                  .samples_have_period = true, .samples_have_stack = event < OWN_EVENT_SUM},
+        .fields = {{"common_type", 0, 2}, {"common_flags", 2, 1}, {"common_preempt_count", 3, 1}, {"common_pid", 4, 4}},
+    };
+    uint32_t offset = COMMON_SIZE;
+    for (enum own_field field = 0; field < OWN_FIELD_COUNT; field++) {
+        if (!has_field(event, field))
+            continue;
+        description->fields[description->event.field_count++] =
+            (struct offcpu_field){field_names[field], offset, size_of(field)};
+        offset += size_of(field);
+    }
+}
+
+/* As the kernel's __data_loc. Returns the new end. */
+static size_t append_array(unsigned char *payload, size_t location, size_t end, const void *bytes, size_t size,
+                           size_t padding)
+{
+    memcpy(payload + location, &(uint32_t){(uint32_t)((size + padding) << 16 | end)}, LOCATION_SIZE);
+    if (size)
+        memcpy(payload + end, bytes, size);
+    memset(payload + end + size, 0, padding);
+    return end + size + padding;
+}
+
+size_t own_encode(enum own_event event, int32_t tid, const struct own_record *record,
+                  unsigned char payload[OWN_MAX_PAYLOAD])
+{
+    const struct {
+        uint16_t type;
+        uint8_t flags;
+        uint8_t preempt_count;
+        int32_t pid;
+    } common = {.type = (uint16_t)(OWN_FIRST_ID + event), .pid = tid};
+    memcpy(payload, &common, COMMON_SIZE);
+    size_t at = COMMON_SIZE;
+    for (enum own_field field = 0; field < OWN_NAME; field++) {
+        if (has_field(event, field)) {
+            memcpy(payload + at, &record->values[field], sizeof(uint64_t));
+            at += sizeof(uint64_t);
+        }
+    }
+    size_t end = at + LOCATION_SIZE * (has_field(event, OWN_NAME) + has_field(event, OWN_HISTOGRAM));
+    if (has_field(event, OWN_NAME))
+        end = append_array(payload, at, end, record->name, record->name_length, 1);
+    if (has_field(event, OWN_HISTOGRAM))
+        end = append_array(payload, at + LOCATION_SIZE, end, record->histogram, record->histogram_size, 0);
+    return end;
+}
+
+bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event)
+{
+    if (!event->system || !event->name || strcmp(event->system, OWN_SYSTEM) != 0)
+        return false;
+    layout->event = 0;
+    while (layout->event < OWN_EVENT_COUNT && strcmp(event->name, events[layout->event].name) != 0)
+        layout->event++;
+    for (enum own_field field = 0; field < OWN_FIELD_COUNT; field++)
+        layout->fields[field] = payload_field_named(event, field_names[field]);
+    return layout->event < OWN_EVENT_COUNT;
+}
+
+static bool decode_histogram(const struct payload *payload, struct payload_field field, struct own_record *record)
+{
+    uint64_t location;
+    if (!payload_number(payload, field, &location) || (location & 0xffff) + (location >> 16) > payload->size)
+        return false;
+    record->histogram = payload->bytes + (location & 0xffff);
+    record->histogram_size = location >> 16;
+    return record->histogram_size % OWN_BUCKET_SIZE == 0;
+}
+
+bool own_decode(const struct own_layout *layout, const struct payload *payload, struct own_record *record)
+{
+    *record = (struct own_record){.name = ""};
+    const struct payload_field *fields = layout->fields;
+    uint64_t *values = record->values;
+    for (enum own_field field = 0; field < OWN_NAME; field++) {
+        if ((fields[field].size || has_field(layout->event, field)) &&
+            !payload_number(payload, fields[field], &values[field]))
+            return false;
+    }
+    if (layout->event < OWN_EVENT_SUM) {
+        values[OWN_KIND] = layout->event;
+        values[OWN_COUNT] = 1;
+        values[OWN_MIN_NS] = values[OWN_MAX_NS] = values[OWN_NS];
+        values[OWN_MAX_AT] = values[OWN_START];
+        values[OWN_UNHANDLED_NS] = values[OWN_UNHANDLED] ? values[OWN_NS] : 0;
+    }
+    return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
+           (!fields[OWN_HISTOGRAM].size || decode_histogram(payload, fields[OWN_HISTOGRAM], record));
+}

@@ -1,0 +1,113 @@
+/*
+ * The records that the BPF collector stores in perf.data. Each is the sample of a tracepoint that the file itself
+ * describes, so any host passes it on, and fields are found by name. docs/format.md says what they mean.
+ *
+ * A later release may add fields, kinds and flags. It raises OWN_VERSION only for a change that this one would misread.
+ */
+#pragma once
+
+#include "decode/payload.h"
+
+#define OWN_VERSION 1
+#define OWN_SYSTEM "hotspot_softirq"
+/* Of the first tracepoint. The kernel's own count up from 1. */
+#define OWN_FIRST_ID 65000
+
+enum own_event {
+    OWN_EVENT_SOFTIRQ,
+    OWN_EVENT_HARDIRQ,
+    OWN_EVENT_WAIT,
+    OWN_EVENT_SUM,
+    OWN_EVENT_STATUS,
+    OWN_EVENT_COUNT,
+};
+
+/* What a sum adds up. The first three are also what the first three events hold one of. */
+enum own_kind {
+    OWN_KIND_SOFTIRQ,
+    OWN_KIND_HARDIRQ,
+    OWN_KIND_TIMES,
+    OWN_KIND_LATENCY,
+    OWN_KIND_MACHINE,
+    OWN_KIND_COUNT,
+};
+
+enum own_field {
+    OWN_KIND,
+    OWN_FLAGS,
+    OWN_VECTOR,
+    OWN_START,
+    OWN_END,
+    OWN_NS,
+    OWN_COUNT,
+    OWN_MIN_NS,
+    OWN_MAX_NS,
+    OWN_MAX_AT,
+    OWN_OWN_NS,
+    OWN_UNHANDLED,
+    OWN_UNHANDLED_NS,
+    OWN_RUN_QUEUE_NS,
+    OWN_IO_NS,
+    OWN_RUNNING_NS,
+    OWN_FORMAT_VERSION,
+    OWN_WALL_TIME,
+    OWN_LOST_THREADS,
+    OWN_SLOW_NS,
+    OWN_SOFTIRQ_SLOW_NS, /* and the next two: by enum own_kind */
+    OWN_HARDIRQ_SLOW_NS,
+    OWN_WAIT_SLOW_NS,
+    OWN_NAME, /* the first that is no number */
+    OWN_HISTOGRAM,
+    OWN_FIELD_COUNT,
+};
+
+enum own_flag {
+    OWN_IS_DRAWN = 1 << 0, /* its stack stands for the thread's earlier sums, and for threads like it */
+    OWN_IS_EXTRA = 1 << 1, /* only for the thread's own */
+    OWN_THREAD_HAS_ENDED = 1 << 2,
+    OWN_IS_OPEN = 1 << 3, /* the recording ended first */
+};
+
+enum own_status_flag {
+    OWN_IS_LAST = 1 << 0,
+    OWN_HAS_ALL_THREADS = 1 << 1,
+    OWN_MISSES_CPUS = 1 << 2,
+    OWN_LACKS_WAIT_STACKS = 1 << 3,
+    OWN_CLOCK_IS_TIMER = 1 << 4,
+};
+
+/* A histogram is a list of these: the bucket, and its count with the low byte first. */
+#define OWN_BUCKET_SIZE 3
+#define OWN_MAX_PAYLOAD 1024
+
+/* A field that the event lacks is 0. */
+struct own_record {
+    uint64_t values[OWN_NAME];
+    const char *name; /* not terminated */
+    size_t name_length;
+    const unsigned char *histogram;
+    size_t histogram_size;
+};
+
+/* The common fields come first. */
+#define OWN_COMMON_FIELDS 4
+struct own_description {
+    struct offcpu_event event;
+    struct offcpu_field fields[OWN_COMMON_FIELDS + OWN_FIELD_COUNT];
+};
+
+/* The description must not move afterwards. */
+void own_describe(enum own_event event, struct own_description *description);
+/* In this machine's byte order. The name and the histogram must leave room for the numbers. Returns the size. */
+size_t own_encode(enum own_event event, int32_t tid, const struct own_record *record,
+                  unsigned char payload[OWN_MAX_PAYLOAD]);
+
+struct own_layout {
+    enum own_event event;
+    struct payload_field fields[OWN_FIELD_COUNT];
+};
+
+/* Returns false for any other event. */
+bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event);
+/* Returns false if a field lies outside the payload. An interval comes back as a sum of one. */
+bool own_decode(const struct own_layout *layout, const struct payload *payload, struct own_record *record);

@@ -1,0 +1,145 @@
+#include "sums/stacks.h"
+
+#include "base/saturate.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A stack, and the time that it has been given so far. */
+struct drawn_stack {
+    bool is_set;
+    offcpu_stack stack;
+    double given_ns;
+};
+
+struct thread_pool {
+    struct thread_key {
+        const struct thread *thread;
+        const struct offcpu_row *row;
+    } key;
+    struct drawn_stack latest;
+    struct waiting_sum *first;
+    struct waiting_sum *last;
+};
+
+struct name_pool {
+    struct name_key {
+        const char *name;
+        const struct offcpu_row *row;
+        int64_t pid;
+    } key;
+    struct drawn_stack latest;
+};
+
+struct waiting_sum {
+    struct waiting_sum *next; /* of all */
+    struct waiting_sum *next_in_pool;
+    struct thread_pool *pool; /* NULL once it has been sent */
+    struct span span;
+    struct drawn_stack of_name; /* as it was at the time */
+};
+
+void sum_stacks_deinit(struct sum_stacks *stacks)
+{
+    while (stacks->oldest) {
+        struct waiting_sum *next = stacks->oldest->next;
+        free(stacks->oldest);
+        stacks->oldest = next;
+    }
+    table_deinit(&stacks->by_thread);
+    table_deinit(&stacks->by_name);
+}
+
+/* All that one stack is given errs together. With this worth, the variances of its spans add up to the square of that.
+ */
+static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool, struct drawn_stack *drawn)
+{
+    struct waiting_sum *waiting = pool->first;
+    pool->first = waiting->next_in_pool;
+    waiting->pool = NULL;
+    waiting->span.stack = drawn->stack;
+    waiting->span.borrowed_worth_ns = drawn->is_set ? 2 * drawn->given_ns + (double)waiting->span.net_ns : 0;
+    drawn->given_ns += (double)waiting->span.net_ns;
+    span_send(&stacks->sink, &waiting->span);
+}
+
+static struct name_key name_of(const struct span *span)
+{
+    return (struct name_key){span->thread->name, span->row, span->place.pid};
+}
+
+static int hold(struct sum_stacks *stacks, struct thread_pool *pool, const struct span *span)
+{
+    struct waiting_sum *waiting = malloc(sizeof(*waiting));
+    if (!waiting)
+        return -ENOMEM;
+    *waiting = (struct waiting_sum){.pool = pool, .span = *span};
+    waiting->span.sum = NULL;
+    const struct name_key key = name_of(span);
+    struct name_pool *others = pool->latest.is_set ? NULL : table_find(&stacks->by_name, &key);
+    if (others) {
+        waiting->of_name = others->latest;
+        others->latest.given_ns += (double)span->net_ns;
+    }
+    *(pool->first ? &pool->last->next_in_pool : &pool->first) = waiting;
+    *(stacks->oldest ? &stacks->newest->next : &stacks->oldest) = waiting;
+    pool->last = stacks->newest = waiting;
+    return 0;
+}
+
+int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stack stack)
+{
+    struct span span = sum->span;
+    span.feeds = FEEDS_STACKS | (sum->has_stack ? FEEDS_LENGTHS | FEEDS_FAILURES : 0);
+    span.has_sampled_stack = span.row && details_of_row(span.row)->summed_ns;
+    span.stack = stack;
+    stacks->total_ns = saturating_sum(stacks->total_ns, span.row ? span.net_ns : 0);
+    /* A wait that never ended may be in any other place than the thread's earlier ones. */
+    if (sum->has_stack || sum_has_flag(sum, OWN_IS_OPEN)) {
+        span_send(&stacks->sink, &span);
+        if (!sum_has_flag(sum, OWN_IS_DRAWN | OWN_IS_EXTRA))
+            return 0;
+    }
+
+    struct thread_pool *pool =
+        TABLE_OBTAIN(&stacks->by_thread, struct thread_pool, &(struct thread_key){span.thread, span.row});
+    if (!pool)
+        return -ENOMEM;
+    if (!sum->has_stack)
+        return hold(stacks, pool, &span);
+    pool->latest = (struct drawn_stack){true, stack, 0};
+    while (pool->first)
+        send_first(stacks, pool, &pool->latest);
+    if (!sum_has_flag(sum, OWN_IS_DRAWN))
+        return 0;
+    const struct name_key key = name_of(&span);
+    struct name_pool *others = TABLE_OBTAIN(&stacks->by_name, struct name_pool, &key);
+    if (others)
+        others->latest = pool->latest;
+    return others ? 0 : -ENOMEM;
+}
+
+static void give_up_on(struct sum_stacks *stacks, struct waiting_sum *waiting)
+{
+    struct drawn_stack *drawn = &waiting->pool->latest;
+    if (!drawn->is_set) {
+        const struct name_key key = name_of(&waiting->span);
+        struct name_pool *later = waiting->of_name.is_set ? NULL : table_find(&stacks->by_name, &key);
+        drawn = later ? &later->latest : &waiting->of_name;
+        uint64_t *ns = drawn->is_set ? &stacks->borrowed_ns : &stacks->stackless_ns;
+        *ns = saturating_sum(*ns, waiting->span.row ? waiting->span.net_ns : 0);
+    }
+    send_first(stacks, waiting->pool, drawn);
+}
+
+void sum_stacks_advance(struct sum_stacks *stacks, uint64_t now)
+{
+    for (struct waiting_sum *waiting; (waiting = stacks->oldest);) {
+        if (waiting->pool && now != UINT64_MAX && saturating_difference(now, waiting->span.end) < MAX_SUM_WAIT_NS)
+            return;
+        if (waiting->pool)
+            give_up_on(stacks, waiting);
+        stacks->oldest = waiting->next;
+        free(waiting);
+    }
+}

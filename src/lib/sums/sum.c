@@ -1,0 +1,99 @@
+#include "sums/sum.h"
+
+/* These keep the totals of any file far from an overflow. */
+#define MAX_COUNT UINT32_MAX
+#define MAX_LENGTH_NS (UINT64_C(1) << 56)
+
+/* The buckets rise, so there cannot be too many. */
+static bool read_histogram(struct sum *sum)
+{
+    const struct own_record *record = &sum->record;
+    size_t bucket_count = record->histogram_size / OWN_BUCKET_SIZE;
+    uint64_t count = 0;
+    for (size_t i = 0; i < bucket_count; i++) {
+        const unsigned char *bytes = record->histogram + i * OWN_BUCKET_SIZE;
+        if (bytes[0] >= HISTOGRAM_BUCKETS || (i && bytes[0] <= sum->buckets[i - 1].bucket) || !(bytes[1] | bytes[2]))
+            return false;
+        sum->buckets[i] = (struct histogram_count){bytes[0], bytes[1] | (uint32_t)bytes[2] << 8};
+        count += sum->buckets[i].count;
+    }
+    sum->details.buckets = sum->buckets;
+    sum->details.bucket_count = bucket_count;
+    return count == (record->values[OWN_COUNT] > 1 ? record->values[OWN_COUNT] : 0);
+}
+
+static bool has_sound_times(const uint64_t *values)
+{
+    uint64_t length = values[OWN_END] - values[OWN_START];
+    return values[OWN_NS] <= length && values[OWN_RUNNING_NS] <= length - values[OWN_NS] &&
+           values[OWN_RUN_QUEUE_NS] <= values[OWN_NS] && values[OWN_IO_NS] <= values[OWN_NS] - values[OWN_RUN_QUEUE_NS];
+}
+
+static bool has_sound_lengths(const uint64_t *values)
+{
+    uint64_t ns = values[OWN_NS];
+    return values[OWN_COUNT] && values[OWN_MIN_NS] <= values[OWN_MAX_NS] && values[OWN_MAX_NS] <= ns &&
+           (values[OWN_COUNT] > 1 || values[OWN_MAX_NS] == ns) && values[OWN_OWN_NS] <= ns &&
+           values[OWN_UNHANDLED_NS] <= ns && values[OWN_UNHANDLED] <= values[OWN_COUNT];
+}
+
+static bool is_sound(struct sum *sum, const struct event *event)
+{
+    const uint64_t *values = sum->record.values;
+    if (values[OWN_START] > values[OWN_END] || values[OWN_END] - values[OWN_START] > MAX_LENGTH_NS ||
+        values[OWN_NS] > MAX_LENGTH_NS || values[OWN_COUNT] > MAX_COUNT || !vector_name(values[OWN_VECTOR]))
+        return false;
+    if (sum->kind == OWN_KIND_MACHINE)
+        return true;
+    if (values[OWN_END] > event->place.time)
+        return false;
+    if (sum->kind == OWN_KIND_TIMES)
+        return has_sound_times(values);
+    return has_sound_lengths(values) && read_histogram(sum) &&
+           (sum->kind == OWN_KIND_LATENCY || values[OWN_NS] <= values[OWN_END] - values[OWN_START]);
+}
+
+enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows)
+{
+    const struct own_layout *layout = event->info->own;
+    const struct payload payload = {event->record->payload, event->record->payload_size, catalog->big_endian};
+    if (!own_decode(layout, &payload, &sum->record))
+        return SUM_IS_INVALID;
+    const uint64_t *values = sum->record.values;
+    if (layout->event == OWN_EVENT_STATUS)
+        return SUM_IS_STATUS;
+    if (values[OWN_KIND] >= OWN_KIND_COUNT)
+        return SUM_IS_UNKNOWN;
+
+    sum->kind = (enum own_kind)values[OWN_KIND];
+    sum->has_stack = layout->event != OWN_EVENT_SUM;
+    const struct thread *thread = event->thread;
+    sum->details = (struct sum_details){values[OWN_VECTOR],
+                                        values[OWN_MIN_NS],
+                                        values[OWN_MAX_NS],
+                                        values[OWN_MAX_AT],
+                                        thread->serves_interrupts ? 0 : values[OWN_OWN_NS],
+                                        values[OWN_UNHANDLED],
+                                        values[OWN_UNHANDLED_NS],
+                                        NULL,
+                                        0};
+    if (!is_sound(sum, event))
+        return SUM_IS_INVALID;
+    bool has_wall_time = event->place.tid > 0 && !sum_has_flag(sum, OWN_THREAD_HAS_ENDED);
+    sum->span = (struct span){
+        .type = SPAN_SUM,
+        .sum = &sum->details,
+        .place = {values[OWN_START], event->place.pid, event->place.tid, event->place.cpu},
+        .end = values[OWN_END],
+        .thread = thread,
+        .delays_thread = has_wall_time && (sum->kind == OWN_KIND_TIMES || !thread->serves_interrupts),
+        .net_ns = values[OWN_NS],
+        .count = values[OWN_COUNT],
+    };
+    if (sum->kind == OWN_KIND_TIMES || sum->kind == OWN_KIND_MACHINE)
+        return SUM_IS_READ;
+    sum->span.row = sum->kind == OWN_KIND_HARDIRQ
+                        ? rows_obtain(rows, OFFCPU_HARDIRQ, sum->record.name, sum->record.name_length)
+                        : rows_obtain_constant(rows, OFFCPU_SOFTIRQ, vector_name(values[OWN_VECTOR]));
+    return sum->span.row ? SUM_IS_READ : SUM_LACKS_MEMORY;
+}

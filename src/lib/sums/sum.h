@@ -1,0 +1,31 @@
+/* One of the collector's sums or intervals, checked and made into a span. */
+#pragma once
+
+#include "decode/event.h"
+#include "model/histogram.h"
+
+/* It points into itself, and must not move. */
+struct sum {
+    enum own_kind kind;
+    bool has_stack; /* it is one interval */
+    struct own_record record;
+    struct span span; /* without feeds. For a thread's times, `net_ns` is the time off the CPU. */
+    struct sum_details details;
+    struct histogram_count buckets[HISTOGRAM_BUCKETS];
+};
+
+enum sum_result {
+    SUM_IS_READ,
+    SUM_IS_STATUS,  /* only `record` is set */
+    SUM_IS_UNKNOWN, /* of a kind that a later release has added */
+    SUM_IS_INVALID,
+    SUM_LACKS_MEMORY,
+};
+
+/* The event must be one of the collector's. */
+enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows);
+
+static inline bool sum_has_flag(const struct sum *sum, unsigned flags)
+{
+    return sum->record.values[OWN_FLAGS] & flags;
+}

@@ -1,0 +1,220 @@
+#include "sums/totals.h"
+
+#include "base/saturate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* From the first to the last of a thread's times. */
+struct life {
+    uint64_t index;
+    const struct thread *thread;
+    uint64_t start;
+    uint64_t end;
+};
+
+void sum_totals_deinit(struct sum_totals *totals)
+{
+    table_deinit(&totals->lives);
+}
+
+static uint64_t larger(uint64_t first, uint64_t second)
+{
+    return first > second ? first : second;
+}
+
+static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
+{
+    return totals->status.values[OWN_FLAGS] & flag;
+}
+
+bool sum_totals_are_readable(const struct sum_totals *totals)
+{
+    return totals->status.values[OWN_FORMAT_VERSION] == OWN_VERSION;
+}
+
+static void send(const struct sum_totals *totals, struct span span, unsigned feeds)
+{
+    span.feeds = feeds;
+    if (totals->sink.take)
+        span_send(&totals->sink, &span);
+}
+
+static void send_activity(const struct sum_totals *totals, const struct thread *thread, enum activity activity,
+                          uint64_t start, uint64_t end, uint64_t ns)
+{
+    if (ns)
+        send(totals,
+             (struct span){SPAN_ACTIVITY, .activity = activity,
+                           .place = {start, thread->pid, thread->tid, OFFCPU_UNKNOWN_CPU}, .end = end, .thread = thread,
+                           .net_ns = ns},
+             FEEDS_THREAD_TIMES);
+}
+
+static int take_times(struct sum_totals *totals, const struct sum *sum)
+{
+    const struct thread *thread = sum->span.thread;
+    const uint64_t *values = sum->record.values;
+    uint64_t start = values[OWN_START];
+    uint64_t end = values[OWN_END];
+    struct life *life = TABLE_OBTAIN(&totals->lives, struct life, &(uint64_t){thread->index});
+    if (!life)
+        return -ENOMEM;
+    *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
+                          larger(life->end, end)};
+
+    /* Of a single wait, the order is known too: the run queue comes last. */
+    bool is_single = values[OWN_COUNT] == 1 && values[OWN_NS] == end - start;
+    uint64_t woken_at = end - values[OWN_RUN_QUEUE_NS];
+    uint64_t sleep_ns = values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS];
+    send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
+    send_activity(totals, thread, ACTIVITY_SLEEP, start, is_single ? woken_at : end, sleep_ns);
+    send_activity(totals, thread, ACTIVITY_IO_WAIT, start, is_single ? woken_at : end, values[OWN_IO_NS]);
+    send_activity(totals, thread, ACTIVITY_RUN_QUEUE, is_single ? woken_at : start, end, values[OWN_RUN_QUEUE_NS]);
+    return 0;
+}
+
+/* An upper bound. */
+static uint64_t second_longest_ns(const struct sum_details *sum)
+{
+    uint64_t count = 0;
+    for (size_t i = sum->bucket_count; i--;) {
+        uint64_t ceiling_ns = histogram_floor(sum->buckets[i].bucket) + histogram_width(sum->buckets[i].bucket) - 1;
+        if ((count += sum->buckets[i].count) > 1)
+            return ceiling_ns < sum->max_ns ? ceiling_ns : sum->max_ns;
+    }
+    return 0;
+}
+
+static void take_interrupts(struct sum_totals *totals, const struct sum *sum)
+{
+    const struct span *span = &sum->span;
+    struct offcpu_row *row = (struct offcpu_row *)span->row;
+    struct row_details *details = details_of_row(row);
+    row->samples += sum->has_stack;
+    row->count = saturating_sum(row->count, span->count);
+    row->total_ns = saturating_sum(row->total_ns, span->net_ns);
+    row->off_cpu_ns = saturating_sum(row->off_cpu_ns, span->delays_thread ? span->net_ns : 0);
+    row->max_ns = larger(row->max_ns, sum->details.max_ns);
+    details->summed_ns = saturating_sum(details->summed_ns, sum->has_stack ? 0 : span->net_ns);
+    details->drawn_count += sum_has_flag(sum, OWN_IS_DRAWN);
+    bool has_wall_time = !sum_has_flag(sum, OWN_THREAD_HAS_ENDED);
+    send(totals, *span, FEEDS_TOTALS | FEEDS_LENGTHS | FEEDS_FAILURES | (has_wall_time ? FEEDS_THREAD_TIMES : 0));
+
+    /* Only the longest of a sum is known by itself. */
+    struct span longest = *span;
+    longest.place.time = sum->details.max_at;
+    longest.net_ns = sum->details.max_ns;
+    send(totals, longest, FEEDS_SLOWEST);
+    uint64_t *hidden_ns = &totals->longest_hidden_ns[row->kind];
+    *hidden_ns = larger(*hidden_ns, second_longest_ns(&sum->details));
+}
+
+int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
+                    struct rows *rows)
+{
+    /* The first record is a status, which tells the version. */
+    if (event->info->own->event != OWN_EVENT_STATUS && !sum_totals_are_readable(totals))
+        return 0;
+    struct sum sum;
+    enum sum_result result = sum_read(&sum, event, catalog, rows);
+    totals->invalid_count += result == SUM_IS_INVALID;
+    if (result == SUM_IS_STATUS &&
+        (!totals->status_time || sum.record.values[OWN_FORMAT_VERSION] == totals->status.values[OWN_FORMAT_VERSION])) {
+        totals->status = sum.record;
+        totals->status_time = event->place.time;
+    }
+    if (result != SUM_IS_READ)
+        return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
+
+    totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
+    if (sum.kind == OWN_KIND_TIMES)
+        return take_times(totals, &sum);
+    if (sum.kind == OWN_KIND_MACHINE)
+        send(totals, sum.span, FEEDS_MACHINE);
+    else if (sum.kind == OWN_KIND_LATENCY)
+        send(totals, sum.span, FEEDS_LATENCIES | FEEDS_LENGTHS);
+    else
+        take_interrupts(totals, &sum);
+    return 0;
+}
+
+/* A file that was cut can have records after its last status. */
+static uint64_t end_of(const struct sum_totals *totals, uint64_t last_record)
+{
+    return has_flag(totals, OWN_IS_LAST) ? totals->status_time : larger(totals->status_time, last_record);
+}
+
+void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
+                       bool lacks_records)
+{
+    /* Otherwise a thread whose times end early has left the cgroup. */
+    bool may_lack_end = lacks_records || !has_flag(totals, OWN_IS_LAST);
+    TABLE_FOR_EACH (const struct life, life, &totals->lives) {
+        uint64_t end = life->thread->ended_at ? life->thread->ended_at
+                       : may_lack_end         ? end_of(totals, threads->end)
+                                              : 0;
+        end = larger(end, life->end);
+        send_activity(totals, life->thread, ACTIVITY_ALIVE, life->start, end, end - life->start);
+    }
+    const struct offcpu_row *timer = rows_find(rows, OFFCPU_HARDIRQ, "local_timer");
+    if (timer && has_flag(totals, OWN_CLOCK_IS_TIMER))
+        details_of_row(timer)->bias = BIAS_OWN_CLOCK;
+}
+
+void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage)
+{
+    if (!sum_totals_are_readable(totals))
+        return;
+    coverage->end = end_of(totals, coverage->end);
+    coverage->start =
+        totals->status.values[OWN_START] < coverage->end ? totals->status.values[OWN_START] : coverage->end;
+    coverage->measures_kind[OFFCPU_SOFTIRQ] = coverage->measures_kind[OFFCPU_HARDIRQ] = true;
+    coverage->has_switches = coverage->has_wait_reasons = coverage->has_machine = true;
+    /* With -C, the time on other CPUs is unknown, and is not taken for a wait. */
+    coverage->misses_cpus = false;
+    coverage->has_all_threads = has_flag(totals, OWN_HAS_ALL_THREADS) && !has_flag(totals, OWN_MISSES_CPUS);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        coverage->longest_hidden_ns[kind] = totals->longest_hidden_ns[kind];
+}
+
+void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
+{
+    static const char *const names[] = {"softirqs", "hardirqs", "waits"};
+    const uint64_t *values = totals->status.values;
+    if (values[OWN_SOFTIRQ_SLOW_NS + kind] > values[OWN_SLOW_NS])
+        messages_add(messages, OFFCPU_NOTE,
+                     "Too many %s took over %.10g us to record each with its stack, so at times the threshold rose, to "
+                     "at most %.10g us. The totals have all of them.",
+                     names[kind], (double)values[OWN_SLOW_NS] / 1e3, (double)values[OWN_SOFTIRQ_SLOW_NS + kind] / 1e3);
+}
+
+void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
+{
+    const uint64_t *values = totals->status.values;
+    if (values[OWN_FORMAT_VERSION] > OWN_VERSION) {
+        messages_add(messages, OFFCPU_WARNING,
+                     "The recording has format %" PRIu64 ", and this release reads format %d. Upgrade hotspot-softirq.",
+                     values[OWN_FORMAT_VERSION], OWN_VERSION);
+        return;
+    }
+    if (!sum_totals_are_readable(totals)) {
+        messages_add(messages, OFFCPU_WARNING, "The recording lacks its first record, so it gives no figures.");
+        return;
+    }
+    if (!has_flag(totals, OWN_IS_LAST))
+        messages_add(
+            messages, OFFCPU_WARNING,
+            "The recording was not finished. The figures hold for the time that was saved, and waits that were "
+            "open at its end count as unknown.");
+    if (values[OWN_LOST_THREADS])
+        messages_add(messages, OFFCPU_WARNING,
+                     "There were more threads than the recorder can follow, so the totals are lower bounds.");
+    if (has_flag(totals, OWN_LACKS_WAIT_STACKS))
+        messages_add(messages, OFFCPU_WARNING, "The waits have no stacks. Those need Linux 6.16, or kprobes.");
+    if (has_flag(totals, OWN_MISSES_CPUS))
+        messages_add(messages, OFFCPU_NOTE,
+                     "Not every CPU was recorded. A thread's time on the others, and its waits for them, are unknown.");
+    sum_totals_note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
+    sum_totals_note_threshold(totals, OWN_KIND_HARDIRQ, messages);
+}

@@ -1,0 +1,108 @@
+#include "perfdata/kernelsymbols.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct symbol {
+    uint64_t address;
+    uint32_t name; /* an offset */
+    bool is_used;
+};
+
+/* Of several names for one address, the last is the function's, and the others mark a section. */
+static int compare_symbols(const void *first_symbol, const void *second_symbol)
+{
+    const struct symbol *first = first_symbol;
+    const struct symbol *second = second_symbol;
+    int order = COMPARE(first->address, second->address);
+    return order ? order : COMPARE(first->name, second->name);
+}
+
+static void add_line(struct kernel_symbols *symbols, char *line, FILE *names)
+{
+    uint64_t address = strtoull(line, &line, 16);
+    if (!address || strlen(line) < strlen(" t x"))
+        return;
+    char *name = line + strlen(" t ");
+    name[strcspn(name, "\t\n")] = '\0';
+    if (strcmp(name, "_text") == 0)
+        symbols->text_start = address;
+    if (strcmp(name, "_etext") == 0)
+        symbols->text_end = address;
+    struct symbol *symbol = strchr("tTwW", line[1]) ? array_append(&symbols->all, sizeof(*symbol)) : NULL;
+    if (symbol) {
+        *symbol = (struct symbol){address, (uint32_t)ftell(names), false};
+        fwrite(name, 1, strlen(name) + 1, names);
+    }
+}
+
+void kernel_symbols_load(struct kernel_symbols *symbols, const char *path)
+{
+    *symbols = (struct kernel_symbols){0};
+    size_t size;
+    FILE *list = fopen(path, "re");
+    FILE *names = list ? open_memstream(&symbols->names, &size) : NULL;
+    for (char line[1024]; names && fgets(line, sizeof(line), list);)
+        add_line(symbols, line, names);
+    if (list)
+        fclose(list);
+    if (!names || fclose(names) || !symbols->text_start || !symbols->all.count)
+        kernel_symbols_deinit(symbols);
+    else
+        qsort(symbols->all.items, symbols->all.count, sizeof(struct symbol), compare_symbols);
+}
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols)
+{
+    array_deinit(&symbols->all);
+    array_deinit(&symbols->used);
+    free(symbols->names);
+    *symbols = (struct kernel_symbols){0};
+}
+
+static struct symbol *find(const struct kernel_symbols *symbols, uint64_t address)
+{
+    struct symbol *all = symbols->all.items;
+    size_t low = 0;
+    for (size_t high = symbols->all.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (all[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &all[low - 1] : NULL;
+}
+
+const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address)
+{
+    const struct symbol *symbol = find(symbols, address);
+    return symbol ? symbols->names + symbol->name : "";
+}
+
+static bool use(struct kernel_symbols *symbols, struct symbol *symbol)
+{
+    size_t *index = symbol->is_used ? NULL : array_append(&symbols->used, sizeof(*index));
+    if (index)
+        *index = (size_t)(symbol - (struct symbol *)symbols->all.items);
+    return symbol->is_used |= index != NULL;
+}
+
+/* A return address can lie just past the end of its function, and readers differ in whether they step back. */
+bool kernel_symbols_use(struct kernel_symbols *symbols, uint64_t address)
+{
+    struct symbol *symbol = find(symbols, address);
+    struct symbol *before = symbol && symbol->address == address ? find(symbols, address - 1) : NULL;
+    return (!symbol || use(symbols, symbol)) && (!before || use(symbols, before));
+}
+
+void kernel_symbols_print(const struct kernel_symbols *symbols, FILE *out)
+{
+    if (symbols->text_start)
+        fprintf(out, "%016" PRIx64 " T _text\n%016" PRIx64 " T _etext\n", symbols->text_start, symbols->text_end);
+    ARRAY_FOR_EACH (const size_t, index, &symbols->used) {
+        const struct symbol *symbol = (const struct symbol *)symbols->all.items + *index;
+        fprintf(out, "%016" PRIx64 " t %s\n", symbol->address, symbols->names + symbol->name);
+    }
+}

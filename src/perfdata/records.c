@@ -1,0 +1,195 @@
+#include "perfdata/records.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define WORD sizeof(uint64_t)
+#define CLOCK_ID 1
+#define MAX_KERNEL_FRAMES 255
+
+struct ids {
+    int32_t pid;
+    int32_t tid;
+};
+
+/* Ends every record but a sample. */
+struct record_end {
+    struct ids ids;
+    uint64_t time;
+    uint32_t cpu[2];
+    uint64_t event_id;
+};
+
+static size_t in_words(size_t size)
+{
+    return (size + WORD - 1) / WORD * WORD;
+}
+
+/* Pads to a whole number of words, and returns the position after them. */
+static char *put(char *at, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(at, bytes, size);
+    memset(at + size, 0, in_words(size) - size);
+    return at + in_words(size);
+}
+
+static char *put_word(char *at, uint64_t word)
+{
+    return put(at, &word, WORD);
+}
+
+/* `raw` starts with its own size. */
+static void write_sample(struct writer *writer, const struct offcpu_place *place, uint64_t event_id, uint64_t period,
+                         uint64_t cgroup, const void *raw, size_t raw_size, const struct sample_stack *stack)
+{
+    size_t frame_count = stack->kernel_frame_count < MAX_KERNEL_FRAMES ? stack->kernel_frame_count : MAX_KERNEL_FRAMES;
+    struct {
+        struct perf_event_header header;
+        uint64_t event_id;
+        uint64_t address;
+        struct ids ids;
+        uint64_t time;
+        uint32_t cpu[2];
+        uint64_t period;
+        uint64_t chain_size;
+    } start = {{PERF_RECORD_SAMPLE, stack->mode ? stack->mode : PERF_RECORD_MISC_USER, 0},
+               event_id,
+               stack->address,
+               {place->pid, place->tid},
+               place->time,
+               {place->cpu},
+               period,
+               frame_count ? frame_count + 1 : 0};
+    size_t register_words = stack->register_count ? stack->register_count : 1;
+    start.header.size = (uint16_t)(sizeof(start) + (start.chain_size + register_words + 2) * WORD + raw_size +
+                                   (stack->size ? in_words(stack->size) + WORD : 0));
+
+    char *at = put(writer_add(writer, start.header.size), &start, sizeof(start));
+    if (frame_count)
+        at = put(put_word(at, PERF_CONTEXT_KERNEL), stack->kernel_frames, frame_count * WORD);
+    at = put(at, raw, raw_size);
+    at = stack->register_count ? put(at, stack->registers, register_words * WORD)
+                               : put_word(at, PERF_SAMPLE_REGS_ABI_NONE);
+    at = put_word(at, in_words(stack->size));
+    if (stack->size)
+        at = put_word(put(at, stack->bytes, stack->size), stack->size);
+    put_word(at, cgroup);
+
+    for (size_t i = 0; i < frame_count; i++) {
+        if (!kernel_symbols_use(&writer->description.symbols, stack->kernel_frames[i]))
+            writer->error = ENOMEM;
+    }
+}
+
+void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
+                        const struct sample_stack *stack)
+{
+    write_sample(writer, place, CLOCK_ID, period, 0, (uint32_t[]){sizeof(uint32_t), 0}, WORD, stack);
+}
+
+void write_own_sample(struct writer *writer, const struct offcpu_place *place, enum own_event event, uint64_t period,
+                      uint64_t cgroup, const struct own_record *record, const struct sample_stack *stack)
+{
+    struct {
+        uint32_t size;
+        unsigned char payload[OWN_MAX_PAYLOAD + sizeof(uint32_t)];
+    } raw;
+    size_t payload_size = own_encode(event, place->tid, record, raw.payload);
+    size_t size = in_words(sizeof(raw.size) + payload_size);
+    raw.size = (uint32_t)(size - sizeof(raw.size));
+    memset(raw.payload + payload_size, 0, raw.size - payload_size);
+    write_sample(writer, place, CLOCK_ID + 1 + event, period, cgroup, &raw, size, stack);
+}
+
+struct other_record {
+    struct perf_event_header header;
+    char rest[PATH_MAX + 128];
+};
+
+/* `text` may be NULL. */
+static void build(struct other_record *record, uint32_t type, uint16_t misc, const struct offcpu_place *place,
+                  const void *body, size_t size, const char *text)
+{
+    const struct record_end end = {{place->pid, place->tid}, place->time, {place->cpu}, CLOCK_ID};
+    char *at = put(record->rest, body, size);
+    if (text) {
+        size_t length = strnlen(text, PATH_MAX - 1);
+        memset(at, 0, in_words(length + 1));
+        memcpy(at, text, length);
+        at += in_words(length + 1);
+    }
+    at = put(at, &end, sizeof(end));
+    record->header = (struct perf_event_header){type, misc, (uint16_t)(at - (char *)record)};
+}
+
+static void write_other(struct writer *writer, uint32_t type, uint16_t misc, const struct offcpu_place *place,
+                        const void *body, size_t size, const char *text)
+{
+    struct other_record record;
+    build(&record, type, misc, place, body, size, text);
+    memcpy(writer_add(writer, record.header.size), &record, record.header.size);
+}
+
+/* Not compressed, since FILE.kallsyms is matched against it. The name ends in the symbol whose address is the offset.
+ */
+void write_kernel_mapping(struct writer *writer)
+{
+    const struct kernel_symbols *symbols = &writer->description.symbols;
+    uint64_t start = symbols->text_start;
+    const struct {
+        struct ids ids;
+        uint64_t start;
+        uint64_t size;
+        uint64_t offset;
+    } body = {{-1, 0}, start, symbols->text_end - start, start};
+    struct other_record record;
+    build(&record, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &(struct offcpu_place){0}, &body, sizeof(body),
+          KERNEL_NAME "_text");
+    if (start)
+        writer_add_uncompressed(writer, &record.header);
+}
+
+void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file)
+{
+    struct mapping_body body = {place->pid,           place->tid,
+                                file->start,          file->end - file->start,
+                                file->offset,         .device = {file->device[0], file->device[1]},
+                                .inode = file->inode, .protection = file->protection,
+                                .flags = file->flags};
+    uint16_t misc = PERF_RECORD_MISC_USER | (file->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+    if (file->id.size) {
+        misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+        memcpy(body.build_id_size, (uint8_t[4]){file->id.size}, sizeof(body.build_id_size));
+        memcpy(body.build_id, file->id.bytes, sizeof(body.build_id));
+    }
+    write_other(writer, PERF_RECORD_MMAP2, misc, place, &body, sizeof(body), file->id.path);
+}
+
+void write_name(struct writer *writer, const struct offcpu_place *place, const char *name, bool is_exec)
+{
+    write_other(writer, PERF_RECORD_COMM, is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0, place,
+                &(struct ids){place->pid, place->tid}, sizeof(struct ids), name);
+}
+
+void write_task(struct writer *writer, const struct offcpu_place *place, uint32_t type, int32_t parent_pid,
+                int32_t parent_tid)
+{
+    const struct {
+        int32_t ids[4];
+        uint64_t time;
+    } body = {{place->pid, parent_pid, place->tid, parent_tid}, place->time};
+    write_other(writer, type, 0, place, &body, sizeof(body), NULL);
+}
+
+void write_cgroup(struct writer *writer, uint64_t id, const char *path)
+{
+    write_other(writer, PERF_RECORD_CGROUP, 0, &(struct offcpu_place){0}, &id, sizeof(id), path);
+}
+
+void write_loss(struct writer *writer, const struct offcpu_place *place, uint64_t count)
+{
+    write_other(writer, PERF_RECORD_LOST, 0, place, (uint64_t[]){CLOCK_ID, count}, 2 * WORD, NULL);
+}

@@ -1,0 +1,63 @@
+/* Appends perf's records, in the layout that features.h declares. */
+#pragma once
+
+#include "perfdata/writer.h"
+
+/* The end of a sample as the kernel wrote it, or zeroed for one without a stack. */
+struct sample_stack {
+    uint16_t mode; /* PERF_RECORD_MISC_KERNEL or _USER */
+    uint64_t address;
+    const uint64_t *kernel_frames;
+    size_t kernel_frame_count;
+    const uint64_t *registers; /* after their ABI */
+    size_t register_count;
+    const void *bytes;
+    size_t size;
+};
+
+struct mapped_file {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint32_t protection;
+    uint32_t flags;
+    uint32_t device[2];
+    uint64_t inode;
+    struct file_build_id id; /* its size may be 0 */
+};
+
+/* Of PERF_RECORD_MMAP2. The path follows. */
+struct mapping_body {
+    int32_t pid;
+    int32_t tid;
+    uint64_t start;
+    uint64_t size;
+    uint64_t offset;
+    union {
+        struct {
+            uint32_t device[2];
+            uint64_t inode;
+            uint64_t generation;
+        };
+        struct {
+            uint8_t build_id_size[4];
+            unsigned char build_id[BUILD_ID_SIZE];
+        };
+    };
+    uint32_t protection;
+    uint32_t flags;
+};
+
+void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
+                        const struct sample_stack *stack);
+void write_own_sample(struct writer *writer, const struct offcpu_place *place, enum own_event event, uint64_t period,
+                      uint64_t cgroup, const struct own_record *record, const struct sample_stack *stack);
+
+void write_kernel_mapping(struct writer *writer);
+void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file);
+void write_name(struct writer *writer, const struct offcpu_place *place, const char *name, bool is_exec);
+/* `type` is PERF_RECORD_FORK or _EXIT. */
+void write_task(struct writer *writer, const struct offcpu_place *place, uint32_t type, int32_t parent_pid,
+                int32_t parent_tid);
+void write_cgroup(struct writer *writer, uint64_t id, const char *path);
+void write_loss(struct writer *writer, const struct offcpu_place *place, uint64_t count);

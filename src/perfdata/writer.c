@@ -1,0 +1,174 @@
+#include "perfdata/writer.h"
+
+#include "os/perffile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORD_FINISHED_ROUND 68
+#define RECORD_COMPRESSED 81
+
+struct __attribute__((packed)) stored_event {
+    unsigned char attributes[PERF_ATTR_SIZE_VER5];
+    struct perf_section ids;
+};
+
+struct file_start {
+    struct file_header {
+        uint64_t magic;
+        uint64_t size;
+        uint64_t event_size;
+        struct perf_section events;
+        struct perf_section data;
+        struct perf_section event_types;
+        uint64_t feature_bits[4];
+    } header;
+    uint64_t ids[FILE_EVENT_COUNT];
+    struct stored_event events[FILE_EVENT_COUNT];
+};
+
+static bool write_at(const struct writer *writer, uint64_t offset, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pwrite(writer->descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool write_header(const struct writer *writer, uint64_t feature_bits)
+{
+    const struct file_header header = {
+        PERF_FILE_MAGIC,
+        sizeof(header),
+        sizeof(struct stored_event),
+        {offsetof(struct file_start, events), FILE_EVENT_COUNT * sizeof(struct stored_event)},
+        {sizeof(struct file_start), writer->data_size},
+        .feature_bits = {feature_bits},
+    };
+    return write_at(writer, 0, &header, sizeof(header));
+}
+
+static bool note_error(struct writer *writer, int error)
+{
+    writer->error = writer->error ? writer->error : error;
+    return false;
+}
+
+bool writer_open(struct writer *writer, const char *path)
+{
+    struct file_start start = {0};
+    for (size_t i = 0; i < FILE_EVENT_COUNT; i++) {
+        const struct perf_event_attr event = file_event(&writer->description, i);
+        start.ids[i] = i + 1;
+        memcpy(start.events[i].attributes, &event, sizeof(start.events[i].attributes));
+        start.events[i].ids =
+            (struct perf_section){offsetof(struct file_start, ids) + i * sizeof(uint64_t), sizeof(uint64_t)};
+    }
+    writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (writer->descriptor < 0 || !write_at(writer, 0, &start, sizeof(start)))
+        return note_error(writer, errno);
+    writer->compressor = ZSTD_createCCtx();
+    writer->unsaved = open_memstream(&writer->unsaved_bytes.bytes, &writer->unsaved_bytes.size);
+    if (!writer->compressor || !writer->unsaved)
+        return note_error(writer, ENOMEM);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    return true;
+}
+
+bool writer_close(struct writer *writer)
+{
+    if (writer->unsaved)
+        fclose(writer->unsaved);
+    free(writer->unsaved_bytes.bytes);
+    free(writer->features.bytes);
+    ZSTD_freeCCtx(writer->compressor);
+    if (writer->descriptor >= 0 && close(writer->descriptor))
+        note_error(writer, errno);
+    return !writer->error;
+}
+
+/* All chunks are one stream, as perf's are, so a stack is compressed against the earlier ones. */
+static void compress_chunk(struct writer *writer)
+{
+    struct {
+        struct perf_event_header header;
+        unsigned char bytes[ZSTD_COMPRESSBOUND(MAX_CHUNK_SIZE)];
+    } record;
+    ZSTD_inBuffer in = {writer->chunk, writer->chunk_size, 0};
+    ZSTD_outBuffer out = {record.bytes, sizeof(record.bytes), 0};
+    writer->chunk_size = 0;
+    if (!in.size || writer->error)
+        return;
+    if (ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush))
+        note_error(writer, ENOMEM);
+    record.header = (struct perf_event_header){RECORD_COMPRESSED, 0, (uint16_t)(sizeof(record.header) + out.pos)};
+    writer_add_uncompressed(writer, &record.header);
+}
+
+void *writer_add(struct writer *writer, size_t size)
+{
+    if (writer->chunk_size + size > sizeof(writer->chunk))
+        compress_chunk(writer);
+    writer->has_open_round = true;
+    writer->chunk_size += size;
+    return writer->chunk + writer->chunk_size - size;
+}
+
+void writer_add_uncompressed(struct writer *writer, const struct perf_event_header *record)
+{
+    if (!writer->error)
+        fwrite(record, record->size, 1, writer->unsaved);
+}
+
+void writer_end_round(struct writer *writer)
+{
+    if (!writer->has_open_round)
+        return;
+    writer->has_open_round = false;
+    compress_chunk(writer);
+    writer_add_uncompressed(writer,
+                            &(struct perf_event_header){RECORD_FINISHED_ROUND, 0, sizeof(struct perf_event_header)});
+}
+
+/* Their blocks are the file's already, so a full disk has room for them. */
+static void restore_features(const struct writer *writer, uint64_t offset)
+{
+    if (!ftruncate(writer->descriptor, (off_t)(offset + writer->features.size)) &&
+        write_at(writer, offset, writer->features.bytes, writer->features.size))
+        write_header(writer, writer->feature_bits);
+}
+
+bool writer_save(struct writer *writer)
+{
+    writer_end_round(writer);
+    if (writer->error)
+        return false;
+    uint64_t offset = sizeof(struct file_start) + writer->data_size;
+    size_t records_size = (size_t)ftell(writer->unsaved);
+    uint64_t bits = write_features(&writer->description, offset + records_size, writer->unsaved);
+    const struct saved_bytes *unsaved = &writer->unsaved_bytes;
+    char *features = fflush(writer->unsaved) || ferror(writer->unsaved) ? NULL : malloc(unsaved->size - records_size);
+    if (!features)
+        return note_error(writer, ENOMEM);
+
+    if (!write_header(writer, 0) || !write_at(writer, offset, unsaved->bytes, unsaved->size)) {
+        note_error(writer, errno);
+        restore_features(writer, offset);
+        free(features);
+        return false;
+    }
+    free(writer->features.bytes);
+    writer->features = (struct saved_bytes){features, unsaved->size - records_size};
+    memcpy(features, unsaved->bytes + records_size, writer->features.size);
+    writer->data_size += records_size;
+    writer->feature_bits = bits;
+    rewind(writer->unsaved);
+    return write_header(writer, bits) || note_error(writer, errno);
+}

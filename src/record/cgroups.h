@@ -1,0 +1,15 @@
+/* The unified hierarchy of cgroups. A cgroup's id is the inode of its folder, and its path starts below the mount. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * Takes a folder, a path, or a last part that only one cgroup has, such as nginx.service. Prints the error and returns
+ * 0 on failure.
+ */
+uint64_t cgroup_find(const char *name, char path[static PATH_MAX]);
+
+/* Returns false unless the thread is in that cgroup now. */
+bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX]);
