@@ -7,6 +7,8 @@ _hotspot_softirq() {
         choices="$("$program" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p') --help --version"
     elif [[ $previous == --by ]]; then
         choices='name thread cpu caller handler address cgroup'
+    elif [[ $previous == --backend ]]; then
+        choices='auto bpf perf'
     elif [[ $previous == --format ]]; then
         choices='table json csv folded lkp'
     elif [[ $previous == --charge ]]; then
@@ -19,4 +21,4 @@ _hotspot_softirq() {
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-complete -o default -F _hotspot_softirq hotspot-softirq
+complete -o default -F _hotspot_softirq hotspot-softirq hotspot-softirq-static

@@ -35,8 +35,9 @@ pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
 find_package(Threads REQUIRED)
 add_executable(relay workload/relay.c)
 add_executable(traffic workload/traffic.c)
+add_executable(timed workload/timed.c)
 add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
-foreach(helper relay traffic hotspot_stand_in)
+foreach(helper relay traffic timed hotspot_stand_in)
     target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
     target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${helper} PRIVATE -fno-sanitize=all)
@@ -44,6 +45,7 @@ foreach(helper relay traffic hotspot_stand_in)
 endforeach()
 target_link_libraries(relay PRIVATE PkgConfig::UNWIND Threads::Threads)
 target_link_libraries(traffic PRIVATE Threads::Threads)
+target_link_libraries(timed PRIVATE Threads::Threads)
 
 function(add_library_build name build_id)
     add_library(${name} SHARED workload/library.c)
@@ -75,10 +77,11 @@ target_compile_definitions(test_programs PUBLIC
     RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
     SERVICE_WORKLOAD="$<TARGET_FILE:service>"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    TIMED="$<TARGET_FILE:timed>"
     TRAFFIC="$<TARGET_FILE:traffic>"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings ordinary second brief service relay traffic hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief service relay timed traffic hotspot_stand_in)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX shipping_test)

@@ -76,7 +76,7 @@ int on_softirq_exit(__u64 *arguments)
     __u64 ns = softirq_ns(&softirq, now, hardirq_ns);
     cpu->machine[vector].count++;
     cpu->machine[vector].ns += ns;
-    if (cpu->checked_at < start_time)
+    if (cpu->checked_at < start_time || has_missed_switch(cpu))
         check_current(cpu, now);
     if (!cpu->is_target)
         return leave(cpu);
@@ -148,7 +148,7 @@ static __always_inline int exit_hardirq(void *context, bool is_unhandled)
         return leave(cpu);
 
     /* This also brings a thread that never switches into the file, unless another program is half way through. */
-    if (cpu->depth == 1 && now - cpu->checked_at >= HISTOGRAM_LIMIT_NS / 2)
+    if (cpu->depth == 1 && (now - cpu->checked_at >= HISTOGRAM_LIMIT_NS / 2 || has_missed_switch(cpu)))
         check_current(cpu, now);
     if (cpu->is_target) {
         const struct amounts amounts = {
@@ -221,9 +221,14 @@ int on_wakeup(__u64 *arguments)
 static __always_inline int send_pending_wait(void *context)
 {
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || !cpu->has_pending_wait)
+    if (!cpu || (!cpu->has_pending_wait && !has_missed_switch(cpu)))
         return 0;
     READ_ONCE(cpu->depth)++;
+    __u64 now = bpf_ktime_get_ns();
+    if (has_missed_switch(cpu) && now < end_time) {
+        sum_pending_wait(cpu);
+        switch_in(cpu, bpf_get_current_task_btf(), now);
+    }
     struct stacked_interval wait = cpu->pending_wait;
     barrier();
     if (__sync_lock_test_and_set(&cpu->has_pending_wait, 0))

@@ -62,9 +62,10 @@ static __always_inline bool has_wall_time(const struct cpu_state *cpu, const str
            now > within_recording(thread->since);
 }
 
+/* If a switch went unreported, the stretch is of neither sort. It is left out, and so becomes unknown time. */
 static __noinline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
-    if (has_wall_time(cpu, thread, now)) {
+    if (thread->activity == IS_RUNNING && has_wall_time(cpu, thread, now)) {
         __u64 start = within_recording(thread->since);
         const struct amounts run = {.start = start, .end = now, .running_ns = now - start, .type = ENTRY_TIMES};
         add_to_sum(cpu, &thread->who, &run, 0);
@@ -74,7 +75,7 @@ static __noinline void end_run(struct cpu_state *cpu, struct followed_thread *th
 
 static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
-    if (!has_wall_time(cpu, thread, now))
+    if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
         return;
     __u64 start = within_recording(thread->since);
     __u64 woken_at = wait_woken_at(thread, start, now);
@@ -135,6 +136,12 @@ static __noinline struct followed_thread *follow(struct cpu_state *cpu, struct t
     return thread;
 }
 
+/* Some kernels leave a few switches unreported. */
+static __always_inline bool has_missed_switch(const struct cpu_state *cpu)
+{
+    return cpu->task != bpf_get_current_task();
+}
+
 /* Ends the current thread's stretch, although it goes on running. */
 static __always_inline struct followed_thread *check_current(struct cpu_state *cpu, __u64 now)
 {
@@ -143,9 +150,9 @@ static __always_inline struct followed_thread *check_current(struct cpu_state *c
     if (thread) {
         if (cpu->task == (__u64)task)
             thread->who.sampled_sources |= cpu->is_target ? cpu->current.sampled_sources : 0;
+        end_run(cpu, thread, now);
         thread->activity = IS_RUNNING;
         thread->cpu = bpf_get_smp_processor_id();
-        end_run(cpu, thread, now);
     }
     return follow(cpu, task, now);
 }
@@ -163,11 +170,17 @@ static __always_inline void end_thread(struct cpu_state *cpu, struct followed_th
     thread->who.life++;
 }
 
-static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task, bool is_preempted, __u64 now)
+/* It is too late for its stack. */
+static __always_inline void sum_pending_wait(struct cpu_state *cpu)
 {
     if (cpu->has_pending_wait)
         add_to_sum(cpu, &cpu->pending_wait.who, &cpu->pending_wait.amounts, 0);
     cpu->has_pending_wait = false;
+}
+
+static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task, bool is_preempted, __u64 now)
+{
+    sum_pending_wait(cpu);
 
     /* Until the start, threads are added behind this CPU's back. */
     bool is_other = cpu->task == (__u64)task && !cpu->is_target && cpu->is_recorded && cpu->checked_at >= start_time;
@@ -186,7 +199,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     }
 }
 
-static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+static __noinline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
     struct followed_thread *thread = follow(cpu, task, now);
     if (!thread)
