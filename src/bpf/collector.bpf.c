@@ -2,6 +2,7 @@
 #include "bpf/threads.bpf.h"
 
 #define MAX_ANCESTORS 64
+#define RAISED_BY_INTERRUPT 1
 
 char program_license[] SEC("license") = "GPL";
 
@@ -34,11 +35,10 @@ int on_softirq_raise(__u64 *arguments)
 {
     __u64 vector = arguments[0];
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || vector >= VECTOR_COUNT || cpu->raises[vector].time)
+    if (!cpu || vector >= VECTOR_COUNT || cpu->raisers[vector])
         return 0;
     bool is_interrupt = cpu->irq_depth || (cpu->softirq.start && !cpu->softirq.is_own);
-    cpu->raises[vector].task = is_interrupt ? 0 : cpu->task;
-    cpu->raises[vector].time = bpf_ktime_get_ns();
+    cpu->raisers[vector] = is_interrupt ? RAISED_BY_INTERRUPT : cpu->task;
     return 0;
 }
 
@@ -51,10 +51,9 @@ int on_softirq_entry(__u64 *arguments)
         return 0;
     struct open_softirq *softirq = &cpu->softirq;
     softirq->vector = vector;
-    softirq->raised_at = cpu->raises[vector].time;
-    softirq->is_own = softirq->raised_at && cpu->raises[vector].task == cpu->task;
+    softirq->is_own = cpu->raisers[vector] == cpu->task;
     softirq->earlier_ns = 0;
-    cpu->raises[vector].time = 0;
+    cpu->raisers[vector] = 0;
     softirq->start = softirq->resumed_at = read_clock(cpu, &softirq->hardirq_ns);
     return 0;
 }
@@ -81,13 +80,9 @@ int on_softirq_exit(__u64 *arguments)
     if (!cpu->is_target)
         return leave(cpu);
 
-    struct amounts amounts = {vector, softirq.start, now, ns, .own_ns = softirq.is_own ? ns : 0, .type = ENTRY_SOFTIRQ};
+    const struct amounts amounts = {
+        vector, softirq.start, now, ns, .own_ns = softirq.is_own ? ns : 0, .type = ENTRY_SOFTIRQ};
     take_interrupt(arguments, cpu, &amounts, ENTRY_SOFTIRQ, 0);
-    if (softirq.raised_at && softirq.raised_at <= softirq.start) {
-        amounts =
-            (struct amounts){vector, softirq.raised_at, now, softirq.start - softirq.raised_at, .type = ENTRY_LATENCY};
-        add_to_sum(cpu, &cpu->current, &amounts, 0);
-    }
     return leave(cpu);
 }
 

@@ -57,8 +57,8 @@ static __always_inline bool takes(const struct entry *entry, const struct identi
 }
 
 /* Two hints say where an open sum may be. If both are wrong, there is just one sum more. */
-static __noinline struct entry *find_sum(struct cpu_state *cpu, const struct identity *who,
-                                         const struct amounts *amounts)
+static __always_inline struct entry *find_sum(struct cpu_state *cpu, const struct identity *who,
+                                              const struct amounts *amounts)
 {
     __u32 hint = hint_of(who, amounts);
     struct entry *entry = entry_at(cpu->open_sums[hint % OPEN_SUMS]);
@@ -68,8 +68,8 @@ static __noinline struct entry *find_sum(struct cpu_state *cpu, const struct ide
     return entry && takes(entry, who, amounts) ? entry : NULL;
 }
 
-static __always_inline struct entry *open_sum(struct cpu_state *cpu, const struct identity *who,
-                                              const struct amounts *amounts, __u64 name)
+static __noinline struct entry *open_sum(struct cpu_state *cpu, const struct identity *who,
+                                         const struct amounts *amounts, __u64 name)
 {
     __u16 position = 0;
     struct entry *entry = append(cpu, who, amounts, &position);
@@ -87,9 +87,9 @@ static __always_inline struct entry *open_sum(struct cpu_state *cpu, const struc
     return entry;
 }
 
-/* `name` is the address of a handler's name, or 0. */
-static __noinline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
-                                  __u64 name)
+/* `name` is the address of a handler's name, or 0. It is inlined since a call costs more than all its work. */
+static __always_inline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
+                                       __u64 name)
 {
     struct entry *sum = amounts->end - amounts->start < HISTOGRAM_LIMIT_NS ? find_sum(cpu, who, amounts) : NULL;
     if (!sum && !(sum = open_sum(cpu, who, amounts, name)))
@@ -121,6 +121,12 @@ static __noinline void add_to_sum(struct cpu_state *cpu, const struct identity *
     barrier_var(bucket);
     if (bucket < HISTOGRAM_BUCKETS)
         sum->is_closed |= ++sum->histogram[bucket] == 0xffff;
+}
+
+static __noinline void add_rarely(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
+                                  __u64 name)
+{
+    add_to_sum(cpu, who, amounts, name);
 }
 
 /* Tells the loader that the set of targets has changed. */

@@ -196,7 +196,9 @@ uint64_t program_misses(const struct program *program)
     bpf_object__for_each_program(each, program->object->obj)
     {
         struct bpf_prog_info info = {0};
-        if (bpf_program__autoload(each) &&
+        /* Without this one, a wait only lacks its stack. */
+        bool is_counting = each != program->object->progs.on_finish_switch;
+        if (is_counting && bpf_program__autoload(each) &&
             !bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)}))
             misses += info.recursion_misses;
     }

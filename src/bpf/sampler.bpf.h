@@ -114,7 +114,7 @@ static __noinline void send(void *context, struct cpu_state *cpu, struct stacked
     if (name)
         bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
     if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, interval, sizeof(*interval))) {
-        add_to_sum(cpu, &interval->who, &interval->amounts, name);
+        add_rarely(cpu, &interval->who, &interval->amounts, name);
         return;
     }
     /* So each sum lies wholly before the sample that gives it its stack. */

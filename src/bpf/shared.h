@@ -43,8 +43,7 @@ enum entry_type {
     /* The first three have a sampler each. */
     ENTRY_SOFTIRQ,
     ENTRY_HARDIRQ,
-    ENTRY_TIMES,   /* a thread's waits, and the time between them */
-    ENTRY_LATENCY, /* from a softirq's raise to its entry */
+    ENTRY_TIMES, /* a thread's waits, and the time between them */
     ENTRY_FORKED,
     ENTRY_JOINED, /* a thread that already existed is a target from now on */
     ENTRY_EXECUTED,
@@ -172,7 +171,7 @@ struct open_softirq {
     __u64 resumed_at;
     __u64 earlier_ns; /* before PREEMPT_RT preempted it */
     __u64 hardirq_ns; /* of the CPU, when it was resumed */
-    __u64 raised_at;
+
     __u32 vector;
     __u32 is_own;
 };
@@ -188,10 +187,7 @@ struct cpu_state {
     __u64 hardirq_ns;
     struct open_softirq softirq;
 
-    struct {
-        __u64 time; /* 0 unless it is pending */
-        __u64 task; /* 0 for an interrupt */
-    } raises[VECTOR_COUNT];
+    __u64 raisers[VECTOR_COUNT]; /* the task of each that is pending */
     struct {
         __u64 count;
         __u64 ns;

@@ -63,7 +63,7 @@ static __always_inline bool has_wall_time(const struct cpu_state *cpu, const str
 }
 
 /* If a switch went unreported, the stretch is of neither sort. It is left out, and so becomes unknown time. */
-static __noinline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
+static __always_inline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
     if (thread->activity == IS_RUNNING && has_wall_time(cpu, thread, now)) {
         __u64 start = within_recording(thread->since);
@@ -105,7 +105,7 @@ static __always_inline void set_current(struct cpu_state *cpu, struct task_struc
 }
 
 /* For a task that runs, or is about to. It may have moved into the cgroup, or out of it. */
-static __noinline struct followed_thread *follow(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+static __always_inline struct followed_thread *follow(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
     struct followed_thread *thread = find_thread(task);
     if (admits_any_thread() && !is_admitted(task)) {
@@ -143,7 +143,7 @@ static __always_inline bool has_missed_switch(const struct cpu_state *cpu)
 }
 
 /* Ends the current thread's stretch, although it goes on running. */
-static __always_inline struct followed_thread *check_current(struct cpu_state *cpu, __u64 now)
+static __noinline struct followed_thread *check_current(struct cpu_state *cpu, __u64 now)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct followed_thread *thread = find_thread(task);
@@ -174,7 +174,7 @@ static __always_inline void end_thread(struct cpu_state *cpu, struct followed_th
 static __always_inline void sum_pending_wait(struct cpu_state *cpu)
 {
     if (cpu->has_pending_wait)
-        add_to_sum(cpu, &cpu->pending_wait.who, &cpu->pending_wait.amounts, 0);
+        add_rarely(cpu, &cpu->pending_wait.who, &cpu->pending_wait.amounts, 0);
     cpu->has_pending_wait = false;
 }
 
@@ -199,7 +199,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     }
 }
 
-static __noinline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
 {
     struct followed_thread *thread = follow(cpu, task, now);
     if (!thread)

@@ -9,7 +9,7 @@
 #define MAX_OWN_FRAMES 6
 
 _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == OWN_KIND_HARDIRQ &&
-                   (int)ENTRY_TIMES == OWN_KIND_TIMES && (int)ENTRY_LATENCY == OWN_KIND_LATENCY,
+                   (int)ENTRY_TIMES == OWN_KIND_TIMES,
                "an entry's type is written as its kind");
 
 struct written_totals {

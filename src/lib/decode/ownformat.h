@@ -27,7 +27,7 @@ enum own_kind {
     OWN_KIND_SOFTIRQ,
     OWN_KIND_HARDIRQ,
     OWN_KIND_TIMES,
-    OWN_KIND_LATENCY,
+
     OWN_KIND_MACHINE,
     OWN_KIND_COUNT,
 };

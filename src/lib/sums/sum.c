@@ -49,8 +49,7 @@ static bool is_sound(struct sum *sum, const struct event *event)
         return false;
     if (sum->kind == OWN_KIND_TIMES)
         return has_sound_times(values);
-    return has_sound_lengths(values) && read_histogram(sum) &&
-           (sum->kind == OWN_KIND_LATENCY || values[OWN_NS] <= values[OWN_END] - values[OWN_START]);
+    return has_sound_lengths(values) && read_histogram(sum) && values[OWN_NS] <= values[OWN_END] - values[OWN_START];
 }
 
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows)

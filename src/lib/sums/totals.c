@@ -132,8 +132,7 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
         return take_times(totals, &sum);
     if (sum.kind == OWN_KIND_MACHINE)
         send(totals, sum.span, FEEDS_MACHINE);
-    else if (sum.kind == OWN_KIND_LATENCY)
-        send(totals, sum.span, FEEDS_LATENCIES | FEEDS_LENGTHS);
+
     else
         take_interrupts(totals, &sum);
     return 0;
