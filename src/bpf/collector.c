@@ -8,12 +8,12 @@
 #define KB ((size_t)1024)
 #define SMALLEST_RING_SIZE (256 * KB)
 #define LARGEST_RING_SIZE (64 * KB * KB)
-/* A ring holds the samples of a tenth of a second, the clock's and this many others a second. */
-#define INTERVAL_SAMPLE_RATE 3000
+/* A ring holds the clock's samples of a tenth of a second, and what a burst sends until the samplers have adapted. */
+#define BURST_SAMPLES 800
 
 /* Covers the time that a CPU's store takes to be seen, and a record's way from its timestamp into the ring. */
 #define GRACE_NS 1000000
-#define IDLE_CHECKS 2000
+#define IDLE_CHECKS 20000
 /* No program is waited for longer than this, lest the logs fill up. */
 #define MAX_DELAY_NS 200000000
 
@@ -54,7 +54,7 @@ static int try_rings(struct collector *collector)
 static bool open_rings(struct collector *collector, struct failure *failure)
 {
     struct ring_options *options = &collector->ring_options;
-    size_t wanted = (options->frequency + INTERVAL_SAMPLE_RATE) / 10 * (options->stack_size + KB);
+    size_t wanted = (options->frequency / 10 + BURST_SAMPLES) * (options->stack_size + KB);
     for (options->size = SMALLEST_RING_SIZE; options->size < wanted && options->size < LARGEST_RING_SIZE;)
         options->size *= 2;
     options->counts_cycles = true;

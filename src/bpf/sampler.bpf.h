@@ -11,7 +11,6 @@
 #define EXTRA_BUDGET 16
 /* Were it always the next interval, it would mostly be the first after a pause. */
 #define EXTRA_ODDS 8
-#define MIN_PERIOD_NS 1024
 
 static __always_inline __u32 draw_budget(enum entry_type type)
 {
@@ -55,7 +54,7 @@ static __always_inline void count_draw(struct sampler *sampler, enum entry_type 
 {
     __u32 budget = draw_budget(type);
     if (++sampler->drawn > budget + budget / 2 && sampler->drawn % (budget / 8) == 0)
-        sampler->period_ns = 2 * sampler->period_ns + MIN_PERIOD_NS;
+        sampler->period_ns += sampler->period_ns + sampler->total_ns / 8 + 1;
     __u64 period_ns = sampler->period_ns;
     sampler->countdown_ns += (__s64)(period_ns / 2 + (period_ns * (bpf_get_prandom_u32() & 0xffff) >> 16));
     if (sampler->countdown_ns < 0)

@@ -19,6 +19,7 @@
 #define SAVE_INTERVAL_NS 200000000
 /* By this much, the start and the end lie ahead when they are set. */
 #define LEAD_NS 1000000
+#define MORE_CPU "Give `record` more of a CPU, with nice or chrt."
 
 struct run {
     struct session *session;
@@ -213,10 +214,12 @@ static void print_warnings(const struct run *run)
 {
     const struct transcriber *transcriber = &run->transcriber;
     if (transcriber->lost_records)
-        print_failure("record", "Warning: %" PRIu64 " records were lost, so the totals are lower bounds. %s",
-                      transcriber->lost_records,
-                      run->collector.has_small_rings ? "Raise ulimit -l, or grant CAP_IPC_LOCK."
-                                                     : "Give `record` more of a CPU, with nice or chrt.");
+        print_failure("record", "Warning: %" PRIu64 " records were lost, so the totals are lower bounds. " MORE_CPU,
+                      transcriber->lost_records);
+    if (transcriber->lost_samples)
+        print_failure("record", "Warning: %" PRIu64 " stacks and mappings were lost, which no total needs. %s",
+                      transcriber->lost_samples,
+                      run->collector.has_small_rings ? "Raise ulimit -l, or grant CAP_IPC_LOCK." : MORE_CPU);
     if (transcriber->lost_threads)
         print_failure("record", "Warning: only %d threads can be followed at a time, so the totals are lower bounds.",
                       MAX_THREADS);

@@ -183,7 +183,7 @@ void transcribe(void *context, const struct collected *collected)
     else if (collected->record->type == PERF_RECORD_SAMPLE)
         write_sample(transcriber, collected);
     else if (collected->record->type == PERF_RECORD_LOST)
-        add_loss(transcriber, place.time, place.cpu, ((const uint64_t *)(collected->record + 1))[1]);
+        transcriber->lost_samples += ((const uint64_t *)(collected->record + 1))[1];
     else
         tasks_take_record(&transcriber->tasks, &place, collected->record);
 }
@@ -279,6 +279,7 @@ void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t 
                                     [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0),
                                     [OWN_START] = description->start,
                                     [OWN_WALL_TIME] = description->wall_time,
+                                    [OWN_LOST_SAMPLES] = transcriber->lost_samples,
                                     [OWN_SLOW_NS] = transcriber->slow_ns,
                                 },
                                 .name = ""};

@@ -20,6 +20,7 @@ struct transcriber {
     uint64_t machine_softirq_ns;
     uint64_t lost_records;
     uint64_t lost_threads;
+    uint64_t lost_samples; /* of perf's rings. Their intervals went into the sums. */
 };
 
 void transcriber_deinit(struct transcriber *transcriber);

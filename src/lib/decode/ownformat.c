@@ -27,6 +27,7 @@ static const char *const field_names[OWN_FIELD_COUNT] = {
     "version",
     "wall_time",
     "lost_threads",
+    "lost_samples",
     "slow_ns",
     "softirq_slow_ns",
     "hardirq_slow_ns",

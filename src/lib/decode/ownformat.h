@@ -52,6 +52,7 @@ enum own_field {
     OWN_FORMAT_VERSION,
     OWN_WALL_TIME,
     OWN_LOST_THREADS,
+    OWN_LOST_SAMPLES,
     OWN_SLOW_NS,
     OWN_SOFTIRQ_SLOW_NS, /* and the next two: by enum own_kind */
     OWN_HARDIRQ_SLOW_NS,

@@ -209,6 +209,12 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
     if (values[OWN_LOST_THREADS])
         messages_add(messages, OFFCPU_WARNING,
                      "There were more threads than the recorder can follow, so the totals are lower bounds.");
+    if (values[OWN_LOST_SAMPLES])
+        messages_add(messages, OFFCPU_WARNING,
+                     "The recorder lost %" PRIu64
+                     " stacks, clock samples and mappings. No total needs them, but slow intervals "
+                     "can lack their own stacks, and functions their names.",
+                     values[OWN_LOST_SAMPLES]);
     if (has_flag(totals, OWN_LACKS_WAIT_STACKS))
         messages_add(messages, OFFCPU_WARNING, "The waits have no stacks. Those need Linux 6.16, or kprobes.");
     if (has_flag(totals, OWN_MISSES_CPUS))
