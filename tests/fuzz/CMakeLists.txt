@@ -2,9 +2,10 @@
 option(FUZZ "Link the fuzzers; needs clang" OFF)
 
 add_library(fuzz_drive STATIC drive.cpp)
+target_include_directories(fuzz_drive PUBLIC ${PROJECT_SOURCE_DIR}/src/lib)
 target_link_libraries(fuzz_drive PUBLIC offcpu warnings)
 
-foreach(name ftrace payload records)
+foreach(name ftrace payload records sums)
     if(FUZZ)
         add_executable(fuzz_${name} ${name}.cpp)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -149,3 +149,16 @@ TEST(Hotspot, GetsItsOwnDialectWhateverIsOnPath)
     EXPECT_EQ(wanted.status, 0);
     EXPECT_TRUE(readFile(copy) == wanted.out);
 }
+
+TEST(Hotspot, ShowsAllOffCpuTimeOfABpfRecording)
+{
+    uint64_t expectedNs = 0;
+    for (const QByteArray &line : readFile(sourcePath("testdata/demo/bpf.txt")).trimmed().split('\n'))
+        expectedNs += line.startsWith("run_queue_ns") ? 0 : line.split(' ').at(1).toULongLong();
+    Window window(open({sourcePath("testdata/demo/bpf.data"), "--sysroot", sourcePath("testdata/demo")}));
+    EXPECT_EQ(window.summaryOffCpuNs(), expectedNs);
+    Window::saveScreenshot("bpf-summary");
+    window.showOffCpuFlameGraph();
+    EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs);
+    Window::saveScreenshot("bpf-flame-graph");
+}

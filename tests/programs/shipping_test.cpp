@@ -90,3 +90,13 @@ TEST(ExportedSeries, GivesAPerfparserThatChargesSoftirqTime)
     EXPECT_EQ(total(byStack(profile.interruptWaits)), Expected(recording + ".txt").offCpuNs());
     EXPECT_GE(total(profile.column(softirqColumn)), total(byStack(profile.interruptWaits)));
 }
+
+TEST(Shipping, TheStaticProgramIsOneSmallFile)
+{
+    const QString program = programPath("hotspot-softirq-static");
+    if (!QFile::exists(program))
+        GTEST_SKIP() << "this build has no BPF collector";
+    EXPECT_LE(QFile(program).size(), 5000000);
+    EXPECT_THAT(succeed(R"(readelf --dynamic "$1")", {program}), HasSubstr("no dynamic section"));
+    EXPECT_THAT(succeed(R"("$1" record --help)", {program}), HasSubstr("--backend"));
+}

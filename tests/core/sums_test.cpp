@@ -1,0 +1,324 @@
+// The collector's records, through the public interface.
+#include "offcpuledger.h"
+
+extern "C" {
+#include "decode/ownformat.h"
+#include "model/histogram.h"
+}
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <map>
+#include <random>
+
+using testing::HasSubstr;
+
+namespace
+{
+
+constexpr uint64_t ms = 1000000;
+constexpr uint64_t origin = 1000 * ms;
+constexpr uint64_t netRx = 3;
+constexpr std::array<const char *, 3> functions{"", "upload", "heartbeat"};
+constexpr offcpu_stack upload = 1;
+constexpr offcpu_stack heartbeat = 2;
+
+class Sums : public testing::Test
+{
+protected:
+    using Values = std::map<own_field, uint64_t>;
+
+    void SetUp() override { status(0); }
+    void TearDown() override
+    {
+        offcpu_ledger_free(m_ledger);
+        offcpu_survey_free(m_survey);
+    }
+
+    // Times count from the start of the recording.
+    void add(own_event event, int32_t tid, uint64_t start, uint64_t end, const Values &values,
+             const std::vector<unsigned char> &histogram = {}, offcpu_stack stack = 0)
+    {
+        own_record record{};
+        record.values[OWN_START] = record.values[OWN_MAX_AT] = origin + start;
+        record.values[OWN_END] = origin + end;
+        for (const auto &[field, value] : values)
+            record.values[field] = value;
+        record.histogram = histogram.data();
+        record.histogram_size = histogram.size();
+        std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
+        payload.resize(own_encode(event, tid, &record, payload.data()));
+        m_records.push_back({event, {origin + end, tid < 0 ? -1 : 7, tid, 0}, payload, stack});
+    }
+
+    void status(uint64_t time, uint64_t flags = 0, uint64_t version = OWN_VERSION)
+    {
+        add(OWN_EVENT_STATUS, -1, 0, time, {{OWN_FORMAT_VERSION, version}, {OWN_FLAGS, flags}});
+    }
+
+    void sum(int32_t tid, uint64_t start, uint64_t end, const std::vector<unsigned> &lengths)
+    {
+        std::map<unsigned, unsigned> buckets;
+        Values values{{OWN_VECTOR, netRx}, {OWN_COUNT, lengths.size()}, {OWN_MIN_NS, UINT64_MAX}};
+        for (const unsigned ns : lengths) {
+            buckets[histogram_bucket(ns)]++;
+            values[OWN_NS] += ns;
+            values[OWN_MIN_NS] = std::min<uint64_t>(values[OWN_MIN_NS], ns);
+            values[OWN_MAX_NS] = std::max<uint64_t>(values[OWN_MAX_NS], ns);
+        }
+        std::vector<unsigned char> histogram;
+        for (const auto &[bucket, count] : buckets)
+            histogram.insert(histogram.end(), {uint8_t(bucket), uint8_t(count), uint8_t(count >> 8)});
+        add(OWN_EVENT_SUM, tid, start, end, values, lengths.size() > 1 ? histogram : std::vector<unsigned char>{});
+    }
+
+    void interval(int32_t tid, uint64_t start, uint64_t ns, offcpu_stack stack, uint64_t flags)
+    {
+        add(OWN_EVENT_SOFTIRQ, tid, start, start + ns, {{OWN_VECTOR, netRx}, {OWN_NS, ns}, {OWN_FLAGS, flags}}, {},
+            stack);
+    }
+
+    const offcpu_statement &report(offcpu_query query = {})
+    {
+        TearDown();
+        query.kinds = OFFCPU_ALL_KINDS;
+        m_ledger = offcpu_ledger_new(&query);
+        std::array<std::array<offcpu_field, OFFCPU_RESTORED_FIELDS>, OWN_EVENT_COUNT> fields{};
+        std::array<offcpu_event, OWN_EVENT_COUNT> events{};
+        for (size_t i = 0; i < events.size(); ++i) {
+            events[i].samples_have_stack = true;
+            EXPECT_TRUE(offcpu_restore_format(OWN_FIRST_ID + i, &events[i], fields[i].data()));
+        }
+        offcpu_recording recording{};
+        recording.events = events.data();
+        recording.event_count = events.size();
+        recording.listener = offcpu_ledger_listener(m_ledger);
+        m_survey = offcpu_survey_new(&recording);
+        feed([this](const offcpu_record *record) { return offcpu_survey_feed(m_survey, record); });
+        EXPECT_EQ(offcpu_survey_finish(m_survey, 0), 0);
+        if (offcpu_ledger_needs_stacks(m_ledger))
+            replay();
+        return *offcpu_ledger_close(m_ledger);
+    }
+
+    std::map<std::string, offcpu_figures> byCaller()
+    {
+        offcpu_query query{};
+        query.grouping = OFFCPU_BY_CALLER;
+        const offcpu_statement &statement = report(query);
+        std::map<std::string, offcpu_figures> figures;
+        for (size_t i = 0; i < statement.group_count; ++i)
+            figures[statement.groups[i].total.text ? statement.groups[i].total.text : ""] =
+                statement.groups[i].total.figures;
+        return figures;
+    }
+
+    void clear(uint64_t version = OWN_VERSION)
+    {
+        m_records.clear();
+        status(0, 0, version);
+    }
+
+private:
+    struct Record {
+        size_t event;
+        offcpu_place place;
+        std::vector<unsigned char> payload;
+        offcpu_stack stack;
+    };
+
+    template <typename Take>
+    void feed(const Take &take)
+    {
+        for (const Record &each : m_records) {
+            offcpu_record record{};
+            record.place = each.place;
+            record.event = each.event;
+            record.payload = each.payload.data();
+            record.payload_size = each.payload.size();
+            m_stack = each.stack;
+            ASSERT_EQ(take(&record), 0);
+        }
+    }
+
+    void replay()
+    {
+        const offcpu_unwinder unwinder{
+            this, [](void *self, size_t) { return static_cast<Sums *>(self)->m_stack; },
+            [](void *self, offcpu_stack stack, size_t *count) -> const offcpu_frame * {
+                *count = 1;
+                return &(static_cast<Sums *>(self)->m_frame = {functions.at(stack), "app", false, false});
+            }};
+        offcpu_ledger_begin_replay(m_ledger, &unwinder);
+        feed([this](const offcpu_record *record) { return offcpu_ledger_replay(m_ledger, record); });
+        EXPECT_EQ(offcpu_ledger_end_replay(m_ledger), 0);
+    }
+
+    std::vector<Record> m_records;
+    offcpu_ledger *m_ledger = nullptr;
+    offcpu_survey *m_survey = nullptr;
+    offcpu_stack m_stack = 0;
+    offcpu_frame m_frame{};
+};
+
+} // namespace
+
+TEST(Histogram, EachLengthLiesInItsBucketAndNearItsMiddle)
+{
+    for (unsigned ns = 0; ns < HISTOGRAM_LIMIT_NS; ++ns) {
+        const unsigned bucket = histogram_bucket(ns);
+        const unsigned middle = histogram_floor(bucket) + histogram_width(bucket) / 2;
+        ASSERT_LT(bucket, HISTOGRAM_BUCKETS);
+        ASSERT_LT(ns - histogram_floor(bucket), histogram_width(bucket)) << ns;
+        ASSERT_NEAR(middle, ns, 0.063 * ns);
+    }
+}
+
+TEST_F(Sums, SumsAndIntervalsEnterATotalOnce)
+{
+    sum(7, 0, 4 * ms, std::vector<unsigned>(300, 1000));
+    interval(7, 5 * ms, 2 * ms, upload, 0);
+    sum(7, 8 * ms, 9 * ms, {900, 5000, 7000});
+    status(10 * ms, OWN_IS_LAST);
+    offcpu_query query{};
+    query.slowest = 2;
+    const offcpu_statement &statement = report(query);
+    ASSERT_EQ(statement.group_count, 1U);
+    const offcpu_figures &figures = statement.groups->total.figures;
+    EXPECT_EQ(figures.method, OFFCPU_MEASURED);
+    EXPECT_EQ(figures.count, 304U);
+    EXPECT_EQ(figures.total_ns, 300000 + 2 * ms + 12900);
+    EXPECT_EQ(figures.min_ns, 900U);
+    EXPECT_EQ(figures.max_at, origin + 5 * ms);
+    EXPECT_EQ(figures.p50_ns, 1000U);
+    EXPECT_EQ(figures.histogram[10], 301U);
+    EXPECT_EQ(figures.histogram[13], 2U);
+    ASSERT_EQ(statement.slowest_count, 2U);
+    EXPECT_EQ(statement.slowest[0].ns, 2 * ms);
+    EXPECT_EQ(statement.slowest[1].ns, 7000U);
+    EXPECT_EQ(statement.end - statement.start, 10 * ms);
+}
+
+TEST_F(Sums, ASumTakesTheNextDrawnStackButNeverASlowOnes)
+{
+    sum(7, 0, ms, {1000, 1000});
+    interval(7, ms, ms, heartbeat, 0);
+    interval(7, 3 * ms, 500, upload, OWN_IS_DRAWN);
+    sum(7, 4 * ms, 5 * ms, {300});
+    const auto figures = byCaller();
+    EXPECT_EQ(figures.at("upload").total_ns, 2800U);
+    EXPECT_EQ(figures.at("heartbeat").total_ns, ms);
+    EXPECT_EQ(figures.at("heartbeat").method, OFFCPU_SCALED);
+    EXPECT_FALSE(figures.at("upload").has_count);
+    EXPECT_LE(figures.at("heartbeat").error_ns, 2300U);
+}
+
+TEST_F(Sums, WithAStackForEachIntervalTheCallersAreMeasured)
+{
+    interval(7, 0, 700, upload, OWN_IS_DRAWN);
+    interval(7, ms, 500, upload, OWN_IS_DRAWN);
+    const offcpu_figures figures = byCaller().at("upload");
+    EXPECT_EQ(figures.method, OFFCPU_MEASURED);
+    EXPECT_EQ(figures.count, 2U);
+    EXPECT_EQ(figures.max_ns, 700U);
+}
+
+TEST_F(Sums, AThreadWithoutAStackBorrowsOnlyOneThatWasDrawnByTime)
+{
+    interval(8, 0, 100, upload, OWN_IS_DRAWN);
+    interval(9, ms, 100, heartbeat, OWN_IS_EXTRA);
+    sum(10, 2 * ms, 3 * ms, {4000});
+    interval(8, 4 * ms, 100, heartbeat, OWN_IS_DRAWN);
+    EXPECT_EQ(byCaller().at("upload").total_ns, 4100U);
+}
+
+// The collector's sampling, on a load whose callers come in bursts and differ in cost.
+TEST_F(Sums, TheBoundOfACallerCoversItsTrueTime)
+{
+    constexpr int runs = 100;
+    int covered = 0;
+    for (int seed = 0; seed < runs; ++seed) {
+        clear();
+        std::mt19937 random(seed);
+        std::vector<unsigned> open;
+        uint64_t time = 0;
+        uint64_t opened = 0;
+        uint64_t trueNs = 0;
+        int64_t countdown = 0;
+        offcpu_stack caller = upload;
+        for (int i = 0; i < 20000; ++i, time += 10000) {
+            caller = random() % 20 ? caller : random() % 4 ? upload : heartbeat;
+            const unsigned ns = (caller == upload ? 1000 : 3000) + random() % 2000;
+            trueNs += caller == heartbeat ? ns : 0;
+            if ((countdown -= ns) > 0) {
+                open.push_back(ns);
+                continue;
+            }
+            if (!open.empty())
+                sum(7, opened, time, open);
+            interval(7, time, ns, caller, OWN_IS_DRAWN);
+            open.clear();
+            opened = time;
+            countdown += 100000 + static_cast<int64_t>(random() % 200000);
+        }
+        const offcpu_figures figures = byCaller().at("heartbeat");
+        covered += std::max(figures.total_ns, trueNs) - std::min(figures.total_ns, trueNs) <= figures.error_ns;
+        ASSERT_LT(figures.error_ns, trueNs / 3);
+    }
+    EXPECT_GE(covered, 95);
+}
+
+TEST_F(Sums, AThreadsTimesAddUpAndALongWaitIsCutExactly)
+{
+    sum(7, 0, 4 * ms, {500000, 500000});
+    add(OWN_EVENT_SUM, 7, 0, 4 * ms,
+        {{OWN_KIND, OWN_KIND_TIMES}, {OWN_COUNT, 2}, {OWN_NS, ms}, {OWN_RUNNING_NS, 3 * ms}});
+    add(OWN_EVENT_WAIT, 7, 4 * ms, 104 * ms, {{OWN_NS, 100 * ms}});
+    status(104 * ms, OWN_IS_LAST);
+    const offcpu_budget whole = *report().budgets;
+    EXPECT_EQ(whole.wall_ns, 104 * ms);
+    EXPECT_EQ(whole.ns[OFFCPU_USE_RUNNING], 2 * ms);
+    EXPECT_EQ(whole.ns[OFFCPU_USE_SOFTIRQ], ms);
+    EXPECT_EQ(whole.ns[OFFCPU_USE_OTHER_OFF_CPU], 101 * ms);
+
+    offcpu_query query{};
+    query.from = origin + 2 * ms;
+    query.to = origin + 50 * ms;
+    const offcpu_budget part = *report(query).budgets;
+    EXPECT_EQ(part.wall_ns, 48 * ms);
+    EXPECT_EQ(part.ns[OFFCPU_USE_SOFTIRQ], ms / 2);
+    EXPECT_EQ(part.ns[OFFCPU_USE_OTHER_OFF_CPU], 46 * ms + ms / 2);
+}
+
+TEST_F(Sums, TimeAfterTheLastSaveIsUnknown)
+{
+    add(OWN_EVENT_WAIT, 7, 0, ms, {{OWN_NS, ms}});
+    status(200 * ms);
+    const offcpu_statement &statement = report();
+    EXPECT_EQ(statement.budgets->ns[OFFCPU_USE_UNKNOWN], 199 * ms);
+    ASSERT_GT(statement.message_count, 0U);
+    EXPECT_THAT(statement.messages->text, HasSubstr("not finished"));
+}
+
+TEST_F(Sums, ASumThatContradictsItselfIsLeftOutAndMakesALowerBound)
+{
+    sum(7, 0, ms, {1000, 1000});
+    sum(7, ms, ms + 10, {1000, 1000});
+    add(OWN_EVENT_SUM, 7, 2 * ms, 3 * ms, {{OWN_VECTOR, netRx}, {OWN_COUNT, 5}, {OWN_NS, 50}}, {4, 2, 0});
+    const offcpu_statement &statement = report();
+    EXPECT_EQ(statement.quality[OFFCPU_BAD_PAYLOAD], 2U);
+    EXPECT_EQ(statement.groups->total.figures.total_ns, 2000U);
+    EXPECT_TRUE(statement.groups->total.figures.is_lower_bound);
+}
+
+TEST_F(Sums, ALaterFormatGivesNoFigureAndSaysWhy)
+{
+    clear(OWN_VERSION + 1);
+    sum(7, 0, ms, {1000});
+    const offcpu_statement &statement = report();
+    EXPECT_EQ(statement.group_count, 0U);
+    EXPECT_FALSE(statement.has_kind[OFFCPU_SOFTIRQ]);
+    ASSERT_GT(statement.message_count, 0U);
+    EXPECT_THAT(statement.messages->text, HasSubstr("Upgrade"));
+}

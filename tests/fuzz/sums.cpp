@@ -1,0 +1,92 @@
+// The collector's records. Most are made to fit together, so that they get past the checks; then any byte may change.
+#include "drive.h"
+
+extern "C" {
+#include "decode/ownformat.h"
+}
+
+#include <array>
+#include <vector>
+
+namespace
+{
+
+uint64_t takeAmount(Input *input)
+{
+    const uint8_t amount = input->number();
+    return amount == 0xff ? input->number<uint64_t>() : static_cast<uint64_t>(amount & 15) << (amount >> 4) * 2;
+}
+
+own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN_BUCKET_SIZE> *bucket)
+{
+    own_record record{};
+    uint64_t *values = record.values;
+    values[OWN_FORMAT_VERSION] = OWN_VERSION;
+    values[OWN_KIND] = input->number() % (OWN_KIND_COUNT + 1);
+    values[OWN_FLAGS] = input->number();
+    values[OWN_VECTOR] = input->number() % 11;
+    values[OWN_COUNT] = input->number() % 4;
+    values[OWN_MIN_NS] = values[OWN_MAX_NS] = takeAmount(input);
+    values[OWN_NS] = values[OWN_COUNT] * values[OWN_MAX_NS];
+    values[OWN_OWN_NS] = values[OWN_RUN_QUEUE_NS] = values[OWN_IO_NS] = values[OWN_NS] / 3;
+    values[OWN_RUNNING_NS] = takeAmount(input);
+    values[OWN_END] = time;
+    values[OWN_START] = values[OWN_MAX_AT] = time - values[OWN_NS] - values[OWN_RUNNING_NS];
+    *bucket = {input->number(), static_cast<unsigned char>(values[OWN_COUNT]), 0};
+    record.histogram = bucket->data();
+    record.histogram_size = values[OWN_COUNT] > 1 ? bucket->size() : 0;
+    record.name = "\x01;local_timer";
+    record.name_length = input->number() % 14;
+    return record;
+}
+
+void giveRecords(Input input, const Sink &sink)
+{
+    static constexpr std::array<int32_t, 4> tids{0, 1, 2, -1};
+    for (uint64_t time = uint64_t{1} << 34; !input.isUsedUp();) {
+        const uint8_t kind = input.number();
+        const uint8_t where = input.number();
+        time += takeAmount(&input);
+
+        offcpu_record record{};
+        record.type = kind < 224 ? OFFCPU_SAMPLE : static_cast<offcpu_record_type>(1 + kind % OFFCPU_LOST);
+        record.place = {time, 1, tids.at(where & 3), where >> 2 & 1U};
+        record.comm = record.cgroup = where & 8 ? "worker" : "ksoftirqd/0";
+        record.event = kind % OWN_EVENT_COUNT;
+
+        std::array<unsigned char, OWN_BUCKET_SIZE> bucket{};
+        const own_record own = takeRecord(&input, time, &bucket);
+        std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
+        payload.resize(own_encode(static_cast<own_event>(record.event), record.place.tid, &own, payload.data()));
+        for (int changes = where >> 6; changes; --changes) {
+            const size_t at = input.number() % payload.size();
+            payload[at] = input.number();
+        }
+        // A copy of the exact size, so that a read past it is noticed.
+        const std::vector<unsigned char> bytes(payload.begin(), payload.end() - (where & 16 ? input.number() % 32 : 0));
+        record.payload = bytes.data();
+        record.payload_size = bytes.size();
+        sink(record);
+    }
+}
+
+} // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    Input input(bytes, size);
+    const auto choices = input.number<uint16_t>();
+    std::array<own_description, OWN_EVENT_COUNT> descriptions{};
+    std::vector<offcpu_event> events;
+    for (own_description &description : descriptions) {
+        own_describe(static_cast<own_event>(events.size()), &description);
+        events.push_back(description.event);
+    }
+
+    offcpu_recording recording{};
+    recording.events = events.data();
+    recording.event_count = events.size();
+    drive(
+        recording, [&input](const Sink &sink) { giveRecords(input, sink); }, choices);
+    return 0;
+}

@@ -1,0 +1,224 @@
+// `record` with BPF, against what the workloads and the kernel say.
+#include "support/record.h"
+#include "support/traffic.h"
+#include "support/wire.h"
+
+#include <gmock/gmock.h>
+
+#include <QFile>
+#include <QJsonArray>
+
+#include <unistd.h>
+
+using testing::HasSubstr;
+using testing::Not;
+
+namespace
+{
+
+class LiveBpf : public testing::Test
+{
+protected:
+    void SetUp() override
+    {
+        static const Outcome probe = record({"--", "true"});
+        // A program that the kernel rejects is our fault.
+        ASSERT_THAT(probe.err, Not(HasSubstr("rejects")));
+        if (probe.status)
+            GTEST_SKIP() << probe.err;
+        QFile::remove(path());
+    }
+
+    static QString path() { return scratchPath("bpf.data"); }
+
+    // Stack dumps hold the environment, so there is none.
+    static QStringList command()
+    {
+        return {"env", "-i",  "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N",
+                "-o",  path()};
+    }
+
+    static Outcome record(const QStringList &arguments) { return run(command() + arguments); }
+
+    // In the script, "$@" is the recorder.
+    static Outcome script(const QString &text)
+    {
+        return shell("FILE='" + path() +
+                         "' TIMED='" TIMED "' TRAFFIC='" TRAFFIC "' RELAY='" WORKLOAD "'\n"
+                         "started() { until [[ -s $FILE ]]; do sleep 0.02; done; sleep 0.02; }\n" +
+                         text,
+                     command());
+    }
+
+    // Others' packets can land on our threads, but are not their own.
+    static void expectCount(double sent)
+    {
+        const QJsonObject row = rowNamed(report(path()), "NET_RX");
+        EXPECT_EQ(row["method"], "measured");
+        EXPECT_FALSE(row["lower_bound"].toBool());
+        EXPECT_NEAR(figure(row, "count"), sent, 0.001 * sent + 50);
+    }
+
+    static std::string perfScript(const QStringList &options)
+    {
+        const Outcome outcome = run(QStringList{testedPerf(), "script", "-i", path()} + options);
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        return outcome.out.toStdString();
+    }
+};
+
+} // namespace
+
+TEST_F(LiveBpf, AFloodIsCountedAndSplitAmongItsCallers)
+{
+    for (const QString threads : {"0", "10"}) {
+        const Traffic traffic(path(), record({"--", TRAFFIC, "-t", threads, "0:1500"}).out);
+        expectCount(traffic.softirqs());
+        const QJsonObject figures = report(path(), {"-E", "0"});
+        EXPECT_EQ(warningsOf(figures), "");
+        const Profile profile(convert(path()).events);
+        const CostByStack column = profile.column(softirqColumn);
+        EXPECT_EQ(total(column), sumOf(figures, "softirq", "total_ns"));
+        const auto uploadNs = static_cast<double>(under(column, "serve;upload;pass"));
+        EXPECT_NEAR(uploadNs / (uploadNs + under(column, "serve;heartbeat;pass")), 0.75, 0.1);
+        EXPECT_THAT(profile.faults, testing::IsEmpty());
+    }
+    EXPECT_THAT(perfScript({"-F", "event,period,ip,sym"}), HasSubstr(" heartbeat\n"));
+}
+
+TEST_F(LiveBpf, EverySpikeIsAmongTheSlowestAndUnderItsOwnCaller)
+{
+    const QList<QByteArray> calls = record({"--", TIMED, "spikes", "500000"}).out.trimmed().split('\n');
+    ASSERT_EQ(calls.size(), 10);
+    expectCount(500010);
+    // Stalls of the machine are slow too.
+    const QJsonArray slowest = report(path(), {"--slowest", "200", "--kind", "softirq"})["slowest"].toArray();
+    uint64_t spikesNs = 0;
+    for (const QByteArray &call : calls) {
+        const uint64_t start = call.split(' ').at(0).toULongLong();
+        uint64_t longestNs = 0;
+        for (const QJsonValue interval : slowest) {
+            if (interval["name"] == "NET_RX" &&
+                figure(interval.toObject(), "start_ns") - start < call.split(' ').at(1).toULongLong())
+                longestNs = std::max(longestNs, figure(interval.toObject(), "ns"));
+        }
+        EXPECT_GT(longestNs, 100000U);
+        spikesNs += longestNs;
+    }
+    EXPECT_GE(under(byStack(Profile(convert(path()).events).interruptWaits), "send_slow"), spikesNs);
+}
+
+TEST_F(LiveBpf, WaitsAreSplitAsTheSchedulerCountsThem)
+{
+    const QList<QByteArray> truth = record({"--", TIMED, "waits", "400"}).out.trimmed().split(' ');
+    ASSERT_EQ(truth.size(), 4);
+    const QJsonObject thread = report(path(), {"--tid", truth[0]}).value("threads")[0].toObject();
+    const double wallNs = thread["wall_ns"].toDouble();
+    EXPECT_LT(figure(thread, "unknown_ns"), 0.01 * wallNs);
+    EXPECT_NEAR(figure(thread, "sleep_ns"), truth[3].toDouble(), 0.05 * wallNs);
+    EXPECT_GE(under(byStack(Profile(convert(path()).events).schedulerWaits), "spin_and_nap;nap"),
+              truth[3].toULongLong());
+    if (truth[2] == "0")
+        GTEST_SKIP() << "this kernel has no schedstat";
+    EXPECT_NEAR(figure(thread, "run_queue_ns"), truth[2].toDouble(), 0.05 * wallNs);
+}
+
+TEST_F(LiveBpf, AttachingFindsSleepersAndOldAndNewChildrenButNoStranger)
+{
+    const Outcome outcome = script(R"(
+        cd "${FILE%/*}"; mkfifo go; cp "$TRAFFIC" stranger
+        env -i sh -c "sleep 5 & (read _ <go; '$RELAY' ratio 500 >/dev/null); kill \$!" & target=$!
+        sleep 0.2
+        "$@" -p $target & recorder=$!
+        started; env -i ./stranger 0:200 >/dev/null; echo >go
+        wait $recorder)");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expectCount(2000);
+    const std::string text = perfScript({"--show-task-events", "--show-mmap-events", "-F", "comm,ip,sym,dso"});
+    EXPECT_THAT(text, HasSubstr("sleep"));
+    EXPECT_THAT(text, Not(HasSubstr("stranger")));
+    EXPECT_THAT(text, Not(HasSubstr("serve")));
+}
+
+TEST_F(LiveBpf, ACgroupIsRecordedWithThoseBelowItAndWhoeverJoins)
+{
+    const Outcome outcome = script(R"(
+        top=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)/softirq-test-$$
+        mkdir -p "$top/below" || exit 77
+        trap 'rmdir "$top/below" "$top"' EXIT
+        "$@" -G "softirq-test-$$" & recorder=$!
+        started; env -i "$TRAFFIC" 0:100 >/dev/null
+        env -i sh -c "echo 0 >'$top/below/cgroup.procs'; exec '$RELAY' ratio 500" >/dev/null
+        kill -INT $recorder; wait $recorder)");
+    if (outcome.status == 77)
+        GTEST_SKIP() << "no cgroup can be made: " << outcome.err;
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expectCount(2000);
+    EXPECT_THAT(perfScript({"--show-task-events", "--show-mmap-events"}), Not(HasSubstr("traffic")));
+}
+
+TEST_F(LiveBpf, InsideAContainerThreadsHaveItsIdsAndItsClock)
+{
+    const Outcome outcome = script(R"(unshare --pid --fork --mount-proc --time --monotonic 5000 true || exit 77
+        unshare --pid --fork --mount-proc --time --monotonic 5000 "$@" -- "$RELAY" ratio 500)");
+    if (outcome.status == 77)
+        GTEST_SKIP() << "no namespace can be made: " << outcome.err;
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expectCount(2000);
+    const QJsonObject figures = report(path(), {"--by", "caller"});
+    EXPECT_LT(figure(figures["threads"][0].toObject(), "tid"), 10U);
+    EXPECT_LT(figure(figures, "end_ns") - figure(figures, "start_ns"), 60e9);
+    EXPECT_EQ(rowNamed(figures, "NET_RX")["caller"], "upload");
+}
+
+TEST_F(LiveBpf, AfterSigkillAllButTheLastSecondIsThere)
+{
+    const Outcome outcome = script(R"(
+        env -i "$TRAFFIC" 1000:4000 >/dev/null & target=$!
+        "$@" -p $target & recorder=$!
+        started; sleep 2; kill -KILL $recorder $target; wait; rm -r "$FILE".unfinished-1)");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const QJsonObject figures = report(path());
+    EXPECT_THAT(warningsOf(figures), HasSubstr("not finished"));
+    EXPECT_GT(figure(figures, "end_ns") - figure(figures, "start_ns"), 1e9);
+    EXPECT_GT(figure(rowNamed(figures, "NET_RX"), "count"), 1000U);
+}
+
+TEST_F(LiveBpf, AFileThatCannotGrowStaysWhole)
+{
+    const Outcome outcome = script(R"(ulimit -f 150; "$@" -- "$TRAFFIC" 0:2500)");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("what was saved can be read"));
+    EXPECT_GT(figure(rowNamed(report(path()), "NET_RX"), "count"), 0U);
+    EXPECT_THAT(perfScript({"-F", "event,ip,sym"}), HasSubstr(" upload\n"));
+}
+
+TEST_F(LiveBpf, WhatAStoppedRecorderMissesIsCounted)
+{
+    const Outcome outcome = script(R"("$@" -- sh -c "kill -STOP \$PPID; '$TRAFFIC' -t 1 0:1500; kill -CONT \$PPID")");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const Traffic traffic(path(), outcome.out);
+    // Each thread takes at least four entries, and each CPU's log holds 8,192.
+    if (4 * traffic.requests < 8192.0 * static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN)))
+        GTEST_SKIP() << "too few threads were made to fill the logs";
+    const QJsonObject figures = report(path());
+    EXPECT_GT(figure(figures["quality"].toObject(), "lost_records"), 0U);
+    EXPECT_TRUE(rowNamed(figures, "NET_RX")["lower_bound"].toBool());
+}
+
+TEST_F(LiveBpf, TwoCapabilitiesAreEnoughAndWithoutThemPerfTakesOver)
+{
+    const QString dropAllBut = "setpriv --securebits +noroot --inh-caps -all,%1 --ambient-caps -all,%1 ";
+    if (script(dropAllBut.arg("+bpf,+perfmon") + "true").status)
+        GTEST_SKIP() << "setpriv cannot drop capabilities here";
+    const Outcome outcome = script(dropAllBut.arg("+bpf,+perfmon") + R"("$@" -- "$RELAY" ratio 500)");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expectCount(2000);
+
+    const Outcome fallback =
+        script(dropAllBut.arg("+perfmon,+ipc_lock,+syslog") + R"("$@" --backend auto -- "$RELAY" ratio 500)");
+    EXPECT_THAT(fallback.err,
+                HasSubstr("Recording with perf: No permission to load BPF. Run as root, or with CAP_BPF"));
+    ASSERT_EQ(fallback.status, 0) << fallback.err;
+    EXPECT_EQ(report(path())["source"], "perf");
+}
