@@ -156,9 +156,8 @@ TEST(Hotspot, ShowsAllOffCpuTimeOfABpfRecording)
     for (const QByteArray &line : readFile(sourcePath("testdata/demo/bpf.txt")).trimmed().split('\n'))
         expectedNs += line.startsWith("run_queue_ns") ? 0 : line.split(' ').at(1).toULongLong();
     Window window(open({sourcePath("testdata/demo/bpf.data"), "--sysroot", sourcePath("testdata/demo")}));
-    EXPECT_EQ(window.summaryOffCpuNs(), expectedNs);
-    Window::saveScreenshot("bpf-summary");
+    // Above a second, hotspot prints milliseconds.
+ EXPECT_EQ(window.summaryOffCpuNs(), expectedNs / 1000000 * 1000000); Window::saveScreenshot("bpf-summary");
     window.showOffCpuFlameGraph();
-    EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs);
-    Window::saveScreenshot("bpf-flame-graph");
+    EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs / 1000000 * 1000000); Window::saveScreenshot("bpf-flame-graph");
 }
