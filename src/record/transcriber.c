@@ -71,9 +71,12 @@ static void write_sum(struct transcriber *transcriber, const struct offcpu_place
     struct own_record record = record_of(&entry->who, &entry->amounts, entry->name);
     record.values[OWN_FLAGS] |= flags;
     record.values[OWN_COUNT] = entry->count;
-    record.values[OWN_MIN_NS] = entry->count ? entry->min_ns : 0;
-    record.values[OWN_MAX_NS] = entry->max_ns;
-    record.values[OWN_MAX_AT] = entry->max_at;
+    /* With many threads, most sums are of one interval, and what that implies would be a good part of the file. */
+    if (entry->count > 1 || (entry->count && entry->amounts.running_ns)) {
+        record.values[OWN_MIN_NS] = entry->min_ns;
+        record.values[OWN_MAX_NS] = entry->max_ns;
+        record.values[OWN_MAX_AT] = entry->max_at;
+    }
 
     unsigned char histogram[HISTOGRAM_BUCKETS * OWN_BUCKET_SIZE];
     record.histogram = histogram;

@@ -146,9 +146,11 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
     if (layout->event < OWN_EVENT_SUM) {
         values[OWN_KIND] = layout->event;
         values[OWN_COUNT] = 1;
+        values[OWN_UNHANDLED_NS] = values[OWN_UNHANDLED] ? values[OWN_NS] : 0;
+    }
+    if (values[OWN_COUNT] == 1 && !values[OWN_MAX_AT]) {
         values[OWN_MIN_NS] = values[OWN_MAX_NS] = values[OWN_NS];
         values[OWN_MAX_AT] = values[OWN_START];
-        values[OWN_UNHANDLED_NS] = values[OWN_UNHANDLED] ? values[OWN_NS] : 0;
     }
     return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
            (!fields[OWN_HISTOGRAM].size || decode_histogram(payload, fields[OWN_HISTOGRAM], record));
