@@ -9,7 +9,8 @@ add_custom_command(OUTPUT ${skeleton} DEPENDS collector.bpf.c DEPFILE ${object}.
     COMMAND ${BPF_CLANG} ${bpf_flags} ${libbpf_flags} -MD -MF ${object}.d -MT ${skeleton}
             -c ${CMAKE_CURRENT_SOURCE_DIR}/collector.bpf.c -o ${object}.full
     COMMAND ${BPFTOOL} gen object ${object} ${object}.full
-    COMMAND ${BPFTOOL} gen skeleton ${object} name collector_bpf > ${skeleton})
+    COMMAND ${BPFTOOL} gen skeleton ${object} name collector_bpf > ${skeleton}
+    COMMAND sed -i -e "1i /* NOLINTBEGIN */" -e "$a /* NOLINTEND */" ${skeleton})
 
 add_library(bpf_loader STATIC collector.c program.c ring.c ${skeleton})
 target_include_directories(bpf_loader SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${LIBBPF_INCLUDE_DIRS})

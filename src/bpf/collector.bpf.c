@@ -342,9 +342,7 @@ int add_existing(struct bpf_iter__task *context)
     bool is_wanted = admits_any_thread()                 ? is_admitted(task)
                      : settings.scope == SCOPE_PROCESSES ? descends_from_seed(task)
                                                          : is_seed(id_in_namespace(task, settings.pid_namespace));
-    __u32 activity = BPF_CORE_READ_BITFIELD(task, on_cpu) ? IS_RUNNING
-                     : task->__state                      ? blocked_activity(task)
-                                                          : IS_RUNNABLE;
+    __u32 activity = is_on_cpu(task) ? IS_RUNNING : task->__state ? blocked_activity(task) : IS_RUNNABLE;
     if (is_wanted)
         add_thread(cpu, task, bpf_ktime_get_ns(), activity, settings.scope == SCOPE_COMMAND ? AWAITS_EXEC : 0);
     return 0;

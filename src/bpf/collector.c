@@ -81,7 +81,7 @@ bool collector_open(struct collector *collector, const struct collector_options 
 {
     unsigned cpu_count = count_cpus();
     *collector = (struct collector){
-        .ring_options = {options->frequency, options->stack_size},
+        .ring_options = {.frequency = options->frequency, .stack_size = options->stack_size},
         .rings = calloc(cpu_count, sizeof(struct ring)),
         .log_ends = calloc(cpu_count, sizeof(uint64_t)),
     };

@@ -87,6 +87,18 @@ static __noinline int id_in_namespace(struct task_struct *task, __u32 namespace)
     return 0;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size that a field can have */
+static __always_inline bool is_on_cpu(struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD(task, on_cpu);
+}
+
+static __always_inline bool is_in_io_wait(struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+
 static __always_inline __u64 cgroup_of(struct task_struct *task)
 {
     return task->cgroups->dfl_cgrp->kn->id;

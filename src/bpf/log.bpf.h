@@ -8,7 +8,7 @@
 
 static __always_inline struct entry *entry_at(__u64 position)
 {
-    __u32 index = bpf_get_smp_processor_id() * LOG_SIZE + position % LOG_SIZE;
+    __u32 index = bpf_get_smp_processor_id() * LOG_SIZE + (__u32)(position % LOG_SIZE);
     return bpf_map_lookup_elem(&logs, &index);
 }
 

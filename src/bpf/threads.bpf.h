@@ -159,7 +159,7 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
 
 static __always_inline __u32 blocked_activity(struct task_struct *task)
 {
-    return BPF_CORE_READ_BITFIELD(task, in_iowait) ? IS_IN_IO_WAIT : IS_ASLEEP;
+    return is_in_io_wait(task) ? IS_IN_IO_WAIT : IS_ASLEEP;
 }
 
 static __always_inline void end_thread(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)

@@ -135,7 +135,7 @@ static bool find_targets(struct run *run)
 
     session->binaries.is_whole_machine = scope_of(request) == SCOPE_MACHINE;
     run->transcriber = (struct transcriber){&run->collector.program, &run->writer, status_flags(run), request->slow_ns,
-                                            .tasks = {&run->writer, &session->binaries}};
+                                            .tasks = {.writer = &run->writer, .binaries = &session->binaries}};
     transcribe_threads(&run->transcriber);
     return true;
 }

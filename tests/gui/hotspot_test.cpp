@@ -157,7 +157,9 @@ TEST(Hotspot, ShowsAllOffCpuTimeOfABpfRecording)
         expectedNs += line.startsWith("run_queue_ns") ? 0 : line.split(' ').at(1).toULongLong();
     Window window(open({sourcePath("testdata/demo/bpf.data"), "--sysroot", sourcePath("testdata/demo")}));
     // Above a second, hotspot prints milliseconds.
- EXPECT_EQ(window.summaryOffCpuNs(), expectedNs / 1000000 * 1000000); Window::saveScreenshot("bpf-summary");
+    EXPECT_EQ(window.summaryOffCpuNs(), expectedNs / 1000000 * 1000000);
+    Window::saveScreenshot("bpf-summary");
     window.showOffCpuFlameGraph();
-    EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs / 1000000 * 1000000); Window::saveScreenshot("bpf-flame-graph");
+    EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs / 1000000 * 1000000);
+    Window::saveScreenshot("bpf-flame-graph");
 }

@@ -114,7 +114,7 @@ void offcpu_charger_free(struct offcpu_charger *charger)
 
 static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct event *event)
 {
-    if (event->info && event->info->own)
+    if (event->type == EVENT_OWN)
         return OFFCPU_FOLDED;
     if (!folds(charger, event)) {
         const struct event_info *info = event->info;

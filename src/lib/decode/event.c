@@ -85,6 +85,11 @@ static int decode_sample(struct event *event, const struct catalog *catalog, str
     const struct event_info *info = event->info = &catalog->infos[record->event];
     event->cost = record->period ? record->period : info->default_cost;
 
+    if (info->own) {
+        event->type = EVENT_OWN;
+        return 0;
+    }
+
     const struct payload payload = {record->payload, record->payload_size, catalog->big_endian};
     if (info == catalog->raise || info == catalog->release) {
         decode_common_fields(event, &payload);

@@ -16,6 +16,7 @@ enum event_type {
     EVENT_LOCK_BEGIN,
     EVENT_LOCK_END,
     EVENT_LOCK_RELEASE,
+    EVENT_OWN, /* a record of the BPF collector, which sums/sum.h reads */
     EVENT_BAD_PAYLOAD,
     EVENT_SCHED_SWITCH,
     EVENT_SWITCH_OUT,

@@ -22,7 +22,7 @@ enum sum_result {
     SUM_LACKS_MEMORY,
 };
 
-/* The event must be one of the collector's. */
+/* The event must be an EVENT_OWN. */
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows);
 
 static inline bool sum_has_flag(const struct sum *sum, unsigned flags)

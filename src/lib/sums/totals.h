@@ -18,7 +18,7 @@ struct sum_totals {
 
 void sum_totals_deinit(struct sum_totals *totals);
 
-/* The event must be one of the collector's. */
+/* The event must be an EVENT_OWN. */
 int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
                     struct rows *rows);
 /* Sends the threads' lives. */

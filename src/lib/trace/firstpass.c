@@ -77,7 +77,7 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
     if (event.type == EVENT_LOST)
         pass->pairer.quality[OFFCPU_LOST_RECORDS] += record->lost;
     pass->sample_count += record->type == OFFCPU_SAMPLE;
-    if (event.info && event.info->own)
+    if (event.type == EVENT_OWN)
         return sum_totals_take(&pass->sums, &event, &pass->catalog, &pass->rows);
     pass->skips_wait_stacks |= event.info && event.info->names_waits && event.cost > 1;
     bool is_paired = event.type == EVENT_ENTRY || event.type == EVENT_EXIT || event.type == EVENT_LOCK_BEGIN ||

@@ -166,7 +166,7 @@ int second_pass_feed(struct second_pass *pass, const struct offcpu_record *recor
     stack_sampler_advance(&pass->stack_sampler, pass->threads.end);
     if (pass->sum_stacks.oldest)
         sum_stacks_advance(&pass->sum_stacks, pass->threads.end);
-    if (event->info && event->info->own)
+    if (event->type == EVENT_OWN)
         return take_sum(pass, event);
 
     pass->stack_of_pair = OFFCPU_EMPTY_STACK;
