@@ -1,5 +1,7 @@
 #include "bpf/collector.h"
 
+#include "os/input.h"
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -20,15 +22,12 @@
 /* Many virtual machines could have hundreds of CPUs, each of which would take megabytes. */
 static unsigned count_cpus(void)
 {
-    char list[4096] = "";
-    FILE *online = fopen("/sys/devices/system/cpu/online", "re");
-    bool is_read = online && fgets(list, sizeof(list), online);
-    if (online)
-        fclose(online);
+    char list[4096];
+    read_first_line("/sys/devices/system/cpu/online", list, sizeof(list));
     const char *last = list + strcspn(list, "\n");
     while (last > list && !strchr(",-", last[-1]))
         last--;
-    int possible = is_read ? 0 : libbpf_num_possible_cpus();
+    int possible = *list ? 0 : libbpf_num_possible_cpus();
     return possible > 0 ? (unsigned)possible : (unsigned)strtoul(last, NULL, 10) + 1;
 }
 

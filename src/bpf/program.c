@@ -1,6 +1,7 @@
 #include "bpf/program.h"
 
 #include "collector.skel.h"
+#include "os/input.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -22,12 +23,9 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
 
 static bool is_locked_down(void)
 {
-    char modes[128] = "";
-    FILE *file = fopen("/sys/kernel/security/lockdown", "re");
-    bool is_read = file && fgets(modes, sizeof(modes), file);
-    if (file)
-        fclose(file);
-    return is_read && strstr(modes, "[confidentiality]");
+    char modes[128];
+    read_first_line("/sys/kernel/security/lockdown", modes, sizeof(modes));
+    return strstr(modes, "[confidentiality]");
 }
 
 static bool explain(int error, struct failure *failure)

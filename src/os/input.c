@@ -110,3 +110,12 @@ int copy_input(int input, chunk_reader *reader, chunk_consumer *accepts, void *c
     close(copy.descriptor);
     return -1;
 }
+
+void read_first_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, size, file))
+        *line = '\0';
+    if (file)
+        fclose(file);
+}

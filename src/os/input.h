@@ -26,3 +26,6 @@ chunk_reader read_chunks;
 int spool(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure);
 /* The same, but always makes the copy. */
 int copy_input(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure);
+
+/* For the small files of /proc and /sys. Leaves the line empty, and errno set, if the file cannot be read. */
+void read_first_line(const char *path, char *line, int size);

@@ -137,6 +137,9 @@ static bool find_targets(struct run *run)
     run->transcriber = (struct transcriber){&run->collector.program, &run->writer, status_flags(run), request->slow_ns,
                                             .tasks = {.writer = &run->writer, .binaries = &session->binaries}};
     transcribe_threads(&run->transcriber);
+    if (scope_of(request) <= SCOPE_THREADS && !run->transcriber.tasks.threads.count)
+        return print_failure(request->pids ? request->pids : request->tids, "No such %s.",
+                             request->pids ? "process" : "thread");
     return true;
 }
 

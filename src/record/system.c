@@ -1,6 +1,7 @@
 #include "record/system.h"
 
 #include "os/errors.h"
+#include "os/input.h"
 #include "os/spawn.h"
 
 #include <errno.h>
@@ -14,16 +15,6 @@
 
 #define SOFTIRQ_ENTRY "irq/softirq_entry"
 #define SOFTIRQ_COLUMN 7
-
-/* Leaves the line empty, and errno set, if the file cannot be read. */
-static void read_first_line(const char *path, char *line, int size)
-{
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, size, file))
-        *line = '\0';
-    if (file)
-        fclose(file);
-}
 
 unsigned long system_tracepoint(const struct system *system, const char *name)
 {

@@ -171,6 +171,15 @@ TEST_F(LiveBpf, InsideAContainerThreadsHaveItsIdsAndItsClock)
     EXPECT_EQ(rowNamed(figures, "NET_RX")["caller"], "upload");
 }
 
+TEST_F(LiveBpf, AThreadThatIsNotThereLeavesTheEarlierFile)
+{
+    writeFile("bpf.data", "earlier");
+    const Outcome outcome = record({"-t", "4194303"});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("No such thread"));
+    EXPECT_EQ(readFile(path()), "earlier");
+}
+
 TEST_F(LiveBpf, AfterSigkillAllButTheLastSecondIsThere)
 {
     const Outcome outcome = script(R"(
