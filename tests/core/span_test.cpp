@@ -30,7 +30,7 @@ protected:
         m_row->total_ns = 900;
 
         // As a collector in the kernel would send them: sums of everything, one slow interval, and sampled stacks.
-        send(SPAN_ACTIVITY, FEEDS_THREAD_TIMES, 0, 0);
+        send(SPAN_ACTIVITY, FEEDS_THREAD_TIMES, 1000, 0);
         send(SPAN_SUM, FEEDS_TOTALS | FEEDS_THREAD_TIMES, 600, 40);
         send(SPAN_SUM, FEEDS_TOTALS | FEEDS_THREAD_TIMES, 300, 2);
         send(SPAN_INTERVAL, FEEDS_SLOWEST, 290, 1);
