@@ -114,6 +114,8 @@ protected:
         return figures;
     }
 
+    void end(int32_t tid, uint64_t time) { m_records.push_back({0, {origin + time, 7, tid, 0}, {}, 0}); }
+
     void clear(uint64_t version = OWN_VERSION)
     {
         m_records.clear();
@@ -133,6 +135,7 @@ private:
     {
         for (const Record &each : m_records) {
             offcpu_record record{};
+            record.type = each.payload.empty() ? OFFCPU_EXIT : OFFCPU_SAMPLE;
             record.place = each.place;
             record.event = each.event;
             record.payload = each.payload.data();
@@ -289,6 +292,16 @@ TEST_F(Sums, AThreadsTimesAddUpAndALongWaitIsCutExactly)
     EXPECT_EQ(part.wall_ns, 48 * ms);
     EXPECT_EQ(part.ns[OFFCPU_USE_SOFTIRQ], ms / 2);
     EXPECT_EQ(part.ns[OFFCPU_USE_OTHER_OFF_CPU], 46 * ms + ms / 2);
+}
+
+TEST_F(Sums, AnInterruptJustAfterAThreadsEndDelaysNobody)
+{
+    interval(7, 0, 300, upload, OWN_IS_DRAWN);
+    end(7, ms);
+    interval(7, ms + 1, 500, upload, OWN_IS_DRAWN);
+    const offcpu_figures &figures = report().groups->total.figures;
+    EXPECT_EQ(figures.total_ns, 800U);
+    EXPECT_EQ(figures.off_cpu_ns, 300U);
 }
 
 TEST_F(Sums, TimeAfterTheLastSaveIsUnknown)

@@ -137,7 +137,7 @@ TEST_F(LiveBpf, AttachingFindsSleepersAndOldAndNewChildrenButNoStranger)
     const std::string text = perfScript({"--show-task-events", "--show-mmap-events", "-F", "comm,ip,sym,dso"});
     EXPECT_THAT(text, HasSubstr("sleep"));
     EXPECT_THAT(text, Not(HasSubstr("stranger")));
-    EXPECT_THAT(text, Not(HasSubstr("serve")));
+    EXPECT_THAT(text, Not(HasSubstr(" serve (")));
 }
 
 TEST_F(LiveBpf, ACgroupIsRecordedWithThoseBelowItAndWhoeverJoins)

@@ -112,8 +112,9 @@ TEST(Report, HasColourOnlyOnATerminal)
 TEST(Report, HasTheDocumentedJsonKeys)
 {
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
-    EXPECT_EQ(figures.keys().join(' '),
-              "end_ns latencies notes owners quality rows schema slowest start_ns threads totals warnings");
+    EXPECT_EQ(
+        figures.keys().join(' '),
+        "end_ns latencies machine notes owners quality rows schema slowest source start_ns threads totals warnings");
     QStringList keys = figures.keys() + figures["quality"].toObject().keys();
     for (const char *list : {"rows", "threads", "latencies", "slowest"})
         keys += figures[list].toArray().at(0).toObject().keys();

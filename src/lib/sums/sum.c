@@ -78,7 +78,10 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
                                         0};
     if (!is_sound(sum, event))
         return SUM_IS_INVALID;
-    bool has_wall_time = event->place.tid > 0 && !sum_has_flag(sum, OWN_THREAD_HAS_ENDED);
+    /* An interrupt can come between the moment of a thread's end and the setting of that flag. */
+    sum->is_after_end =
+        sum_has_flag(sum, OWN_THREAD_HAS_ENDED) || (thread->ended_at && values[OWN_START] >= thread->ended_at);
+    bool has_wall_time = event->place.tid > 0 && !sum->is_after_end;
     sum->span = (struct span){
         .type = SPAN_SUM,
         .sum = &sum->details,

@@ -7,7 +7,8 @@
 /* It points into itself, and must not move. */
 struct sum {
     enum own_kind kind;
-    bool has_stack; /* it is one interval */
+    bool has_stack;    /* it is one interval */
+    bool is_after_end; /* of its thread */
     struct own_record record;
     struct span span; /* without feeds. For a thread's times, `net_ns` is the time off the CPU. */
     struct sum_details details;

@@ -98,8 +98,8 @@ static void take_interrupts(struct sum_totals *totals, const struct sum *sum)
     row->max_ns = larger(row->max_ns, sum->details.max_ns);
     details->summed_ns = saturating_sum(details->summed_ns, sum->has_stack ? 0 : span->net_ns);
     details->drawn_count += sum_has_flag(sum, OWN_IS_DRAWN);
-    bool has_wall_time = !sum_has_flag(sum, OWN_THREAD_HAS_ENDED);
-    send(totals, *span, FEEDS_TOTALS | FEEDS_LENGTHS | FEEDS_FAILURES | (has_wall_time ? FEEDS_THREAD_TIMES : 0));
+
+    send(totals, *span, FEEDS_TOTALS | FEEDS_LENGTHS | FEEDS_FAILURES | (sum->is_after_end ? 0 : FEEDS_THREAD_TIMES));
 
     /* Only the longest of a sum is known by itself. */
     struct span longest = *span;
@@ -129,7 +129,7 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
 
     totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
     if (sum.kind == OWN_KIND_TIMES)
-        return take_times(totals, &sum);
+        return sum.is_after_end ? 0 : take_times(totals, &sum);
     if (sum.kind == OWN_KIND_MACHINE)
         send(totals, sum.span, FEEDS_MACHINE);
 
