@@ -122,15 +122,24 @@ static __noinline void send(void *context, struct cpu_state *cpu, struct stacked
         sum->is_closed = true;
 }
 
+/* In a frame of its own, since a chain of calls may use only 512 bytes of stack. */
+static __noinline void send_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,
+                                      enum choice choice, __u64 name)
+{
+    struct stacked_interval interval = {0};
+    if (amounts->type == ENTRY_SOFTIRQ)
+        describe(cpu, &interval, choice, amounts, ENTRY_SOFTIRQ);
+    else
+        describe(cpu, &interval, choice, amounts, ENTRY_HARDIRQ);
+    send(context, cpu, &interval, name);
+}
+
 static __always_inline void take_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,
                                            enum entry_type type, __u64 name)
 {
     enum choice choice = choose(cpu, amounts, type);
-    if (choice == IS_SUMMED) {
+    if (choice == IS_SUMMED)
         add_to_sum(cpu, &cpu->current, amounts, name);
-        return;
-    }
-    struct stacked_interval interval = {0};
-    describe(cpu, &interval, choice, amounts, type);
-    send(context, cpu, &interval, name);
+    else
+        send_interrupt(context, cpu, amounts, choice, name);
 }
