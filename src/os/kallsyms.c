@@ -13,7 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KERNEL_NAME "[kernel.kallsyms]"
 #define WORD sizeof(uint64_t)
 
 /* Within a record */

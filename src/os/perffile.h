@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define PERF_FILE_MAGIC 0x32454c4946524550 /* PERFILE2 */
+#define KERNEL_NAME "[kernel.kallsyms]"
 
 enum perf_feature {
     FEATURE_TRACING_DATA = 1,

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "decode/ownformat.h"
+#include "os/perffile.h"
 #include "perfdata/kernelsymbols.h"
 
 #include <linux/perf_event.h>
 
 /* The clock comes first, and then the collector's events in their order. An event's id is its position plus 1. */
 #define FILE_EVENT_COUNT (1 + OWN_EVENT_COUNT)
-#define KERNEL_NAME "[kernel.kallsyms]"
 #define BUILD_ID_SIZE 20
 /* No compressed record holds more. */
 #define MAX_CHUNK_SIZE 57344

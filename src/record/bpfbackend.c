@@ -3,6 +3,7 @@
 
 #include "record/children.h"
 #include "record/draft.h"
+#include "record/resources.h"
 #include "record/transcriber.h"
 
 #include <errno.h>
@@ -10,7 +11,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,14 +113,6 @@ static bool open_file(struct run *run)
     return true;
 }
 
-/* The command must not inherit this. Each binary is held open. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static bool find_targets(struct run *run)
 {
     struct session *session = run->session;
@@ -129,7 +121,8 @@ static bool find_targets(struct run *run)
         return print_failure(*request->command, "%s", strerror(errno));
     if (!request_has_target(request))
         targets_add_process(&session->targets, run->workload.child.pid);
-    raise_descriptor_limit();
+    /* Each binary is held open. This comes after the fork, so that the command does not inherit it. */
+    raise_soft_limit(RLIMIT_NOFILE);
     if (!program_add_existing(&run->collector.program, seeds_of(session)))
         return print_failure("BPF", "The threads cannot be listed: %s", strerror(errno));
 

@@ -23,7 +23,7 @@
 /* What the kernel grants everyone by default, as kernel.perf_event_mlock_kb. */
 #define FREE_RING_KB 512
 
-static rlim_t raise_soft_limit(int resource)
+rlim_t raise_soft_limit(int resource)
 {
     struct rlimit limit = {0};
     getrlimit(resource, &limit);

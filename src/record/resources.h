@@ -3,7 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
+
+/* To the hard limit. Returns the limit that then holds. */
+rlim_t raise_soft_limit(int resource);
 
 /* Raises our limit, which perf inherits. Prints what is needed and returns false if that is not enough. */
 bool reserve_descriptors(size_t count);

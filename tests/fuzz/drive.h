@@ -39,6 +39,13 @@ private:
     const char *m_end;
 };
 
+// Mostly small, now and then anything.
+inline uint64_t takeAmount(Input *input)
+{
+    const uint8_t amount = input->number();
+    return amount == 0xff ? input->number<uint64_t>() : static_cast<uint64_t>(amount & 15) << (amount >> 4) * 2;
+}
+
 using Sink = std::function<void(const offcpu_record &)>;
 // Gives the same records on each call.
 using Source = std::function<void(const Sink &)>;

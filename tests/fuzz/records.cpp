@@ -18,13 +18,6 @@ const char *findSymbol(void * /*context*/, uint64_t address, uint64_t *offset)
     return names.at(address % names.size());
 }
 
-// Mostly small, now and then anything.
-uint64_t takeAmount(Input *input)
-{
-    const uint8_t amount = input->number();
-    return amount == 0xff ? input->number<uint64_t>() : static_cast<uint64_t>(amount & 15) << (amount >> 4) * 2;
-}
-
 offcpu_event takeEvent(Input *input)
 {
     offcpu_event event{};

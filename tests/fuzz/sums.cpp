@@ -11,12 +11,6 @@ extern "C" {
 namespace
 {
 
-uint64_t takeAmount(Input *input)
-{
-    const uint8_t amount = input->number();
-    return amount == 0xff ? input->number<uint64_t>() : static_cast<uint64_t>(amount & 15) << (amount >> 4) * 2;
-}
-
 own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN_BUCKET_SIZE> *bucket)
 {
     own_record record{};

@@ -132,7 +132,6 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
         return sum.is_after_end ? 0 : take_times(totals, &sum);
     if (sum.kind == OWN_KIND_MACHINE)
         send(totals, sum.span, FEEDS_MACHINE);
-
     else
         take_interrupts(totals, &sum);
     return 0;
