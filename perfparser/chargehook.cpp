@@ -9,6 +9,7 @@ namespace
 
 // hotspot shows an error's text whatever its code. This one is none of perfparser's.
 constexpr qint32 noticeCode = 4;
+constexpr const char *spikeEventName = "spikes (ns)";
 
 PerfMessage &operator<<(PerfMessage &stream, const offcpu_place &place)
 {
@@ -30,11 +31,25 @@ ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const pass_opti
     host.context = this;
     host.current_stack = [](void *context, size_t skipped) { return self(context)->currentStack(skipped); };
     host.send_kept = [](void *context) { self(context)->sendKept(); };
-    host.send_sample = [](void *context, const offcpu_sample *sample) { self(context)->sendSample(*sample); };
+
     host.send_switch = [](void *context, const offcpu_place *place, bool out) {
         self(context)->sendSwitch(*place, out);
     };
     m_charger.reset(checked(offcpu_charger_new(m_survey.get(), &options, &host)));
+
+    offcpu_host_extension extension{};
+    extension.size = sizeof(extension);
+    extension.current_inside = [](void *context, size_t count) { return self(context)->currentInside(count); };
+    extension.send_sample = [](void *context, const offcpu_sample *sample, const offcpu_sample_top *top) {
+        self(context)->sendSample(*sample, *top);
+    };
+    offcpu_charger_extend(m_charger.get(), &extension);
+}
+
+// hotspot makes a column for each name, and the waits' is there anyway.
+QByteArray ChargeHook::shownName(qint32 id, const QByteArray &name)
+{
+    return offcpu_charger_hides_event(m_charger.get(), static_cast<size_t>(id)) ? QByteArray(waitEventName) : name;
 }
 
 bool ChargeHook::takeSample(const PerfRecordSample &sample, qint32 attributesId)
@@ -62,6 +77,11 @@ offcpu_stack ChargeHook::currentStack(size_t skippedFrames)
     return m_stacks.idOf(m_unwind->frames(*m_currentSample).mid(static_cast<int>(skippedFrames)));
 }
 
+offcpu_stack ChargeHook::currentInside(size_t frameCount)
+{
+    return m_stacks.idOf(m_unwind->frames(*m_currentSample).mid(0, static_cast<int>(frameCount)));
+}
+
 template <typename... Fields>
 void ChargeHook::send(PerfUnwind::EventType type, const Fields &...fields)
 {
@@ -76,11 +96,14 @@ void ChargeHook::sendKept()
     m_kept.pop_front();
 }
 
-void ChargeHook::sendSample(const offcpu_sample &sample)
+void ChargeHook::sendSample(const offcpu_sample &sample, const offcpu_sample_top &top)
 {
-    QVector<qint32> frames = m_stacks.framesOf(sample.stack);
+    QVector<qint32> frames = m_stacks.framesOf(top.inside);
     if (sample.leaf)
-        frames.prepend(leafLocation(*sample.leaf));
+        frames.append(leafLocation(offcpu_kind_name(sample.leaf->kind), sample.leaf->name));
+    else if (top.wait)
+        frames.append(leafLocation("wait", top.wait));
+    frames.append(m_stacks.framesOf(sample.stack));
 
     const quint8 guessedFrames = 0;
     const quint32 costCount = 1;
@@ -93,20 +116,22 @@ void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
     send(PerfUnwind::ContextSwitchDefinition, place, out);
 }
 
+// hotspot shows every message as an error, which a note is not.
 void ChargeHook::sendMessage(const offcpu_message &message)
 {
+    if (message.severity != OFFCPU_WARNING)
+        return;
     const QString text = QStringLiteral("%1: %2").arg(QLatin1String(offcpu_severity_name(message.severity)),
                                                       QString::fromUtf8(message.text));
-    if (message.severity == OFFCPU_WARNING)
-        qWarning().noquote() << text;
+    qWarning().noquote() << text;
     QByteArray buffer;
     QDataStream(&buffer, QIODevice::WriteOnly) << static_cast<quint8>(PerfUnwind::Error) << noticeCode << text;
     m_unwind->sendBuffer(buffer);
 }
 
-qint32 ChargeHook::leafLocation(const offcpu_row &row)
+qint32 ChargeHook::leafLocation(const char *kind, const char *name)
 {
-    const auto known = m_leafLocations.constFind(&row);
+    const auto known = m_leafLocations.constFind({kind, name});
     if (known != m_leafLocations.constEnd())
         return *known;
 
@@ -115,24 +140,27 @@ qint32 ChargeHook::leafLocation(const offcpu_row &row)
                                   static_cast<quint32>(PerfUnwind::s_kernelPid), -1, -1);
     location.parentLocationId = m_unwind->resolveLocation(location);
 
-    PerfUnwind::Symbol symbol(m_unwind->resolveString(QByteArray("[") + offcpu_kind_name(row.kind) + "] " + row.name));
+    PerfUnwind::Symbol symbol(m_unwind->resolveString(QByteArray("[") + kind + "] " + name));
     symbol.isKernel = true;
     m_unwind->resolveSymbol(location.parentLocationId, symbol);
 
     ++location.address;
-    return *m_leafLocations.insert(&row, m_unwind->resolveLocation(location));
+    return *m_leafLocations.insert({kind, name}, m_unwind->resolveLocation(location));
 }
 
 qint32 ChargeHook::attributesId(const offcpu_sample &sample)
 {
     if (sample.column == OFFCPU_COLUMN_EVENT)
         return static_cast<qint32>(sample.event);
+    // From 1.4 on, hotspot marks the samples of a tracepoint above the timeline.
+    if (sample.column == OFFCPU_COLUMN_SPIKE)
+        return addedAttributesId(spikeEventName, PerfEventAttributes::TYPE_TRACEPOINT);
     if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)
         return addedAttributesId(waitEventName);
     return addedAttributesId(offcpu_kind_column_name(sample.leaf->kind));
 }
 
-qint32 ChargeHook::addedAttributesId(const QByteArray &name)
+qint32 ChargeHook::addedAttributesId(const QByteArray &name, quint32 type)
 {
     const auto known = m_addedAttributes.constFind(name);
     if (known != m_addedAttributes.constEnd())
@@ -141,8 +169,7 @@ qint32 ChargeHook::addedAttributesId(const QByteArray &name)
     // Unless an event uses a frequency, hotspot replaces a cost of 0 by the period.
     const bool usesFrequency = true;
     const qint32 id = m_unwind->reserveAttributesId();
-    send(PerfUnwind::AttributesDefinition, id, static_cast<quint32>(PerfEventAttributes::TYPE_SOFTWARE),
-         static_cast<quint64>(PerfEventAttributes::SOFTWARE_DUMMY), m_unwind->resolveString(name), usesFrequency,
-         quint64{0});
+    send(PerfUnwind::AttributesDefinition, id, type, static_cast<quint64>(PerfEventAttributes::SOFTWARE_DUMMY),
+         m_unwind->resolveString(name), usesFrequency, quint64{0});
     return *m_addedAttributes.insert(name, id);
 }

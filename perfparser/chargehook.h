@@ -17,6 +17,7 @@ public:
 
     void tracing(const PerfTracingData & /*tracingData*/) override {}
     void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
+    QByteArray shownName(qint32 id, const QByteArray &name) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
     void holdEvent(const QByteArray &buffer) override { m_kept.push_back(buffer); }
     void finish() override;
@@ -25,14 +26,15 @@ private:
     bool feed(const offcpu_record &record) override;
 
     offcpu_stack currentStack(size_t skippedFrames);
+    offcpu_stack currentInside(size_t frameCount);
     void sendKept();
-    void sendSample(const offcpu_sample &sample);
+    void sendSample(const offcpu_sample &sample, const offcpu_sample_top &top);
     void sendSwitch(const offcpu_place &place, bool out);
     void sendMessage(const offcpu_message &message);
 
-    qint32 leafLocation(const offcpu_row &row);
+    qint32 leafLocation(const char *kind, const char *name);
     qint32 attributesId(const offcpu_sample &sample);
-    qint32 addedAttributesId(const QByteArray &name);
+    qint32 addedAttributesId(const QByteArray &name, quint32 type = PerfEventAttributes::TYPE_SOFTWARE);
 
     template <typename... Fields>
     void send(PerfUnwind::EventType type, const Fields &...fields);
@@ -44,6 +46,6 @@ private:
     const PerfRecordSample *m_currentSample = nullptr;
     std::deque<QByteArray> m_kept;
     StackIds m_stacks;
-    QHash<const offcpu_row *, qint32> m_leafLocations;
+    QHash<QPair<const void *, const void *>, qint32> m_leafLocations; // by the addresses of the two names
     QHash<QByteArray, qint32> m_addedAttributes;
 };

@@ -29,6 +29,10 @@ SurveyPointer firstPass(int descriptor, const pass_options &options)
     reading.feed(&unwind, options, [&] {
         return !options.reads_events_only && (reading.isCut() || offcpu_survey_needs_records(hook.survey()));
     });
+    uint64_t time = 0;
+    uint64_t wallTime = 0;
+    if (read_wall_clock(descriptor, &time, &wallTime))
+        offcpu_survey_set_wall_clock(hook.survey(), time, wallTime);
     return hook.takeSurvey();
 }
 

@@ -112,8 +112,9 @@ void FirstPassHook::startSurvey()
     recording.kernel_release = m_kernelRelease.constData();
     m_survey.reset(checked(offcpu_survey_new(&recording)));
     offcpu_survey_set_scope(m_survey.get(), m_scope);
-    for (const Event &event : m_events) {
-        if (event.attributes.contextSwitch())
+    for (size_t i = 0; i < m_events.size(); ++i) {
+        offcpu_survey_name_event(m_survey.get(), i, m_events[i].name.toStdString().c_str());
+        if (m_events[i].attributes.contextSwitch())
             offcpu_survey_note_switch_records(m_survey.get());
     }
     offcpu_survey_set_extent(m_survey.get(), m_extent.first, m_extent.second);

@@ -23,7 +23,7 @@ if(WITH_BPF)
     set(unused_sources withoutbpf)
 else()
     set(layers os record output)
-    set(unused_sources bpfbackend|tasks|transcriber)
+    set(unused_sources bpfbackend|machinetotals|tasks|transcriber)
 endif()
 
 foreach(layer IN LISTS layers)

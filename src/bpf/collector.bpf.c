@@ -19,11 +19,6 @@ static __always_inline __u64 read_clock(struct cpu_state *cpu, __u64 *hardirq_ns
     return bpf_ktime_get_ns();
 }
 
-static __always_inline __u64 net_ns(__u64 start, __u64 end, __u64 inner_ns)
-{
-    return end - start > inner_ns ? end - start - inner_ns : 0;
-}
-
 static __always_inline __u64 softirq_ns(const struct open_softirq *softirq, __u64 now, __u64 hardirq_ns)
 {
     return softirq->earlier_ns + net_ns(softirq->resumed_at, now, hardirq_ns - softirq->hardirq_ns);
@@ -75,6 +70,7 @@ int on_softirq_exit(__u64 *arguments)
     __u64 ns = softirq_ns(&softirq, now, hardirq_ns);
     cpu->machine[vector].count++;
     cpu->machine[vector].ns += ns;
+    cpu->softirq_ns += ns;
     if (cpu->checked_at < start_time || has_missed_switch(cpu))
         check_current(cpu, now);
     if (!cpu->is_target)
@@ -84,6 +80,20 @@ int on_softirq_exit(__u64 *arguments)
         vector, softirq.start, now, ns, .own_ns = softirq.is_own ? ns : 0, .type = ENTRY_SOFTIRQ};
     take_interrupt(arguments, cpu, &amounts, ENTRY_SOFTIRQ, 0);
     return leave(cpu);
+}
+
+SEC("tp_btf/napi_poll")
+int on_poll(__u64 *arguments)
+{
+    struct cpu_state *cpu = this_cpu();
+    int packets = (int)arguments[1];
+    if (!cpu || packets < 0)
+        return 0;
+    if (!cpu->softirq.start)
+        end_poll(cpu, (struct napi_struct *)arguments[0], packets);
+    else if (cpu->softirq.start >= start_time && end_time == NEVER)
+        cpu->counters[MACHINE_PACKETS] += packets;
+    return 0;
 }
 
 /* Only PREEMPT_RT switches away from a softirq. */
@@ -199,16 +209,19 @@ int on_switch(__u64 *arguments)
     struct task_struct *next = (struct task_struct *)arguments[2];
     switch_softirq(cpu, (__u64)previous, (__u64)next, now);
     switch_out(cpu, previous, (bool)arguments[0], now);
-    switch_in(cpu, next, now);
+    switch_in(cpu, next, !previous->pid, now);
     return leave(cpu);
 }
 
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
-    struct followed_thread *thread = find_thread((struct task_struct *)arguments[0]);
-    if (thread && thread->activity >= IS_IN_IO_WAIT && !thread->woken_at)
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    struct followed_thread *thread = find_thread(task);
+    if (thread && thread->activity >= IS_IN_IO_WAIT && !thread->woken_at) {
         thread->woken_at = bpf_ktime_get_ns();
+        join_queue(thread, task);
+    }
     return 0;
 }
 
@@ -222,7 +235,8 @@ static __always_inline int send_pending_wait(void *context)
     __u64 now = bpf_ktime_get_ns();
     if (has_missed_switch(cpu) && now < end_time) {
         sum_pending_wait(cpu);
-        switch_in(cpu, bpf_get_current_task_btf(), now);
+        /* The unreported switches are those from the idle task. */
+        switch_in(cpu, bpf_get_current_task_btf(), true, now);
     }
     struct stacked_interval wait = cpu->pending_wait;
     barrier();
@@ -348,11 +362,14 @@ int add_existing(struct bpf_iter__task *context)
     return 0;
 }
 
-/* The clock's sample is recorded only if this returns 1. It can run in an NMI, and so changes nothing. */
+/* The clock's sample is recorded only if this returns 1. It can run in an NMI, and so changes only its own counters. */
 SEC("perf_event")
-int on_clock(void)
+int on_clock(void *context)
 {
-    const struct cpu_state *cpu = this_cpu();
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
     __u64 now = bpf_ktime_get_ns();
-    return cpu && cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now);
+    count_net_rx_tick(context, cpu, now);
+    return cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now);
 }

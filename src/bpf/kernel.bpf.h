@@ -9,7 +9,9 @@
 #include <bpf/bpf_helpers.h>
 
 #define RELOCATED __attribute__((preserve_access_index))
+#define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
+#define NAPI_IN_BUSY_POLL (1UL << 6)
 #define PF_EXITING 0x4
 #define MAX_PID_LEVEL 32
 #define MAX_CGROUP_DEPTH 32
@@ -51,6 +53,23 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+struct cfs_rq {
+    __u64 throttled_clock_self_time; /* since Linux 6.6 */
+    __u64 throttled_clock_pelt_time;
+} RELOCATED;
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct pt_regs___x86 {
+    unsigned long orig_ax;
+} RELOCATED;
+
+struct pt_regs___arm64 {
+    int syscallno;
+} RELOCATED;
+
 struct task_struct {
     unsigned __state; /* since Linux 5.14 */
     unsigned flags;
@@ -61,12 +80,18 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct css_set *cgroups;
+    struct sched_entity se;
     char comm[16];
 } RELOCATED;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 struct irqaction {
     const char *name;
+} RELOCATED;
+
+struct napi_struct {
+    unsigned long state;
+    struct task_struct *thread;
 } RELOCATED;
 
 struct bpf_iter__task {
@@ -98,6 +123,25 @@ static __always_inline bool is_in_io_wait(struct task_struct *task)
     return BPF_CORE_READ_BITFIELD(task, in_iowait);
 }
 /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+
+/* Negative outside a system call. */
+static __always_inline int system_call_of(struct task_struct *task)
+{
+    struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___arm64 *arm64 = (void *)x86;
+    return bpf_core_field_exists(x86->orig_ax) ? (int)BPF_CORE_READ(x86, orig_ax) : BPF_CORE_READ(arm64, syscallno);
+}
+
+static __always_inline bool has_cpu_quotas(void)
+{
+    return bpf_core_field_exists(struct cfs_rq, throttled_clock_pelt_time);
+}
+
+/* For how long the quota of its cgroup, or of one above, has stopped a run queue. It grows when that goes on again. */
+#define THROTTLED_NS(queue, read)                                                                                      \
+    (bpf_core_field_exists((queue)->throttled_clock_self_time) ? read(queue, throttled_clock_self_time)                \
+                                                               : read(queue, throttled_clock_pelt_time))
+#define DIRECT_READ(pointer, field) ((pointer)->field)
 
 static __always_inline __u64 cgroup_of(struct task_struct *task)
 {

@@ -108,6 +108,8 @@ static __always_inline void add_to_sum(struct cpu_state *cpu, const struct ident
     sum->amounts.ns += ns;
     sum->amounts.own_ns += amounts->own_ns;
     sum->amounts.io_ns += amounts->io_ns;
+    sum->amounts.throttled_ns += amounts->throttled_ns;
+    sum->amounts.wakeup_ns += amounts->wakeup_ns;
     sum->amounts.unhandled += amounts->unhandled;
     if (ns < sum->min_ns)
         sum->min_ns = ns;

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -110,6 +111,9 @@ bool program_load(struct program *program, const struct settings *settings, unsi
         return explain(errno, failure);
 
     object->rodata->settings = *settings;
+    const __s32 sync_calls[SYNC_CALL_COUNT] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
+                                               SYS_syncfs, SYS_msync,     SYS_sync_file_range};
+    memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count);
     bpf_map__set_max_entries(object->maps.logs, cpu_count * LOG_SIZE);
@@ -159,6 +163,11 @@ bool program_add_existing(const struct program *program, const struct array *see
         continue;
     close(iterator);
     return size == 0;
+}
+
+void program_set_netfilter_code(const struct program *program, const struct address_range code[NETFILTER_RANGE_COUNT])
+{
+    memcpy(program->object->bss->netfilter_code, code, sizeof(program->object->bss->netfilter_code));
 }
 
 void program_start_at(const struct program *program, uint64_t time)

@@ -27,6 +27,9 @@ bool program_filter_clock(const struct program *program, int event);
 /* Finds the targets that exist already. `seeds` is an array of int. */
 bool program_add_existing(const struct program *program, const struct array *seeds);
 
+/* The functions that run the hooks. An unknown one is zeroed. */
+void program_set_netfilter_code(const struct program *program, const struct address_range code[NETFILTER_RANGE_COUNT]);
+
 /* Both times should lie a little ahead. */
 void program_start_at(const struct program *program, uint64_t time);
 void program_end_at(const struct program *program, uint64_t time);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "model/histogram.h"
+#include "model/machinecounters.h"
 
 #include <linux/types.h>
 
@@ -21,6 +22,8 @@
 #define OPEN_SUMS 4096
 #define MAX_IRQ_DEPTH 4
 #define NEVER (~0ULL)
+#define SYNC_CALL_COUNT 6
+#define NETFILTER_RANGE_COUNT 2
 
 enum scope {
     SCOPE_PROCESSES, /* those in `seeds`, and their descendants */
@@ -35,8 +38,14 @@ struct settings {
     __u64 cgroup;
     __u64 slow_ns;
     __u32 scope;
-    __u32 pid_namespace; /* its inode */
-    __s32 recorder;      /* the loader's pid */
+    __u32 pid_namespace;               /* its inode */
+    __s32 recorder;                    /* the loader's pid */
+    __s32 sync_calls[SYNC_CALL_COUNT]; /* the numbers of fsync() and its kin */
+};
+
+struct address_range {
+    __u64 start;
+    __u64 end;
 };
 
 enum entry_type {
@@ -89,6 +98,9 @@ struct amounts {
         __u64 run_queue_ns;
     };
     __u64 io_ns;
+    /* Two parts of the run queue's time */
+    __u64 throttled_ns;
+    __u64 wakeup_ns;
     __u64 running_ns;
     __u32 type;
     __u32 unhandled;
@@ -134,6 +146,9 @@ struct followed_thread {
     struct identity who;
     __u64 since;
     __u64 woken_at; /* 0 unless it has blocked, and been woken since */
+    /* The queue that it last joined, and for how long a quota had stopped that by then */
+    __u64 queue;
+    __u64 queue_throttled_ns;
     __u32 activity;
     __u32 cpu;
     __u64 second;
@@ -192,6 +207,13 @@ struct cpu_state {
         __u64 count;
         __u64 ns;
     } machine[VECTOR_COUNT];
+    __u64 counters[MACHINE_COUNTER_COUNT];
+    __u64 softirq_ns;
+    struct {
+        __u64 since; /* the latest switch or poll */
+        __u64 interrupt_ns;
+        __u64 is_in_busy_loop;
+    } polling;
     struct {
         __u64 source;
         __u64 name;
@@ -210,6 +232,6 @@ struct cpu_state {
     __u16 open_sums[OPEN_SUMS];
 } __attribute__((aligned(64)));
 
-_Static_assert(sizeof(struct entry) == 472, "both sides must agree on the layout");
-_Static_assert(sizeof(struct stacked_interval) == 160, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 80, "both sides must agree on the layout");
+_Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
+_Static_assert(sizeof(struct stacked_interval) == 176, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 96, "both sides must agree on the layout");

@@ -11,6 +11,7 @@ volatile __u64 start_time = NEVER;
 volatile __u64 end_time = NEVER;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
+struct address_range netfilter_code[NETFILTER_RANGE_COUNT];
 
 /* The loader sizes the first three by the number of CPUs. */
 struct {
@@ -81,4 +82,9 @@ static __always_inline int leave(struct cpu_state *cpu)
 static __always_inline bool is_recorded(const struct cpu_state *cpu, __u64 start, __u64 end)
 {
     return cpu->is_recorded && start >= start_time && end < end_time;
+}
+
+static __always_inline __u64 net_ns(__u64 start, __u64 end, __u64 inner_ns)
+{
+    return end - start > inner_ns ? end - start - inner_ns : 0;
 }

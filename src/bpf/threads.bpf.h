@@ -1,9 +1,12 @@
 /* Which threads are targets, and their time on and off the CPU. The stretches of a thread meet without a gap. */
 #pragma once
 
+#include "bpf/network.bpf.h"
 #include "bpf/sampler.bpf.h"
 
 #define SECOND_BITS 30
+/* No quota stops a queue for less, and most waits are spared a look at it. */
+#define SHORTEST_THROTTLE_NS 20000
 
 static __always_inline bool admits_any_thread(void)
 {
@@ -73,18 +76,40 @@ static __always_inline void end_run(struct cpu_state *cpu, struct followed_threa
     thread->since = now;
 }
 
-static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
+static __always_inline void join_queue(struct followed_thread *thread, struct task_struct *task)
+{
+    if (!has_cpu_quotas())
+        return;
+    struct cfs_rq *queue = task->se.cfs_rq;
+    thread->queue = (__u64)queue;
+    thread->queue_throttled_ns = THROTTLED_NS(queue, DIRECT_READ);
+}
+
+/* The thread may have moved to another queue since. */
+static __always_inline __u64 throttled_part(const struct followed_thread *thread, __u64 run_queue_ns)
+{
+    const struct cfs_rq *queue = (const struct cfs_rq *)thread->queue;
+    if (!has_cpu_quotas() || run_queue_ns < SHORTEST_THROTTLE_NS || !queue)
+        return 0;
+    __s64 ns = (__s64)(THROTTLED_NS(queue, BPF_CORE_READ) - thread->queue_throttled_ns);
+    return ns < 0 ? 0 : (__u64)ns < run_queue_ns ? (__u64)ns : run_queue_ns;
+}
+
+static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, bool was_idle, __u64 now)
 {
     if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
         return;
     __u64 start = within_recording(thread->since);
     __u64 woken_at = wait_woken_at(thread, start, now);
+    __u64 throttled_ns = throttled_part(thread, now - woken_at);
     const struct amounts wait = {
         .start = start,
         .end = now,
         .ns = now - start,
         .run_queue_ns = now - woken_at,
         .io_ns = thread->activity == IS_IN_IO_WAIT ? woken_at - start : 0,
+        .throttled_ns = throttled_ns,
+        .wakeup_ns = was_idle ? now - woken_at - throttled_ns : 0,
         .type = ENTRY_TIMES,
     };
     enum choice choice = has_wait_stacks ? choose(cpu, &wait, ENTRY_TIMES) : IS_SUMMED;
@@ -157,9 +182,18 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
     return follow(cpu, task, now);
 }
 
+/* The kernel does not flag a wait for a file system's journal as I/O, although that is most of an fsync. */
 static __always_inline __u32 blocked_activity(struct task_struct *task)
 {
-    return is_in_io_wait(task) ? IS_IN_IO_WAIT : IS_ASLEEP;
+    if (is_in_io_wait(task))
+        return IS_IN_IO_WAIT;
+    if (task->__state != TASK_UNINTERRUPTIBLE)
+        return IS_ASLEEP;
+    int call = system_call_of(task);
+    __u32 matches = 0;
+    for (int i = 0; i < SYNC_CALL_COUNT; i++)
+        matches |= call == settings.sync_calls[i];
+    return matches ? IS_IN_IO_WAIT : IS_ASLEEP;
 }
 
 static __always_inline void end_thread(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
@@ -193,18 +227,21 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     unsigned state = task->__state;
     thread->activity = is_preempted || !state ? IS_RUNNABLE : blocked_activity(task);
     thread->woken_at = 0;
+    if (thread->activity == IS_RUNNABLE)
+        join_queue(thread, task);
     if (state & TASK_DEAD && !is_preempted) {
         end_thread(cpu, thread, now);
         forget_thread(task);
     }
 }
 
-static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, __u64 now)
+static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, bool was_idle, __u64 now)
 {
+    restart_polling(cpu, now, false);
     struct followed_thread *thread = follow(cpu, task, now);
     if (!thread)
         return;
-    end_wait(cpu, thread, now);
+    end_wait(cpu, thread, was_idle, now);
     thread->since = now;
     thread->activity = IS_RUNNING;
     thread->cpu = bpf_get_smp_processor_id();

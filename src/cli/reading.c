@@ -51,9 +51,11 @@ static bool read_either(struct reading *reading, int descriptor, const struct pa
 }
 
 bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
-                  const struct pass_options *options)
+                  const struct offcpu_wait_query *waits, const struct pass_options *options)
 {
     *reading = (struct reading){.ledger = offcpu_ledger_new(query)};
+    if (reading->ledger && waits)
+        offcpu_ledger_ask_for_waits(reading->ledger, waits);
     int descriptor = open_recording(path);
     if (descriptor < 0)
         return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "offcpuledger.h"
+#include "offcpuwaits.h"
 
 /* A zeroed one can be deinitialized. */
 struct reading {
@@ -11,7 +11,7 @@ struct reading {
     const struct offcpu_statement *summary;
 };
 
-/* "-" is standard input. Prints the error and returns false on failure. */
+/* "-" is standard input, and `waits` may be NULL. Prints the error and returns false on failure. */
 bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
-                  const struct pass_options *options);
+                  const struct offcpu_wait_query *waits, const struct pass_options *options);
 void reading_deinit(struct reading *reading);

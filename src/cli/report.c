@@ -1,4 +1,4 @@
-#include "aggregate/summary.h"
+
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
 #include "os/output.h"
@@ -21,6 +21,7 @@ static const struct {
     [FORMAT_CSV] = {print_csv, print_comparison_csv, false},
     [FORMAT_FOLDED] = {print_folded, NULL, false},
     [FORMAT_LKP] = {print_lkp, NULL, false},
+    [FORMAT_WALL] = {print_wall_stacks, NULL, false},
 };
 
 static size_t keep_top(struct offcpu_difference *differences, size_t count, size_t top)
@@ -43,6 +44,7 @@ static bool print_comparison(struct page *page, const struct report_options *opt
     for (size_t i = 0; i < comparison.count; i++)
         doubt_unequal_biases(comparison.before, comparison.after, &differences[i]);
     comparison.differences = differences;
+    comparison.machine = compare_machines(summary_of(comparison.before), summary_of(comparison.after));
     comparison.count = keep_top(differences, comparison.count, options->top);
     bool printed = formats[options->format].print_comparison(page, &comparison);
     free(differences);
@@ -56,6 +58,7 @@ static bool print_report(FILE *out, const struct report_options *options, const 
         .out = out,
         .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour),
         .shows_histograms = options->shows_histograms,
+        .groups_pools = options->query.grouping != OFFCPU_BY_THREAD && !options->query.tids.count,
         .max_threads = options->max_threads,
     };
     return options->recordings[1] ? print_comparison(&page, options, readings)
@@ -117,7 +120,8 @@ static int report(const struct report_options *options, struct reading *readings
 
     for (size_t i = 0; i < count; i++) {
         static const char *const sides[] = {"before", "after"};
-        if (!reading_init(&readings[i], options->recordings[i], &options->query, &options->pass))
+        if (!reading_init(&readings[i], options->recordings[i], &options->query,
+                          options->waits.size ? &options->waits : NULL, &options->pass))
             return EXIT_FAILURE;
         if (!formats[options->format].holds_messages)
             print_summary_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].summary);

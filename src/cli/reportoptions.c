@@ -18,17 +18,18 @@
 const char report_usage[] =
     "Usage: hotspot-softirq report [OPTION...] [FILE]\n"
     "       hotspot-softirq report [OPTION...] --diff BEFORE AFTER\n"
-    "Prints the time that softirqs, hardirqs and kernel locks took. FILE is a perf recording or ftrace\n"
+    "Prints where the threads' time went, and what to change. FILE is a perf recording or ftrace\n"
     "text (default: " DEFAULT_RECORDING "; - is standard input).\n"
     "\n"
     "  -i, --input FILE       the recording\n"
     "  -o, --output FILE      write to FILE\n"
     "      --format FORMAT    table (default), json, csv, folded or lkp\n"
+    "      --wall             with folded: all of the wall time, running and waiting too\n"
     "      --by KEY           name (default), thread (-t), cpu, caller, handler, address (-l) or cgroup\n"
     "  -k, --sort KEY         total (default), count, avg, max or min\n"
     "  -E, --top N            show N keys of each kind, and N threads; 0 shows all\n"
     "      --histogram        add the distribution of the lengths\n"
-    "      --slowest N        list the N slowest intervals of each kind (default: 3)\n"
+    "      --slowest N        list the N slowest stalls of each kind (default: 3)\n"
     "      --diff             compare two recordings\n"
     "      --sysroot DIR      where the recorded machine's binaries are\n"
     "      --debug DIRS       folders with debug information\n"
@@ -60,6 +61,7 @@ enum {
     OPTION_TID,
     OPTION_TIME,
     OPTION_TRACEFS,
+    OPTION_WALL,
 };
 
 /* Many names, and the second name of an option, are those of `perf lock contention`. */
@@ -92,6 +94,7 @@ static const struct option long_options[] = {
     {"entries", required_argument, NULL, 'E'},
     {"tracefs", required_argument, NULL, OPTION_TRACEFS},
     {"type-filter", required_argument, NULL, 'Y'},
+    {"wall", no_argument, NULL, OPTION_WALL},
     {0},
 };
 
@@ -213,6 +216,9 @@ static bool parse_option(struct report_options *options, int option, char *value
     case OPTION_DIFF:
         *compares = true;
         return true;
+    case OPTION_WALL:
+        options->wants_wall = true;
+        return true;
     case OPTION_HISTOGRAM:
         options->shows_histograms = true;
         return true;
@@ -292,9 +298,34 @@ static void complete_query(struct report_options *options)
         query->grouping = OFFCPU_BY_NAME;
 }
 
+static bool lists_details(const struct report_options *options)
+{
+    return !options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON);
+}
+
+static void choose_waits(struct report_options *options)
+{
+    if (options->format == FORMAT_TABLE || options->format == FORMAT_JSON || options->wants_wall)
+        options->waits =
+            (struct offcpu_wait_query){sizeof(options->waits), lists_details(options), options->wants_wall};
+}
+
+static bool choose_wall(struct report_options *options)
+{
+    const struct offcpu_query *query = &options->query;
+    if (options->format != FORMAT_FOLDED)
+        return refuse("--wall", "It needs --format folded.");
+    options->format = FORMAT_WALL;
+    bool has_other_filters = options->filters[FILTER_CPUS].count || query->kinds != ALL_KINDS;
+    for (size_t i = FILTER_CGROUPS; i < FILTER_COUNT; i++)
+        has_other_filters |= options->filters[i].count != 0;
+    return (!has_other_filters && query->grouping == OFFCPU_BY_NAME && options->top == NO_TOP) ||
+           refuse("--wall", "It shows all of a thread's time, so only --time, --pid and --tid can narrow it.");
+}
+
 static void explain_unused_options(const struct report_options *options)
 {
-    bool shows_details = !options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON);
+    bool shows_details = lists_details(options);
     if (!shows_details && options->shows_histograms)
         print_error("--histogram",
                     "It has no effect here. Only the table and the JSON of one recording have histograms.");
@@ -337,7 +368,10 @@ bool report_options_init(struct report_options *options, int argc, char **argv)
         return false;
     if (!compares)
         options->recordings[0] = choose_recording(options->recordings[0], argc - optind, argv + optind);
+    if (options->wants_wall && !choose_wall(options))
+        return false;
     complete_query(options);
+    choose_waits(options);
     explain_unused_options(options);
     return options->recordings[0];
 }

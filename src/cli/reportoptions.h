@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "cli/command.h"
-#include "offcpuledger.h"
+#include "offcpuwaits.h"
 
 enum format {
     FORMAT_TABLE,
@@ -11,6 +11,7 @@ enum format {
     FORMAT_CSV,
     FORMAT_FOLDED,
     FORMAT_LKP,
+    FORMAT_WALL, /* folded, with --wall */
 };
 
 enum filter {
@@ -26,6 +27,7 @@ enum filter {
 
 struct report_options {
     struct offcpu_query query;
+    struct offcpu_wait_query waits; /* its size is 0 if the format has no use for them */
     struct pass_options pass;
     enum format format;
     const char *recordings[2]; /* the second only with --diff */
@@ -33,6 +35,7 @@ struct report_options {
     size_t top;
     size_t max_threads;
     bool shows_histograms;
+    bool wants_wall;
     bool wants_help;
 
     struct array filters[FILTER_COUNT]; /* the query's items */

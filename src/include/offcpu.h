@@ -209,6 +209,11 @@ void offcpu_survey_note_switch_records(struct offcpu_survey *survey);
 /* When the events were enabled and disabled. Threads that slept at either end get that time too. */
 void offcpu_survey_set_extent(struct offcpu_survey *survey, uint64_t start, uint64_t end);
 
+/* One moment in the recording's clock, and in nanoseconds since 1970. */
+void offcpu_survey_set_wall_clock(struct offcpu_survey *survey, uint64_t time, uint64_t wall_time);
+/* The free-text name that perf shows. It tells which events `hotspot-softirq record` has added for itself. */
+void offcpu_survey_name_event(struct offcpu_survey *survey, size_t event, const char *name);
+
 /* Records come in time order. */
 int offcpu_survey_feed(struct offcpu_survey *survey, const struct offcpu_record *record);
 /* PERF_RECORD_THROTTLE and UNTHROTTLE, in order with the records. `counter` is their stream id. */
@@ -238,6 +243,7 @@ enum offcpu_column {
     OFFCPU_COLUMN_EVENT, /* folded samples of `event` */
     OFFCPU_COLUMN_TIME,  /* nanoseconds of the leaf's kind */
     OFFCPU_COLUMN_WAIT,  /* no cost; sets the stack of the thread's next waits */
+    OFFCPU_COLUMN_SPIKE, /* the length of one unusually long interval or wait; only for an extended host */
 };
 
 struct offcpu_sample {
@@ -286,6 +292,27 @@ struct offcpu_charger;
 struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const struct offcpu_charge_options *options,
                                           const struct offcpu_host *host);
 void offcpu_charger_free(struct offcpu_charger *charger);
+
+/* What an extended host puts on top of a sample's stack. Later versions add fields at the end, as to the next. */
+struct offcpu_sample_top {
+    size_t size;
+    const char *wait;    /* for the leaf "[wait] NAME" of a sample that has no other; or NULL */
+    offcpu_stack inside; /* frames above the leaf */
+};
+
+/* Both get the host's context. */
+struct offcpu_host_extension {
+    size_t size;
+    /* As current_stack(), but only that many of the innermost kernel frames. */
+    offcpu_stack (*current_inside)(void *context, size_t frame_count);
+    /* Takes the place of send_sample(). */
+    void (*send_sample)(void *context, const struct offcpu_sample *sample, const struct offcpu_sample_top *top);
+};
+
+/* Adds the reasons of waits, the insides of softirqs and the spikes, and hides events. Call it before any record. */
+void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_host_extension *extension);
+/* If so, none of its samples is sent, and the host should give it no column. */
+bool offcpu_charger_hides_event(const struct offcpu_charger *charger, size_t event);
 
 /* Returns an offcpu_verdict or -ENOMEM. */
 int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_record *record);

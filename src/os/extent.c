@@ -36,6 +36,16 @@ bool read_extent(const char *path, uint64_t *start_ns, uint64_t *end_ns)
     return is_known;
 }
 
+/* The feature starts with its version and the clock's id, in one word. */
+bool read_wall_clock(int descriptor, uint64_t *time_ns, uint64_t *wall_time_ns)
+{
+    struct perf_file file;
+    struct perf_section section;
+    return perf_file_init(&file, descriptor) && perf_file_feature(&file, FEATURE_CLOCK_DATA, &section) &&
+           section.size >= 3 * WORD && perf_file_number(&file, section.offset + WORD, WORD, wall_time_ns) &&
+           perf_file_number(&file, section.offset + 2 * WORD, WORD, time_ns);
+}
+
 /* A time namespace shifts our clocks, but not those of the records. */
 static void undo_time_namespace(struct moment *moment)
 {

@@ -12,6 +12,9 @@
 /* Returns false for a file in pipe mode, and if the feature is missing, empty or broken. `path` may be a folder. */
 bool read_extent(const char *path, uint64_t *start_ns, uint64_t *end_ns);
 
+/* A moment in the clock of the records, and since 1970. perf stores one only if it was given a clock with -k. */
+bool read_wall_clock(int descriptor, uint64_t *time_ns, uint64_t *wall_time_ns);
+
 /* One moment on every clock that perf can be told to use. It is 0 on those that the machine lacks. */
 struct moment {
     uint64_t ns[CLOCK_TAI + 1];

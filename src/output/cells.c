@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 
 struct cell cell_of(const char *format, ...)
 {
@@ -55,6 +56,15 @@ struct cell time_cell(uint64_t ns)
     return cell_of("%" PRIu64 ".%06" PRIu64, ns / 1000000000, ns % 1000000000 / 1000);
 }
 
+struct cell wall_time_cell(uint64_t ns)
+{
+    struct tm parts = {0};
+    struct cell seconds = {""};
+    gmtime_r(&(time_t){(time_t)(ns / 1000000000)}, &parts);
+    strftime(seconds.text, sizeof(seconds.text), "%FT%T", &parts);
+    return cell_of("%s.%06" PRIu64 "Z", seconds.text, ns % 1000000000 / 1000);
+}
+
 struct cell total_cell(const struct offcpu_figures *figures)
 {
     if (is_only_upper_bound(figures))
@@ -75,6 +85,14 @@ struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t t
 struct label_text thread_label(const struct offcpu_thread *thread)
 {
     return label_of("%s (%" PRId32 ")", thread->name ? thread->name : "?", thread->tid);
+}
+
+struct label_text pool_label(const struct pool *pool)
+{
+    const struct offcpu_thread *thread = &pool->sum.uses.thread;
+    if (pool->thread_count == 1)
+        return thread_label(thread);
+    return label_of("%s (%zu threads)", thread->name ? thread->name : "?", pool->thread_count);
 }
 
 struct label_text key_label(enum offcpu_grouping grouping, const struct offcpu_line *line)

@@ -1,7 +1,7 @@
 /* Figures and names as a table shows them. */
 #pragma once
 
-#include "offcpuledger.h"
+#include "aggregate/pools.h"
 
 struct cell {
     char text[64];
@@ -19,12 +19,16 @@ struct cell duration_cell(double ns);
 struct cell rough_duration_cell(double ns);
 /* Seconds, as perf prints them and --time takes them. */
 struct cell time_cell(uint64_t ns);
+/* ISO 8601, in UTC. */
+struct cell wall_time_cell(uint64_t ns);
 /* "?" if it is unknown, and "< 3.05 ms" if only that is known. */
 struct cell total_cell(const struct offcpu_figures *figures);
 /* Such as "scaled +-3%". */
 struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns);
 
 struct label_text thread_label(const struct offcpu_thread *thread);
+/* Such as "worker-* (500 threads)". */
+struct label_text pool_label(const struct pool *pool);
 /* Empty by name. */
 struct label_text key_label(enum offcpu_grouping grouping, const struct offcpu_line *line);
 /* The key and the name. */
@@ -44,4 +48,9 @@ static inline bool is_only_upper_bound(const struct offcpu_figures *figures)
 static inline bool has_average(const struct offcpu_figures *figures)
 {
     return figures->method != OFFCPU_DECLINED && !is_only_upper_bound(figures) && figures->has_count && figures->count;
+}
+
+static inline const char *stall_kind_name(const struct offcpu_stall *stall)
+{
+    return stall->is_wait ? "wait" : offcpu_kind_name(stall->interval.kind);
 }

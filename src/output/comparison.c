@@ -1,5 +1,6 @@
 /* Two recordings side by side, for people. */
-#include "output/grid.h"
+#include "output/sections.h"
+#include "output/sentences.h"
 
 #include <math.h>
 
@@ -30,19 +31,19 @@ static struct cell span_cell(const struct offcpu_statement *summary)
     return cell_of("%.3f s", (double)(summary->end - summary->start) / 1e9);
 }
 
-const char *comparison_caution(const struct comparison *comparison)
+static void add_machine(struct grid *grid, const struct machine_change *machine)
 {
-    bool has_changed = false;
-    for (size_t i = 0; i < comparison->count; i++) {
-        const struct offcpu_difference *difference = &comparison->differences[i];
-        has_changed |=
-            difference->line->kind != OFFCPU_LOCK && difference->ns_per_second.trend != OFFCPU_TREND_WITHIN_ERROR;
-    }
-    if (!has_changed || (summary_covers_machine(comparison->before) && summary_covers_machine(comparison->after)))
-        return NULL;
-    return "These figures cover only the recorded threads and CPUs. Work can have moved to or from others, as it does "
-           "with RPS, threaded NAPI or another IRQ affinity, so a fall is no proof of a saving. To know, compare "
-           "unfiltered recordings of the whole machine (-a).";
+    if (!machine->is_known)
+        return;
+    bool has_packets = !isnan(machine->ns_per_packet.before) || !isnan(machine->ns_per_packet.after);
+    grid_add(grid, 0, "");
+    grid_add_heading(grid, (const char *const[]){"Softirqs and polls", "Per second", "after", "change  ",
+                                                 has_packets ? "Per packet" : NULL, "after", "change  ", NULL});
+    set_change(grid_add(grid, 0, "the targets")->cells, &machine->paid_ns_per_second);
+    struct grid_row *row = grid_add(grid, 0, "the machine");
+    set_change(row->cells, &machine->ns_per_second);
+    if (has_packets)
+        set_change(&row->cells[3], &machine->ns_per_packet);
 }
 
 bool print_comparison_table(struct page *page, const struct comparison *comparison)
@@ -50,7 +51,11 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
     print_title(page, "Before: %s of recording. After: %s. A change marked ~ lies within the error.",
                 span_cell(comparison->before).text, span_cell(comparison->after).text);
 
+    if (comparison->machine.verdict != VERDICT_UNKNOWN)
+        print_wrapped(page->out, (size_t)fprintf(page->out, "\nVerdict:") - 1, verdict_sentence(comparison).text);
+
     struct grid grid = {0};
+    add_machine(&grid, &comparison->machine);
     for (size_t i = 0; i < comparison->count; i++) {
         const struct offcpu_difference *difference = &comparison->differences[i];
         enum offcpu_kind kind = difference->line->kind;
@@ -63,8 +68,10 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
         struct grid_row *row = grid_add(&grid, 0, line_label(comparison->after->grouping, difference->line).text);
         set_change(&row->cells[0], &difference->ns_per_second);
         set_change(&row->cells[3], &difference->ns_per_interval);
+        if (verdict_of_row(comparison, difference))
+            add_remark(&row->remark, verdict_of_row(comparison, difference));
     }
-    bool printed = grid_print(&grid, page);
+    bool printed = grid_print(&grid, page) && print_pool_changes(page, comparison);
 
     const char *caution = comparison_caution(comparison);
     if (caution || comparison->before->message_count || comparison->after->message_count)

@@ -1,6 +1,7 @@
 /* The rows of the JSON format, as RFC 4180 has them. An unknown figure is an empty field. */
 #include "output/formats.h"
 #include "output/objects.h"
+#include "output/sentences.h"
 
 #include <string.h>
 
@@ -53,6 +54,8 @@ bool print_comparison_csv(struct page *page, const struct comparison *comparison
 {
     if (comparison_caution(comparison))
         print_message(stderr, NULL, &(struct offcpu_message){OFFCPU_WARNING, comparison_caution(comparison)});
+    if (comparison->machine.verdict == VERDICT_MOVED)
+        print_message(stderr, NULL, &(struct offcpu_message){OFFCPU_WARNING, verdict_sentence(comparison).text});
     enum offcpu_grouping grouping = comparison->after->grouping;
     bool printed =
         print_row(page->out, difference_object(grouping, &(struct offcpu_difference){.line = &blank_line}), true);

@@ -38,3 +38,11 @@ bool print_folded(struct page *page, const struct offcpu_statement *summary)
     }
     return true;
 }
+
+bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary)
+{
+    const struct offcpu_wall_stack *stack;
+    for (size_t i = 0; (stack = offcpu_statement_wall_stack(summary, i)); i++)
+        fprintf(page->out, "%s %" PRIu64 "\n", stack->frames, stack->ns);
+    return true;
+}

@@ -1,7 +1,7 @@
 /* Prints summaries. The functions return false when out of memory; the stream keeps write errors. */
 #pragma once
 
-#include "aggregate/summary.h"
+#include "aggregate/verdict.h"
 
 #include <stdio.h>
 
@@ -9,6 +9,7 @@ struct page {
     FILE *out;
     bool has_colour;
     bool shows_histograms;
+    bool groups_pools;
     size_t max_threads; /* 0 for all */
     bool has_text;
 };
@@ -23,19 +24,18 @@ struct comparison {
     const struct offcpu_statement *after;
     const struct offcpu_difference *differences;
     size_t count;
+    struct machine_change machine;
 };
 
-bool print_thread_times(struct page *page, const struct offcpu_statement *summary);
 bool print_table(struct page *page, const struct offcpu_statement *summary);
 bool print_json(struct page *page, const struct offcpu_statement *summary);
 bool print_csv(struct page *page, const struct offcpu_statement *summary);
 bool print_folded(struct page *page, const struct offcpu_statement *summary);
+bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary);
 bool print_lkp(struct page *page, const struct offcpu_statement *summary);
 /* The format has no way to say that a figure is unknown. */
 bool suits_lkp(const struct offcpu_statement *summary);
 
-/* Why a fall or a rise may be no gain or loss; or NULL. */
-const char *comparison_caution(const struct comparison *comparison);
 bool print_comparison_table(struct page *page, const struct comparison *comparison);
 bool print_comparison_json(struct page *page, const struct comparison *comparison);
 bool print_comparison_csv(struct page *page, const struct comparison *comparison);

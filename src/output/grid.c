@@ -27,6 +27,20 @@ void grid_add_heading(struct grid *grid, const char *const *titles)
         row->cells[column] = cell_of("%s", titles[column + 1]);
 }
 
+void grid_add_below(struct grid_row *row, const char *format, ...)
+{
+    size_t length = strlen(row->below);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(row->below + length, sizeof(row->below) - length, format, arguments);
+    va_end(arguments);
+}
+
+void add_remark(struct cell *remark, const char *text)
+{
+    *remark = cell_of("%s%s%s", remark->text, *remark->text ? ", " : "", text);
+}
+
 static int larger(int first, int second)
 {
     return first > second ? first : second;

@@ -9,7 +9,7 @@
 #include "output/formats.h"
 
 #define LINE_WIDTH 100
-#define MAX_COLUMNS 9
+#define MAX_COLUMNS 11
 
 struct grid_row {
     struct label_text label;
@@ -17,7 +17,7 @@ struct grid_row {
     bool is_heading;
     struct cell cells[MAX_COLUMNS]; /* up to the first empty one */
     struct cell remark;             /* after the last cell */
-    char below[3 * LINE_WIDTH];     /* a line that is printed as it is */
+    char below[5 * LINE_WIDTH];     /* lines that are printed as they are */
 };
 
 struct grid {
@@ -29,11 +29,16 @@ struct grid {
 struct grid_row *grid_add(struct grid *grid, int indent, const char *label);
 /* `titles` ends with NULL, and the first is that of the labels. */
 void grid_add_heading(struct grid *grid, const char *const *titles);
+/* Adds to what stands below the row. */
+__attribute__((format(printf, 2, 3))) void grid_add_below(struct grid_row *row, const char *format, ...);
+void add_remark(struct cell *remark, const char *text);
 /* Empties the grid. Returns false if it ran out of memory. */
 bool grid_print(struct grid *grid, const struct page *page);
 
 /* Starts a section, after a blank line unless it is the first. */
 __attribute__((format(printf, 2, 3))) void print_title(struct page *page, const char *format, ...);
+/* Breaks the text at spaces, and indents further lines. The line has `column` characters so far. */
+void print_wrapped(FILE *out, size_t column, const char *text);
 /* An escape sequence, or nothing if the page has no colour. */
 const char *colour(const struct page *page, const char *sequence);
 

@@ -1,6 +1,6 @@
-#include "base/saturate.h"
-#include "output/formats.h"
-#include "output/objects.h"
+#include "output/poolpairs.h"
+#include "output/sentences.h"
+#include "output/wallobjects.h"
 
 #define SCHEMA 1
 
@@ -28,95 +28,12 @@ static json_t *with_histogram(const struct page *page, json_t *object, const str
         return object;
     json_t *buckets = figures->has_durations ? json_array() : json_null();
     for (size_t bits = 0; bits < OFFCPU_HISTOGRAM_SIZE; bits++) {
-        if (figures->histogram[bits] &&
-            json_array_append_new(buckets,
-                                  json_pack("{so so}", "from_ns", figure_value(true, bits ? 1ULL << (bits - 1) : 0),
-                                            "count", figure_value(true, figures->histogram[bits])))) {
-            json_decref(buckets);
-            buckets = NULL;
-        }
+        if (figures->histogram[bits])
+            buckets =
+                appended(buckets, json_pack("{so so}", "from_ns", figure_value(true, bits ? 1ULL << (bits - 1) : 0),
+                                            "count", figure_value(true, figures->histogram[bits])));
     }
     return joined(object, json_pack("{so}", "histogram", buckets));
-}
-
-static json_t *use_value(const struct offcpu_budget *times, enum offcpu_use use)
-{
-    return figure_value(times->is_known[use], times->ns[use]);
-}
-
-static json_t *thread_times_object(const struct offcpu_statement *summary, const struct offcpu_budget *times)
-{
-    bool has_softirqs = times->is_known[OFFCPU_USE_SOFTIRQ];
-    bool has_origins =
-        has_softirqs && (times->own_softirq_ns || times->landed_softirq_ns || !times->ns[OFFCPU_USE_SOFTIRQ]);
-    /* clang-format off */
-    json_t *uses = json_pack("{so so so so so so so so so so ss? so ss? sb}",
-                             "wall_ns", figure_value(true, times->wall_ns),
-                             "running_ns", use_value(times, OFFCPU_USE_RUNNING),
-                             "softirq_ns", use_value(times, OFFCPU_USE_SOFTIRQ),
-                             "hardirq_ns", use_value(times, OFFCPU_USE_HARDIRQ),
-                             "lock_spin_ns", use_value(times, OFFCPU_USE_LOCK_SPIN),
-                             "lock_sleep_ns", use_value(times, OFFCPU_USE_LOCK_SLEEP),
-                             "other_off_cpu_ns", use_value(times, OFFCPU_USE_OTHER_OFF_CPU),
-                             "unknown_ns", use_value(times, OFFCPU_USE_UNKNOWN),
-                             "softirq_own_ns", figure_value(has_origins, times->own_softirq_ns),
-                             "softirq_landed_ns", figure_value(has_origins, times->landed_softirq_ns),
-                             "softirq_method", offcpu_method_name(times->softirq_method),
-                             "softirq_error_ns", figure_value(has_softirqs, times->softirq_error_ns),
-                             "softirq_bias", has_softirqs ? bias_name(summary_bias(summary, OFFCPU_SOFTIRQ, NULL)) : NULL,
-                             "lower_bound", times->is_lower_bound);
-    /* clang-format on */
-    const struct wait_split *waits =
-        array_at(&summary_of(summary)->waits, (size_t)(times - summary->budgets), sizeof(*waits));
-    json_t *reasons = json_pack("{so so so}", "run_queue_ns", figure_value(waits->is_known, waits->run_queue_ns),
-                                "io_wait_ns", figure_value(waits->is_known, waits->io_wait_ns), "sleep_ns",
-                                figure_value(waits->is_known, waits->sleep_ns));
-    return joined(joined(thread_object(&times->thread), uses), reasons);
-}
-
-/* A time range cuts through the machine's sums, which are a fifth of a second long. */
-static json_t *machine_object(const struct summary *summary)
-{
-    if (!summary->coverage.has_machine)
-        return json_null();
-    struct document document = {json_pack("{s[]}", "cpus"), false};
-    const struct machine_softirqs *items = summary->machine.items;
-    uint64_t machine_ns = 0;
-    for (size_t i = 0; i < summary->machine.count;) {
-        uint32_t cpu = items[i].key.cpu;
-        uint64_t cpu_ns = 0;
-        json_t *vectors = json_array();
-        for (; i < summary->machine.count && items[i].key.cpu == cpu; i++) {
-            cpu_ns = saturating_sum(cpu_ns, items[i].ns);
-            document.has_failed |=
-                json_array_append_new(vectors, json_pack("{ss so so}", "name", vector_name(items[i].key.vector),
-                                                         "count", figure_value(true, items[i].count), "total_ns",
-                                                         figure_value(true, items[i].ns))) != 0;
-        }
-        machine_ns = saturating_sum(machine_ns, cpu_ns);
-        add(&document, "cpus",
-            json_pack("{so so so}", "cpu", figure_value(true, cpu), "softirq_ns", figure_value(true, cpu_ns), "rows",
-                      vectors));
-    }
-    const struct offcpu_query *query = &summary->aggregate->query;
-    json_t *total = json_pack("{so ss}", "softirq_ns", figure_value(true, machine_ns), "method",
-                              offcpu_method_name(query->from || query->to ? OFFCPU_ESTIMATED : OFFCPU_MEASURED));
-    return joined(total, whole_root(&document));
-}
-
-static json_t *slow_interval_object(const struct offcpu_statement *summary, const struct offcpu_slow_interval *interval)
-{
-    /* clang-format off */
-    json_t *object = json_pack("{ss ss so so so sb sb}",
-                               "kind", offcpu_kind_name(interval->kind),
-                               "name", interval->name,
-                               "start_ns", figure_value(true, interval->start),
-                               "ns", figure_value(true, interval->ns),
-                               "cpu", figure_value(interval->cpu != OFFCPU_UNKNOWN_CPU, interval->cpu),
-                               "unfinished", interval->is_unfinished,
-                               "partial", summary_may_lack_slower(summary, interval));
-    /* clang-format on */
-    return joined(object, thread_object(&interval->thread));
 }
 
 static json_t *owner_object(const struct offcpu_line *owner)
@@ -124,6 +41,14 @@ static json_t *owner_object(const struct offcpu_line *owner)
     json_t *object =
         joined(json_pack("{ss ss?}", "name", owner->name, "stack", owner->text), thread_object(&owner->thread));
     return joined(object, durations_object(&owner->figures));
+}
+
+static json_t *handler_object(const struct offcpu_line *line)
+{
+    const struct offcpu_figures *figures = &line->figures;
+    return json_pack("{ss ss? so so ss so}", "name", line->name, "handler", line->text, "samples",
+                     figure_value(true, figures->samples), "total_ns", figure_value(true, figures->total_ns), "method",
+                     offcpu_method_name(figures->method), "error_ns", figure_value(true, figures->error_ns));
 }
 
 static void add_groups(struct document *document, const struct page *page, const struct offcpu_statement *summary)
@@ -170,21 +95,39 @@ static bool print_document(const struct page *page, struct document *document)
     return is_whole;
 }
 
+static void add_wall_time(struct document *document, const struct page *page, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->finding_count; i++)
+        add(document, "findings", finding_object(summary, &summary->findings[i]));
+    for (size_t i = 0; i < threads_shown(page, summary->splits.count); i++)
+        add(document, "threads",
+            thread_times_object(summary, array_at(&summary->splits, i, sizeof(struct wall_split))));
+    for (size_t i = 0; i < threads_shown(page, summary->pools.in_order.count); i++)
+        add(document, "pools", pool_object(summary, pools_at(&summary->pools, i)));
+    size_t counts[OFFCPU_WAIT_SLEEP + 1] = {0};
+    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
+        if (counts[wait->reason]++ < threads_shown(page, SIZE_MAX))
+            add(document, "waits", wait_object(wait));
+    }
+    ARRAY_FOR_EACH (const struct offcpu_line, line, &summary->handlers)
+        add(document, "handlers", handler_object(line));
+    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
+        add(document, "slowest", stall_object(stall));
+}
+
 bool print_json(struct page *page, const struct offcpu_statement *summary)
 {
-    json_t *lists = json_pack("{si s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "rows", "totals", "threads",
-                              "latencies", "slowest", "owners");
+    json_t *lists = json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows",
+                              "totals", "threads", "pools", "waits", "handlers", "latencies", "slowest", "owners");
     struct document document = {joined(lists, recording_object(summary)), false};
     add_groups(&document, page, summary);
-    for (size_t i = 0; i < threads_shown(page, summary->budget_count); i++)
-        add(&document, "threads", thread_times_object(summary, &summary->budgets[i]));
+    add_wall_time(&document, page, summary_of(summary));
     for (size_t i = 0; i < summary->latency_count; i++) {
         const struct offcpu_line *line = &summary->latencies[i];
         json_t *object = joined(json_pack("{ss}", "name", line->name), durations_object(&line->figures));
         add(&document, "latencies", with_histogram(page, object, &line->figures));
     }
-    for (size_t i = 0; i < summary->slowest_count; i++)
-        add(&document, "slowest", slow_interval_object(summary, &summary->slowest[i]));
+
     for (size_t i = 0; i < threads_shown(page, summary->owner_count); i++)
         add(&document, "owners", owner_object(&summary->owners[i]));
     return print_document(page, &document);
@@ -193,13 +136,26 @@ bool print_json(struct page *page, const struct offcpu_statement *summary)
 bool print_comparison_json(struct page *page, const struct comparison *comparison)
 {
     struct document document = {
-        json_pack("{si s[] s[] so so}", "schema", SCHEMA, "rows", "warnings", "before",
-                  recording_object(comparison->before), "after", recording_object(comparison->after)),
+        json_pack("{si so s[] s[] s[] so so}", "schema", SCHEMA, "machine", machine_change_object(comparison), "rows",
+                  "pools", "warnings", "before", recording_object(comparison->before), "after",
+                  recording_object(comparison->after)),
         false,
     };
     if (comparison_caution(comparison))
         add(&document, "warnings", json_string(comparison_caution(comparison)));
-    for (size_t i = 0; i < comparison->count; i++)
-        add(&document, "rows", difference_object(comparison->after->grouping, &comparison->differences[i]));
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct offcpu_difference *difference = &comparison->differences[i];
+        add(&document, "rows",
+            joined(difference_object(comparison->after->grouping, difference),
+                   json_pack("{ss?}", "verdict", verdict_of_row(comparison, difference))));
+    }
+    struct array pairs = {0};
+    document.has_failed |= !pair_pools(comparison, &pairs);
+    pairs.count = threads_shown(page, pairs.count);
+    ARRAY_FOR_EACH (const struct pool_pair, pair, &pairs)
+        add(&document, "pools",
+            json_pack("{so so}", "before", pool_object(summary_of(comparison->before), pair->before), "after",
+                      pool_object(summary_of(comparison->after), pair->after)));
+    array_deinit(&pairs);
     return print_document(page, &document);
 }

@@ -8,12 +8,10 @@ static bool is_command(const char *text)
            strncmp(text, "hotspot-softirq record ", strlen("hotspot-softirq record ")) == 0;
 }
 
-void print_message(FILE *out, const char *subject, const struct offcpu_message *message)
+void print_wrapped(FILE *out, size_t column, const char *text)
 {
-    const char *severity = offcpu_severity_name(message->severity);
-    size_t column = (size_t)(subject ? fprintf(out, "%s (%s):", severity, subject) : fprintf(out, "%s:", severity));
     bool follows_colon = false;
-    for (const char *text = message->text; *text;) {
+    while (*text) {
         /* A command ends its message, and stays in one piece so that it can be pasted. */
         bool is_whole = follows_colon && is_command(text);
         size_t length = is_whole ? strlen(text) : strcspn(text, " ");
@@ -24,6 +22,13 @@ void print_message(FILE *out, const char *subject, const struct offcpu_message *
         text += length + (text[length] == ' ');
     }
     fputc('\n', out);
+}
+
+void print_message(FILE *out, const char *subject, const struct offcpu_message *message)
+{
+    const char *severity = offcpu_severity_name(message->severity);
+    print_wrapped(out, (size_t)(subject ? fprintf(out, "%s (%s):", severity, subject) : fprintf(out, "%s:", severity)),
+                  message->text);
 }
 
 void print_messages(FILE *out, const struct offcpu_survey *survey)

@@ -18,6 +18,14 @@ json_t *joined(json_t *first, json_t *second)
     return NULL;
 }
 
+json_t *appended(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
 json_t *thread_object(const struct offcpu_thread *thread)
 {
     bool is_known = thread && thread->tid >= 0;
@@ -99,7 +107,7 @@ static json_t *real_value(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static json_t *change_object(const char *name, const struct offcpu_change *change)
+json_t *change_object(const char *name, const struct offcpu_change *change)
 {
     bool is_known = change->trend != OFFCPU_TREND_UNKNOWN;
     /* clang-format off */

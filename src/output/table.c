@@ -1,11 +1,13 @@
 /* The report for people. */
-#include "output/grid.h"
+#include "output/sections.h"
+#include "output/sentences.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define HISTOGRAM_WIDTH 50
 #define MAX_OWNER_FRAMES 6
+#define MAX_HANDLERS_SHOWN 4
 
 /* The lines of one kind. */
 struct section {
@@ -26,11 +28,6 @@ static void set_durations(struct cell *cells, const struct offcpu_figures *figur
     cells[1] = rough_duration_cell((double)figures->p99_ns);
     cells[2] = duration_cell((double)figures->max_ns);
     cells[3] = time_cell(figures->max_at);
-}
-
-static void add_remark(struct cell *remark, const char *text)
-{
-    *remark = cell_of("%s%s%s", remark->text, *remark->text ? ", " : "", text);
 }
 
 /* What is wrong with a figure stands beside it. */
@@ -266,29 +263,26 @@ static bool print_owners(struct page *page, const struct offcpu_statement *summa
     return grid_print(&grid, page);
 }
 
-static bool print_slowest(struct page *page, const struct offcpu_statement *summary)
+static bool print_handlers(struct page *page, const struct summary *summary)
 {
-    if (!summary->slowest_count)
+    const struct offcpu_line *lines = summary->handlers.items;
+    if (!summary->handlers.count)
         return true;
-    bool is_partial = false;
-    for (size_t i = 0; i < summary->slowest_count; i++)
-        is_partial |= !summary_of(summary)->kinds[summary->slowest[i].kind].is_exact;
-    print_title(page, "The slowest %s",
-                is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
-    struct grid grid = {0};
-    grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
-    for (size_t i = 0; i < summary->slowest_count; i++) {
-        const struct offcpu_slow_interval *interval = &summary->slowest[i];
-        struct grid_row *row = grid_add(&grid, 0, thread_label(&interval->thread).text);
-        row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
-        row->cells[1] = time_cell(interval->start);
-        row->cells[2] = duration_cell((double)interval->ns);
-        row->remark = cell_of("%s %.36s%s", offcpu_kind_name(interval->kind), interval->name,
-                              interval->is_unfinished ? ", unfinished" : "");
-        if (!is_partial && summary_may_lack_slower(summary, interval))
-            add_remark(&row->remark, "longer ones can be in sums");
-    }
-    return grid_print(&grid, page);
+    print_title(page, "Inside %s, by the clock's samples (--by handler shows all)", lines->name);
+    struct section section = {.summary = &summary->statement};
+    grid_add_heading(&section.grid, (const char *const[]){"Handler", "Samples", "Total", NULL});
+    for (size_t i = 0; i < summary->handlers.count && i < MAX_HANDLERS_SHOWN; i++)
+        add_handler(&section, &lines[i]);
+    return grid_print(&section.grid, page);
+}
+
+static void print_findings(struct page *page, const struct summary *summary)
+{
+    if (summary->finding_count)
+        print_title(page, "Findings");
+    for (size_t i = 0; i < summary->finding_count; i++)
+        print_wrapped(page->out, (size_t)fprintf(page->out, "%zu.", i + 1),
+                      finding_sentence(summary, &summary->findings[i]).text);
 }
 
 static void print_quality(struct page *page, const struct offcpu_statement *summary)
@@ -306,8 +300,11 @@ static void print_quality(struct page *page, const struct offcpu_statement *summ
 
 bool print_table(struct page *page, const struct offcpu_statement *summary)
 {
-    bool printed = print_thread_times(page, summary) && print_kinds(page, summary) && print_owners(page, summary) &&
-                   print_latencies(page, summary) && print_slowest(page, summary) &&
+    const struct summary *whole = summary_of(summary);
+    print_findings(page, whole);
+    bool printed = print_thread_times(page, whole) && print_waits(page, whole) && print_kinds(page, summary) &&
+                   print_handlers(page, whole) && print_machine(page, whole) && print_owners(page, summary) &&
+                   print_latencies(page, summary) && print_stalls(page, whole) &&
                    (!page->shows_histograms || print_histograms(page, summary));
     print_quality(page, summary);
     if (page->has_text && summary->message_count)

@@ -1,29 +1,35 @@
-/* The table that opens a report: where the busiest threads' time went. */
-#include "output/grid.h"
+/* Where the busiest threads' time went. */
+#include "output/poolpairs.h"
+#include "output/sections.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #define BAR_WIDTH 40
+/* Fewer threads of a name are worth a line each. */
+#define SMALLEST_GROUPED_POOL 4
 
 static const struct {
     const char *title;
     char mark;
     const char *colour;
-} uses[OFFCPU_USE_COUNT] = {
-    [OFFCPU_USE_RUNNING] = {"Running", '=', "\033[32m"},
-    [OFFCPU_USE_SOFTIRQ] = {"Softirq", 'S', "\033[31m"},
-    [OFFCPU_USE_HARDIRQ] = {"Hardirq", 'H', "\033[35m"},
-    [OFFCPU_USE_LOCK_SPIN] = {"Lock spin", 'L', "\033[33m"},
-    [OFFCPU_USE_LOCK_SLEEP] = {"Lock sleep", 'z', "\033[36m"},
-    [OFFCPU_USE_OTHER_OFF_CPU] = {"Other off-CPU", '.', "\033[34m"},
-    [OFFCPU_USE_UNKNOWN] = {"Unknown", '?', "\033[39m"},
+} styles[PART_COUNT] = {
+    [PART_RUNNING] = {"Running", '=', "\033[32m"},       [PART_SOFTIRQ] = {"Softirq", 'S', "\033[31m"},
+    [PART_HARDIRQ] = {"Hardirq", 'H', "\033[35m"},       [PART_LOCK_SPIN] = {"Lock spin", 'L', "\033[33m"},
+    [PART_LOCK_SLEEP] = {"Lock sleep", 'z', "\033[36m"}, [PART_OTHER_OFF_CPU] = {"Other off-CPU", '.', "\033[34m"},
+    [PART_RUN_QUEUE] = {"Run queue", 'Q', "\033[93m"},   [PART_IO_WAIT] = {"I/O", 'D', "\033[96m"},
+    [PART_SLEEP] = {"Sleep", '.', "\033[34m"},           [PART_UNKNOWN] = {"Unknown", '?', "\033[39m"},
+};
+
+struct line {
+    struct label_text label;
+    const struct wall_split *split;
+    size_t thread_count;
 };
 
 /* By largest remainder, so that the shares add up to the whole. */
 static void share_out(const uint64_t *parts, size_t count, uint64_t sum, unsigned whole, unsigned *shares)
 {
-    double remainders[OFFCPU_USE_COUNT];
+    double remainders[PART_COUNT];
     unsigned given = 0;
     for (size_t i = 0; i < count; i++) {
         double exact = (double)parts[i] / (double)sum * whole;
@@ -44,80 +50,130 @@ static struct cell percent_cell(unsigned thousandths)
     return cell_of("%u.%u%%", thousandths / 10, thousandths % 10);
 }
 
-static struct cell share_cell(const struct offcpu_budget *times, enum offcpu_use use, unsigned thousandths)
+static struct cell share_cell(const struct wall_split *split, enum wall_part part, bool is_known, unsigned thousandths)
 {
-    if (!times->is_known[use])
+    if (!is_known)
         return cell_of("?");
-    if (use != OFFCPU_USE_SOFTIRQ || times->softirq_method == OFFCPU_MEASURED)
+    if (part == PART_RUN_QUEUE && wall_split_lacks_wakeups(split))
+        return cell_of(">=%s", percent_cell(thousandths).text);
+    if (part != PART_SOFTIRQ || split->uses.softirq_method == OFFCPU_MEASURED)
         return percent_cell(thousandths);
     return cell_of("%s +-%.1f", percent_cell(thousandths).text,
-                   100 * (double)times->softirq_error_ns / (double)times->wall_ns);
+                   100 * (double)split->uses.softirq_error_ns / (double)split->uses.wall_ns);
 }
 
-__attribute__((format(printf, 2, 3))) static void add_below(struct grid_row *row, const char *format, ...)
+static void add_bar(struct grid_row *row, const struct page *page, const struct wall_parts *parts, uint64_t wall_ns)
 {
-    size_t length = strlen(row->below);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(row->below + length, sizeof(row->below) - length, format, arguments);
-    va_end(arguments);
-}
-
-static void add_bar(struct grid_row *row, const struct page *page, const struct offcpu_budget *times)
-{
-    unsigned widths[OFFCPU_USE_COUNT];
-    share_out(times->ns, OFFCPU_USE_COUNT, times->wall_ns, BAR_WIDTH, widths);
-    add_below(row, "  [");
-    for (size_t use = 0; use < OFFCPU_USE_COUNT; use++) {
-        for (unsigned i = 0; i < widths[use]; i++)
-            add_below(row, "%s%c", colour(page, i ? "" : uses[use].colour), uses[use].mark);
+    unsigned widths[PART_COUNT];
+    share_out(parts->ns, PART_COUNT, wall_ns, BAR_WIDTH, widths);
+    grid_add_below(row, "  [");
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        for (unsigned i = 0; i < widths[part]; i++)
+            grid_add_below(row, "%s%c", colour(page, i ? "" : styles[part].colour), styles[part].mark);
     }
-    add_below(row, "%s]", colour(page, PLAIN));
+    grid_add_below(row, "%s]", colour(page, PLAIN));
 }
 
-static void add_origins(struct grid_row *row, const struct offcpu_budget *times, unsigned thousandths)
+/* What splits one of the shares further. The last of the three is shown only if it is more than 0. */
+struct subdivision {
+    const char *title;
+    const char *names[3];
+    uint64_t ns[3];
+};
+
+static void add_subdivision(struct grid_row *row, const struct subdivision *of, unsigned thousandths)
 {
-    static const char *const names[] = {"own calls", "landed", "unknown"};
-    uint64_t softirq_ns = times->ns[OFFCPU_USE_SOFTIRQ];
-    const uint64_t parts[] = {times->own_softirq_ns, times->landed_softirq_ns,
-                              softirq_ns - times->own_softirq_ns - times->landed_softirq_ns};
-    if (!thousandths || parts[2] == softirq_ns)
-        return;
     unsigned shares[3];
-    share_out(parts, 3, softirq_ns, thousandths, shares);
+    share_out(of->ns, 3, of->ns[0] + of->ns[1] + of->ns[2], thousandths, shares);
+    if (row->below[strlen(row->below) - 1] != ']')
+        grid_add_below(row, "\n%*s", BAR_WIDTH + (int)strlen("  []"), "");
+    grid_add_below(row, "  %s:", of->title);
     for (size_t i = 0; i < 2 + (size_t)(shares[2] > 0); i++)
-        add_below(row, "%s%s %s", i ? ", " : "  softirq: ", percent_cell(shares[i]).text, names[i]);
+        grid_add_below(row, "%s %s %s", i ? "," : "", percent_cell(shares[i]).text, of->names[i]);
 }
 
-static void add_thread(struct grid *grid, const struct page *page, const struct offcpu_budget *times,
-                       const bool *is_shown)
+static void add_subdivisions(struct grid_row *row, const struct wall_split *split, const unsigned *thousandths)
 {
-    unsigned thousandths[OFFCPU_USE_COUNT];
-    share_out(times->ns, OFFCPU_USE_COUNT, times->wall_ns, 1000, thousandths);
-
-    struct grid_row *row = grid_add(grid, 0, thread_label(&times->thread).text);
-    struct cell *cell = row->cells;
-    *cell++ = duration_cell((double)times->wall_ns);
-    for (size_t use = 0; use < OFFCPU_USE_COUNT; use++) {
-        if (is_shown[use])
-            *cell++ = share_cell(times, use, thousandths[use]);
+    const struct offcpu_budget *uses = &split->uses;
+    const struct offcpu_budget_details *details = &split->details;
+    uint64_t known_ns = uses->own_softirq_ns + uses->landed_softirq_ns;
+    if (thousandths[PART_SOFTIRQ] && known_ns)
+        add_subdivision(row,
+                        &(struct subdivision){
+                            "softirq",
+                            {"own calls", "landed", "unknown"},
+                            {uses->own_softirq_ns, uses->landed_softirq_ns, uses->ns[OFFCPU_USE_SOFTIRQ] - known_ns}},
+                        thousandths[PART_SOFTIRQ]);
+    if (thousandths[PART_RUNNING] && details->has_modes) {
+        add_subdivision(row,
+                        &(struct subdivision){"running", {"user", "kernel"}, {details->user_ns, details->kernel_ns}},
+                        thousandths[PART_RUNNING]);
+        grid_add_below(row, " (+-%.1f)", 100 * (double)details->mode_error_ns / (double)uses->wall_ns);
     }
-    add_bar(row, page, times);
-    add_origins(row, times, thousandths[OFFCPU_USE_SOFTIRQ]);
+    if (thousandths[PART_RUN_QUEUE] >= 10 && details->has_throttled) {
+        uint64_t wakeup_ns = details->run_queue_ns - details->contended_ns - details->throttled_ns;
+        add_subdivision(row,
+                        &(struct subdivision){"queue",
+                                              {"busy CPU", "idle CPU", "quota"},
+                                              {details->contended_ns, wakeup_ns, details->throttled_ns}},
+                        thousandths[PART_RUN_QUEUE]);
+    }
 }
 
-static void print_legend(const struct page *page, const struct offcpu_statement *summary, const bool *is_shown)
+static void add_line(struct grid *grid, const struct page *page, const struct line *line, const bool *is_shown)
 {
-    for (size_t use = 0; use < OFFCPU_USE_COUNT; use++) {
-        if (is_shown[use])
-            fprintf(page->out, "  %s%c%s %s", colour(page, uses[use].colour), uses[use].mark, colour(page, PLAIN),
-                    uses[use].title);
+    const struct wall_split *split = line->split;
+    const struct wall_parts parts = wall_parts_of(split);
+    unsigned thousandths[PART_COUNT];
+    share_out(parts.ns, PART_COUNT, split->uses.wall_ns, 1000, thousandths);
+
+    struct grid_row *row = grid_add(grid, 0, line->label.text);
+    struct cell *cell = row->cells;
+    *cell++ = duration_cell((double)split->uses.wall_ns);
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        if (is_shown[part])
+            *cell++ = share_cell(split, part, parts.is_known[part], thousandths[part]);
+    }
+    add_bar(row, page, &parts, split->uses.wall_ns);
+    add_subdivisions(row, split, thousandths);
+}
+
+static bool print_lines(const struct page *page, const struct array *lines, bool has_softirqs)
+{
+    bool is_shown[PART_COUNT] = {[PART_SOFTIRQ] = has_softirqs};
+    ARRAY_FOR_EACH (const struct line, line, lines) {
+        const struct wall_parts parts = wall_parts_of(line->split);
+        unsigned thousandths[PART_COUNT];
+        share_out(parts.ns, PART_COUNT, line->split->uses.wall_ns, 1000, thousandths);
+        for (size_t part = 0; part < PART_COUNT; part++)
+            is_shown[part] |= part == PART_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
+    }
+
+    const char *titles[PART_COUNT + 3] = {"Thread", "Wall"};
+    for (size_t part = 0, column = 2; part < PART_COUNT; part++) {
+        if (is_shown[part])
+            titles[column++] = styles[part].title;
+    }
+    struct grid grid = {0};
+    grid_add_heading(&grid, titles);
+    ARRAY_FOR_EACH (const struct line, line, lines)
+        add_line(&grid, page, line, is_shown);
+    bool printed = grid_print(&grid, page);
+
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        if (is_shown[part])
+            fprintf(page->out, "  %s%c%s %s", colour(page, styles[part].colour), styles[part].mark, colour(page, PLAIN),
+                    styles[part].title);
     }
     fputc('\n', page->out);
+    return printed;
+}
 
+static void print_missing_kinds(const struct page *page, const struct summary *summary)
+{
     const char *separator = "  No figure of their own, so inside the others:";
     for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
-        if (!summary_of_kind(summary, kind).has_time) {
+        if (!summary->kinds[kind].has_time) {
             fprintf(page->out, "%s %ss", separator, offcpu_kind_name(kind));
             separator = ",";
         }
@@ -126,38 +182,92 @@ static void print_legend(const struct page *page, const struct offcpu_statement 
         fputc('\n', page->out);
 }
 
-bool print_thread_times(struct page *page, const struct offcpu_statement *summary)
+static bool append_line(struct array *lines, struct label_text label, const struct wall_split *split,
+                        size_t thread_count)
 {
-    size_t count = threads_shown(page, summary->budget_count);
-    if (!count)
-        return true;
+    struct line *line = array_append(lines, sizeof(*line));
+    if (line)
+        *line = (struct line){label, split, thread_count};
+    return line;
+}
 
-    bool is_shown[OFFCPU_USE_COUNT] = {[OFFCPU_USE_SOFTIRQ] = summary->has_kind[OFFCPU_SOFTIRQ]};
+static int compare_lines(const void *first_line, const void *second_line)
+{
+    const struct wall_split *first = ((const struct line *)first_line)->split;
+    const struct wall_split *second = ((const struct line *)second_line)->split;
+    int order = COMPARE(wall_split_active_ns(second), wall_split_active_ns(first));
+    return order ? order : COMPARE(first->uses.thread.tid, second->uses.thread.tid);
+}
+
+static bool list_lines(const struct page *page, const struct summary *summary, struct array *lines)
+{
+    ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
+        const struct pool *pool = pools_find(&summary->pools, split->thread);
+        bool is_grouped = page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL;
+        if (!is_grouped && !append_line(lines, thread_label(&split->uses.thread), split, 1))
+            return false;
+        if (is_grouped && pool->sum.thread == split->thread &&
+            !append_line(lines, pool_label(pool), &pool->sum, pool->thread_count))
+            return false;
+    }
+    array_sort(lines, sizeof(struct line), compare_lines);
+    lines->count = threads_shown(page, lines->count);
+    return true;
+}
+
+static void print_heading(struct page *page, const struct summary *summary, const struct array *lines)
+{
+    const struct offcpu_statement *statement = &summary->statement;
     enum offcpu_method method = OFFCPU_MEASURED;
-    for (size_t i = 0; i < count; i++) {
-        const struct offcpu_budget *times = &summary->budgets[i];
-        unsigned thousandths[OFFCPU_USE_COUNT];
-        share_out(times->ns, OFFCPU_USE_COUNT, times->wall_ns, 1000, thousandths);
-        for (size_t use = 0; use < OFFCPU_USE_COUNT; use++)
-            is_shown[use] |= use == OFFCPU_USE_UNKNOWN ? thousandths[use] > 0 : times->is_known[use];
-        method = times->softirq_method > method ? times->softirq_method : method;
+    size_t count = 0;
+    bool is_lower_bound = false;
+    ARRAY_FOR_EACH (const struct line, line, lines) {
+        method = line->split->uses.softirq_method > method ? line->split->uses.softirq_method : method;
+        count += line->thread_count;
+        is_lower_bound |= line->split->uses.is_lower_bound;
     }
-
-    print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, summary->budget_count,
-                time_cell(summary->start).text, time_cell(summary->end).text,
+    print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
+                time_cell(statement->start).text, time_cell(statement->end).text,
                 method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method),
-                summary->budgets->is_lower_bound ? ", at least" : "",
-                summary_bias(summary, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED ? ", inflated" : "");
-    const char *titles[OFFCPU_USE_COUNT + 3] = {"Thread", "Wall"};
-    for (size_t use = 0, column = 2; use < OFFCPU_USE_COUNT; use++) {
-        if (is_shown[use])
-            titles[column++] = uses[use].title;
+                is_lower_bound ? ", at least" : "",
+                summary_bias(statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED ? ", inflated" : "");
+}
+
+bool print_thread_times(struct page *page, const struct summary *summary)
+{
+    struct array lines = {0};
+    bool printed = list_lines(page, summary, &lines);
+    if (printed && lines.count) {
+        print_heading(page, summary, &lines);
+        printed = print_lines(page, &lines, summary->kinds[OFFCPU_SOFTIRQ].has_time);
+        print_missing_kinds(page, summary);
     }
-    struct grid grid = {0};
-    grid_add_heading(&grid, titles);
-    for (size_t i = 0; i < count; i++)
-        add_thread(&grid, page, &summary->budgets[i], is_shown);
-    bool printed = grid_print(&grid, page);
-    print_legend(page, summary, is_shown);
+    array_deinit(&lines);
+    return printed;
+}
+
+static bool append_side(struct array *lines, const char *side, const struct pool *pool)
+{
+    struct label_text label;
+    snprintf(label.text, sizeof(label.text), "%-7s%.200s", side, pool ? pool_label(pool).text : "");
+    return !pool || append_line(lines, label, &pool->sum, pool->thread_count);
+}
+
+bool print_pool_changes(struct page *page, const struct comparison *comparison)
+{
+    struct array pairs = {0};
+    struct array lines = {0};
+    bool printed = pair_pools(comparison, &pairs);
+    size_t count = threads_shown(page, pairs.count);
+    for (size_t i = 0; printed && i < count; i++) {
+        const struct pool_pair *pair = array_at(&pairs, i, sizeof(*pair));
+        printed = append_side(&lines, "before", pair->before) && append_side(&lines, "after", pair->after);
+    }
+    if (printed && count) {
+        print_title(page, "The wall time of the busiest threads by name, %zu of %zu", count, pairs.count);
+        printed = print_lines(page, &lines, false);
+    }
+    array_deinit(&pairs);
+    array_deinit(&lines);
     return printed;
 }

@@ -81,6 +81,19 @@ const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t a
     return symbol ? symbols->names + symbol->name : "";
 }
 
+void kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, uint64_t *start, uint64_t *end)
+{
+    const struct symbol *all = symbols->all.items;
+    *start = *end = 0;
+    for (size_t i = 0; i + 1 < symbols->all.count && !*end; i++) {
+        if (strcmp(symbols->names + all[i].name, name) == 0) {
+            const struct symbol *next = find(symbols, all[i].address) + 1;
+            *start = all[i].address;
+            *end = next < all + symbols->all.count ? next->address : *start;
+        }
+    }
+}
+
 static bool use(struct kernel_symbols *symbols, struct symbol *symbol)
 {
     size_t *index = symbol->is_used ? NULL : array_append(&symbols->used, sizeof(*index));

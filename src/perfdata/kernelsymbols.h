@@ -21,6 +21,8 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 
 /* Empty if there is none. */
 const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address);
+/* Both are 0 if there is no such function. */
+void kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, uint64_t *start, uint64_t *end);
 /* Returns false when out of memory. */
 bool kernel_symbols_use(struct kernel_symbols *symbols, uint64_t address);
 /* Those in use, in the form of /proc/kallsyms. */

@@ -19,6 +19,8 @@
 #define SAVE_INTERVAL_NS 200000000
 /* By this much, the start and the end lie ahead when they are set. */
 #define LEAD_NS 1000000
+/* The kernel gives it this inode. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
 #define MORE_CPU "Give `record` more of a CPU, with nice or chrt."
 
 struct run {
@@ -29,6 +31,7 @@ struct run {
     struct workload workload;
     uint64_t clock_offset; /* of our time namespace, which the kernel's clock lacks */
     uint64_t next_save;
+    uint32_t pid_namespace; /* its inode */
 };
 
 static uint64_t kernel_time(const struct run *run)
@@ -65,9 +68,9 @@ static bool open_collector(struct run *run, struct failure *failure)
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace))
         return fail(failure, "/proc does not show this process. Mount the /proc of its PID namespace.");
+    run->pid_namespace = (uint32_t) namespace.st_ino;
     const struct collector_options options = {
-        .settings = {session->targets.cgroup, request->slow_ns, scope_of(request), (uint32_t) namespace.st_ino,
-                     getpid()},
+        .settings = {session->targets.cgroup, request->slow_ns, scope_of(request), run->pid_namespace, getpid()},
         .seed_count = seeds_of(session)->count + 1,
         .cpus = request->cpus ? &session->targets.cpus : &(struct array){0},
         .frequency = request->frequency,
@@ -82,12 +85,23 @@ static uint64_t status_flags(const struct run *run)
     bool misses_cpus = false;
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
         misses_cpus |= run->collector.rings[cpu].page && !program->cpus[cpu].is_recorded;
-    struct stat namespace;
-    /* The kernel gives the first PID namespace this inode. */
-    bool sees_all = stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino == 0xeffffffc;
+    bool sees_all = run->pid_namespace == FIRST_PID_NAMESPACE;
     return (scope_of(run->session->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
            (misses_cpus ? OWN_MISSES_CPUS : 0) | (program->has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
            (run->collector.ring_options.counts_cycles ? 0 : OWN_CLOCK_IS_TIMER);
+}
+
+static void find_netfilter(const struct run *run)
+{
+    static const char *const names[NETFILTER_RANGE_COUNT] = {"nf_hook_slow", "nf_hook_slow_list"};
+    struct address_range code[NETFILTER_RANGE_COUNT];
+    for (size_t i = 0; i < NETFILTER_RANGE_COUNT; i++) {
+        uint64_t start;
+        uint64_t end;
+        kernel_symbols_locate(&run->writer.description.symbols, names[i], &start, &end);
+        code[i] = (struct address_range){start, end};
+    }
+    program_set_netfilter_code(&run->collector.program, code);
 }
 
 static bool open_file(struct run *run)
@@ -101,6 +115,7 @@ static bool open_file(struct run *run)
         print_error("/proc/kallsyms",
                     "Warning: kernel addresses are hidden, so kernel frames will have no names. Grant "
                     "CAP_SYSLOG, or have root run: sysctl kernel.kptr_restrict=1");
+    find_netfilter(run);
     const struct build_id id = kernel_build_id();
     struct file_build_id *kernel = *id.text ? array_append(&description->build_ids, sizeof(*kernel)) : NULL;
     if (kernel) {
@@ -235,7 +250,7 @@ static struct outcome run_recording(struct run *run)
     outcome.has_extent = true;
     outcome.has_kernel_symbols = description->symbols.text_start;
     outcome.softirq_ns = run->transcriber.softirq_ns;
-    outcome.machine_softirq_ns = run->transcriber.machine_softirq_ns;
+    outcome.machine_softirq_ns = run->transcriber.machine.softirq_ns;
     outcome.is_lower_bound = run->transcriber.lost_records || run->transcriber.lost_threads;
     outcome.has_totals = writer_close(&run->writer);
     if (!outcome.has_totals)

@@ -1,5 +1,6 @@
 #include "record/perfcommand.h"
 
+#include "decode/recordevents.h"
 #include "os/errors.h"
 #include "record/resources.h"
 
@@ -10,16 +11,7 @@
 #define NO_STACK "call-graph=no,"
 #define FULL_STACK ""
 
-#define SOFTIRQ_ENTRY "irq:softirq_entry"
-#define SOFTIRQ_EXIT "irq:softirq_exit"
-#define THINNED_ENTRY "softirq_entry_thinned"
-#define COUNTED_ENTRY "softirq_entry_counted"
-#define THINNED_EXIT "softirq_exit_thinned"
-#define CALIBRATION "softirq_entry_twin"
-#define THREAD_EXIT "sched:sched_process_exit"
 #define SWITCH "sched:sched_switch"
-#define SWITCH_WITH_CHAIN "sched_switch_fp"
-#define BARE_SWITCH "sched_switch_pc"
 
 #define COUNTING_PERIOD 211
 #define SOFTIRQ_RATE_STEP 16
@@ -99,9 +91,10 @@ static void add_switches(struct perf_command *command, const struct request *req
     add_event(&command->arguments, id, 1, FULL_STACK, SWITCH);
     add_event(&command->arguments, id, 1, "call-graph=fp,", SWITCH_WITH_CHAIN);
     add_event(&command->arguments, id, 1, NO_STACK, BARE_SWITCH);
+    add_event(&command->arguments, system_tracepoint(system, "sched/sched_wakeup"), 1, NO_STACK, WAKEUP);
     command->limiters[command->limiter_count++] = (struct rate_limiter){
         .tracepoint = id,
-        .events = {{SWITCH, 0, 0}, {SWITCH_WITH_CHAIN, 1, 1}, {BARE_SWITCH, 2, 2}},
+        .events = {{SWITCH, 0, 0}, {SWITCH_WITH_CHAIN, 1, 1}, {BARE_SWITCH, 2, 2}, {WAKEUP, 0, 1}},
         .last_level = 2,
         .max_rate = (double)request->max_rate,
         .rate_step = SWITCH_RATE_STEP,

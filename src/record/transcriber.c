@@ -2,7 +2,6 @@
 
 #include "decode/frames.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* Our program, and the kernel's way from the tracepoint to it, are at most this deep. */
@@ -12,19 +11,12 @@ _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == O
                    (int)ENTRY_TIMES == OWN_KIND_TIMES,
                "an entry's type is written as its kind");
 
-struct written_totals {
-    uint64_t cpu;
-    uint64_t counts[VECTOR_COUNT];
-    uint64_t ns[VECTOR_COUNT];
-    uint64_t lost_entries;
-};
-
 static const struct sample_stack no_stack;
 
 void transcriber_deinit(struct transcriber *transcriber)
 {
     tasks_deinit(&transcriber->tasks);
-    table_deinit(&transcriber->cpu_totals);
+    table_deinit(&transcriber->machine.cpus);
 }
 
 static struct own_record record_of(const struct identity *who, const struct amounts *amounts,
@@ -49,6 +41,8 @@ static struct own_record record_of(const struct identity *who, const struct amou
         record.name_length = strnlen(record.name, NAME_SIZE);
     } else if (amounts->type == ENTRY_TIMES) {
         record.values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
+        record.values[OWN_THROTTLED_NS] = amounts->throttled_ns;
+        record.values[OWN_WAKEUP_NS] = amounts->wakeup_ns;
     } else {
         record.values[OWN_VECTOR] = amounts->source;
         record.values[OWN_OWN_NS] = amounts->own_ns;
@@ -72,7 +66,7 @@ static void write_sum(struct transcriber *transcriber, const struct offcpu_place
     record.values[OWN_FLAGS] |= flags;
     record.values[OWN_COUNT] = entry->count;
     /* With many threads, most sums are of one interval, and what that implies would be a good part of the file. */
-    if (entry->count > 1 || (entry->count && entry->amounts.running_ns)) {
+    if (entry->count > 1) {
         record.values[OWN_MIN_NS] = entry->min_ns;
         record.values[OWN_MAX_NS] = entry->max_ns;
         record.values[OWN_MAX_AT] = entry->max_at;
@@ -87,7 +81,8 @@ static void write_sum(struct transcriber *transcriber, const struct offcpu_place
         memcpy(histogram + record.histogram_size, (unsigned char[]){bucket, count & 0xff, count >> 8}, OWN_BUCKET_SIZE);
         record.histogram_size += OWN_BUCKET_SIZE;
     }
-    write_for_thread(transcriber, place, OWN_EVENT_SUM, entry->amounts.ns, &entry->who, &record, &no_stack);
+    enum own_event event = entry->amounts.type == ENTRY_TIMES ? OWN_EVENT_TIMES : OWN_EVENT_SUM;
+    write_for_thread(transcriber, place, event, entry->amounts.ns, &entry->who, &record, &no_stack);
 }
 
 /* In the order of RING_SAMPLE_TYPE. */
@@ -166,13 +161,6 @@ static void write_sample(struct transcriber *transcriber, const struct collected
                      interval.amounts.ns + interval.carried_ns, &interval.who, &record, &stack);
 }
 
-static void add_loss(struct transcriber *transcriber, uint64_t time, uint32_t cpu, uint64_t count)
-{
-    transcriber->lost_records += count;
-    if (count)
-        write_loss(transcriber->writer, &(struct offcpu_place){time, -1, -1, cpu}, count);
-}
-
 void transcribe(void *context, const struct collected *collected)
 {
     struct transcriber *transcriber = context;
@@ -244,36 +232,6 @@ void transcribe_open_times(struct transcriber *transcriber)
     program_visit_threads(transcriber->program, add_open_time, transcriber);
 }
 
-static void write_cpu_totals(struct transcriber *transcriber, const struct offcpu_place *place, uint64_t now)
-{
-    const struct cpu_state *state = &transcriber->program->cpus[place->cpu];
-    struct written_totals *written =
-        TABLE_OBTAIN(&transcriber->cpu_totals, struct written_totals, &(uint64_t){place->cpu});
-    if (!written) {
-        transcriber->writer->error = ENOMEM;
-        return;
-    }
-    for (unsigned vector = 0; vector < VECTOR_COUNT; vector++) {
-        uint64_t count = __atomic_load_n(&state->machine[vector].count, __ATOMIC_RELAXED) - written->counts[vector];
-        uint64_t ns = __atomic_load_n(&state->machine[vector].ns, __ATOMIC_RELAXED) - written->ns[vector];
-        const struct own_record record = {{[OWN_KIND] = OWN_KIND_MACHINE,
-                                           [OWN_VECTOR] = vector,
-                                           [OWN_START] = transcriber->totals_time ? transcriber->totals_time : now,
-                                           [OWN_END] = now,
-                                           [OWN_NS] = ns,
-                                           [OWN_COUNT] = count},
-                                          .name = ""};
-        if (count || ns)
-            write_own_sample(transcriber->writer, place, OWN_EVENT_SUM, ns, 0, &record, &no_stack);
-        written->counts[vector] += count;
-        written->ns[vector] += ns;
-        transcriber->machine_softirq_ns += ns;
-    }
-    uint64_t lost = __atomic_load_n(&state->lost_entries, __ATOMIC_RELAXED) - written->lost_entries;
-    written->lost_entries += lost;
-    add_loss(transcriber, place->time, place->cpu, lost);
-}
-
 void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
 {
     const struct file_description *description = &transcriber->writer->description;
@@ -301,11 +259,13 @@ void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t 
     write_own_sample(transcriber->writer, &(struct offcpu_place){time, -1, -1, 0}, OWN_EVENT_STATUS, 1, 0, &status,
                      &no_stack);
 
-    for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++)
-        write_cpu_totals(transcriber, &(struct offcpu_place){time, -1, -1, cpu}, now);
+    bool is_first = !transcriber->machine.time;
+    transcriber->lost_records +=
+        write_machine_totals(&transcriber->machine, transcriber->program, transcriber->writer, time, now);
     uint64_t misses = program_misses(transcriber->program);
-    if (transcriber->totals_time)
-        add_loss(transcriber, time, 0, misses - transcriber->misses);
+    if (!is_first && misses > transcriber->misses) {
+        transcriber->lost_records += misses - transcriber->misses;
+        write_loss(transcriber->writer, &(struct offcpu_place){time, -1, -1, 0}, misses - transcriber->misses);
+    }
     transcriber->misses = misses;
-    transcriber->totals_time = now;
 }

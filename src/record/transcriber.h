@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/collector.h"
+#include "record/machinetotals.h"
 #include "record/tasks.h"
 
 /* Set the first five, and zero the rest. */
@@ -12,12 +13,11 @@ struct transcriber {
     uint64_t slow_ns;
     struct tasks tasks;
 
-    struct table cpu_totals; /* as far as they have been written */
-    uint64_t totals_time;
+    struct machine_totals machine;
     uint64_t misses;
 
     uint64_t softirq_ns;
-    uint64_t machine_softirq_ns;
+
     uint64_t lost_records;
     uint64_t lost_threads;
     uint64_t lost_samples; /* of perf's rings. Their intervals went into the sums. */

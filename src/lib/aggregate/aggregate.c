@@ -1,6 +1,7 @@
 #include "aggregate/aggregate.h"
 
 #include "aggregate/filter.h"
+#include "aggregate/wallstacks.h"
 
 static struct span_request request_for(const struct offcpu_query *query)
 {
@@ -25,17 +26,33 @@ void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *quer
 {
     *aggregate =
         (struct aggregate){.query = *query, .request = request_for(query), .has_filters = filters_anything(query)};
+    aggregate->kinds_by_stack = aggregate->request.kinds_with_stacks;
+}
+
+void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wait_query *query)
+{
+    struct span_request *request = &aggregate->request;
+    request->wants_modes = true;
+    request->wants_waits = (request->kinds & OFFCPU_ALL_KINDS) == OFFCPU_ALL_KINDS;
+    request->wants_handlers |= request->wants_waits;
+    request->wants_wait_stacks = query->wants_stacks;
+    request->stack_records = query->wants_stacks ? &aggregate->slowest.stacks : NULL;
+    request->wants_wall_stacks = query->wants_wall_stacks && request->wants_waits;
+    request->wants_frames |= request->wants_wall_stacks;
+    request->kinds_with_stacks |= request->wants_wall_stacks ? request->kinds : 0;
 }
 
 void aggregate_deinit(struct aggregate *aggregate)
 {
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        array_deinit(&aggregate->slowest[kind]);
+    slowest_deinit(&aggregate->slowest);
+    table_deinit(&aggregate->waits);
+    pools_deinit(&aggregate->wait_pools);
+    table_deinit(&aggregate->wall_stacks);
     subtotals_deinit(&aggregate->owners);
     subtotals_deinit(&aggregate->latencies);
     subtotals_deinit(&aggregate->subtotals);
     table_deinit(&aggregate->handlers);
-    table_deinit(&aggregate->machine);
+    table_deinit(&aggregate->machine.cpus);
     table_deinit(&aggregate->thread_times);
 }
 
@@ -80,10 +97,8 @@ static void add_to_lines(struct aggregate *aggregate, const struct span *span)
     enum offcpu_kind kind = span->row->kind;
     if (span->feeds & FEEDS_LATENCIES)
         subtotals_add(&aggregate->latencies, &(struct line_key){.row = span->row}, span);
-    if (span->feeds & FEEDS_SLOWEST)
-        aggregate->out_of_memory |= !slowest_offer(&aggregate->slowest[kind], aggregate->query.slowest, span);
 
-    bool needs_stack = aggregate->request.kinds_with_stacks & 1U << kind;
+    bool needs_stack = aggregate->kinds_by_stack & 1U << kind;
     if (span->feeds & (needs_stack ? FEEDS_STACKS : FEEDS_TOTALS)) {
         const struct line_key key = key_of(aggregate->query.grouping, span);
         aggregate->has_named_stacks |= needs_stack && key.is_known;
@@ -96,32 +111,67 @@ static void add_to_lines(struct aggregate *aggregate, const struct span *span)
     }
 }
 
-void aggregate_take(void *context, const struct span *span)
+static bool add_to_thread(struct aggregate *aggregate, const struct span *span)
 {
-    struct aggregate *aggregate = context;
-    if (span->feeds & FEEDS_MACHINE) {
-        aggregate->out_of_memory |= !machine_add(&aggregate->machine, span, &aggregate->request);
-        return;
+    struct thread_times *times =
+        TABLE_OBTAIN(&aggregate->thread_times, struct thread_times, &(uint64_t){span->thread->index});
+    if (times)
+        thread_times_add(times, span, &aggregate->request);
+    return times;
+}
+
+/* These cut their spans at the ends of the time range themselves. */
+static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
+{
+    const struct span_request *request = &aggregate->request;
+    if (span->thread->tid <= 0 || !passes_thread(&aggregate->query, span->thread))
+        return true;
+    if (request->wants_wall_stacks && !wall_stacks_add(&aggregate->wall_stacks, span, request))
+        return false;
+    return !request->wants_wait_stacks || !activity_is_wait(span->activity) ||
+           waits_add(&aggregate->waits, span, pools_pattern(&aggregate->wait_pools, span->thread->name), request);
+}
+
+static bool take(struct aggregate *aggregate, const struct span *span)
+{
+    const struct span_request *request = &aggregate->request;
+    unsigned feeds = span->feeds;
+    if (feeds & FEEDS_MACHINE)
+        return machine_add(&aggregate->machine, span, false, request);
+    if (feeds & FEEDS_SLOWEST_STACKS) {
+        slowest_take_stack(&aggregate->slowest, span);
+        return true;
     }
+
     bool passes = !aggregate->has_filters || passes_span(&aggregate->query, span);
     /* What is known to lie between a start and an end is cut at the ends of the range. The rest counts where it begins.
      */
     bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY || span->sum;
-    if (span->feeds & FEEDS_THREAD_TIMES && (is_cut || passes)) {
-        struct thread_times *times =
-            TABLE_OBTAIN(&aggregate->thread_times, struct thread_times, &(uint64_t){span->thread->index});
-        aggregate->out_of_memory |= !times;
-        if (times)
-            thread_times_add(times, span, &aggregate->request);
-    }
-    if (passes && span->feeds & FEEDS_HANDLERS)
-        aggregate->out_of_memory |= !handlers_add(&aggregate->handlers, span);
-    else if (passes && span->row && aggregate->request.kinds & 1U << span->row->kind)
+    if (feeds & (FEEDS_THREAD_TIMES | FEEDS_MODES) && (is_cut || passes) && !add_to_thread(aggregate, span))
+        return false;
+    bool is_for_machine = feeds & FEEDS_MODES || (feeds & FEEDS_TOTALS && span->row->kind == OFFCPU_SOFTIRQ);
+    if (is_for_machine && !machine_add(&aggregate->machine, span, passes, request))
+        return false;
+    if (feeds & FEEDS_STACKS && request->wants_waits && !add_to_stacks(aggregate, span))
+        return false;
+    if (passes && feeds & FEEDS_HANDLERS)
+        return handlers_add(&aggregate->handlers, span);
+
+    if (!passes || !(span->row ? request->kinds & 1U << span->row->kind : request->wants_waits))
+        return true;
+    if (span->row)
         add_to_lines(aggregate, span);
+    return !(feeds & FEEDS_SLOWEST) || slowest_offer(&aggregate->slowest, aggregate->query.slowest, span);
+}
+
+void aggregate_take(void *context, const struct span *span)
+{
+    struct aggregate *aggregate = context;
+    aggregate->out_of_memory |= !take(aggregate, span);
 }
 
 bool aggregate_ran_out_of_memory(const struct aggregate *aggregate)
 {
     return aggregate->out_of_memory || aggregate->subtotals.out_of_memory || aggregate->latencies.out_of_memory ||
-           aggregate->owners.out_of_memory;
+           aggregate->owners.out_of_memory || aggregate->wait_pools.out_of_memory;
 }

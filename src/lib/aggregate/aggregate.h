@@ -8,26 +8,32 @@
 #include "aggregate/machine.h"
 #include "aggregate/slowest.h"
 #include "aggregate/subtotal.h"
-#include "aggregate/threadtimes.h"
+#include "aggregate/waits.h"
 
 struct aggregate {
     struct offcpu_query query;
     struct span_request request;
+    unsigned kinds_by_stack; /* their lines come from FEEDS_STACKS */
     bool has_filters;
     bool has_named_stacks;
     bool out_of_memory;
 
     struct table thread_times;
     struct table handlers;
-    struct table machine;
+    struct table waits;
+    struct pools wait_pools; /* only for their patterns */
+    struct table wall_stacks;
+    struct machine machine;
     struct subtotals subtotals;
     struct subtotals latencies;
     struct subtotals owners;
-    struct array slowest[KIND_COUNT];
+    struct slowest slowest;
 };
 
 void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);
 void aggregate_deinit(struct aggregate *aggregate);
+/* Extends the request. The aggregate must not move afterwards. */
+void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wait_query *query);
 
 /* For a span_sink. Rows, threads and texts that the span points to must outlive the aggregate's use. */
 void aggregate_take(void *context, const struct span *span);

@@ -27,12 +27,6 @@ struct rates {
     struct rate intervals_per_second;
 };
 
-/* Student's t for a 95% bound, to within 3%. */
-static double student_95(double degrees)
-{
-    return Z_95 + 2.4 / degrees + 8.3 / (degrees * degrees * degrees);
-}
-
 /* A measured total is exact, but another run would draw other lengths from the same distribution. */
 static double error_of_total(const struct offcpu_figures *figures)
 {

@@ -113,6 +113,13 @@ uint64_t part_in_range(const struct span *span, uint64_t amount, const struct sp
     return amount == length ? end - start : (uint64_t)((double)amount * ((double)(end - start) / (double)length));
 }
 
+uint64_t net_in_range(const struct span *span, const struct span_request *request)
+{
+    if (span->type != SPAN_SAMPLE)
+        return part_in_range(span, span->net_ns, request);
+    return span->place.time >= request->from && span->place.time < request->to ? span->net_ns : 0;
+}
+
 bool filters_more_than_threads_and_time(const struct offcpu_query *query)
 {
     return query->cpus.count || query->cgroups.count || filters_locks(query);

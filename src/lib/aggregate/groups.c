@@ -12,11 +12,6 @@ struct summed_line {
     const struct subtotal *subtotal;
 };
 
-static int compare_texts(const char *first, const char *second)
-{
-    return strcmp(first ? first : "", second ? second : "");
-}
-
 static int compare_keys(const struct offcpu_line *first, const struct offcpu_line *second)
 {
     int order = COMPARE(first->kind, second->kind);

@@ -31,15 +31,6 @@ bool handlers_add(struct table *shares, const struct span *span)
     return share;
 }
 
-/* The further end of Wilson's 95% interval, which also holds for a few samples. */
-static double error_of_fraction(double fraction, double samples)
-{
-    double z_squared = Z_95 * Z_95;
-    double centre = (fraction * samples + z_squared / 2) / (samples + z_squared);
-    double half_width = Z_95 * sqrt(fraction * (1 - fraction) * samples + z_squared / 4) / (samples + z_squared);
-    return fabs(centre - fraction) + half_width;
-}
-
 static bool belongs_to(const struct share *share, const struct offcpu_line *whole, const struct coverage *coverage)
 {
     bool includes_recording = whole->figures.method == OFFCPU_MEASURED && coverage->measures_recording_cost;

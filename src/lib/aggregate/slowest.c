@@ -1,23 +1,109 @@
 #include "aggregate/slowest.h"
 
-bool slowest_offer(struct array *slowest, size_t limit, const struct span *span)
+#include "model/schedulerwaits.h"
+
+struct slow_stack {
+    uint64_t record;
+    size_t user_count; /* the two parts of a wait share a record */
+    struct site site;
+};
+
+void slowest_deinit(struct slowest *slowest)
+{
+    for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
+        array_deinit(&slowest->lists[i]);
+    table_deinit(&slowest->stacks);
+}
+
+static bool hold_stack(struct slowest *slowest, uint64_t record)
+{
+    struct slow_stack *stack = record ? TABLE_OBTAIN(&slowest->stacks, struct slow_stack, &record) : NULL;
+    if (stack)
+        stack->user_count++;
+    return stack || !record;
+}
+
+static void release_stack(struct slowest *slowest, uint64_t record)
+{
+    struct slow_stack *stack = table_find(&slowest->stacks, &record);
+    if (stack && !--stack->user_count)
+        table_remove(&slowest->stacks, &record);
+}
+
+/* The copy is without what lives only as long as the call, and its net time is the listed one. */
+static struct span lasting_copy(const struct span *span)
+{
+    struct span copy = *span;
+    copy.net_ns = span_listed_ns(span);
+    copy.is_unfinished |= span->wait && span->wait->is_unfinished;
+    copy.wait = NULL;
+    copy.sum = NULL;
+    copy.site = NULL;
+    return copy;
+}
+
+bool slowest_offer(struct slowest *slowest, size_t limit, const struct span *span)
 {
     uint64_t ns = span_listed_ns(span);
-    size_t slot = slowest->count;
-    struct slow_interval *list = slowest->items;
+    struct array *array = &slowest->lists[span_stall_class(span)];
+    struct span *list = array->items;
+    size_t slot = array->count;
     if (slot == limit) {
-        if (!limit || list[--slot].interval.ns >= ns)
+        if (!limit || list[--slot].net_ns >= ns)
             return true;
-    } else if (!array_append(slowest, sizeof(*list))) {
+        release_stack(slowest, list[slot].stack_record);
+    } else if (!array_append(array, sizeof(*list))) {
         return false;
     }
 
-    list = slowest->items;
-    for (; slot && list[slot - 1].interval.ns < ns; slot--)
+    list = array->items;
+    for (; slot && list[slot - 1].net_ns < ns; slot--)
         list[slot] = list[slot - 1];
-    const struct offcpu_slow_interval interval = {
-        span->row->kind,           span->row->name, .cpu = span->place.cpu,
-        .start = span->place.time, .ns = ns,        .is_unfinished = span->wait && span->wait->is_unfinished};
-    list[slot] = (struct slow_interval){interval, span->row, span->thread};
+    list[slot] = lasting_copy(span);
+    return hold_stack(slowest, span->stack_record);
+}
+
+void slowest_take_stack(struct slowest *slowest, const struct span *span)
+{
+    struct slow_stack *stack = table_find(&slowest->stacks, &span->stack_record);
+    if (stack)
+        stack->site = *span->site;
+}
+
+/* A timer is silent while interrupts are off too. Then only stolen time shows that the hypervisor had the CPU. */
+static void judge_ticks(struct offcpu_stall *stall, const struct span *span, const struct coverage *coverage,
+                        const struct machine *machine)
+{
+    bool is_masked = span->ticking == TICKING_WAS_MASKED && coverage->is_clock_a_timer;
+    bool has_evidence = !is_masked || machine_steal_ns(machine, span->place.cpu) >= span->net_ns / 2;
+    stall->knows_ticks = span->ticking == TICKING_WENT_ON ||
+                         (span->ticking != TICKING_UNKNOWN && !coverage->lacks_ticks && has_evidence);
+    stall->stopped_clock = stall->knows_ticks && span->ticking != TICKING_WENT_ON;
+}
+
+bool slowest_list(const struct slowest *slowest, size_t stall_class, const struct coverage *coverage,
+                  const struct machine *machine, struct array *stalls)
+{
+    ARRAY_FOR_EACH (const struct span, span, &slowest->lists[stall_class]) {
+        if (span->row ? span->row->method == OFFCPU_DECLINED : !coverage->has_wait_reasons)
+            continue;
+        struct offcpu_stall *stall = array_append(stalls, sizeof(*stall));
+        if (!stall)
+            return false;
+        const struct slow_stack *stack = table_find(&slowest->stacks, &span->stack_record);
+        *stall = (struct offcpu_stall){
+            .size = sizeof(*stall),
+            .is_wait = !span->row,
+            .interval = {span->row ? span->row->kind : OFFCPU_SOFTIRQ,
+                         span->row ? span->row->name : wait_name(span->activity), thread_identity(span->thread),
+                         span->place.cpu, span->place.time, span->net_ns, span->is_unfinished},
+            .may_lack_longer = span->net_ns < coverage->longest_hidden_ns[stall_class],
+            .wall_time_ns = coverage->wall_clock_offset ? span->place.time + coverage->wall_clock_offset : 0,
+            .stack = stack ? stack->site.functions : NULL,
+            .innermost = stack ? stack->site.innermost : NULL,
+            .is_throttled = span->is_throttled,
+        };
+        judge_ticks(stall, span, coverage, machine);
+    }
     return true;
 }

@@ -2,11 +2,14 @@
 
 #include "aggregate/filter.h"
 #include "aggregate/groups.h"
+#include "aggregate/wallstacks.h"
 #include "base/saturate.h"
 #include "model/error.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define MIN_HANDLER_SAMPLES 20
 
 void summary_append(struct summary *summary, struct array *array, const void *item, size_t size)
 {
@@ -49,11 +52,6 @@ static uint64_t busy_ns(const struct offcpu_budget *split)
     return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
 }
 
-struct thread_splits {
-    struct offcpu_budget uses; /* first, for the comparison */
-    struct wait_split waits;
-};
-
 static int compare_threads(const void *first_split, const void *second_split)
 {
     const struct offcpu_budget *first = first_split;
@@ -66,33 +64,79 @@ static int compare_threads(const void *first_split, const void *second_split)
 static void add_threads(struct summary *summary, const struct row_totals *totals)
 {
     const struct aggregate *aggregate = summary->aggregate;
-    if (filters_more_than_threads_and_time(&aggregate->query) ||
-        !memchr(totals->has_kind, true, sizeof(totals->has_kind)))
+    bool has_figures = memchr(totals->has_kind, true, sizeof(totals->has_kind)) ||
+                       (aggregate->request.wants_waits && summary->coverage.has_wait_reasons);
+    if (filters_more_than_threads_and_time(&aggregate->query) || !has_figures)
         return;
-    struct array all = {0};
     TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
-        struct thread_splits splits = {.uses = thread_times_split(times, &summary->coverage, totals)};
-        splits.waits = thread_times_waits(times, &summary->coverage, &splits.uses);
-        if (splits.uses.wall_ns && splits.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
-            summary_append(summary, &all, &splits, sizeof(splits));
+        const struct wall_split split = thread_times_split(times, &summary->coverage, totals);
+        if (split.uses.wall_ns && split.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
+            summary_append(summary, &summary->splits, &split, sizeof(split));
     }
-    if (all.count)
-        qsort(all.items, all.count, sizeof(struct thread_splits), compare_threads);
-    ARRAY_FOR_EACH (const struct thread_splits, splits, &all) {
-        summary_append(summary, &summary->threads, &splits->uses, sizeof(splits->uses));
-        summary_append(summary, &summary->waits, &splits->waits, sizeof(splits->waits));
+    array_sort(&summary->splits, sizeof(struct wall_split), compare_threads);
+    ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
+        summary_append(summary, &summary->threads, &split->uses, sizeof(split->uses));
+        pools_add(&summary->pools, split, &summary->coverage);
     }
-    array_deinit(&all);
+    pools_sort(&summary->pools);
+    summary->out_of_memory |= summary->pools.out_of_memory;
 }
 
-static void add_slowest(struct summary *summary, const struct array *intervals)
+static void add_stalls(struct summary *summary)
 {
-    ARRAY_FOR_EACH (const struct slow_interval, slow, intervals) {
-        struct offcpu_slow_interval interval = slow->interval;
-        interval.thread = thread_identity(slow->thread);
-        if (slow->row->method != OFFCPU_DECLINED)
-            summary_append(summary, &summary->slowest, &interval, sizeof(interval));
+    const struct aggregate *aggregate = summary->aggregate;
+    for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
+        summary->out_of_memory |=
+            !slowest_list(&aggregate->slowest, i, &summary->coverage, &aggregate->machine, &summary->stalls);
+    ARRAY_FOR_EACH (struct offcpu_stall, stall, &summary->stalls) {
+        stall->may_lack_longer |=
+            stall->is_wait ? summary->coverage.lacks_records : !summary->kinds[stall->interval.kind].is_exact;
+        if (!stall->is_wait)
+            summary_append(summary, &summary->slowest, &stall->interval, sizeof(stall->interval));
     }
+}
+
+static int compare_handlers(const void *first_line, const void *second_line)
+{
+    const struct offcpu_line *first = first_line;
+    const struct offcpu_line *second = second_line;
+    int order = COMPARE(second->figures.total_ns, first->figures.total_ns);
+    return order ? order : line_compare(first, second);
+}
+
+static void add_handlers(struct summary *summary)
+{
+    const uint64_t *passing_ns = summary->aggregate->machine.passing_ns;
+    size_t largest = 0;
+    for (size_t vector = 1; vector < NAMED_VECTORS; vector++)
+        largest = passing_ns[vector] > passing_ns[largest] ? vector : largest;
+    const struct offcpu_row *row = rows_find(summary->coverage.rows, OFFCPU_SOFTIRQ, vector_name(largest));
+    if (!row || row->method == OFFCPU_DECLINED || !row->total_ns)
+        return;
+    double share = (double)passing_ns[largest] / (double)row->total_ns;
+    const struct offcpu_line whole = {row->kind, row->name,
+                                      .figures = {row->method, row->is_lower_bound, .total_ns = passing_ns[largest],
+                                                  .error_ns = saturating_round(share * (double)row->error_ns)}};
+    summary->out_of_memory |=
+        !handlers_split(&summary->aggregate->handlers, &summary->coverage, &whole, &summary->handlers);
+
+    uint64_t samples = 0;
+    ARRAY_FOR_EACH (const struct offcpu_line, line, &summary->handlers)
+        samples += line->has_key ? line->figures.samples : 0;
+    if (samples < MIN_HANDLER_SAMPLES)
+        summary->handlers.count = 0;
+    array_sort(&summary->handlers, sizeof(whole), compare_handlers);
+}
+
+static void explain_wall_time(struct summary *summary)
+{
+    const struct aggregate *aggregate = summary->aggregate;
+    add_handlers(summary);
+    summary->out_of_memory |= !waits_list(&aggregate->waits, &summary->pools, &summary->coverage, &summary->waits);
+    if (aggregate->request.wants_wall_stacks)
+        summary->out_of_memory |=
+            !wall_stacks_list(&aggregate->wall_stacks, &summary->splits, &summary->texts, &summary->wall_stacks);
+    summary->finding_count = summary->out_of_memory ? 0 : findings_of(summary, summary->findings);
 }
 
 static bool has_sampled_stacks(const struct summary *summary, enum offcpu_kind kind)
@@ -100,7 +144,7 @@ static bool has_sampled_stacks(const struct summary *summary, enum offcpu_kind k
     const struct offcpu_row *row;
     for (size_t i = 0; (row = rows_at(summary->coverage.rows, i)); i++) {
         if (row->kind == kind && details_of_row(row)->summed_ns)
-            return summary->aggregate->request.kinds_with_stacks & 1U << kind;
+            return summary->aggregate->kinds_by_stack & 1U << kind;
     }
     return false;
 }
@@ -143,14 +187,17 @@ bool summary_init(struct summary *summary, const struct aggregate *aggregate, co
         summary->kinds[kind].has_time = totals.has_kind[kind];
         summary->kinds[kind].is_exact = totals.has_kind[kind] && !totals.lacks_time[kind] && !coverage->lacks_records &&
                                         (kind != OFFCPU_SOFTIRQ || totals.softirq_method == OFFCPU_MEASURED);
-        add_slowest(summary, &aggregate->slowest[kind]);
     }
+    add_stalls(summary);
     add_threads(summary, &totals);
-    summary->out_of_memory |= !machine_list(&aggregate->machine, &summary->machine);
+    summary->out_of_memory |=
+        !machine_summarize(&summary->machine, &aggregate->machine, coverage, &totals, &aggregate->query);
     groups_build(summary);
     groups_list(summary, &aggregate->latencies, &summary->latencies);
     groups_list(summary, &aggregate->owners, &summary->owners);
     fill_statement(summary);
+    if (aggregate->request.wants_waits)
+        explain_wall_time(summary);
     return !summary->out_of_memory && !aggregate_ran_out_of_memory(aggregate);
 }
 
@@ -158,7 +205,13 @@ void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
     array_deinit(&summary->waits);
-    array_deinit(&summary->machine);
+    array_deinit(&summary->splits);
+    pools_deinit(&summary->pools);
+    array_deinit(&summary->stalls);
+    array_deinit(&summary->handlers);
+    array_deinit(&summary->wall_stacks);
+    texts_deinit(&summary->texts);
+    array_deinit(&summary->machine.cpus);
     array_deinit(&summary->lines);
     array_deinit(&summary->groups);
     array_deinit(&summary->latencies);
@@ -176,13 +229,6 @@ struct kind_summary summary_of_kind(const struct offcpu_statement *statement, en
 const struct summary *summary_of(const struct offcpu_statement *statement)
 {
     return (const struct summary *)statement;
-}
-
-bool summary_may_lack_slower(const struct offcpu_statement *statement, const struct offcpu_slow_interval *interval)
-{
-    const struct summary *summary = summary_of(statement);
-    return !summary->kinds[interval->kind].is_exact ||
-           interval->ns < summary->coverage.longest_hidden_ns[interval->kind];
 }
 
 enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name)

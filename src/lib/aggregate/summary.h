@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregate/aggregate.h"
+#include "aggregate/findings.h"
 
 struct kind_summary {
     bool has_time;
@@ -17,8 +18,17 @@ struct summary {
     bool out_of_memory;
 
     struct array threads;
-    struct array waits;   /* a struct wait_split for each of the threads */
-    struct array machine; /* of struct machine_softirqs */
+    struct array splits; /* a struct wall_split for each of those */
+    struct pools pools;
+    struct array waits;
+    struct array stalls;
+    struct array handlers; /* the lines of the largest softirq by handler, the largest first */
+    struct array wall_stacks;
+    struct texts texts;
+    struct machine_summary machine;
+    struct finding findings[MAX_FINDINGS];
+    size_t finding_count;
+
     struct array lines;
     struct array groups;
     struct array latencies;
@@ -35,8 +45,7 @@ void summary_append(struct summary *summary, struct array *array, const void *it
 /* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
 struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
 const struct summary *summary_of(const struct offcpu_statement *statement);
-/* Whether longer intervals than this one can be missing from the slowest. */
-bool summary_may_lack_slower(const struct offcpu_statement *statement, const struct offcpu_slow_interval *interval);
+
 /* All threads on all CPUs, without a filter. */
 bool summary_covers_machine(const struct offcpu_statement *statement);
 /* Without a name, that of the largest row of the kind. */

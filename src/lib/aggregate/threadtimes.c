@@ -2,10 +2,20 @@
 
 #include "aggregate/filter.h"
 #include "base/saturate.h"
+#include "base/statistics.h"
+
+/* With fewer ticks than this share of those that were due, the thread's time is not split by them. */
+#define MIN_SAMPLED_SHARE 0.5
+
+_Static_assert((int)PART_OTHER_OFF_CPU == OFFCPU_USE_OTHER_OFF_CPU, "the first parts are the uses");
 
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request)
 {
     times->thread = span->thread;
+    if (span->feeds & FEEDS_MODES) {
+        *(span->activity == ACTIVITY_USER ? &times->user_ticks : &times->kernel_ticks) += 1;
+        return;
+    }
     if (span->type == SPAN_ACTIVITY) {
         uint64_t *activity_ns = &times->activity_ns[span->activity];
         *activity_ns = saturating_sum(*activity_ns, part_in_range(span, span->net_ns, request));
@@ -49,18 +59,17 @@ static void claim(struct offcpu_budget *split, enum offcpu_use use, bool is_know
     set_use(split, use, is_known && rest_of(split, needed_ns) == needed_ns, ns);
 }
 
-struct offcpu_budget thread_times_split(const struct thread_times *times, const struct coverage *coverage,
-                                        const struct row_totals *totals)
+static struct offcpu_budget split_uses(const struct thread_times *times, const struct coverage *coverage,
+                                       const struct row_totals *totals)
 {
     uint64_t on_cpu_ns = times->activity_ns[ACTIVITY_RUNNING];
     uint64_t off_cpu_ns = 0;
-    for (enum activity activity = ACTIVITY_OFF_CPU; activity <= ACTIVITY_SLEEP; activity++)
+    for (enum activity activity = ACTIVITY_OFF_CPU; activity_is_wait(activity); activity++)
         off_cpu_ns = saturating_sum(off_cpu_ns, times->activity_ns[activity]);
     uint64_t alive_ns = times->activity_ns[ACTIVITY_ALIVE];
     struct offcpu_budget split = {
         .thread = thread_identity(times->thread),
-        .wall_ns =
-            coverage->has_wait_reasons ? alive_ns : on_cpu_ns + off_cpu_ns + times->activity_ns[ACTIVITY_UNKNOWN],
+        .wall_ns = coverage->has_sums ? alive_ns : on_cpu_ns + off_cpu_ns + times->activity_ns[ACTIVITY_UNKNOWN],
         .is_lower_bound = totals->is_lower_bound,
     };
     const bool *has = totals->has_use;
@@ -96,14 +105,107 @@ struct offcpu_budget thread_times_split(const struct thread_times *times, const 
     return split;
 }
 
-struct wait_split thread_times_waits(const struct thread_times *times, const struct coverage *coverage,
-                                     const struct offcpu_budget *split)
+static void split_waits(struct wall_split *split, const uint64_t *activity_ns, const struct coverage *coverage)
 {
-    struct wait_split waits = {.is_known = coverage->has_wait_reasons && split->is_known[OFFCPU_USE_OTHER_OFF_CPU]};
-    uint64_t rest_ns = waits.is_known ? split->ns[OFFCPU_USE_OTHER_OFF_CPU] : 0;
-    waits.run_queue_ns = rest_ns - saturating_difference(rest_ns, times->activity_ns[ACTIVITY_RUN_QUEUE]);
-    rest_ns -= waits.run_queue_ns;
-    waits.sleep_ns = saturating_difference(rest_ns, times->activity_ns[ACTIVITY_IO_WAIT]);
-    waits.io_wait_ns = rest_ns - waits.sleep_ns;
-    return waits;
+    struct offcpu_budget_details *details = &split->details;
+    details->has_waits = coverage->has_wait_reasons && split->uses.is_known[OFFCPU_USE_OTHER_OFF_CPU];
+    if (!details->has_waits)
+        return;
+    uint64_t other_ns = split->uses.ns[OFFCPU_USE_OTHER_OFF_CPU];
+    details->run_queue_ns = at_most(activity_ns[ACTIVITY_RUN_QUEUE], other_ns);
+    details->io_wait_ns = at_most(activity_ns[ACTIVITY_IO_WAIT], other_ns - details->run_queue_ns);
+    details->sleep_ns = other_ns - details->run_queue_ns - details->io_wait_ns;
+    details->unwoken_ns = at_most(activity_ns[ACTIVITY_UNWOKEN], other_ns - details->run_queue_ns);
+    details->has_throttled = coverage->has_counters;
+    details->throttled_ns = at_most(activity_ns[ACTIVITY_THROTTLED], details->run_queue_ns);
+    details->contended_ns = at_most(activity_ns[ACTIVITY_CONTENDED], details->run_queue_ns - details->throttled_ns);
+}
+
+static void split_running(struct wall_split *split, const struct coverage *coverage)
+{
+    const uint64_t *ns = split->uses.ns;
+    struct offcpu_budget_details *details = &split->details;
+    /* A timer that is due in a hardirq ticks after it. */
+    double sampled_ns = (double)ns[OFFCPU_USE_RUNNING] + (double)ns[OFFCPU_USE_SOFTIRQ] +
+                        (double)ns[OFFCPU_USE_LOCK_SPIN] +
+                        (coverage->is_clock_a_timer ? 0 : (double)ns[OFFCPU_USE_HARDIRQ]);
+    double ticks = (double)split->user_ticks + (double)split->kernel_ticks;
+    details->has_modes = coverage->has_modes && split->uses.is_known[OFFCPU_USE_RUNNING] &&
+                         ticks * (double)coverage->tick_ns > MIN_SAMPLED_SHARE * sampled_ns;
+    details->user_ns = details->kernel_ns = details->mode_error_ns = 0;
+    if (!details->has_modes)
+        return;
+    double user_share = (double)split->user_ticks / ticks;
+    details->user_ns = at_most(saturating_round(user_share * sampled_ns), ns[OFFCPU_USE_RUNNING]);
+    details->kernel_ns = ns[OFFCPU_USE_RUNNING] - details->user_ns;
+    details->mode_error_ns =
+        at_most(saturating_round(error_of_fraction(user_share, ticks) * sampled_ns), ns[OFFCPU_USE_RUNNING]);
+}
+
+struct wall_split thread_times_split(const struct thread_times *times, const struct coverage *coverage,
+                                     const struct row_totals *totals)
+{
+    struct wall_split split = {split_uses(times, coverage, totals),
+                               {.size = sizeof(split.details)},
+                               times->user_ticks,
+                               times->kernel_ticks,
+                               times->thread};
+    split_waits(&split, times->activity_ns, coverage);
+    split_running(&split, coverage);
+    return split;
+}
+
+void wall_split_add(struct wall_split *sum, const struct wall_split *split, const struct coverage *coverage)
+{
+    struct offcpu_budget *uses = &sum->uses;
+    saturating_add(&uses->wall_ns, split->uses.wall_ns);
+    for (size_t use = 0; use < OFFCPU_USE_COUNT; use++) {
+        saturating_add(&uses->ns[use], split->uses.ns[use]);
+        uses->is_lower_bound |= uses->is_known[use] != split->uses.is_known[use];
+        uses->is_known[use] |= split->uses.is_known[use];
+    }
+    uses->softirq_method = split->uses.softirq_method ? split->uses.softirq_method : uses->softirq_method;
+    saturating_add(&uses->softirq_error_ns, split->uses.softirq_error_ns);
+    saturating_add(&uses->own_softirq_ns, split->uses.own_softirq_ns);
+    saturating_add(&uses->landed_softirq_ns, split->uses.landed_softirq_ns);
+
+    struct offcpu_budget_details *details = &sum->details;
+    saturating_add(&details->run_queue_ns, split->details.run_queue_ns);
+    saturating_add(&details->io_wait_ns, split->details.io_wait_ns);
+    saturating_add(&details->sleep_ns, split->details.sleep_ns);
+    saturating_add(&details->unwoken_ns, split->details.unwoken_ns);
+    saturating_add(&details->contended_ns, split->details.contended_ns);
+    saturating_add(&details->throttled_ns, split->details.throttled_ns);
+    sum->user_ticks += split->user_ticks;
+    sum->kernel_ticks += split->kernel_ticks;
+    split_running(sum, coverage);
+}
+
+struct wall_parts wall_parts_of(const struct wall_split *split)
+{
+    const struct offcpu_budget_details *details = &split->details;
+    struct wall_parts parts = {.ns = {[PART_RUN_QUEUE] = details->run_queue_ns,
+                                      [PART_IO_WAIT] = details->io_wait_ns,
+                                      [PART_SLEEP] = details->sleep_ns,
+                                      [PART_UNKNOWN] = split->uses.ns[OFFCPU_USE_UNKNOWN]},
+                               .is_known[PART_UNKNOWN] = true};
+    for (size_t use = 0; use < (details->has_waits ? PART_OTHER_OFF_CPU : PART_RUN_QUEUE); use++) {
+        parts.ns[use] = split->uses.ns[use];
+        parts.is_known[use] = split->uses.is_known[use];
+    }
+    parts.is_known[PART_RUN_QUEUE] = parts.is_known[PART_IO_WAIT] = parts.is_known[PART_SLEEP] = details->has_waits;
+    return parts;
+}
+
+uint64_t wall_split_active_ns(const struct wall_split *split)
+{
+    const struct wall_parts parts = wall_parts_of(split);
+    return saturating_difference(split->uses.wall_ns,
+                                 parts.ns[PART_OTHER_OFF_CPU] + parts.ns[PART_SLEEP] + parts.ns[PART_UNKNOWN]);
+}
+
+bool wall_split_lacks_wakeups(const struct wall_split *split)
+{
+    return split->details.unwoken_ns > split->details.run_queue_ns / 20 &&
+           split->details.unwoken_ns > split->uses.wall_ns / 1000;
 }

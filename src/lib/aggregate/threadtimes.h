@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregate/subtotal.h"
+#include "offcpuwaits.h"
 
 struct thread_times {
     uint64_t index;
@@ -12,6 +13,8 @@ struct thread_times {
     uint64_t landed_softirq_ns;
     uint64_t slept_ns;
     uint64_t meant_to_sleep_ns;
+    uint64_t user_ticks;
+    uint64_t kernel_ticks;
     struct spread spread;
 };
 
@@ -27,16 +30,42 @@ struct row_totals {
 };
 
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request);
-struct offcpu_budget thread_times_split(const struct thread_times *times, const struct coverage *coverage,
-                                        const struct row_totals *totals);
 
-/* The parts of OFFCPU_USE_OTHER_OFF_CPU. */
-struct wait_split {
-    bool is_known;
-    uint64_t run_queue_ns;
-    uint64_t io_wait_ns;
-    uint64_t sleep_ns;
+/* The wall time of a thread, or of several. */
+struct wall_split {
+    struct offcpu_budget uses;
+    struct offcpu_budget_details details;
+    uint64_t user_ticks;
+    uint64_t kernel_ticks;
+    const struct thread *thread; /* of several, the first */
 };
 
-struct wait_split thread_times_waits(const struct thread_times *times, const struct coverage *coverage,
-                                     const struct offcpu_budget *split);
+struct wall_split thread_times_split(const struct thread_times *times, const struct coverage *coverage,
+                                     const struct row_totals *totals);
+void wall_split_add(struct wall_split *sum, const struct wall_split *split, const struct coverage *coverage);
+
+/* The uses, with the other off-CPU time split by its reasons where those are known. */
+enum wall_part {
+    PART_RUNNING,
+    PART_SOFTIRQ,
+    PART_HARDIRQ,
+    PART_LOCK_SPIN,
+    PART_LOCK_SLEEP,
+    PART_OTHER_OFF_CPU,
+    PART_RUN_QUEUE,
+    PART_IO_WAIT,
+    PART_SLEEP,
+    PART_UNKNOWN,
+    PART_COUNT,
+};
+
+struct wall_parts {
+    uint64_t ns[PART_COUNT];
+    bool is_known[PART_COUNT];
+};
+
+struct wall_parts wall_parts_of(const struct wall_split *split);
+/* The time in which it had work to do: all but its sleep. */
+uint64_t wall_split_active_ns(const struct wall_split *split);
+/* So many wake-ups are missing that the run queue's time is only a minimum. */
+bool wall_split_lacks_wakeups(const struct wall_split *split);

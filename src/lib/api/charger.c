@@ -1,6 +1,7 @@
 /* Hands the second pass's spans and the recording's own samples to the timeline. */
 #include "api/survey.h"
 #include "base/saturate.h"
+#include "decode/recordevents.h"
 #include "hotspot/timeline.h"
 #include "trace/secondpass.h"
 
@@ -13,12 +14,15 @@
 struct offcpu_charger {
     struct offcpu_charge_options options;
     struct offcpu_host host;
+    struct offcpu_host_extension extension; /* zeroed without one */
     struct second_pass second_pass;
     struct timeline timeline;
     struct messages messages;
 
     bool adds_off_cpu_time;
-    bool adds_waits; /* ours, or stacks for the scheduler's */
+    bool adds_waits;   /* ours, or stacks for the scheduler's */
+    bool names_stalls; /* in the scheduler's real waits */
+    uint64_t shortest_spike_ns[STALL_CLASS_COUNT];
     uint64_t lag_ns; /* no record changes the output that is this much older */
 };
 
@@ -28,9 +32,21 @@ static offcpu_stack current_stack(void *context, size_t skipped_frames)
     return charger->host.current_stack(charger->host.context, skipped_frames);
 }
 
+static offcpu_stack current_inside(void *context, size_t frame_count)
+{
+    const struct offcpu_charger *charger = context;
+    return charger->extension.current_inside(charger->host.context, frame_count);
+}
+
+static bool hides(const struct offcpu_charger *charger, const struct event_info *info)
+{
+    return charger->extension.size && info && (charger->adds_waits || !info->stands_in_for_waits) &&
+           catalog_is_internal(&charger->second_pass.first->catalog, info);
+}
+
 static bool folds(const struct offcpu_charger *charger, const struct event *event)
 {
-    return charger->options.fold_ns && event->info && event->info->is_foldable &&
+    return charger->options.fold_ns && event->info && !hides(charger, event->info) && event->info->is_foldable &&
            second_pass_charges(&charger->second_pass, event->info->family);
 }
 
@@ -55,8 +71,14 @@ static void count_sample(struct offcpu_charger *charger, const struct event *eve
 static void on_span(void *context, const struct span *span)
 {
     struct offcpu_charger *charger = context;
+    bool is_extended = charger->extension.size;
+    if (is_extended && span->feeds & FEEDS_SLOWEST && span->net_ns > charger->shortest_spike_ns[span_stall_class(span)])
+        timeline_mark_spike(&charger->timeline, span);
+    if (!(span->feeds & FEEDS_STACKS))
+        return;
     struct span shown = *span;
     shown.delays_thread &= !charger->options.columns_only;
+    shown.activity = is_extended ? span->activity : ACTIVITY_UNKNOWN;
     timeline_charge(&charger->timeline, &shown);
 }
 
@@ -86,9 +108,9 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     if (charger->options.fold_ns > OFFCPU_MAX_FOLD_NS)
         charger->options.fold_ns = OFFCPU_MAX_FOLD_NS;
     second_pass_init(&charger->second_pass, &survey->pass, options->kinds,
-                     &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL});
+                     &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL, NULL});
     charger->adds_off_cpu_time = !options->columns_only && adds_off_cpu_time(survey, options->kinds);
-    charger->second_pass.wants_waits = !options->columns_only;
+    charger->second_pass.wants_waits = !options->columns_only && survey->pass.catalog.has_own_events;
     charger->adds_waits =
         charger->adds_off_cpu_time || (!options->columns_only && survey->pass.catalog.has_wait_stand_ins);
     charger->lag_ns = saturating_sum(second_pass_lag_ns(&charger->second_pass), charger->options.fold_ns);
@@ -102,6 +124,28 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     return charger;
 }
 
+void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_host_extension *extension)
+{
+    const struct first_pass *first = charger->second_pass.first;
+    charger->extension = *extension;
+    charger->second_pass.observer.current_inside = current_inside;
+    charger->names_stalls =
+        !charger->options.columns_only && first->catalog.has_wait_reasons && first->threads.has_switch_records;
+    charger->second_pass.wants_waits |= charger->names_stalls;
+    charger->adds_waits |= charger->names_stalls;
+    charger->timeline.threads.options.adds_waits = charger->adds_waits;
+    charger->timeline.threads.options.extension = &charger->extension;
+    for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
+        charger->shortest_spike_ns[i] =
+            spikes_threshold_ns(&first->spikes, i, saturating_difference(first->threads.end, first->threads.start));
+}
+
+bool offcpu_charger_hides_event(const struct offcpu_charger *charger, size_t event)
+{
+    const struct catalog *catalog = &charger->second_pass.first->catalog;
+    return event < catalog->info_count && hides(charger, &catalog->infos[event]);
+}
+
 void offcpu_charger_free(struct offcpu_charger *charger)
 {
     if (!charger)
@@ -112,18 +156,38 @@ void offcpu_charger_free(struct offcpu_charger *charger)
     free(charger);
 }
 
+static enum activity stall_of(const struct scheduler_wait *wait)
+{
+    if (wait->woken_at && wait->reason != ACTIVITY_LOCK_WAIT)
+        return ACTIVITY_RUN_QUEUE;
+    return activity_is_stall(wait->reason) ? wait->reason : ACTIVITY_UNKNOWN;
+}
+
+static enum offcpu_verdict keep_or_hide(struct offcpu_charger *charger, const struct event *event)
+{
+    const struct event_info *info = event->info;
+    bool is_hidden = hides(charger, info);
+    if (charger->adds_waits && info && (info->names_waits || info->stands_in_for_waits)) {
+        const struct label label = {.stack = current_stack(charger, 0),
+                                    .wait = charger->names_stalls ? stall_of(&event->thread->wait) : ACTIVITY_UNKNOWN};
+        timeline_keep(&charger->timeline, event->record, event->ordinal,
+                      &(struct wait_label){label, info->names_waits, is_hidden});
+    } else if (!is_hidden) {
+        timeline_keep(&charger->timeline, event->record, event->ordinal, NULL);
+    }
+    return is_hidden ? OFFCPU_FOLDED : OFFCPU_KEEP;
+}
+
 static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const struct event *event)
 {
     if (event->type == EVENT_OWN)
         return OFFCPU_FOLDED;
-    if (!folds(charger, event)) {
-        const struct event_info *info = event->info;
-        bool has_label = charger->adds_waits && info && (info->names_waits || info->stands_in_for_waits);
-        timeline_keep(&charger->timeline, event->record, event->ordinal,
-                      has_label ? &(struct label){.stack = current_stack(charger, 0)} : NULL,
-                      has_label && info->names_waits);
-        return OFFCPU_KEEP;
-    }
+    const struct thread *woken = charger->names_stalls ? event->woken : NULL;
+    if (woken)
+        timeline_wake(&charger->timeline,
+                      &(struct offcpu_place){event->place.time, woken->pid, woken->tid, woken->cpu});
+    if (!folds(charger, event))
+        return keep_or_hide(charger, event);
     offcpu_stack stack_of_pair = charger->second_pass.stack_of_pair;
     if (!awaits_exit(charger, event))
         count_sample(charger, event, stack_of_pair ? stack_of_pair : current_stack(charger, 0));

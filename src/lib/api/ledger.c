@@ -43,9 +43,15 @@ const struct offcpu_listener *offcpu_ledger_listener(struct offcpu_ledger *ledge
     return &ledger->listener;
 }
 
+void offcpu_ledger_ask_for_waits(struct offcpu_ledger *ledger, const struct offcpu_wait_query *query)
+{
+    aggregate_ask_for_waits(&ledger->aggregate, query);
+    ledger->source.request = ledger->aggregate.request;
+}
+
 bool offcpu_ledger_needs_stacks(const struct offcpu_ledger *ledger)
 {
-    return span_source_kinds_for_second_pass(&ledger->source) != 0;
+    return span_source_needs_second_pass(&ledger->source);
 }
 
 void offcpu_ledger_begin_replay(struct offcpu_ledger *ledger, const struct offcpu_unwinder *unwinder)
@@ -55,7 +61,7 @@ void offcpu_ledger_begin_replay(struct offcpu_ledger *ledger, const struct offcp
 
 int offcpu_ledger_replay(struct offcpu_ledger *ledger, const struct offcpu_record *record)
 {
-    return second_pass_feed(&ledger->source.second, record);
+    return span_source_feed_second_pass(&ledger->source, record);
 }
 
 int offcpu_ledger_end_replay(struct offcpu_ledger *ledger)
@@ -71,6 +77,19 @@ int offcpu_ledger_warn(struct offcpu_ledger *ledger, const char *text)
     return ledger->host_warnings.out_of_memory ? -ENOMEM : 0;
 }
 
+/* A report that only adds stacks to its waits has no wrong figure for a missing binary. */
+static void add_host_warnings(struct offcpu_ledger *ledger)
+{
+    const struct span_request *request = &ledger->aggregate.request;
+    if (request->kinds_with_stacks || !request->wants_wait_stacks)
+        messages_append(&ledger->messages, &ledger->host_warnings);
+    else if (ledger->host_warnings.items.count)
+        messages_add(&ledger->messages, OFFCPU_NOTE,
+                     "Some stacks can be short or lack names, since binaries or kernel symbols are missing. --format "
+                     "folded lists "
+                     "them, and --sysroot and --kallsyms say where they are.");
+}
+
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
 {
     const struct coverage coverage = span_source_coverage(&ledger->source);
@@ -79,7 +98,7 @@ const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
         return NULL;
 
     messages_append(&ledger->messages, &ledger->source.first->messages);
-    messages_append(&ledger->messages, &ledger->host_warnings);
+    add_host_warnings(ledger);
     warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
     ledger->summary.statement.messages = ledger->messages.items.items;
     ledger->summary.statement.message_count = ledger->messages.items.count;

@@ -43,6 +43,22 @@ static void warn_about_threads(const struct threads *threads, const struct summa
                      "Record from outside to tell them apart.");
 }
 
+static void warn_about_waits(const struct span_source *source, const struct summary *summary, struct messages *messages)
+{
+    const struct pool *busiest = pools_at(&summary->pools, 0);
+    if (!busiest || !busiest->sum.details.has_waits)
+        return;
+    if (wall_split_lacks_wakeups(&busiest->sum))
+        messages_add(
+            messages, OFFCPU_NOTE,
+            "%s, so the run queue's time is a minimum, and the rest of it counts as sleep or I/O. The BPF back end "
+            "of `record` has every wake-up.",
+            source->first->threads.has_wakeups ? "Some wake-ups were not recorded"
+                                               : "The recording has no sched:sched_wakeup");
+    if (summary->coverage.guesses_io)
+        messages_add(messages, OFFCPU_NOTE, "Without a kernel stack to tell, an uninterruptible sleep counts as I/O.");
+}
+
 static void warn_about_parts(const struct summary *summary, struct messages *messages)
 {
     const struct aggregate *aggregate = summary->aggregate;
@@ -116,6 +132,8 @@ void warn_about_query(const struct span_source *source, const struct summary *su
     warn_about_switches(&source->first->catalog, summary, messages);
     warn_about_threads(&source->first->threads, summary, messages);
     warn_about_parts(summary, messages);
+    if (source->request.wants_waits)
+        warn_about_waits(source, summary, messages);
     if (source->first->catalog.has_own_events && (query->from || query->to))
         messages_add(messages, OFFCPU_NOTE,
                      "The recording holds sums, so each end of the time range is true to within 10 ms.");
@@ -128,7 +146,7 @@ void warn_about_query(const struct span_source *source, const struct summary *su
                      "machine's symbols from --sysroot or --kallsyms.");
     if (source->has_second_pass)
         second_pass_note_borrowed_stacks(&source->second, messages);
-    if (source->request.wants_handlers)
+    if (query->grouping == OFFCPU_BY_HANDLER)
         warn_about_handlers(source, summary, messages);
 
     bool has_rows = rows_at(&source->first->rows, 0);

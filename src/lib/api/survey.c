@@ -1,5 +1,7 @@
 #include "api/survey.h"
 
+#include "decode/recordevents.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +69,18 @@ void offcpu_survey_note_switch_records(struct offcpu_survey *survey)
 void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey)
 {
     survey->pass.misses_cpus = true;
+}
+
+void offcpu_survey_set_wall_clock(struct offcpu_survey *survey, uint64_t time, uint64_t wall_time)
+{
+    survey->pass.wall_clock_offset = wall_time - time;
+}
+
+void offcpu_survey_name_event(struct offcpu_survey *survey, size_t event, const char *name)
+{
+    struct catalog *catalog = &survey->pass.catalog;
+    if (event < catalog->info_count)
+        catalog_name_event(catalog, &catalog->infos[event], name);
 }
 
 int offcpu_survey_throttle(struct offcpu_survey *survey, const struct offcpu_place *place, size_t event,

@@ -21,3 +21,10 @@ void *array_append(struct array *array, size_t item_size)
     }
     return memset((char *)array->items + array->count++ * item_size, 0, item_size);
 }
+
+void array_sort(struct array *array, size_t item_size, int (*compare)(const void *first, const void *second))
+{
+    /* qsort() must not get a null pointer. */
+    if (array->count)
+        qsort(array->items, array->count, item_size, compare);
+}

@@ -14,6 +14,8 @@ void array_deinit(struct array *array);
 /* Returns the new, zeroed item, or NULL when out of memory. */
 void *array_append(struct array *array, size_t item_size);
 
+void array_sort(struct array *array, size_t item_size, int (*compare)(const void *first, const void *second));
+
 /* NULL past the end. */
 static inline void *array_at(const struct array *array, size_t index, size_t item_size)
 {

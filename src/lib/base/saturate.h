@@ -19,3 +19,13 @@ static inline uint64_t saturating_round(double value)
         return UINT64_MAX;
     return value > 0 ? (uint64_t)(value + 0.5) : 0;
 }
+
+static inline void saturating_add(uint64_t *sum, uint64_t amount)
+{
+    *sum = saturating_sum(*sum, amount);
+}
+
+static inline uint64_t at_most(uint64_t value, uint64_t limit)
+{
+    return value < limit ? value : limit;
+}

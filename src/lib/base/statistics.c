@@ -54,3 +54,16 @@ double values_quantile(const struct array *values, double fraction)
         return 0;
     return ((const double *)values->items)[lround(fmin(1, fmax(0, fraction)) * (double)(values->count - 1))];
 }
+
+double error_of_fraction(double fraction, double samples)
+{
+    double z_squared = Z_95 * Z_95;
+    double centre = (fraction * samples + z_squared / 2) / (samples + z_squared);
+    double half_width = Z_95 * sqrt(fraction * (1 - fraction) * samples + z_squared / 4) / (samples + z_squared);
+    return fabs(centre - fraction) + half_width;
+}
+
+double student_95(double degrees)
+{
+    return Z_95 + 2.4 / degrees + 8.3 / (degrees * degrees * degrees);
+}

@@ -30,3 +30,8 @@ bool values_add(struct array *values, double value);
 void values_sort(struct array *values);
 /* Of sorted values; 0 if there are none. */
 double values_quantile(const struct array *values, double fraction);
+
+/* The further end of Wilson's 95% interval, which also holds for a few samples. */
+double error_of_fraction(double fraction, double samples);
+/* Student's t for a 95% bound, to within 3%. */
+double student_95(double degrees);

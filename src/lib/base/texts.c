@@ -48,6 +48,12 @@ void texts_add(struct texts *texts, const char *piece, size_t length)
     }
 }
 
+void texts_add_printable(struct texts *texts, const char *text)
+{
+    for (; *text; text++)
+        add_character(texts, *text);
+}
+
 void texts_add_frame(struct texts *texts, const char *name, bool is_printable)
 {
     if (texts->draft.count)
@@ -93,4 +99,9 @@ const char *texts_intern(struct texts *texts, const char *name, uint64_t offset)
     texts_add(texts, name, strlen(name));
     texts_add(texts, suffix, strlen(suffix));
     return texts_take(texts);
+}
+
+int compare_texts(const char *first, const char *second)
+{
+    return strcmp(first ? first : "", second ? second : "");
 }

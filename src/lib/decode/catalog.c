@@ -117,6 +117,9 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
     if (event->is_clock && event->samples_have_stack && lacks_clock) {
         info->role = ROLE_CLOCK;
         catalog->clock = info;
+        catalog->tick_ns = event->uses_frequency  ? (event->period ? 1000000000 / event->period : 0)
+                           : event->counts_cycles ? 0
+                                                  : event->period;
     }
     catalog->has_clock |= event->is_clock;
     catalog->lacks_formats |= event->lacks_format;
@@ -132,8 +135,17 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
         if (info->has_every_event) {
             info->role = ROLE_SCHED_SWITCH;
             info->subject = payload_field_named(event, "next_pid");
+            info->detail = payload_field_named(event, "prev_state");
             catalog->has_every_sched_switch = true;
+            catalog->has_wait_reasons |= info->detail.size != 0;
         }
+    } else if (strcmp(event->system, "sched") == 0 &&
+               (strcmp(event->name, "sched_wakeup") == 0 || strcmp(event->name, "sched_waking") == 0)) {
+        info->role = ROLE_WAKEUP;
+        info->subject = payload_field_named(event, "pid");
+        info->wakes_early = strcmp(event->name, "sched_waking") == 0;
+        if (info->has_every_event && (!catalog->wakeup || (catalog->wakeup->wakes_early && !info->wakes_early)))
+            catalog->wakeup = info;
     } else if (strcmp(event->system, "lock") == 0 && strcmp(event->name, "contended_release") == 0) {
         info->role = ROLE_RELEASE;
         info->subject = payload_field_named(event, "lock_addr");

@@ -16,6 +16,7 @@ enum role {
     ROLE_RAISE,
     ROLE_RELEASE,
     ROLE_SCHED_SWITCH,
+    ROLE_WAKEUP,
     ROLE_CLOCK,
 };
 
@@ -49,7 +50,13 @@ struct event_info {
     bool names_waits;
     bool counts_cycles;
     bool covers_some_cores;
+    bool wakes_early;         /* sched_waking */
     bool stands_in_for_waits; /* a copy of sched_switch under another name, which hotspot ignores */
+    /* See recordevents.h. */
+    bool has_internal_name;
+    bool has_adaptive_name;
+    bool is_dummy;
+
     uint64_t default_cost;
     uint64_t period; /* 1 with every event, 0 with a frequency */
     size_t group;
@@ -58,7 +65,7 @@ struct event_info {
 
     struct payload_field common_pid;
     struct payload_field common_flags;
-    struct payload_field subject; /* the vector, the interrupt line, the lock, or the next thread */
+    struct payload_field subject; /* the vector, the interrupt line, the lock, or the next or woken thread */
     struct payload_field detail;
     struct payload_field name;
     const struct own_layout *own; /* NULL unless it is one of the BPF collector's */
@@ -88,10 +95,15 @@ struct catalog {
     bool lacks_formats;
     bool has_every_sched_switch;
     bool has_wait_stand_ins;
+    bool has_wait_reasons;
+    bool has_internal_names;
+    bool is_adaptive;
+    uint64_t tick_ns;               /* between the samples of `clock`; 0 if unknown */
     const struct event_info *clock; /* one with ROLE_CLOCK, or NULL */
     /* The first with every event, or NULL */
     const struct event_info *raise;
     const struct event_info *release;
+    const struct event_info *wakeup; /* sched_wakeup before sched_waking, since the run queue's time starts there */
 };
 
 int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording);

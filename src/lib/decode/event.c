@@ -1,5 +1,6 @@
 #include "decode/event.h"
 
+#include "decode/taskstate.h"
 #include "decode/tracking.h"
 #include "model/locks.h"
 
@@ -77,6 +78,13 @@ static int decode_interval_end(struct event *event, struct rows *rows, const str
     return 0;
 }
 
+static void decode_switch(struct event *event, const struct payload *payload)
+{
+    uint64_t state;
+    event->type = EVENT_SCHED_SWITCH;
+    event->detail = payload_number(payload, event->info->detail, &state) ? (uint32_t)state : UNKNOWN_TASK_STATE;
+}
+
 static int decode_sample(struct event *event, const struct catalog *catalog, struct rows *rows,
                          const struct offcpu_record *record)
 {
@@ -91,6 +99,12 @@ static int decode_sample(struct event *event, const struct catalog *catalog, str
     }
 
     const struct payload payload = {record->payload, record->payload_size, catalog->big_endian};
+    if (info->role == ROLE_WAKEUP) {
+        event->type = EVENT_WAKEUP;
+        if (info == catalog->wakeup)
+            payload_number(&payload, info->subject, &event->subject);
+        return 0;
+    }
     if (info == catalog->raise || info == catalog->release) {
         decode_common_fields(event, &payload);
         if (payload_number(&payload, info->subject, &event->subject))
@@ -110,7 +124,7 @@ static int decode_sample(struct event *event, const struct catalog *catalog, str
     else if (bounds_interval)
         return decode_interval_end(event, rows, &payload);
     else
-        event->type = EVENT_SCHED_SWITCH;
+        decode_switch(event, &payload);
     return 0;
 }
 

@@ -19,6 +19,7 @@ enum event_type {
     EVENT_OWN, /* a record of the BPF collector, which sums/sum.h reads */
     EVENT_BAD_PAYLOAD,
     EVENT_SCHED_SWITCH,
+    EVENT_WAKEUP, /* of the thread `subject`, or of none that is of use if that is 0 */
     EVENT_SWITCH_OUT,
     EVENT_SWITCH_IN,
     EVENT_THREAD_START,
@@ -42,12 +43,14 @@ struct event {
     struct thread *thread;
     bool repeats_switch; /* another copy of sched_switch has reported this switch */
 
+    const struct thread *woken; /* if this has ended its sleep */
+
     /* Samples only */
     int32_t kernel_tid; /* from the payload, or 0. In a PID namespace it differs from the other two. */
     const struct event_info *info;
     uint64_t cost;
     uint64_t subject;
-    uint32_t detail; /* a lock's flags, or a return value */
+    uint32_t detail; /* a lock's flags, a return value, or the state in which a thread leaves its CPU */
     uint8_t context; /* TRACE_FLAGS_OF_CONTEXT, if the softirq flag is known */
     enum softirq_flag softirq_flag;
     struct offcpu_row *row; /* NULL if the sample does not name its interval */
@@ -66,4 +69,10 @@ int event_decode(struct event *event, const struct catalog *catalog, struct rows
 static inline bool event_delays_thread(const struct event *event)
 {
     return event->place.tid > 0 && !event->thread->serves_interrupts && !event->thread->ended_at;
+}
+
+/* A recording of some threads gets their wake-ups as samples of the waker, which may be any thread at all. */
+static inline bool event_may_be_strangers(const struct threads *threads, const struct event *event)
+{
+    return event->type == EVENT_WAKEUP && threads->declared.scope != OFFCPU_SCOPE_CPU;
 }

@@ -1,5 +1,6 @@
 #include "decode/ftraceevents.h"
 
+#include "decode/taskstate.h"
 #include "model/locks.h"
 
 #include <string.h>
@@ -127,6 +128,22 @@ static bool shows_exit(struct text previous)
     return text_length(previous) && (previous.end[-1] == 'X' || previous.end[-1] == 'Z');
 }
 
+/* The state is the last word, such as "prev_state=R+" or "D". */
+static uint32_t parse_state(struct text previous)
+{
+    uint64_t state;
+    const char *key = text_find_last(previous, " prev_state=");
+    const char *space = text_find_last(previous, " ");
+    struct text word = {key ? key + strlen(" prev_state=") : space ? space + 1 : previous.end, previous.end};
+    if (!text_length(word))
+        return UNKNOWN_TASK_STATE;
+    if (*word.at >= '0' && *word.at <= '9')
+        return take_value(&word, UINT32_MAX, &state) ? (uint32_t)state : UNKNOWN_TASK_STATE;
+    if (*word.at == 'D')
+        return text_find(word, "N") ? TASK_ASLEEP : TASK_UNINTERRUPTIBLE;
+    return *word.at == 'R' ? TASK_RUNNABLE : TASK_ASLEEP;
+}
+
 /* trace-cmd prints "NAME:TID [PRIORITY] STATE ==> NAME:TID [PRIORITY]". The raw forms have keys, but no arrow. */
 static bool parse_switch(struct text text, struct ftrace_fields *fields)
 {
@@ -140,8 +157,19 @@ static bool parse_switch(struct text text, struct ftrace_fields *fields)
 
     uint64_t tid;
     fields->ends_thread = shows_exit(previous);
+    fields->payload.detail = parse_state(previous);
     return parse_thread(previous, has_keys ? " prev_pid=" : ":", &fields->own_name, &tid) &&
            parse_thread(text, has_keys ? " next_pid=" : ":", &fields->subject_name, &fields->payload.subject);
+}
+
+/* trace-cmd prints "NAME:TID [PRIORITY] CPU:NUMBER". */
+static bool parse_wakeup(struct text text, struct ftrace_fields *fields)
+{
+    bool has_keys = text_skip(&text, "comm=");
+    if (!has_keys && !(text.end = text_find_last(text, " [")))
+        return false;
+    struct text name;
+    return parse_thread(text, has_keys ? " pid=" : ":", &name, &fields->payload.subject);
 }
 
 static bool parse_fork(struct text text, struct ftrace_fields *fields)
@@ -165,6 +193,8 @@ static const struct {
     {"irq", "softirq_raise", parse_softirq},
     {"sched", "sched_switch", parse_switch},
     {"sched", "sched_process_fork", parse_fork},
+    {"sched", "sched_waking", parse_wakeup},
+    {"sched", "sched_wakeup", parse_wakeup},
     {"irq", "irq_handler_entry", parse_handler_entry},
     {"irq", "irq_handler_exit", parse_handler_exit},
     {"lock", "contention_begin", parse_lock_begin},
@@ -211,11 +241,10 @@ bool ftrace_event_occurs_in(struct text text)
 struct offcpu_event ftrace_event_describe(size_t event, bool has_flags)
 {
     static const struct offcpu_field fields[] = {
-        FIELD("vec", subject),        FIELD("irq", subject),
-        FIELD("vector", subject),     FIELD("reason", subject),
-        FIELD("next_pid", subject),   FIELD("lock_addr", subject),
-        FIELD("ret", detail),         FIELD("flags", detail),
-        FIELD("name", name_location), FIELD("common_flags", common_flags),
+        FIELD("vec", subject),    FIELD("irq", subject),        FIELD("vector", subject),
+        FIELD("reason", subject), FIELD("next_pid", subject),   FIELD("lock_addr", subject),
+        FIELD("pid", subject),    FIELD("prev_state", detail),  FIELD("ret", detail),
+        FIELD("flags", detail),   FIELD("name", name_location), FIELD("common_flags", common_flags),
     };
     return (struct offcpu_event){
         .system = events[event].system,

@@ -3,7 +3,7 @@
 
 #include "decode/ftraceline.h"
 
-#define FTRACE_EVENT_COUNT 34
+#define FTRACE_EVENT_COUNT 36
 #define FTRACE_NO_EVENT FTRACE_EVENT_COUNT
 
 /* In this machine's byte order. */

@@ -1,11 +1,14 @@
 #include "decode/ownformat.h"
 
+#include "base/cursor.h"
+
 #include <string.h>
 
 #define COMMON_SIZE 8
 #define LOCATION_SIZE sizeof(uint32_t)
 #define BIT(field) (1U << OWN_##field)
 #define INTERVAL (BIT(FLAGS) | BIT(START) | BIT(END) | BIT(NS))
+#define WAIT (INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS) | BIT(THROTTLED_NS) | BIT(WAKEUP_NS))
 
 static const char *const field_names[OWN_FIELD_COUNT] = {
     "kind",
@@ -32,6 +35,8 @@ static const char *const field_names[OWN_FIELD_COUNT] = {
     "softirq_slow_ns",
     "hardirq_slow_ns",
     "wait_slow_ns",
+    "throttled_ns",
+    "wakeup_ns",
     "name",
     "histogram",
 };
@@ -43,10 +48,29 @@ static const struct {
 } events[OWN_EVENT_COUNT] = {
     {"softirq", INTERVAL | BIT(VECTOR) | BIT(OWN_NS)},
     {"hardirq", INTERVAL | BIT(UNHANDLED) | BIT(NAME)},
-    {"wait", INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS)},
+    {"wait", WAIT},
     {"sum", (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
-    {"status", BIT(FLAGS) | BIT(START) | (BIT(NAME) - BIT(FORMAT_VERSION))},
+    {"status", BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
+    {"times", WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
 };
+
+static const char *const counter_names[MACHINE_COUNTER_COUNT] = {
+    "poll_ns", "targets_poll_ns", "steal_ns", "polls", "untimed_polls", "packets", "net_rx_ticks", "netfilter_ticks",
+};
+
+const char *own_counter_name(enum machine_counter counter)
+{
+    return counter_names[counter];
+}
+
+enum machine_counter own_counter_of(const struct own_record *record)
+{
+    enum machine_counter counter = 0;
+    while (counter < MACHINE_COUNTER_COUNT &&
+           !text_equals((struct text){record->name, record->name + record->name_length}, counter_names[counter]))
+        counter++;
+    return counter;
+}
 
 static bool has_field(enum own_event event, enum own_field field)
 {
@@ -139,10 +163,13 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
     const struct payload_field *fields = layout->fields;
     uint64_t *values = record->values;
     for (enum own_field field = 0; field < OWN_NAME; field++) {
+        bool is_optional = layout->event == OWN_EVENT_WAIT && field >= OWN_THROTTLED_NS;
         if ((fields[field].size || has_field(layout->event, field)) &&
-            !payload_number(payload, fields[field], &values[field]))
+            !payload_number(payload, fields[field], &values[field]) && !is_optional)
             return false;
     }
+    if (layout->event == OWN_EVENT_TIMES)
+        values[OWN_KIND] = OWN_KIND_TIMES;
     if (layout->event < OWN_EVENT_SUM) {
         values[OWN_KIND] = layout->event;
         values[OWN_COUNT] = 1;

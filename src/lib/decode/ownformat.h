@@ -7,8 +7,11 @@
 #pragma once
 
 #include "decode/payload.h"
+#include "model/machinecounters.h"
 
-#define OWN_VERSION 1
+#define OWN_VERSION 2
+/* The first with `times`, the counters, and the parts of the run queue's time */
+#define OWN_VERSION_WITH_COUNTERS 2
 #define OWN_SYSTEM "hotspot_softirq"
 /* Of the first tracepoint. The kernel's own count up from 1. */
 #define OWN_FIRST_ID 65000
@@ -19,6 +22,7 @@ enum own_event {
     OWN_EVENT_WAIT,
     OWN_EVENT_SUM,
     OWN_EVENT_STATUS,
+    OWN_EVENT_TIMES, /* a sum of that kind */
     OWN_EVENT_COUNT,
 };
 
@@ -29,6 +33,7 @@ enum own_kind {
     OWN_KIND_TIMES,
 
     OWN_KIND_MACHINE,
+    OWN_KIND_COUNTER, /* the rise of an enum machine_counter, by its name */
     OWN_KIND_COUNT,
 };
 
@@ -57,6 +62,8 @@ enum own_field {
     OWN_SOFTIRQ_SLOW_NS, /* and the next two: by enum own_kind */
     OWN_HARDIRQ_SLOW_NS,
     OWN_WAIT_SLOW_NS,
+    OWN_THROTTLED_NS, /* this and the next are missing from a wait of version 1 */
+    OWN_WAKEUP_NS,
     OWN_NAME, /* the first that is no number */
     OWN_HISTOGRAM,
     OWN_FIELD_COUNT,
@@ -96,6 +103,10 @@ struct own_description {
     struct offcpu_event event;
     struct offcpu_field fields[OWN_COMMON_FIELDS + OWN_FIELD_COUNT];
 };
+
+const char *own_counter_name(enum machine_counter counter);
+/* MACHINE_COUNTER_COUNT for one that a later release has added. */
+enum machine_counter own_counter_of(const struct own_record *record);
 
 /* The description must not move afterwards. */
 void own_describe(enum own_event event, struct own_description *description);

@@ -1,5 +1,8 @@
 #include "decode/tracking.h"
 
+#include "decode/taskstate.h"
+#include "model/schedulerwaits.h"
+
 #include <errno.h>
 
 /* A sample can fall between a thread's sched_switch and the moment when it really leaves. That is no return. */
@@ -38,8 +41,36 @@ static void track_namespace(struct threads *threads, const struct event *event)
         threads_note_kernel_id(threads, event->thread, event->kernel_tid);
 }
 
+static void track_wakeup(struct threads *threads, struct event *event)
+{
+    int32_t id = (int32_t)event->subject;
+    if (id <= 0)
+        return;
+    threads->has_wakeups = true;
+    struct thread *woken = threads->is_in_pid_namespace || threads_scope(threads) == OFFCPU_SCOPE_CPU
+                               ? next_thread(threads, event)
+                               : threads_find(threads, id);
+    if (woken && thread_wake(woken, event->place.time, event->info->wakes_early))
+        event->woken = woken;
+}
+
+/* Of several copies of sched_switch, the one that hotspot knows has the best stack. */
+static void track_wait(struct threads *threads, const struct event *event)
+{
+    struct scheduler_wait *wait = &event->thread->wait;
+    if (event->repeats_switch && !event->info->names_waits)
+        return;
+    if (wait->reason != ACTIVITY_LOCK_WAIT)
+        wait->reason = reason_of_switch(event->detail, event->record, &threads->guesses_io);
+    wait->stack_record = event->info->has_stack ? event->ordinal : 0;
+}
+
 static void track_sample(struct threads *threads, struct event *event)
 {
+    if (event->type == EVENT_WAKEUP)
+        track_wakeup(threads, event);
+    if (event_may_be_strangers(threads, event))
+        return;
     track_namespace(threads, event);
     threads->has_idle_samples |= event->tid == 0;
     if (!threads->has_samples)
@@ -48,12 +79,15 @@ static void track_sample(struct threads *threads, struct event *event)
     bool is_switch = event->type == EVENT_SCHED_SWITCH;
     if (is_still_leaving(threads, event)) {
         event->repeats_switch = is_switch;
+        if (is_switch)
+            track_wait(threads, event);
         return;
     }
     thread_change(threads, event->thread, is_switch ? THREAD_IS_PREVIOUS : THREAD_IS_SAMPLED, &event->place);
     if (!is_switch)
         return;
 
+    track_wait(threads, event);
     event->thread->switched_out_by = event->info;
     struct thread *next = next_thread(threads, event);
     /* Unless whole CPUs are recorded, an unseen thread may be one that is not recorded at all. */

@@ -7,7 +7,10 @@ struct fold_key {
     int32_t tid;
     uint32_t cpu;
     offcpu_stack stack;
-    uint64_t delays_thread;
+    offcpu_stack inside;
+    uint16_t wait;
+    uint8_t delays_thread;
+    uint8_t has_column;
 };
 
 struct fold {
@@ -24,7 +27,10 @@ static struct fold_key key_of(const struct item *item)
         .tid = item->place.tid,
         .cpu = item->place.cpu,
         .stack = item->label.stack,
+        .inside = item->label.inside,
+        .wait = (uint16_t)item->label.wait,
         .delays_thread = item->delays_thread,
+        .has_column = item->has_column,
     };
 }
 

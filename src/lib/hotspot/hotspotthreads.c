@@ -1,5 +1,7 @@
 #include "hotspot/hotspotthreads.h"
 
+#include "model/schedulerwaits.h"
+
 #include <stdlib.h>
 
 /* At each switch-in, hotspot searches a thread's events backwards for the latest stack. Keep that search short. */
@@ -120,7 +122,12 @@ static void send_sample(struct hotspot_threads *threads, struct hotspot_thread *
     struct offcpu_sample sample = {item->place, item->label.stack, item->label.leaf, column, item->event, item->cost};
     sample.place.cpu = wire_cpu(sample.place.cpu);
     note_sample(threads, thread, &sample.place);
-    threads->options.host->send_sample(threads->options.host->context, &sample);
+    const struct offcpu_sample_top top = {sizeof(top), item->label.wait ? wait_name(item->label.wait) : NULL,
+                                          item->label.inside};
+    if (threads->options.extension)
+        threads->options.extension->send_sample(threads->options.host->context, &sample, &top);
+    else
+        threads->options.host->send_sample(threads->options.host->context, &sample);
 }
 
 static void send_switch(const struct hotspot_threads *threads, const struct hotspot_thread *thread, bool out)
@@ -146,8 +153,8 @@ static struct label wanted_label(const struct hotspot_thread *thread)
 static bool needs_label(const struct hotspot_thread *thread, unsigned max_events)
 {
     struct label wanted = wanted_label(thread);
-    bool is_latest =
-        thread->has_label && wanted.stack == thread->latest_label.stack && wanted.leaf == thread->latest_label.leaf;
+    bool is_latest = thread->has_label && wanted.stack == thread->latest_label.stack &&
+                     wanted.leaf == thread->latest_label.leaf && wanted.wait == thread->latest_label.wait;
     return (thread->gap_serial || thread->is_waiting) && (!is_latest || thread->events_since_label >= max_events);
 }
 
@@ -249,15 +256,29 @@ static void add_pending(struct hotspot_threads *threads, struct hotspot_thread *
     schedule_gap(threads, thread);
 }
 
-static void handle_column(struct hotspot_threads *threads, struct hotspot_thread *thread, const struct item *item)
+/* For ITEM_COLUMN and ITEM_SPIKE. */
+static void send_or_postpone(struct hotspot_threads *threads, struct hotspot_thread *thread, struct item item,
+                             enum item_type type)
 {
-    struct item column = *item;
-    column.type = ITEM_COLUMN;
-    column.place.time = first_free_time(threads, item->place.cpu);
-    if (column.place.time == threads->now)
-        send_sample(threads, thread, &column, OFFCPU_COLUMN_TIME);
+    item.type = type;
+    item.place.time = first_free_time(threads, item.place.cpu);
+    if (item.place.time == threads->now)
+        send_sample(threads, thread, &item, type == ITEM_SPIKE ? OFFCPU_COLUMN_SPIKE : OFFCPU_COLUMN_TIME);
     else
-        output_queue_add(threads->queue, &column);
+        output_queue_add(threads->queue, &item);
+}
+
+static void split_wait(struct hotspot_threads *threads, struct hotspot_thread *thread)
+{
+    if (!thread->is_blocked || thread->real_label.wait == ACTIVITY_RUN_QUEUE)
+        return;
+    if (thread->is_waiting) {
+        prepare_switch_in(threads, thread);
+        send_switch(threads, thread, false);
+        send_switch(threads, thread, true);
+    }
+    thread->real_label.wait = ACTIVITY_RUN_QUEUE;
+    offer_label(threads, thread);
 }
 
 static void note_wait_label(struct hotspot_threads *threads, const struct hotspot_thread *thread)
@@ -302,9 +323,10 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
 {
     switch (item->record_type) {
     case OFFCPU_SAMPLE:
-        note_sample(threads, thread, &item->place);
+        if (!item->is_hidden)
+            note_sample(threads, thread, &item->place);
         if (item->names_waits)
-            note_label(thread, item->label);
+            note_label(thread, (struct label){.stack = item->label.stack});
         if (item->has_wait_label)
             note_wait_label(threads, thread);
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
@@ -314,11 +336,16 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
             block(threads, thread);
             schedule_gap(threads, thread);
         }
+        /* The hidden sample would have made the thread known. */
+        if (!thread->is_known)
+            send_label(threads, thread);
         break;
     case OFFCPU_SWITCH_OUT:
         /* Where `record` switches between copies, the stack of an earlier wait can be from long ago. */
         if (!thread->is_blocked && threads->options.has_wait_stand_ins)
             thread->real_label = (struct label){0};
+        if (!thread->is_blocked)
+            thread->real_label.wait = ACTIVITY_UNKNOWN;
         thread->has_wait_stack &= thread->is_blocked;
         begin_wait(threads, thread);
         block(threads, thread);
@@ -362,7 +389,8 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
         if (item->place.cpu != OFFCPU_UNKNOWN_CPU)
             thread->cpu = item->place.cpu;
         before_kept(threads, thread, item);
-        threads->options.host->send_kept(threads->options.host->context);
+        if (!item->is_hidden)
+            threads->options.host->send_kept(threads->options.host->context);
         after_kept(threads, thread, item);
         break;
     case ITEM_COUNT:
@@ -372,12 +400,19 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
     case ITEM_CHARGE:
         if (item->delays_thread)
             add_pending(threads, thread, item);
-        /* A wait has no leaf, and no column of its own. */
-        if (item->label.leaf)
-            handle_column(threads, thread, item);
+        if (item->has_column)
+            send_or_postpone(threads, thread, *item, ITEM_COLUMN);
         break;
     case ITEM_COLUMN:
-        handle_column(threads, thread, item);
+        send_or_postpone(threads, thread, *item, ITEM_COLUMN);
+        break;
+    case ITEM_SPIKE:
+        /* A sample would make hotspot count switches that it ignores so far. */
+        if (thread->is_known || !threads->options.has_switch_records)
+            send_or_postpone(threads, thread, *item, ITEM_SPIKE);
+        break;
+    case ITEM_WAKEUP:
+        split_wait(threads, thread);
         break;
     case ITEM_GAP_START:
         start_gap(threads, thread);

@@ -4,7 +4,7 @@
  * hotspot gives the gap from a switch-out to a switch-in to the stack of the thread's latest sched_switch sample. So
  * each thread is followed here as hotspot sees it. Its spans become pending time, which is sent as made-up gaps while
  * the thread is not in a real wait. Before each switch-in, made up or real, the right stack is sent if it is not the
- * latest.
+ * latest. A wake-up splits a real wait in two, with a switch-in and a switch-out at the same time.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 
 struct timeline_options {
     const struct offcpu_host *host;
+    const struct offcpu_host_extension *extension; /* or NULL */
     uint64_t fold_ns;
     bool adds_waits;
     bool has_switch_records;

@@ -8,6 +8,8 @@
 struct label {
     const struct offcpu_row *leaf; /* or NULL */
     offcpu_stack stack;
+    offcpu_stack inside; /* above the leaf */
+    enum activity wait;  /* without a row's leaf, a stall gets one of its own */
 };
 
 /* At one point in time, items go in this order. It keeps our gaps clear of the thread's real switches. */
@@ -15,8 +17,10 @@ enum item_type {
     ITEM_GAP_END,
     ITEM_KEPT,
     ITEM_COUNT, /* ranks with ITEM_KEPT: it takes the place of its first sample */
+    ITEM_WAKEUP,
     ITEM_CHARGE,
     ITEM_COLUMN,
+    ITEM_SPIKE,
     ITEM_GAP_START,
     ITEM_LABEL,
 };
@@ -31,6 +35,8 @@ struct item {
     uint64_t cost;
     size_t event;                        /* ITEM_COUNT */
     bool delays_thread;                  /* ITEM_CHARGE */
+    bool has_column;                     /* ITEM_CHARGE */
+    bool is_hidden;                      /* ITEM_KEPT: the host has not kept it, and only its label counts */
     enum offcpu_record_type record_type; /* ITEM_KEPT */
     bool has_wait_label;                 /* ITEM_KEPT */
     bool names_waits;                    /* ITEM_KEPT: hotspot takes that label from the record itself */

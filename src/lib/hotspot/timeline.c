@@ -14,13 +14,14 @@ void timeline_deinit(struct timeline *timeline)
 }
 
 void timeline_keep(struct timeline *timeline, const struct offcpu_record *record, uint64_t ordinal,
-                   const struct label *wait_label, bool names_waits)
+                   const struct wait_label *wait_label)
 {
     struct item item = {.type = ITEM_KEPT, .place = record->place, .serial = ordinal, .record_type = record->type};
     if (wait_label) {
         item.has_wait_label = true;
-        item.names_waits = names_waits;
-        item.label = *wait_label;
+        item.names_waits = wait_label->names_waits;
+        item.is_hidden = wait_label->is_hidden;
+        item.label = wait_label->label;
     }
 
     /* The host sends its records in the order in which they came, even a late one. */
@@ -43,23 +44,46 @@ void timeline_count(struct timeline *timeline, const struct offcpu_sample *sampl
     folds_add(&timeline->folds, &timeline->queue, &item);
 }
 
+static struct label label_of(const struct span *span)
+{
+    return (struct label){span->row, span->stack, .wait = activity_is_stall(span->activity) ? span->activity : 0};
+}
+
 void timeline_charge(struct timeline *timeline, const struct span *span)
 {
+    /* Off-CPU time ends at the leaf, so that one gap can stand for a softirq with many insides. */
     struct item item = {
         .type = ITEM_CHARGE,
         .place = span->place,
-        .label = {span->row, span->stack},
+        .label = label_of(span),
         .cost = span->net_ns,
         .delays_thread = span->delays_thread,
+        .has_column = span->row && !span->inside,
     };
-    if (item.cost && (span->row || span->delays_thread))
+    if (item.cost && (item.has_column || item.delays_thread))
         folds_add(&timeline->folds, &timeline->queue, &item);
 
-    /* The rest of a wait is already off-CPU time, the scheduler's or an interrupt's. It only goes into the column. */
-    item.cost = span_listed_ns(span) - span->net_ns;
+    /* The rest of a lock wait is already off-CPU time, the scheduler's or an interrupt's. */
+    item.cost = span->inside ? span->net_ns : span_listed_ns(span) - span->net_ns;
+    item.label.inside = span->inside;
     item.delays_thread = false;
+    item.has_column = true;
     if (item.cost)
         folds_add(&timeline->folds, &timeline->queue, &item);
+}
+
+void timeline_mark_spike(struct timeline *timeline, const struct span *span)
+{
+    struct item item = {
+        .type = ITEM_SPIKE, .place = span->place, .label = label_of(span), .cost = span_listed_ns(span)};
+    /* The start of a long wait has been sent already. */
+    item.place.time = span->end;
+    output_queue_add(&timeline->queue, &item);
+}
+
+void timeline_wake(struct timeline *timeline, const struct offcpu_place *place)
+{
+    output_queue_add(&timeline->queue, &(struct item){.type = ITEM_WAKEUP, .place = *place});
 }
 
 static void send_first(struct timeline *timeline)

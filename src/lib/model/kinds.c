@@ -24,8 +24,8 @@ bool parse_kinds(const char *list, unsigned *kinds)
 
 const char *vector_name(uint64_t vector)
 {
-    static const char *const names[] = {
+    static const char *const names[NAMED_VECTORS] = {
         "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU",
     };
-    return vector < sizeof(names) / sizeof(*names) ? names[vector] : NULL;
+    return vector < NAMED_VECTORS ? names[vector] : NULL;
 }

@@ -37,3 +37,5 @@ bool parse_kinds(const char *list, unsigned *kinds);
 
 /* The names of softirqs. NULL if the vector is out of range. */
 const char *vector_name(uint64_t vector);
+#define NET_RX 3
+#define NAMED_VECTORS 10

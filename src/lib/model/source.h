@@ -1,8 +1,8 @@
 /* What a consumer asks of a source of spans, and what the source declares at its end. */
 #pragma once
 
-#include "model/kinds.h"
 #include "model/rows.h"
+#include "model/span.h"
 
 /* Names are costly, so a source finds only those that are wanted. */
 struct span_request {
@@ -13,6 +13,11 @@ struct span_request {
     bool wants_kernel_frames;
     bool wants_lock_symbols;
     bool wants_handlers;
+    bool wants_modes;
+    bool wants_waits;                  /* even from a recording that has nothing else */
+    bool wants_wait_stacks;            /* and `functions` and `innermost` in every site */
+    bool wants_wall_stacks;            /* of all the time: those of waits, of running, and the insides of softirqs */
+    const struct table *stack_records; /* keyed by ordinal, for FEEDS_SLOWEST_STACKS; or NULL */
     /* Intervals that feed the threads' times are cut at these. */
     uint64_t from;
     uint64_t to;
@@ -27,12 +32,19 @@ struct coverage {
     bool lacks_records;
     bool has_switches;
     bool has_wait_reasons;
-    bool has_machine;
+    bool has_sums;     /* and with them ACTIVITY_ALIVE and FEEDS_MACHINE */
+    bool has_counters; /* and the machine's counters, and ACTIVITY_THROTTLED */
+    bool guesses_io;   /* every uninterruptible sleep is taken for it */
+    bool has_modes;
+    bool lacks_ticks; /* some of the clock's samples were lost */
+    bool is_clock_a_timer;
+    uint64_t tick_ns;           /* between the clock's samples; 0 if unknown */
+    uint64_t wall_clock_offset; /* from the recording's clock to the time since 1970; 0 if unknown */
     bool misses_cpus;
     bool has_all_threads;         /* of the recorded CPUs */
     bool measures_recording_cost; /* measured softirqs include the recorder's own work */
     bool samples_lack_counts;
-    uint64_t mean_sample_ns;                /* of a SPAN_SAMPLE */
-    uint64_t longest_hidden_ns[KIND_COUNT]; /* no interval that is only in a sum is longer */
-    const uint64_t *quality;                /* for each offcpu_reason */
+    uint64_t mean_sample_ns;                       /* of a SPAN_SAMPLE */
+    uint64_t longest_hidden_ns[STALL_CLASS_COUNT]; /* no interval that is only in a sum is longer */
+    const uint64_t *quality;                       /* for each offcpu_reason */
 };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "offcpu.h"
+#include "model/kinds.h"
 
 struct thread;
 
@@ -24,19 +24,47 @@ enum span_feed {
     FEEDS_THREAD_TIMES = 1 << 5,
     FEEDS_LATENCIES = 1 << 6, /* it runs from a softirq's raise to its entry */
     FEEDS_HANDLERS = 1 << 7,  /* `net_ns` is only a weight, by which a softirq's total is shared out */
-    FEEDS_MACHINE =
-        1 << 8, /* the softirqs of one vector on one CPU, whoever paid for them; it has no row and no thread */
+    FEEDS_MACHINE = 1 << 8,   /* one vector or counter of one CPU, whoever ran there; it has no row and no thread */
+    FEEDS_MODES = 1 << 9,     /* a tick of the clock in ACTIVITY_USER or ACTIVITY_KERNEL */
+    FEEDS_SLOWEST_STACKS = 1 << 10, /* only the `site` of a `stack_record` that was asked for */
 };
 
 enum activity {
     ACTIVITY_UNKNOWN,
     ACTIVITY_RUNNING,
-    ACTIVITY_OFF_CPU, /* for no known reason, unlike the next three */
+    ACTIVITY_OFF_CPU, /* for no known reason, unlike the next four */
     ACTIVITY_RUN_QUEUE,
     ACTIVITY_IO_WAIT,
     ACTIVITY_SLEEP,
-    ACTIVITY_ALIVE, /* overlaps the others. What they leave of it is unknown. */
+    ACTIVITY_LOCK_WAIT,
+
+    /* These overlap the above. */
+    ACTIVITY_ALIVE,     /* what those leave of it is unknown */
+    ACTIVITY_THROTTLED, /* in the run queue, which its cgroup's quota had stopped */
+    ACTIVITY_CONTENDED, /* in the run queue, behind other threads */
+    ACTIVITY_UNWOKEN,   /* in a wait whose wake-up is missing, so that its end may have been in the run queue */
+    ACTIVITY_USER,
+    ACTIVITY_KERNEL,
     ACTIVITY_COUNT,
+};
+
+static inline bool activity_is_wait(enum activity activity)
+{
+    return activity >= ACTIVITY_OFF_CPU && activity <= ACTIVITY_LOCK_WAIT;
+}
+
+/* A thread chooses to sleep. These two hold it up. */
+static inline bool activity_is_stall(enum activity activity)
+{
+    return activity == ACTIVITY_RUN_QUEUE || activity == ACTIVITY_IO_WAIT;
+}
+
+/* What the clock did during an interval. */
+enum __attribute__((packed)) ticking {
+    TICKING_UNKNOWN,
+    TICKING_WENT_ON,
+    TICKING_STOPPED,
+    TICKING_WAS_MASKED, /* it stopped, but so does a timer whenever interrupts are off */
 };
 
 enum softirq_origin {
@@ -51,6 +79,9 @@ enum softirq_origin {
 struct site {
     const char *caller;
     const char *frames;        /* the thread's name and its functions, outermost first, joined by ';' */
+    const char *functions;     /* those without the name */
+    const char *innermost;     /* the few of those that say most, innermost first */
+    const char *inside;        /* the kernel's functions above a softirq's leaf, outermost first */
     const char *kernel_frames; /* of a lock wait, joined likewise */
     const char *lock_symbol;
 };
@@ -66,15 +97,19 @@ struct lock_wait {
     const char *owner_frames;
 };
 
+#define NETFILTER_HANDLER "netfilter"
+
 struct handler_sample {
     const char *softirq;
     const char *handler;
     bool is_recording_cost; /* the sample hit the recorder's own code */
 };
 
+#define FIRST_COUNTER 64
+
 /* What was counted in the kernel, besides the count and the time. */
 struct sum_details {
-    uint64_t vector; /* FEEDS_MACHINE only */
+    uint64_t vector; /* FEEDS_MACHINE only: or FIRST_COUNTER plus an enum machine_counter */
     uint64_t min_ns;
     uint64_t max_ns;
     uint64_t max_at;
@@ -106,6 +141,11 @@ struct span {
     const struct thread *thread;
     const struct site *site;
     offcpu_stack stack;
+    offcpu_stack inside;   /* of a softirq: what a clock sample found above its leaf */
+    uint64_t stack_record; /* FEEDS_SLOWEST: the ordinal of the record with its own stack, or 0 */
+    enum ticking ticking;  /* likewise */
+    bool is_throttled;     /* likewise: mostly ACTIVITY_THROTTLED */
+    bool is_unfinished;    /* likewise: one of the scheduler's waits that was open at the end */
 
     bool delays_thread;     /* it held up an ordinary thread, not the idle task or ksoftirqd */
     bool has_failed;        /* a handler found nothing to do, or a wait ended without the lock */
@@ -129,4 +169,11 @@ static inline void span_send(const struct span_sink *sink, const struct span *sp
 static inline uint64_t span_listed_ns(const struct span *span)
 {
     return span->wait ? span->end - span->place.time : span->net_ns;
+}
+
+/* The slowest are found for each kind of interval, and for the two waits that are stalls. */
+#define STALL_CLASS_COUNT (KIND_COUNT + 2)
+static inline size_t span_stall_class(const struct span *span)
+{
+    return span->row ? span->row->kind : KIND_COUNT + (size_t)(span->activity == ACTIVITY_IO_WAIT);
 }

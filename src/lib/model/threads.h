@@ -17,6 +17,14 @@ enum thread_state {
     THREAD_OFF_CPU,
 };
 
+/* What is known of a thread's current wait, or of its latest. */
+struct scheduler_wait {
+    enum activity reason; /* up to its wake-up */
+    offcpu_stack stack;   /* in the second pass */
+    uint64_t stack_record;
+    uint64_t woken_at; /* 0 until then */
+};
+
 struct thread {
     size_t index; /* the same in each pass over the same records */
     int32_t pid;  /* -1 while unknown */
@@ -38,6 +46,8 @@ struct thread {
     const void *switched_out_by; /* tells the copies of sched_switch apart */
     uint64_t switched_out_at;
     uint64_t returned_at;
+    struct scheduler_wait wait;
+    bool is_being_woken; /* although it has yet to leave the CPU */
 
     /* Running sums */
     uint64_t run_ns;
@@ -77,6 +87,8 @@ struct threads {
     bool has_idle_samples;
     bool has_switch_records;
     bool has_cgroups;
+    bool has_wakeups;
+    bool guesses_io; /* an uninterruptible sleep had no kernel stack to tell */
     uint64_t born_count;
 
     uint64_t ordinal; /* of the current record, from 1 */
@@ -85,6 +97,7 @@ struct threads {
     uint64_t first_sample; /* or the declared start. Only from then on are the events sure to be enabled. */
     bool knows_extent;
     bool starts_with_wakeup;
+    bool has_finished;
     uint64_t end;
 
     /* Ordinals of the latest losses */

@@ -1,6 +1,7 @@
 #include "model/threadstate.h"
 
 #include "base/saturate.h"
+#include "model/schedulerwaits.h"
 
 struct cpu_loss {
     uint64_t cpu;
@@ -63,7 +64,8 @@ static uint64_t later(uint64_t first, uint64_t second)
     return first > second ? first : second;
 }
 
-static void end_stretch(const struct threads *threads, struct thread *thread, enum activity activity, uint64_t time)
+static void end_stretch(const struct threads *threads, struct thread *thread, enum activity activity, uint64_t time,
+                        uint32_t cpu)
 {
     if (thread->ended_at)
         return;
@@ -73,6 +75,10 @@ static void end_stretch(const struct threads *threads, struct thread *thread, en
     uint64_t start = later(thread->since, threads->first_sample);
     if (!threads->sink.take || !threads->has_samples || time <= start)
         return;
+    if (activity == ACTIVITY_OFF_CPU) {
+        send_scheduler_wait(threads, thread, &(struct offcpu_place){start, thread->pid, thread->tid, cpu}, time);
+        return;
+    }
     if (activity != thread->unsent_activity || start != thread->unsent_end) {
         send_activity(threads, thread);
         thread->unsent_activity = activity;
@@ -106,7 +112,7 @@ void thread_change(struct threads *threads, struct thread *thread, enum thread_c
         threads->born_count++;
     } else {
         end_stretch(threads, thread, judge(threads, thread, arrives ? ACTIVITY_OFF_CPU : ACTIVITY_RUNNING, place->cpu),
-                    place->time);
+                    place->time, place->cpu);
     }
 
     if (thread_is_switched_out(thread) && change != THREAD_SWITCHES_OUT)
@@ -117,6 +123,11 @@ void thread_change(struct threads *threads, struct thread *thread, enum thread_c
         thread->state = THREAD_LEAVING;
     else
         thread->state = change == THREAD_STARTS || change == THREAD_SWITCHES_OUT ? THREAD_OFF_CPU : THREAD_RUNNING;
+    if (thread->state != THREAD_RUNNING)
+        thread->wait =
+            (struct scheduler_wait){.reason = change == THREAD_STARTS ? ACTIVITY_RUN_QUEUE : ACTIVITY_OFF_CPU,
+                                    .woken_at = thread->is_being_woken ? place->time : 0};
+    thread->is_being_woken &= change == THREAD_IS_SAMPLED;
     if (change == THREAD_ENDS && !thread->ended_at)
         thread->ended_at = place->time;
     thread->cpu = place->cpu;
@@ -126,11 +137,12 @@ void thread_change(struct threads *threads, struct thread *thread, enum thread_c
 
 void threads_finish(struct threads *threads)
 {
+    threads->has_finished = true;
     for (size_t i = 0; i < threads->all.count; i++) {
         struct thread *thread = ((struct thread **)threads->all.items)[i];
         enum activity implied = thread_is_switched_out(thread) ? ACTIVITY_OFF_CPU : ACTIVITY_RUNNING;
         if (thread->state != THREAD_UNSEEN)
-            end_stretch(threads, thread, judge(threads, thread, implied, thread->cpu), threads->end);
+            end_stretch(threads, thread, judge(threads, thread, implied, thread->cpu), threads->end, thread->cpu);
         thread->since = threads->end;
         send_activity(threads, thread);
     }

@@ -211,6 +211,8 @@ static void on_switch_out(struct pairer *pairer, struct pair_thread *thread, con
         check_open_intervals(pairer, thread, event);
     pairer->has_seen_switches = true;
     waits_switch_out(pairer, thread);
+    if (thread->waits.open.count)
+        event->thread->wait.reason = ACTIVITY_LOCK_WAIT;
     drop_down_to(pairer, thread, softirq_depth(thread), OFFCPU_MISSING_EXIT);
 }
 
@@ -255,8 +257,9 @@ int pairer_event(struct pairer *pairer, const struct event *event)
         waits_check_cpu(pairer, event);
     if (event->type == EVENT_UNPAIRABLE)
         on_thinned_event(pairer, event);
-    if (event->type == EVENT_OTHER || event->type == EVENT_UNPAIRABLE || event->type == EVENT_RAISE ||
-        event->type == EVENT_LOCK_RELEASE || event->type == EVENT_LOST || event->type == EVENT_COMM)
+    if (event->type == EVENT_OTHER || event->type == EVENT_UNPAIRABLE || event->type == EVENT_WAKEUP ||
+        event->type == EVENT_RAISE || event->type == EVENT_LOCK_RELEASE || event->type == EVENT_LOST ||
+        event->type == EVENT_COMM)
         return 0;
 
     struct pair_thread *thread =

@@ -15,9 +15,10 @@ struct drawn_stack {
 struct thread_pool {
     struct thread_key {
         const struct thread *thread;
-        const struct offcpu_row *row;
+        uint64_t sort;
     } key;
     struct drawn_stack latest;
+
     struct waiting_sum *first;
     struct waiting_sum *last;
 };
@@ -25,7 +26,7 @@ struct thread_pool {
 struct name_pool {
     struct name_key {
         const char *name;
-        const struct offcpu_row *row;
+        uint64_t sort;
         int64_t pid;
     } key;
     struct drawn_stack latest;
@@ -63,9 +64,15 @@ static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool
     span_send(&stacks->sink, &waiting->span);
 }
 
+/* The row, or the reason of a wait. */
+static uint64_t sort_of(const struct span *span)
+{
+    return span->row ? (uintptr_t)span->row : span->activity;
+}
+
 static struct name_key name_of(const struct span *span)
 {
-    return (struct name_key){span->thread->name, span->row, span->place.pid};
+    return (struct name_key){span->thread->name, sort_of(span), span->place.pid};
 }
 
 static int hold(struct sum_stacks *stacks, struct thread_pool *pool, const struct span *span)
@@ -87,11 +94,19 @@ static int hold(struct sum_stacks *stacks, struct thread_pool *pool, const struc
     return 0;
 }
 
-int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stack stack)
+/* A wait is drawn by its whole length. To be drawn by that of one part, it has to win once more, by a hash. */
+static bool is_drawn_for(const struct sum *sum, const struct span *part)
 {
-    struct span span = sum->span;
-    span.feeds = FEEDS_STACKS | (sum->has_stack ? FEEDS_LENGTHS | FEEDS_FAILURES : 0);
-    span.has_sampled_stack = span.row && details_of_row(span.row)->summed_ns;
+    uint64_t hash = sum->span.end * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 32) % (sum->span.net_ns | 1) <= part->net_ns;
+}
+
+static int add_part(struct sum_stacks *stacks, const struct sum *sum, struct span span, offcpu_stack stack)
+{
+    bool is_single = span.row ? span.count == 1 : sum_is_one_wait(sum) && activity_is_stall(span.activity);
+    span.feeds = FEEDS_STACKS | (sum->has_stack ? FEEDS_LENGTHS | FEEDS_FAILURES : 0) | (is_single ? FEEDS_SLOWEST : 0);
+    span.has_sampled_stack =
+        span.row ? details_of_row(span.row)->summed_ns != 0 : !sum->has_stack && !sum_has_flag(sum, OWN_IS_OPEN);
     span.stack = stack;
     stacks->total_ns = saturating_sum(stacks->total_ns, span.row ? span.net_ns : 0);
     /* A wait that never ended may be in any other place than the thread's earlier ones. */
@@ -102,13 +117,15 @@ int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stac
     }
 
     struct thread_pool *pool =
-        TABLE_OBTAIN(&stacks->by_thread, struct thread_pool, &(struct thread_key){span.thread, span.row});
+        TABLE_OBTAIN(&stacks->by_thread, struct thread_pool, &(struct thread_key){span.thread, sort_of(&span)});
     if (!pool)
         return -ENOMEM;
     if (!sum->has_stack)
         return hold(stacks, pool, &span);
-    pool->latest = (struct drawn_stack){true, stack, 0};
-    while (pool->first)
+    bool is_drawn = is_drawn_for(sum, &span);
+    if (is_drawn || !pool->latest.is_set)
+        pool->latest = (struct drawn_stack){true, stack, 0};
+    while (is_drawn && pool->first)
         send_first(stacks, pool, &pool->latest);
     if (!sum_has_flag(sum, OWN_IS_DRAWN))
         return 0;
@@ -117,6 +134,17 @@ int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stac
     if (others)
         others->latest = pool->latest;
     return others ? 0 : -ENOMEM;
+}
+
+int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stack stack)
+{
+    if (sum->span.row)
+        return add_part(stacks, sum, sum->span, stack);
+    struct span parts[MAX_WAIT_PARTS];
+    int failure = 0;
+    for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count && !failure; i++)
+        failure = add_part(stacks, sum, parts[i], stack);
+    return failure;
 }
 
 static void give_up_on(struct sum_stacks *stacks, struct waiting_sum *waiting)

@@ -26,7 +26,10 @@ static bool has_sound_times(const uint64_t *values)
 {
     uint64_t length = values[OWN_END] - values[OWN_START];
     return values[OWN_NS] <= length && values[OWN_RUNNING_NS] <= length - values[OWN_NS] &&
-           values[OWN_RUN_QUEUE_NS] <= values[OWN_NS] && values[OWN_IO_NS] <= values[OWN_NS] - values[OWN_RUN_QUEUE_NS];
+           values[OWN_RUN_QUEUE_NS] <= values[OWN_NS] &&
+           values[OWN_IO_NS] <= values[OWN_NS] - values[OWN_RUN_QUEUE_NS] &&
+           values[OWN_THROTTLED_NS] <= values[OWN_RUN_QUEUE_NS] &&
+           values[OWN_WAKEUP_NS] <= values[OWN_RUN_QUEUE_NS] - values[OWN_THROTTLED_NS];
 }
 
 static bool has_sound_lengths(const uint64_t *values)
@@ -43,7 +46,7 @@ static bool is_sound(struct sum *sum, const struct event *event)
     if (values[OWN_START] > values[OWN_END] || values[OWN_END] - values[OWN_START] > MAX_LENGTH_NS ||
         values[OWN_NS] > MAX_LENGTH_NS || values[OWN_COUNT] > MAX_COUNT || !vector_name(values[OWN_VECTOR]))
         return false;
-    if (sum->kind == OWN_KIND_MACHINE)
+    if (sum->kind >= OWN_KIND_MACHINE)
         return true;
     if (values[OWN_END] > event->place.time)
         return false;
@@ -61,13 +64,14 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
     const uint64_t *values = sum->record.values;
     if (layout->event == OWN_EVENT_STATUS)
         return SUM_IS_STATUS;
-    if (values[OWN_KIND] >= OWN_KIND_COUNT)
+    bool is_counter = values[OWN_KIND] == OWN_KIND_COUNTER;
+    if (values[OWN_KIND] >= OWN_KIND_COUNT || (is_counter && own_counter_of(&sum->record) == MACHINE_COUNTER_COUNT))
         return SUM_IS_UNKNOWN;
 
     sum->kind = (enum own_kind)values[OWN_KIND];
-    sum->has_stack = layout->event != OWN_EVENT_SUM;
+    sum->has_stack = layout->event < OWN_EVENT_SUM;
     const struct thread *thread = event->thread;
-    sum->details = (struct sum_details){values[OWN_VECTOR],
+    sum->details = (struct sum_details){is_counter ? FIRST_COUNTER + own_counter_of(&sum->record) : values[OWN_VECTOR],
                                         values[OWN_MIN_NS],
                                         values[OWN_MAX_NS],
                                         values[OWN_MAX_AT],
@@ -88,14 +92,46 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
         .place = {values[OWN_START], event->place.pid, event->place.tid, event->place.cpu},
         .end = values[OWN_END],
         .thread = thread,
+        .stack_record = sum->has_stack ? event->ordinal : 0,
         .delays_thread = has_wall_time && (sum->kind == OWN_KIND_TIMES || !thread->serves_interrupts),
         .net_ns = values[OWN_NS],
         .count = values[OWN_COUNT],
     };
-    if (sum->kind == OWN_KIND_TIMES || sum->kind == OWN_KIND_MACHINE)
+    if (sum->kind >= OWN_KIND_TIMES)
         return SUM_IS_READ;
     sum->span.row = sum->kind == OWN_KIND_HARDIRQ
                         ? rows_obtain(rows, OFFCPU_HARDIRQ, sum->record.name, sum->record.name_length)
                         : rows_obtain_constant(rows, OFFCPU_SOFTIRQ, vector_name(values[OWN_VECTOR]));
     return sum->span.row ? SUM_IS_READ : SUM_LACKS_MEMORY;
+}
+
+size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS])
+{
+    const uint64_t *values = sum->record.values;
+    const struct {
+        enum activity activity;
+        uint64_t ns;
+    } amounts[MAX_WAIT_PARTS] = {
+        {ACTIVITY_SLEEP, values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS]},
+        {ACTIVITY_IO_WAIT, values[OWN_IO_NS]},
+        {ACTIVITY_RUN_QUEUE, values[OWN_RUN_QUEUE_NS]},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_WAIT_PARTS; i++) {
+        if (!amounts[i].ns)
+            continue;
+        struct span *part = &parts[count++];
+        *part = sum->span;
+        part->type = SPAN_ACTIVITY;
+        part->sum = NULL;
+        part->activity = amounts[i].activity;
+        part->net_ns = amounts[i].ns;
+        if (!sum_is_one_wait(sum))
+            continue;
+        bool is_last = part->activity == ACTIVITY_RUN_QUEUE;
+        *(is_last ? &part->place.time : &part->end) = sum->span.end - values[OWN_RUN_QUEUE_NS];
+        part->is_throttled = is_last && values[OWN_THROTTLED_NS] > part->net_ns / 2;
+        part->is_unfinished = sum_has_flag(sum, OWN_IS_OPEN) && part->end == sum->span.end;
+    }
+    return count;
 }

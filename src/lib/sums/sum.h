@@ -30,3 +30,13 @@ static inline bool sum_has_flag(const struct sum *sum, unsigned flags)
 {
     return sum->record.values[OWN_FLAGS] & flags;
 }
+
+/* Of a thread's times. Only then is it known when each part was. */
+static inline bool sum_is_one_wait(const struct sum *sum)
+{
+    return sum->span.count == 1 && sum->span.net_ns == sum->span.end - sum->span.place.time;
+}
+
+/* Splits a thread's time off the CPU by its reason, with the run queue last. Returns the number of parts. */
+#define MAX_WAIT_PARTS 3
+size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS]);

@@ -1,9 +1,11 @@
 #include "sums/totals.h"
 
 #include "base/saturate.h"
+#include "model/schedulerwaits.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 /* From the first to the last of a thread's times. */
 struct life {
@@ -30,14 +32,14 @@ static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
 
 bool sum_totals_are_readable(const struct sum_totals *totals)
 {
-    return totals->status.values[OWN_FORMAT_VERSION] == OWN_VERSION;
+    uint64_t version = totals->status.values[OWN_FORMAT_VERSION];
+    return version && version <= OWN_VERSION;
 }
 
 static void send(const struct sum_totals *totals, struct span span, unsigned feeds)
 {
     span.feeds = feeds;
-    if (totals->sink.take)
-        span_send(&totals->sink, &span);
+    span_send(&totals->sink, &span);
 }
 
 static void send_activity(const struct sum_totals *totals, const struct thread *thread, enum activity activity,
@@ -49,6 +51,21 @@ static void send_activity(const struct sum_totals *totals, const struct thread *
                            .place = {start, thread->pid, thread->tid, OFFCPU_UNKNOWN_CPU}, .end = end, .thread = thread,
                            .net_ns = ns},
              FEEDS_THREAD_TIMES);
+}
+
+static bool has_counters(const struct sum_totals *totals)
+{
+    return totals->status.values[OWN_FORMAT_VERSION] >= OWN_VERSION_WITH_COUNTERS;
+}
+
+/* The rest is the time that an idle CPU took to wake up. The first version did not tell that from a short wait. */
+static void send_run_queue_causes(const struct sum_totals *totals, const struct sum *sum, const struct span *part)
+{
+    const uint64_t *values = sum->record.values;
+    uint64_t contended_ns = part->net_ns - values[OWN_THROTTLED_NS] - values[OWN_WAKEUP_NS];
+    if (has_counters(totals) || (sum_is_one_wait(sum) && contended_ns >= LONGEST_WAKEUP_NS))
+        send_activity(totals, part->thread, ACTIVITY_CONTENDED, part->place.time, part->end, contended_ns);
+    send_activity(totals, part->thread, ACTIVITY_THROTTLED, part->place.time, part->end, values[OWN_THROTTLED_NS]);
 }
 
 static int take_times(struct sum_totals *totals, const struct sum *sum)
@@ -63,14 +80,19 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
                           larger(life->end, end)};
 
-    /* Of a single wait, the order is known too: the run queue comes last. */
-    bool is_single = values[OWN_COUNT] == 1 && values[OWN_NS] == end - start;
-    uint64_t woken_at = end - values[OWN_RUN_QUEUE_NS];
-    uint64_t sleep_ns = values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS];
     send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
-    send_activity(totals, thread, ACTIVITY_SLEEP, start, is_single ? woken_at : end, sleep_ns);
-    send_activity(totals, thread, ACTIVITY_IO_WAIT, start, is_single ? woken_at : end, values[OWN_IO_NS]);
-    send_activity(totals, thread, ACTIVITY_RUN_QUEUE, is_single ? woken_at : start, end, values[OWN_RUN_QUEUE_NS]);
+    struct span parts[MAX_WAIT_PARTS];
+    for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count; i++) {
+        bool is_stall = activity_is_stall(parts[i].activity);
+        send(totals, parts[i], FEEDS_THREAD_TIMES | (is_stall && sum_is_one_wait(sum) ? FEEDS_SLOWEST : 0));
+        if (is_stall && !sum_is_one_wait(sum)) {
+            uint64_t *hidden_ns = &totals->longest_hidden_ns[span_stall_class(&parts[i])];
+            *hidden_ns =
+                larger(*hidden_ns, parts[i].net_ns < values[OWN_MAX_NS] ? parts[i].net_ns : values[OWN_MAX_NS]);
+        }
+        if (parts[i].activity == ACTIVITY_RUN_QUEUE)
+            send_run_queue_causes(totals, sum, &parts[i]);
+    }
     return 0;
 }
 
@@ -130,7 +152,7 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
     totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
     if (sum.kind == OWN_KIND_TIMES)
         return sum.is_after_end ? 0 : take_times(totals, &sum);
-    if (sum.kind == OWN_KIND_MACHINE)
+    if (sum.kind >= OWN_KIND_MACHINE)
         send(totals, sum.span, FEEDS_MACHINE);
     else
         take_interrupts(totals, &sum);
@@ -168,12 +190,16 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     coverage->start =
         totals->status.values[OWN_START] < coverage->end ? totals->status.values[OWN_START] : coverage->end;
     coverage->measures_kind[OFFCPU_SOFTIRQ] = coverage->measures_kind[OFFCPU_HARDIRQ] = true;
-    coverage->has_switches = coverage->has_wait_reasons = coverage->has_machine = true;
+    coverage->has_switches = coverage->has_wait_reasons = coverage->has_sums = true;
+    coverage->has_counters = has_counters(totals);
+    coverage->lacks_ticks = totals->status.values[OWN_LOST_SAMPLES];
+    coverage->wall_clock_offset = totals->status.values[OWN_WALL_TIME]
+                                      ? totals->status.values[OWN_WALL_TIME] - totals->status.values[OWN_START]
+                                      : 0;
     /* With -C, the time on other CPUs is unknown, and is not taken for a wait. */
     coverage->misses_cpus = false;
     coverage->has_all_threads = has_flag(totals, OWN_HAS_ALL_THREADS) && !has_flag(totals, OWN_MISSES_CPUS);
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        coverage->longest_hidden_ns[kind] = totals->longest_hidden_ns[kind];
+    memcpy(coverage->longest_hidden_ns, totals->longest_hidden_ns, sizeof(coverage->longest_hidden_ns));
 }
 
 void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
@@ -192,7 +218,8 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
     const uint64_t *values = totals->status.values;
     if (values[OWN_FORMAT_VERSION] > OWN_VERSION) {
         messages_add(messages, OFFCPU_WARNING,
-                     "The recording has format %" PRIu64 ", and this release reads format %d. Upgrade hotspot-softirq.",
+                     "The recording has format %" PRIu64
+                     ", and this release reads up to format %d. Upgrade hotspot-softirq.",
                      values[OWN_FORMAT_VERSION], OWN_VERSION);
         return;
     }

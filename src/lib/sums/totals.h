@@ -5,15 +5,15 @@
 #include "model/source.h"
 #include "sums/sum.h"
 
-/* A zeroed one is empty. */
+/* Set the sink, and zero the rest. */
 struct sum_totals {
-    struct span_sink sink;    /* `take` may be NULL */
+    struct span_sink sink;
     struct own_record status; /* the latest; only its numbers */
     uint64_t status_time;
     struct table lives;
     uint64_t invalid_count;
     uint64_t longest_ns; /* from a sum's start to its record */
-    uint64_t longest_hidden_ns[KIND_COUNT];
+    uint64_t longest_hidden_ns[STALL_CLASS_COUNT];
 };
 
 void sum_totals_deinit(struct sum_totals *totals);

@@ -24,6 +24,26 @@ static void on_paired(void *context, const struct interval *interval)
         pass->longest_interval_ns = gross_ns;
     if (pass->spans)
         span_source_take_interval(pass->spans, interval);
+    else
+        spikes_count(&pass->spikes, row->kind, interval->net_ns);
+}
+
+void first_pass_take_span(void *context, const struct span *span)
+{
+    struct first_pass *pass = context;
+    if (span->feeds & FEEDS_SLOWEST)
+        spikes_count(&pass->spikes, span_stall_class(span), span->net_ns);
+    if (!pass->spans)
+        return;
+    enum ticking ticking =
+        span->feeds & FEEDS_SLOWEST ? ticks_during(&pass->ticks, &pass->catalog, span) : TICKING_UNKNOWN;
+    if (ticking == TICKING_UNKNOWN) {
+        span_send(&pass->spans->sink, span);
+        return;
+    }
+    struct span judged = *span;
+    judged.ticking = ticking;
+    span_send(&pass->spans->sink, &judged);
 }
 
 static void on_dropped(void *context, const struct event *entry)
@@ -43,8 +63,10 @@ int first_pass_init(struct first_pass *pass, const struct offcpu_recording *reco
     if (catalog_init(&pass->catalog, recording))
         return -ENOMEM;
     scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer, &pass->rows);
+    *(pass->catalog.has_own_events ? &pass->sums.sink : &pass->threads.sink) =
+        (struct span_sink){pass, first_pass_take_span};
     if (spans)
-        span_source_attach(spans, pass);
+        spans->first = pass;
     return 0;
 }
 
@@ -54,6 +76,7 @@ void first_pass_deinit(struct first_pass *pass)
     sum_totals_deinit(&pass->sums);
     table_deinit(&pass->throttles.counters);
     table_deinit(&pass->throttles.cpus);
+    table_deinit(&pass->ticks.cpus);
     threads_deinit(&pass->threads);
     array_deinit(&pass->plan.spans);
     catalog_deinit(&pass->catalog);
@@ -65,7 +88,8 @@ void first_pass_deinit(struct first_pass *pass)
 
 bool first_pass_needs_records(const struct first_pass *pass)
 {
-    return pass->catalog.family_count || pass->catalog.has_own_events || pass->scaler.uses_clock;
+    bool has_wanted_waits = pass->spans && pass->spans->request.wants_waits && pass->catalog.has_wait_reasons;
+    return pass->catalog.family_count || pass->catalog.has_own_events || pass->scaler.uses_clock || has_wanted_waits;
 }
 
 int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
@@ -76,6 +100,8 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
 
     if (event.type == EVENT_LOST)
         pass->pairer.quality[OFFCPU_LOST_RECORDS] += record->lost;
+    if (event_may_be_strangers(&pass->threads, &event))
+        return 0;
     pass->sample_count += record->type == OFFCPU_SAMPLE;
     if (event.type == EVENT_OWN)
         return sum_totals_take(&pass->sums, &event, &pass->catalog, &pass->rows);
@@ -89,7 +115,9 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
             event.row->method = OFFCPU_DECLINED; /* until the scaler finds a figure */
     }
     throttles_event(&pass->throttles, &event);
-    if (event.info && event.info->role == ROLE_CLOCK && catalog_locks(&pass->catalog))
+    bool is_tick = event.info && event.info->role == ROLE_CLOCK;
+    pass->out_of_memory |= is_tick && ticks_add(&pass->ticks, &pass->catalog, &event);
+    if (is_tick && catalog_locks(&pass->catalog))
         untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event);
     bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
                   scaler_event(&pass->scaler, &event);

@@ -5,7 +5,9 @@
 #include "pair/pairer.h"
 #include "scale/scaler.h"
 #include "sums/totals.h"
+#include "trace/spikes.h"
 #include "trace/throttles.h"
+#include "trace/ticks.h"
 #include "trace/untracedspins.h"
 
 struct span_source;
@@ -19,6 +21,8 @@ struct first_pass {
     struct sum_totals sums;
     struct throttles throttles;
     struct untraced_spins untraced_spins;
+    struct ticks ticks;
+    struct spikes spikes;
     struct plan plan;
     struct messages messages;
     struct span_source *spans; /* or NULL */
@@ -26,6 +30,7 @@ struct first_pass {
 
     uint64_t sample_count;
     uint64_t pair_count;
+    uint64_t wall_clock_offset; /* as in struct coverage */
     bool misses_cpus;
     bool lacks_records;            /* the file is cut short or damaged */
     bool skips_wait_stacks;        /* sched_switch is thinned */
@@ -37,6 +42,9 @@ struct first_pass {
 /* The pass must not move afterwards. It has to be deinitialized after a failure too. */
 int first_pass_init(struct first_pass *pass, const struct offcpu_recording *recording, struct span_source *spans);
 void first_pass_deinit(struct first_pass *pass);
+
+/* A span_sink for the tracker, the sums and the span source. */
+void first_pass_take_span(void *pass, const struct span *span);
 
 int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record);
 int first_pass_finish(struct first_pass *pass, uint64_t lost_samples);

@@ -1,8 +1,7 @@
 #include "trace/handlernames.h"
 
 #include "decode/frames.h"
-
-#define NET_RX 3
+#include "model/span.h"
 
 static const char *const wakers[] = {
     "try_to_wake_up", "wake_up_process", "__wake_up*", "sock_def_readable", "ep_poll_callback", NULL,
@@ -12,7 +11,7 @@ static const struct {
     const char *label;
     const char *functions[5];
 } families[] = {
-    {"netfilter", {"nf_hook_slow*", "nft_do_chain*", "ipt_do_table", "ip6t_do_table"}},
+    {NETFILTER_HANDLER, {"nf_hook_slow*", "nft_do_chain*", "ipt_do_table", "ip6t_do_table"}},
     {"udp_rcv", {"udp_rcv", "__udp4_lib_rcv", "udp_unicast_rcv_skb"}},
     {"udpv6_rcv", {"udpv6_rcv", "__udp6_lib_rcv", "udp6_unicast_rcv_skb"}},
 };

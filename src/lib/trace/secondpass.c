@@ -10,6 +10,55 @@ static offcpu_stack current_stack(const struct second_pass *pass, size_t skipped
     return pass->observer.current_stack(pass->observer.context, skipped_frames);
 }
 
+static bool finds_insides(const struct second_pass *pass)
+{
+    return pass->observer.current_inside && pass->first->catalog.clock && pass->kinds & 1U << OFFCPU_SOFTIRQ;
+}
+
+static struct softirq_place current_place(const struct second_pass *pass, const struct context *context)
+{
+    return softirq_place_of(pass->event.record, context, current_stack(pass, context->inner_frames + 1));
+}
+
+/* For a stack that the time of a row may be charged to. */
+static offcpu_stack stack_for(struct second_pass *pass, const struct offcpu_row *row, size_t skipped_frames)
+{
+    offcpu_stack stack = current_stack(pass, skipped_frames);
+    if (!row || row->kind != OFFCPU_SOFTIRQ || !finds_insides(pass) || insides_know_stack(&pass->insides, stack))
+        return stack;
+    const struct context context = context_of(pass->event.record);
+    if (stack && context.type == CONTEXT_SOFTIRQ)
+        pass->out_of_memory |= insides_note_stack(&pass->insides, stack, current_place(pass, &context)) != 0;
+    return stack;
+}
+
+/* Every span leaves through here. */
+static void send_span(void *context, const struct span *span)
+{
+    struct second_pass *pass = context;
+    if (!span->row || span->row->kind != OFFCPU_SOFTIRQ || !finds_insides(pass)) {
+        pass->observer.take_span(pass->observer.context, span);
+        return;
+    }
+    struct span copy = *span;
+    copy.feeds = FEEDS_STACKS;
+    insides_send(&pass->insides, &copy);
+    copy.feeds = span->feeds & FEEDS_SLOWEST;
+    if (copy.feeds)
+        pass->observer.take_span(pass->observer.context, &copy);
+}
+
+static void on_activity(void *context, const struct span *span)
+{
+    struct second_pass *pass = context;
+    if (!pass->wants_waits || !activity_is_wait(span->activity))
+        return;
+    struct span wait = *span;
+    wait.feeds = FEEDS_STACKS | (span->feeds & FEEDS_SLOWEST);
+    wait.thread = threads_counterpart(&pass->first->threads, span->thread);
+    send_span(pass, &wait);
+}
+
 static bool charges_kind(const struct second_pass *pass, enum offcpu_kind kind)
 {
     return pass->kinds & 1U << kind;
@@ -46,7 +95,7 @@ static void pass_on(struct second_pass *pass, const struct span *span, bool borr
     if (borrows)
         pass->out_of_memory |= stack_sampler_add(&pass->stack_sampler, span) != 0;
     else
-        pass->observer.take_span(pass->observer.context, span);
+        send_span(pass, span);
 }
 
 static void on_paired(void *context, const struct interval *interval)
@@ -59,9 +108,10 @@ static void on_paired(void *context, const struct interval *interval)
 
     bool is_wait = interval_is_wait(interval);
     bool takes_entry_stack = is_wait ? family->entry->has_stack || interval->wait.is_unfinished : entry->stack;
-    pass->stack_of_pair = takes_entry_stack ? entry->stack : current_stack(pass, 0);
+    pass->stack_of_pair = takes_entry_stack ? entry->stack : stack_for(pass, entry->row, 0);
     close_entry(pass, entry, pass->stack_of_pair);
-    struct span span = interval_span(interval, FEEDS_STACKS | FEEDS_LENGTHS | (is_wait ? FEEDS_FAILURES : 0));
+    struct span span =
+        interval_span(interval, FEEDS_STACKS | FEEDS_LENGTHS | FEEDS_SLOWEST | (is_wait ? FEEDS_FAILURES : 0));
     span.stack = pass->stack_of_pair;
     span.thread = threads_counterpart(&pass->first->threads, span.thread);
     pass_on(pass, &span, borrows_stacks(pass, family));
@@ -78,7 +128,11 @@ void second_pass_init(struct second_pass *pass, struct first_pass *first, unsign
     *pass = (struct second_pass){.first = first, .kinds = kinds, .observer = *observer};
     threads_declare(&pass->threads, &first->threads.declared);
     pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
-    pass->sum_stacks.sink = pass->stack_sampler.sink = (struct span_sink){observer->context, observer->take_span};
+    pass->sum_stacks.sink = pass->stack_sampler.sink = (struct span_sink){pass, send_span};
+    pass->insides =
+        (struct insides){.sink = {observer->context, observer->take_span}, .tick_ns = first->catalog.tick_ns};
+    if (first->catalog.has_wait_reasons)
+        pass->threads.sink = (struct span_sink){pass, on_activity};
 }
 
 void second_pass_deinit(struct second_pass *pass)
@@ -87,10 +141,11 @@ void second_pass_deinit(struct second_pass *pass)
     threads_deinit(&pass->threads);
     stack_sampler_deinit(&pass->stack_sampler);
     sum_stacks_deinit(&pass->sum_stacks);
+    insides_deinit(&pass->insides);
 }
 
 /* The exit's stack is preferred: it needs no unwinding ahead of time. */
-static offcpu_stack entry_stack(const struct second_pass *pass, const struct event *event)
+static offcpu_stack entry_stack(struct second_pass *pass, const struct event *event)
 {
     /* A wait may have no end. */
     if (event->type == EVENT_LOCK_BEGIN && second_pass_charges(pass, event->info->family))
@@ -99,7 +154,7 @@ static offcpu_stack entry_stack(const struct second_pass *pass, const struct eve
         return OFFCPU_EMPTY_STACK;
     const struct family *family = event->info->family;
     bool is_only_stack = family->entry->has_stack && !family->exit->has_stack;
-    return is_only_stack && second_pass_charges(pass, family) ? current_stack(pass, 0) : OFFCPU_EMPTY_STACK;
+    return is_only_stack && second_pass_charges(pass, family) ? stack_for(pass, event->row, 0) : OFFCPU_EMPTY_STACK;
 }
 
 static int offer_spare_stack(struct second_pass *pass, const struct event *event)
@@ -107,7 +162,7 @@ static int offer_spare_stack(struct second_pass *pass, const struct event *event
     if (event->type != EVENT_UNPAIRABLE || !event->info->has_stack || !borrows_stacks(pass, event->info->family))
         return 0;
     bool was_charged = event->info->role == ROLE_EXIT && !pairer_is_inside(&pass->pairer, event);
-    return stack_sampler_offer(&pass->stack_sampler, event, current_stack(pass, 0), was_charged);
+    return stack_sampler_offer(&pass->stack_sampler, event, stack_for(pass, event->row, 0), was_charged);
 }
 
 static int offer_clock_stack(struct second_pass *pass, const struct event *event)
@@ -123,8 +178,33 @@ static int offer_clock_stack(struct second_pass *pass, const struct event *event
     const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
     if (!row || (!offer.entry && !offer.weight))
         return 0;
-    return stack_sampler_offer_clock(&pass->stack_sampler, event, row, current_stack(pass, context.inner_frames),
+    return stack_sampler_offer_clock(&pass->stack_sampler, event, row, stack_for(pass, row, context.inner_frames),
                                      &offer);
+}
+
+static bool is_charged_elsewhere(const struct second_pass *pass, const struct event *event, enum context_type context)
+{
+    if (context == CONTEXT_SOFTIRQ || context == CONTEXT_HARDIRQ)
+        return charges_kind(pass, context == CONTEXT_SOFTIRQ ? OFFCPU_SOFTIRQ : OFFCPU_HARDIRQ);
+    return pairer_open_softirq(&pass->pairer, event) || pairer_is_waiting(&pass->pairer, event);
+}
+
+static int take_tick(struct second_pass *pass, const struct event *event)
+{
+    if (!event->info || event->info->role != ROLE_CLOCK || (!pass->wants_running && !finds_insides(pass)))
+        return 0;
+    const struct context context = pairer_context(&pass->pairer, &pass->first->rows, event);
+    if (pass->wants_running && !is_charged_elsewhere(pass, event, context.type))
+        send_span(pass, &(struct span){SPAN_SAMPLE, FEEDS_STACKS, .activity = ACTIVITY_RUNNING, .place = event->place,
+                                       .thread = threads_counterpart(&pass->first->threads, event->thread),
+                                       .stack = current_stack(pass, 0), .net_ns = 1});
+
+    const char *name = context.type == CONTEXT_SOFTIRQ && !context.is_in_perf ? vector_name(context.vector) : NULL;
+    const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
+    if (!row || !finds_insides(pass))
+        return 0;
+    return insides_add_sample(&pass->insides, row, current_place(pass, &context),
+                              pass->observer.current_inside(pass->observer.context, context.inner_frames));
 }
 
 static void charge_planned(struct second_pass *pass, const struct event *event)
@@ -137,7 +217,7 @@ static void charge_planned(struct second_pass *pass, const struct event *event)
             continue;
         struct span span = planned->span;
         span.feeds = FEEDS_STACKS;
-        span.stack = current_stack(pass, planned->skipped_frames);
+        span.stack = stack_for(pass, span.row, planned->skipped_frames);
         pass_on(pass, &span, !planned->has_stack && borrows_stacks(pass, event->info->family));
     }
 }
@@ -155,7 +235,8 @@ static int take_sum(struct second_pass *pass, const struct event *event)
     if (!is_wanted)
         return 0;
     sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
-    return sum_stacks_add(&pass->sum_stacks, &sum, sum.has_stack ? current_stack(pass, 0) : OFFCPU_EMPTY_STACK);
+    return sum_stacks_add(&pass->sum_stacks, &sum,
+                          sum.has_stack ? stack_for(pass, sum.span.row, 0) : OFFCPU_EMPTY_STACK);
 }
 
 int second_pass_feed(struct second_pass *pass, const struct offcpu_record *record)
@@ -167,13 +248,19 @@ int second_pass_feed(struct second_pass *pass, const struct offcpu_record *recor
     if (pass->sum_stacks.oldest)
         sum_stacks_advance(&pass->sum_stacks, pass->threads.end);
     if (event->type == EVENT_OWN)
-        return take_sum(pass, event);
+        return take_sum(pass, event) || pass->out_of_memory ? -ENOMEM : 0;
+
+    if (event_may_be_strangers(&pass->threads, event))
+        return 0;
+    if (pass->wants_waits && event->thread->wait.stack_record == event->ordinal)
+        event->thread->wait.stack = current_stack(pass, 0);
 
     pass->stack_of_pair = OFFCPU_EMPTY_STACK;
     event->stack = entry_stack(pass, event);
     if (event->type == EVENT_LOCK_BEGIN && pass->observer.lock_site)
         event->site = pass->observer.lock_site(pass->observer.context, event);
-    if (pairer_event(&pass->pairer, event) || offer_spare_stack(pass, event) || offer_clock_stack(pass, event))
+    if (pairer_event(&pass->pairer, event) || offer_spare_stack(pass, event) || offer_clock_stack(pass, event) ||
+        take_tick(pass, event))
         return -ENOMEM;
     charge_planned(pass, event);
     return pass->out_of_memory ? -ENOMEM : 0;
@@ -184,6 +271,8 @@ int second_pass_finish(struct second_pass *pass)
     if (pass->first->threads.knows_extent)
         pass->threads.end = pass->first->threads.end;
     pairer_finish(&pass->pairer, pass->first->pairer.has_unplaced_losses);
+    if (pass->threads.sink.take)
+        threads_finish(&pass->threads);
     stack_sampler_advance(&pass->stack_sampler, UINT64_MAX);
     sum_stacks_advance(&pass->sum_stacks, UINT64_MAX);
     return pass->out_of_memory ? -ENOMEM : 0;

@@ -3,6 +3,7 @@
 
 #include "sums/stacks.h"
 #include "trace/firstpass.h"
+#include "trace/insides.h"
 #include "trace/stacksampler.h"
 
 struct second_pass_observer {
@@ -11,9 +12,11 @@ struct second_pass_observer {
     offcpu_stack (*current_stack)(void *context, size_t skipped_frames);
     /* Not in time order: see second_pass_lag_ns(). */
     void (*take_span)(void *context, const struct span *span);
-    /* The other two may be NULL. This gets each entry of a charged family, paired or not, with its final stack. */
+    /* The others may be NULL. This gets each entry of a charged family, paired or not, with its final stack. */
     void (*closed)(void *context, const struct event *entry, offcpu_stack stack);
     const struct site *(*lock_site)(void *context, const struct event *begin);
+    /* That many of the innermost frames. With it, softirqs are sent in parts that have an `inside`. */
+    offcpu_stack (*current_inside)(void *context, size_t frame_count);
 };
 
 struct second_pass {
@@ -24,7 +27,9 @@ struct second_pass {
     struct pairer pairer;
     struct stack_sampler stack_sampler;
     struct sum_stacks sum_stacks;
-    bool wants_waits; /* of a BPF recording, as spans without a row */
+    struct insides insides;
+    bool wants_waits;   /* the scheduler's, as spans without a row */
+    bool wants_running; /* the clock's samples outside what is charged, as ACTIVITY_RUNNING */
     bool out_of_memory;
 
     size_t next_planned;

@@ -17,12 +17,22 @@ static bool wants(const struct span_source *source, enum offcpu_kind kind)
     return source->request.kinds & 1U << kind;
 }
 
+/* As the second pass chooses. The current record is the exit. */
+static uint64_t stack_record_of(const struct span_source *source, const struct interval *interval)
+{
+    const struct family *family = interval->entry.info->family;
+    if (family->entry->has_stack && (interval_is_wait(interval) || !family->exit->has_stack))
+        return interval->entry.ordinal;
+    return family->exit->has_stack && !interval->wait.is_unfinished ? source->first->threads.ordinal : 0;
+}
+
 static void send_interval(struct span_source *source, const struct interval *interval, unsigned feeds)
 {
     struct span span = interval_span(interval, feeds);
     span.thread = threads_counterpart(&source->first->threads, span.thread);
     if (span.thread->ended_at)
         span.feeds &= ~(unsigned)FEEDS_THREAD_TIMES;
+    span.stack_record = stack_record_of(source, interval);
     if (span.row->kind == OFFCPU_SOFTIRQ && source->origin_of_exit != ORIGIN_UNKNOWN)
         span.origin = source->origin_of_exit;
     struct lock_wait wait;
@@ -30,7 +40,7 @@ static void send_interval(struct span_source *source, const struct interval *int
         wait = lock_sites_wait(&source->lock_sites, interval);
         span.wait = &wait;
     }
-    span_send(&source->sink, &span);
+    first_pass_take_span(source->first, &span);
 }
 
 static void send_cut_interval(void *source, const struct interval *interval)
@@ -58,16 +68,10 @@ void span_source_deinit(struct span_source *source)
     second_pass_deinit(&source->second);
     pairer_deinit(&source->range_pairer);
     threads_deinit(&source->range_threads);
-    table_deinit(&source->stack_names.known);
+    stack_names_deinit(&source->stack_names);
     lock_sites_deinit(&source->lock_sites);
     table_deinit(&source->raises.cpus);
     texts_deinit(&source->texts);
-}
-
-void span_source_attach(struct span_source *source, struct first_pass *first)
-{
-    source->first = first;
-    *(first->catalog.has_own_events ? &first->sums.sink : &first->threads.sink) = source->sink;
 }
 
 static struct span span_at(const struct event *event, enum span_type type, unsigned feeds)
@@ -142,6 +146,17 @@ static void send_handler_sample(struct span_source *source, const struct event *
     span_send(&source->sink, &span);
 }
 
+static void take_tick(struct span_source *source, const struct event *event)
+{
+    if (source->request.wants_handlers)
+        send_handler_sample(source, event);
+    if (!source->request.wants_modes)
+        return;
+    struct span span = span_at(event, SPAN_SAMPLE, FEEDS_MODES);
+    span.activity = event->record->kernel_frame_count ? ACTIVITY_KERNEL : ACTIVITY_USER;
+    span_send(&source->sink, &span);
+}
+
 static int pair_within_range(struct span_source *source, struct event event)
 {
     /* Time 0 marks what perf found at its start. */
@@ -159,8 +174,8 @@ int span_source_take_event(struct span_source *source, struct event *event)
         event->site = lock_sites_begin(&source->lock_sites, event);
     else if (event->type == EVENT_LOCK_RELEASE && wants(source, OFFCPU_LOCK))
         lock_sites_release(&source->lock_sites, event);
-    else if (source->request.wants_handlers && event->info && event->info->role == ROLE_CLOCK)
-        send_handler_sample(source, event);
+    else if (event->info && event->info->role == ROLE_CLOCK)
+        take_tick(source, event);
     return has_range(source) ? pair_within_range(source, *event) : 0;
 }
 
@@ -198,7 +213,17 @@ struct coverage span_source_coverage(const struct span_source *source)
         .samples_lack_counts = first->plan.lacks_counts,
         .mean_sample_ns = first->plan.mean_ns,
         .quality = first->pairer.quality,
+        /* A clock can be limited to one of the two. */
+        .has_modes = catalog->clock &&
+                     (catalog->has_own_events || (first->ticks.has_user_ticks && first->ticks.has_kernel_ticks)),
+        .lacks_ticks =
+            first->pairer.quality[OFFCPU_LOST_RECORDS] || first->throttles.clock_ns || !first->ticks.has_kernel_ticks,
+        .is_clock_a_timer = catalog->clock && !catalog->clock->counts_cycles,
+        .tick_ns = catalog->tick_ns,
+        .guesses_io = first->threads.guesses_io,
+        .wall_clock_offset = first->wall_clock_offset,
     };
+    coverage.has_wait_reasons = catalog->has_wait_reasons && coverage.has_switches && !coverage.misses_cpus;
     for (size_t i = 0; i < catalog->family_count; i++)
         coverage.measures_kind[catalog->families[i].kind] |= first_pass_can_charge(first, &catalog->families[i]);
     if (first->scaler.unreported_vectors && first->scaler.measured_ns == 0)
@@ -216,6 +241,38 @@ unsigned span_source_kinds_for_second_pass(const struct span_source *source)
     return kinds & source->request.kinds_with_stacks;
 }
 
+static bool names_waits(const struct span_source *source)
+{
+    const struct catalog *catalog = &source->first->catalog;
+    bool has_stacks = catalog->has_own_events;
+    for (size_t i = 0; i < catalog->info_count; i++)
+        has_stacks |= catalog->infos[i].role == ROLE_SCHED_SWITCH && catalog->infos[i].has_stack;
+    const struct span_request *request = &source->request;
+    return has_stacks && request->wants_waits && (request->wants_wait_stacks || request->wants_wall_stacks) &&
+           span_source_coverage(source).has_wait_reasons;
+}
+
+static bool names_running(const struct span_source *source)
+{
+    return source->request.wants_wall_stacks && source->first->catalog.clock;
+}
+
+static bool follows_events(const struct span_source *source)
+{
+    return span_source_kinds_for_second_pass(source) || names_waits(source) || names_running(source);
+}
+
+bool span_source_needs_second_pass(const struct span_source *source)
+{
+    return follows_events(source) || (source->request.stack_records && source->request.stack_records->count);
+}
+
+static offcpu_stack current_inside(void *context, size_t frame_count)
+{
+    struct span_source *source = context;
+    return stack_names_inside(&source->stack_names, source->second.event.record, frame_count);
+}
+
 static offcpu_stack current_stack(void *context, size_t skipped_frames)
 {
     const struct span_source *source = context;
@@ -227,11 +284,12 @@ static offcpu_stack current_stack(void *context, size_t skipped_frames)
 static void send_with_names(void *context, const struct span *span)
 {
     struct span_source *source = context;
-    if (!span->row)
+    if (!(span->feeds & FEEDS_STACKS))
         return;
     const struct site site = stack_names_site(&source->stack_names, span);
     struct span named = *span;
     named.site = &site;
+    named.feeds &= ~(unsigned)FEEDS_SLOWEST;
     span_send(&source->sink, &named);
 }
 
@@ -245,7 +303,26 @@ void span_source_begin_second_pass(struct span_source *source, const struct offc
     source->has_second_pass = true;
     source->stack_names.unwinder = unwinder ? *unwinder : (struct offcpu_unwinder){0};
     second_pass_init(&source->second, source->first, span_source_kinds_for_second_pass(source),
-                     &(struct second_pass_observer){source, current_stack, send_with_names, NULL, lock_site});
+                     &(struct second_pass_observer){source, current_stack, send_with_names, NULL, lock_site,
+                                                    source->request.wants_wall_stacks ? current_inside : NULL});
+    source->follows_events = follows_events(source);
+    source->second.wants_waits = names_waits(source);
+    source->second.wants_running = names_running(source);
+}
+
+int span_source_feed_second_pass(struct span_source *source, const struct offcpu_record *record)
+{
+    const struct offcpu_unwinder *unwinder = &source->stack_names.unwinder;
+    const struct table *wanted = source->request.stack_records;
+    source->second_ordinal++;
+    if (wanted && unwinder->current_stack && record->type == OFFCPU_SAMPLE &&
+        table_find(wanted, &source->second_ordinal)) {
+        const struct site site =
+            stack_names_of(&source->stack_names, unwinder->current_stack(unwinder->context, 0), NULL);
+        span_send(&source->sink,
+                  &(struct span){.feeds = FEEDS_SLOWEST_STACKS, .site = &site, .stack_record = source->second_ordinal});
+    }
+    return source->follows_events ? second_pass_feed(&source->second, record) : 0;
 }
 
 bool span_source_ran_out_of_memory(const struct span_source *source)

@@ -15,6 +15,7 @@ struct span_source {
     struct texts texts;
     struct raises raises;
     struct stack_memo origins;
+
     enum softirq_origin origin_of_exit;
     struct lock_sites lock_sites;
     bool has_handler_symbols;
@@ -24,6 +25,8 @@ struct span_source {
     struct pairer range_pairer;
 
     bool has_second_pass;
+    bool follows_events; /* in that pass, which otherwise only picks the records of the slowest */
+    uint64_t second_ordinal;
     struct second_pass second;
     struct stack_names stack_names;
 };
@@ -32,8 +35,7 @@ struct span_source {
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink);
 void span_source_deinit(struct span_source *source);
 
-/* The first pass calls these four. An event comes before it is paired. */
-void span_source_attach(struct span_source *source, struct first_pass *first);
+/* The first pass calls these three. An event comes before it is paired. */
 int span_source_take_event(struct span_source *source, struct event *event);
 void span_source_take_interval(struct span_source *source, const struct interval *interval);
 void span_source_finish(struct span_source *source);
@@ -41,7 +43,9 @@ void span_source_finish(struct span_source *source);
 /* Valid once the first pass has finished. */
 struct coverage span_source_coverage(const struct span_source *source);
 unsigned span_source_kinds_for_second_pass(const struct span_source *source);
-/* Feed `source->second` afterwards. `unwinder` may be NULL. */
+bool span_source_needs_second_pass(const struct span_source *source);
+/* `unwinder` may be NULL. */
 void span_source_begin_second_pass(struct span_source *source, const struct offcpu_unwinder *unwinder);
+int span_source_feed_second_pass(struct span_source *source, const struct offcpu_record *record);
 
 bool span_source_ran_out_of_memory(const struct span_source *source);

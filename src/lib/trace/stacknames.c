@@ -1,6 +1,10 @@
 #include "trace/stacknames.h"
 
+#include "decode/context.h"
+#include "decode/frames.h"
 #include "trace/callers.h"
+
+#define MAX_INNERMOST 8
 
 struct known_stack {
     struct stack_key {
@@ -8,37 +12,118 @@ struct known_stack {
         uint64_t thread_name;
     } key;
     bool is_set;
-    const char *caller;
-    const char *frames;
+    struct site site;
 };
 
-static void describe(const struct stack_names *names, const struct span *span, struct known_stack *known)
+struct known_inside {
+    const char *text;
+    offcpu_stack id;
+};
+
+void stack_names_deinit(struct stack_names *names)
 {
-    size_t count = 0;
-    const struct offcpu_frame *frames =
-        span->stack ? names->unwinder.frames(names->unwinder.context, span->stack, &count) : NULL;
-    known->is_set = true;
-    if (names->request->wants_callers && count)
-        known->caller = texts_intern(names->texts, caller_among(frames, count), 0);
-    if (!names->request->wants_frames)
-        return;
-    texts_add_frame(names->texts, span->thread->name, true);
+    table_deinit(&names->known);
+    table_deinit(&names->inside_ids);
+    array_deinit(&names->insides);
+}
+
+/* Every wait passes through these. */
+static bool is_scheduler_code(const char *name)
+{
+    static const char *const names[] = {"schedule*",
+                                        "__schedule*",
+                                        "io_schedule*",
+                                        "preempt_schedule*",
+                                        "finish_task_switch",
+                                        "context_switch",
+                                        "irqentry_exit*",
+                                        "exit_to_user_mode*",
+                                        "__cond_resched",
+                                        "dynamic_irqentry*",
+                                        "raw_irqentry*",
+                                        "syscall_exit*",
+                                        NULL};
+    return is_one_of(name, names);
+}
+
+/* The first kernel function that says something, and then the program's. Without those, more of the kernel's. */
+static const char *innermost_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
+{
+    bool has_user_frames = false;
+    for (size_t i = 0; i < count; i++)
+        has_user_frames |= !frames[i].is_kernel && *frames[i].function;
+    for (size_t i = 0, taken = 0; i < count && taken < MAX_INNERMOST; i++) {
+        const char *name = frames[i].function;
+        bool is_plain =
+            frames[i].is_kernel && ((taken && has_user_frames) || is_interrupt_code(name) || is_scheduler_code(name));
+        if (*name && !is_plain) {
+            texts_add_frame(texts, name, false);
+            taken++;
+        }
+    }
+    return texts_take(texts);
+}
+
+static const char *take_outermost_first(struct texts *texts, const struct offcpu_frame *frames, size_t count)
+{
     while (count--)
-        texts_add_frame(names->texts, frames[count].function, false);
-    known->frames = texts_take(names->texts);
+        texts_add_frame(texts, frames[count].function, false);
+    return texts_take(texts);
+}
+
+static struct site describe(const struct stack_names *names, offcpu_stack stack, const char *thread_name)
+{
+    const struct span_request *request = names->request;
+    struct site site = {0};
+    size_t count = 0;
+    const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
+    if (request->wants_callers && count)
+        site.caller = texts_intern(names->texts, caller_among(frames, count), 0);
+    if (request->wants_wait_stacks) {
+        site.innermost = innermost_of(names->texts, frames, count);
+        site.functions = take_outermost_first(names->texts, frames, count);
+    }
+    if (request->wants_frames) {
+        texts_add_frame(names->texts, thread_name, true);
+        site.frames = take_outermost_first(names->texts, frames, count);
+    }
+    return site;
+}
+
+struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name)
+{
+    struct known_stack *known =
+        TABLE_OBTAIN(&names->known, struct known_stack, &(struct stack_key){stack, (uintptr_t)thread_name});
+    names->out_of_memory |= !known;
+    if (!known)
+        return (struct site){0};
+    if (!known->is_set)
+        known->site = describe(names, stack, thread_name);
+    known->is_set = true;
+    return known->site;
 }
 
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
-    struct site site = span->site ? *span->site : (struct site){0};
-    struct known_stack *known = TABLE_OBTAIN(&names->known, struct known_stack,
-                                             &(struct stack_key){span->stack, (uintptr_t)span->thread->name});
-    names->out_of_memory |= !known;
-    if (!known)
-        return site;
-    if (!known->is_set)
-        describe(names, span, known);
-    site.caller = known->caller;
-    site.frames = known->frames;
+    struct site site = stack_names_of(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
+    site.kernel_frames = span->site ? span->site->kernel_frames : NULL;
+    site.lock_symbol = span->site ? span->site->lock_symbol : NULL;
+    site.inside = span->inside ? ((const char **)names->insides.items)[span->inside - 1] : NULL;
     return site;
+}
+
+offcpu_stack stack_names_inside(struct stack_names *names, const struct offcpu_record *record, size_t frame_count)
+{
+    while (frame_count--)
+        texts_add_frame(names->texts, frame_name(record, frame_count), false);
+    const char *text = texts_take(names->texts);
+    struct known_inside *known =
+        text ? TABLE_OBTAIN(&names->inside_ids, struct known_inside, &(uint64_t){(uintptr_t)text}) : NULL;
+    const char **slot = known && !known->id ? array_append(&names->insides, sizeof(*slot)) : NULL;
+    if (slot) {
+        *slot = text;
+        known->id = (offcpu_stack)names->insides.count;
+    }
+    names->out_of_memory |= text && (!known || !known->id);
+    return known ? known->id : OFFCPU_EMPTY_STACK;
 }

@@ -1,0 +1,160 @@
+#include "aggregate/findings.h"
+
+#include "aggregate/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MIN_COST_NS 20e6
+#define MIN_SHARE_OF_ACTIVE 0.2
+#define MIN_SHARE_OF_RECORDING 0.05
+/* The clock's samples tell a firewall from the usual work, so a smaller cost will do. */
+#define NETFILTER_DISCOUNT 0.25
+#define MIN_NETFILTER_SHARE 0.5
+
+struct search {
+    const struct summary *summary;
+    double recording_ns;
+    double busiest_active_ns;
+    struct finding best[CAUSE_COUNT];
+};
+
+static bool is_large(const struct search *search, double cost_ns)
+{
+    return cost_ns >= MIN_COST_NS && cost_ns >= MIN_SHARE_OF_RECORDING * search->recording_ns &&
+           cost_ns >= MIN_SHARE_OF_ACTIVE * search->busiest_active_ns;
+}
+
+static void keep(struct search *search, struct finding finding)
+{
+    if (finding.rank_ns > search->best[finding.cause].rank_ns)
+        search->best[finding.cause] = finding;
+}
+
+static void offer(struct search *search, struct finding finding, uint64_t error_ns)
+{
+    finding.rank_ns = finding.cost_ns;
+    finding.whole_ns = wall_split_active_ns(&finding.pool->sum);
+    if (is_large(search, (double)saturating_difference(finding.cost_ns, error_ns)))
+        keep(search, finding);
+}
+
+static bool is_mostly_netfilter(double share, double samples)
+{
+    return samples > 0 && share >= MIN_NETFILTER_SHARE &&
+           share - error_of_fraction(share, samples) >= MIN_NETFILTER_SHARE / 2;
+}
+
+static void find_netfilter(struct search *search)
+{
+    struct finding finding = {.cause = CAUSE_NETFILTER};
+    double samples = 0;
+    ARRAY_FOR_EACH (const struct offcpu_line, line, &search->summary->handlers) {
+        samples += (double)line->figures.samples;
+        saturating_add(&finding.whole_ns, line->figures.total_ns);
+        if (strcmp(line->name, vector_name(NET_RX)) == 0 && compare_texts(line->text, NETFILTER_HANDLER) == 0)
+            finding.rank_ns = finding.cost_ns = line->figures.total_ns;
+    }
+    if (finding.cost_ns && is_mostly_netfilter((double)finding.cost_ns / (double)finding.whole_ns, samples) &&
+        is_large(search, (double)finding.cost_ns / NETFILTER_DISCOUNT))
+        keep(search, finding);
+}
+
+/* A sender pays for the receiver's firewall. To rank it beside a thread's costs, only one CPU's part counts. */
+static void find_machine_netfilter(struct search *search)
+{
+    const struct machine_summary *machine = &search->summary->machine;
+    struct finding finding = {.cause = CAUSE_MACHINE_NETFILTER, .whole_ns = machine->total.vectors[NET_RX].ns};
+    ARRAY_FOR_EACH (const struct machine_figures, cpu, &machine->cpus) {
+        uint64_t ns = saturating_round(machine_netfilter_share(cpu) * (double)cpu->vectors[NET_RX].ns);
+        finding.rank_ns = ns > finding.rank_ns ? ns : finding.rank_ns;
+    }
+    double share = machine_netfilter_share(&machine->total);
+    finding.cost_ns = saturating_round(share * (double)finding.whole_ns);
+    if (is_mostly_netfilter(share, (double)machine->total.counters[MACHINE_NET_RX_TICKS]) &&
+        is_large(search, (double)finding.rank_ns))
+        keep(search, finding);
+}
+
+/* On each CPU, weighted by how much the targets ran there. */
+static uint64_t unpaid_softirq_ns(const struct machine_summary *machine)
+{
+    double ns = 0;
+    ARRAY_FOR_EACH (const struct machine_figures, cpu, &machine->cpus)
+        ns += (double)(cpu->softirq_ns - cpu->paid_ns) * (double)cpu->target_ticks /
+              fmax(1, (double)machine->total.target_ticks);
+    return machine->is_known ? saturating_round(ns) : 0;
+}
+
+static const struct offcpu_wait *costliest_io(const struct summary *summary, const struct pool *pool)
+{
+    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
+        bool is_of_pool = compare_texts(wait->threads, pool->sum.uses.thread.name) == 0;
+        if (wait->reason == OFFCPU_WAIT_IO && is_of_pool)
+            return wait->stack && wait->total_ns >= pool->sum.details.io_wait_ns / 4 ? wait : NULL;
+    }
+    return NULL;
+}
+
+static void find_in_pool(struct search *search, const struct pool *pool, uint64_t unpaid_ns)
+{
+    const struct offcpu_budget *uses = &pool->sum.uses;
+    const struct offcpu_budget_details *details = &pool->sum.details;
+    /* Under much traffic, the kernel leaves the softirqs to ksoftirqd, and the thread waits for that. */
+    uint64_t others_ns = at_most(unpaid_ns, details->contended_ns);
+    uint64_t behind_softirqs_ns = others_ns > details->contended_ns / 2 ? others_ns : 0;
+    /* A firewall that makes the landed softirqs long is the cause, not their traffic. */
+    const struct finding *netfilter = &search->best[CAUSE_NETFILTER];
+    uint64_t landed_ns = saturating_difference(uses->landed_softirq_ns, netfilter->cost_ns);
+
+    offer(search,
+          (struct finding){CAUSE_OTHER_TRAFFIC, pool, saturating_sum(landed_ns, behind_softirqs_ns),
+                           .others_softirq_ns = behind_softirqs_ns},
+          at_most(uses->softirq_error_ns, landed_ns));
+    offer(search,
+          (struct finding){CAUSE_RUN_QUEUE, pool, details->contended_ns - behind_softirqs_ns,
+                           .others_softirq_ns = others_ns - behind_softirqs_ns},
+          0);
+    offer(search, (struct finding){CAUSE_QUOTA, pool, .cost_ns = details->throttled_ns}, 0);
+    offer(search, (struct finding){CAUSE_IO, pool, .cost_ns = details->io_wait_ns}, 0);
+    offer(search,
+          (struct finding){CAUSE_LOCK, pool,
+                           .cost_ns = saturating_sum(uses->ns[OFFCPU_USE_LOCK_SPIN], uses->ns[OFFCPU_USE_LOCK_SLEEP])},
+          0);
+}
+
+static int compare_findings(const void *first_finding, const void *second_finding)
+{
+    const struct finding *first = first_finding;
+    const struct finding *second = second_finding;
+    int order = COMPARE(second->rank_ns, first->rank_ns);
+    return order ? order : COMPARE(first->cause, second->cause);
+}
+
+size_t findings_of(const struct summary *summary, struct finding findings[MAX_FINDINGS])
+{
+    struct search search = {summary, .recording_ns = (double)(summary->statement.end - summary->statement.start)};
+    const struct pool *pool;
+    for (size_t i = 0; (pool = pools_at(&summary->pools, i)); i++) {
+        if (!pool->sum.thread->serves_interrupts)
+            search.busiest_active_ns = fmax(search.busiest_active_ns, (double)wall_split_active_ns(&pool->sum));
+    }
+
+    find_netfilter(&search);
+    if (!search.best[CAUSE_NETFILTER].rank_ns)
+        find_machine_netfilter(&search);
+    uint64_t unpaid_ns = unpaid_softirq_ns(&summary->machine);
+    for (size_t i = 0; (pool = pools_at(&summary->pools, i)); i++) {
+        if (!pool->sum.thread->serves_interrupts)
+            find_in_pool(&search, pool, unpaid_ns);
+    }
+    if (search.best[CAUSE_IO].pool)
+        search.best[CAUSE_IO].wait = costliest_io(summary, search.best[CAUSE_IO].pool);
+
+    qsort(search.best, CAUSE_COUNT, sizeof(*search.best), compare_findings);
+    size_t count = 0;
+    for (; count < MAX_FINDINGS && search.best[count].rank_ns; count++)
+        findings[count] = search.best[count];
+    return count;
+}

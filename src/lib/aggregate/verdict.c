@@ -1,0 +1,111 @@
+#include "aggregate/verdict.h"
+
+#include "model/error.h"
+
+#include <math.h>
+
+/* Two runs of one load differ by less than this factor, and by more than a bound from within a run can tell. */
+#define NOISE_FACTOR 1.25
+/* Below a thousandth of a CPU, a change is not worth a verdict. */
+#define MIN_CHANGE_NS_PER_SECOND 1e6
+#define MIN_PACKETS 1000
+
+/* An unknown one is NAN. */
+struct rates {
+    double ns;
+    double error;
+    double paid_ns;
+    double packets;
+    double ns_per_packet;
+};
+
+static struct rates rates_of(const struct summary *summary)
+{
+    const struct machine_summary *machine = &summary->machine;
+    const struct offcpu_statement *statement = &summary->statement;
+    double seconds = statement->end > statement->start ? (double)(statement->end - statement->start) / 1e9 : NAN;
+    double packets = machine->has_counters ? (double)machine->total.counters[MACHINE_PACKETS] : NAN;
+    return (struct rates){
+        (double)machine->total.softirq_ns / seconds,
+        fmax(machine->rate_error, (double)machine->error_ns / seconds),
+        (double)machine->total.paid_ns / seconds,
+        packets / seconds,
+        packets >= MIN_PACKETS ? (double)machine_network_ns(&machine->total) / packets : NAN,
+    };
+}
+
+/* The machine's relative error stands for that of each of its figures. */
+static struct offcpu_change change_of(double before, double after, const double relative_errors[2], bool is_complete)
+{
+    struct offcpu_change change = {before, after, NAN, OFFCPU_TREND_UNKNOWN};
+    if (isnan(before) || isnan(after) || !is_complete)
+        return change;
+    change.error = error_of_independent(before * relative_errors[0], after * relative_errors[1]);
+    change.trend = fabs(after - before) <= change.error ? OFFCPU_TREND_WITHIN_ERROR : OFFCPU_TREND_CHANGED;
+    return change;
+}
+
+static bool has_fallen(double before, double after, double factor)
+{
+    return after * factor < before;
+}
+
+/* Of a fall of what the targets paid. For a rise, the sides are swapped. */
+static enum verdict judge_fall(const struct rates *high, const struct rates *low)
+{
+    if (high->ns - low->ns < (high->paid_ns - low->paid_ns) / 2)
+        return VERDICT_MOVED;
+    if (isnan(high->ns_per_packet) || has_fallen(high->ns_per_packet, low->ns_per_packet, NOISE_FACTOR))
+        return VERDICT_GAIN;
+    /* A client that waits for each answer sends less when the work moves to a slower place. */
+    if (!isnan(low->ns_per_packet) && has_fallen(high->paid_ns / high->ns, low->paid_ns / low->ns, 2))
+        return VERDICT_MOVED;
+    return has_fallen(high->packets, low->packets, NOISE_FACTOR) ? VERDICT_LESS_TRAFFIC : VERDICT_GAIN;
+}
+
+static enum verdict opposite_of(enum verdict verdict)
+{
+    return verdict == VERDICT_GAIN ? VERDICT_LOSS : verdict == VERDICT_LESS_TRAFFIC ? VERDICT_MORE_TRAFFIC : verdict;
+}
+
+static enum verdict judge(const struct rates *old, const struct rates *new, const struct machine_change *change)
+{
+    const struct offcpu_change *paid = &change->paid_ns_per_second;
+    if (paid->trend == OFFCPU_TREND_UNKNOWN)
+        return VERDICT_UNKNOWN;
+    bool has_changed =
+        paid->trend == OFFCPU_TREND_CHANGED && fabs(paid->after - paid->before) >= MIN_CHANGE_NS_PER_SECOND;
+    enum verdict verdict = VERDICT_SAME;
+    if (has_changed && has_fallen(paid->before, paid->after, NOISE_FACTOR))
+        verdict = judge_fall(old, new);
+    else if (has_changed && has_fallen(paid->after, paid->before, NOISE_FACTOR))
+        verdict = opposite_of(judge_fall(new, old));
+    if (verdict == VERDICT_MOVED || verdict == VERDICT_GAIN || verdict == VERDICT_LOSS)
+        return verdict;
+
+    /* A saturated service spends what it saves on more packets. */
+    if (has_fallen(old->ns_per_packet, new->ns_per_packet, 2))
+        return VERDICT_GAIN;
+    return has_fallen(new->ns_per_packet, old->ns_per_packet, 2) ? VERDICT_LOSS : verdict;
+}
+
+struct machine_change compare_machines(const struct summary *before, const struct summary *after)
+{
+    struct machine_change change = {.is_known = before->machine.is_known && after->machine.is_known};
+    if (!change.is_known)
+        return change;
+    const struct rates old = rates_of(before);
+    const struct rates new = rates_of(after);
+    const double errors[] = {old.ns > 0 ? old.error / old.ns : 0, new.ns > 0 ? new.error / new.ns : 0};
+    bool is_comparable = (summary_bias(&before->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED) ==
+                         (summary_bias(&after->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED);
+    bool is_complete = is_comparable && !before->machine.is_lower_bound && !after->machine.is_lower_bound;
+    change.ns_per_second = change_of(old.ns, new.ns, errors, is_complete);
+    change.paid_ns_per_second =
+        change_of(old.paid_ns, new.paid_ns, errors,
+                  is_complete && !before->coverage.lacks_records && !after->coverage.lacks_records);
+    change.ns_per_packet = change_of(old.ns_per_packet, new.ns_per_packet, errors, is_complete);
+    change.packets_per_second = change_of(old.packets, new.packets, errors, true);
+    change.verdict = judge(&old, &new, &change);
+    return change;
+}

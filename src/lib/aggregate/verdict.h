@@ -1,0 +1,25 @@
+/* Decides from the machine's totals whether a change in the targets' softirq time is a saving. */
+#pragma once
+
+#include "aggregate/summary.h"
+
+enum verdict {
+    VERDICT_UNKNOWN, /* a recording lacks the machine's totals, or a part of them */
+    VERDICT_SAME,
+    VERDICT_GAIN,
+    VERDICT_LOSS,
+    VERDICT_MOVED, /* from the targets to other threads, or the other way */
+    VERDICT_LESS_TRAFFIC,
+    VERDICT_MORE_TRAFFIC,
+};
+
+struct machine_change {
+    bool is_known;
+    enum verdict verdict;
+    struct offcpu_change ns_per_second;
+    struct offcpu_change paid_ns_per_second;
+    struct offcpu_change ns_per_packet; /* of the network work */
+    struct offcpu_change packets_per_second;
+};
+
+struct machine_change compare_machines(const struct summary *before, const struct summary *after);

@@ -1,0 +1,150 @@
+#include "aggregate/waits.h"
+
+#include "aggregate/filter.h"
+#include "base/saturate.h"
+#include "base/statistics.h"
+
+#include <math.h>
+
+#define REASON_COUNT (OFFCPU_WAIT_SLEEP + 1)
+
+struct wait_total {
+    struct wait_key {
+        uint64_t reason;
+        const char *pattern;
+        const char *functions;
+    } key;
+    const struct thread *thread; /* the first */
+    bool has_several_names;
+    const char *innermost;
+    uint64_t ns;
+    uint64_t summed_ns; /* with a stack that was drawn for another wait */
+    double variance;
+};
+
+static enum offcpu_wait_reason reason_of(enum activity activity)
+{
+    switch (activity) {
+    case ACTIVITY_RUN_QUEUE:
+        return OFFCPU_WAIT_RUN_QUEUE;
+    case ACTIVITY_IO_WAIT:
+        return OFFCPU_WAIT_IO;
+    case ACTIVITY_LOCK_WAIT:
+        return OFFCPU_WAIT_LOCK;
+    default:
+        return OFFCPU_WAIT_SLEEP;
+    }
+}
+
+bool waits_add(struct table *totals, const struct span *span, const char *pattern, const struct span_request *request)
+{
+    uint64_t ns = net_in_range(span, request);
+    if (!ns)
+        return true;
+    struct wait_total *total = TABLE_OBTAIN(
+        totals, struct wait_total, &(struct wait_key){reason_of(span->activity), pattern, span->site->functions});
+    if (!total)
+        return false;
+    total->thread = total->thread ? total->thread : span->thread;
+    total->has_several_names |= span->thread->name != total->thread->name;
+    total->innermost = span->site->innermost;
+    saturating_add(&total->ns, ns);
+    saturating_add(&total->summed_ns, span->has_sampled_stack ? ns : 0);
+    total->variance += (double)ns * span->borrowed_worth_ns;
+    return true;
+}
+
+static bool append(struct array *list, struct offcpu_wait wait, const struct wall_split *pool,
+                   const struct coverage *coverage)
+{
+    wait.size = sizeof(wait);
+    wait.is_lower_bound =
+        coverage->lacks_records || (wait.reason == OFFCPU_WAIT_RUN_QUEUE && wall_split_lacks_wakeups(pool));
+    struct offcpu_wait *slot = array_append(list, sizeof(*slot));
+    if (slot)
+        *slot = wait;
+    return slot;
+}
+
+static bool list_pools(const struct pools *pools, const struct coverage *coverage, struct array *list)
+{
+    static const enum wall_part parts_by_reason[REASON_COUNT] = {PART_RUN_QUEUE, PART_IO_WAIT, PART_LOCK_SLEEP,
+                                                                 PART_SLEEP};
+    const struct pool *pool;
+    for (size_t i = 0; (pool = pools_at(pools, i)); i++) {
+        const struct wall_parts parts = wall_parts_of(&pool->sum);
+        for (unsigned reason = 0; pool->sum.details.has_waits && reason < REASON_COUNT; reason++) {
+            const struct offcpu_wait wait = {.reason = reason,
+                                             .threads = pool->sum.uses.thread.name,
+                                             .method = OFFCPU_MEASURED,
+                                             .total_ns = parts.ns[parts_by_reason[reason]]};
+            if (wait.total_ns && !append(list, wait, &pool->sum, coverage))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* As for the stacks of a row: only summed time can be misplaced, and a stack may have missed three draws. */
+static uint64_t error_of(const struct wait_total *total, const struct wait_total *of_reason)
+{
+    double summed_ns = (double)of_reason->summed_ns;
+    double worth_ns = of_reason->variance / fmax(1, summed_ns);
+    return saturating_round(fmin(summed_ns, Z_95 * sqrt(total->variance) + 3 * worth_ns));
+}
+
+static struct wait_key key_of_reason(const struct wait_total *total)
+{
+    return (struct wait_key){total->key.reason, total->key.pattern, NULL};
+}
+
+static bool list_stacks(const struct table *totals, struct table *by_reason, const struct pools *pools,
+                        const struct coverage *coverage, struct array *list)
+{
+    TABLE_FOR_EACH (const struct wait_total, total, totals) {
+        const struct wait_key key = key_of_reason(total);
+        struct wait_total *sum = TABLE_OBTAIN(by_reason, struct wait_total, &key);
+        if (!sum)
+            return false;
+        saturating_add(&sum->summed_ns, total->summed_ns);
+        sum->variance += total->variance;
+    }
+    TABLE_FOR_EACH (const struct wait_total, total, totals) {
+        const struct wait_key key = key_of_reason(total);
+        const struct wait_total *of_reason = table_find(by_reason, &key);
+        const struct pool *pool = pools_find(pools, total->thread);
+        const struct offcpu_wait wait = {
+            .reason = (enum offcpu_wait_reason)key.reason,
+            .threads = total->has_several_names ? key.pattern : total->thread->name,
+            .stack = total->key.functions,
+            .innermost = total->innermost,
+            .method = of_reason->summed_ns ? OFFCPU_SCALED : OFFCPU_MEASURED,
+            .total_ns = total->ns,
+            .error_ns = error_of(total, of_reason),
+        };
+        if (pool && !append(list, wait, &pool->sum, coverage))
+            return false;
+    }
+    return true;
+}
+
+static int compare_waits(const void *first_wait, const void *second_wait)
+{
+    const struct offcpu_wait *first = first_wait;
+    const struct offcpu_wait *second = second_wait;
+    int order = COMPARE(second->total_ns, first->total_ns);
+    order = order ? order : COMPARE(first->reason, second->reason);
+    order = order ? order : compare_texts(first->threads, second->threads);
+    return order ? order : compare_texts(first->stack, second->stack);
+}
+
+bool waits_list(const struct table *totals, const struct pools *pools, const struct coverage *coverage,
+                struct array *list)
+{
+    struct table by_reason = {0};
+    bool is_listed =
+        totals->count ? list_stacks(totals, &by_reason, pools, coverage, list) : list_pools(pools, coverage, list);
+    table_deinit(&by_reason);
+    array_sort(list, sizeof(struct offcpu_wait), compare_waits);
+    return is_listed;
+}

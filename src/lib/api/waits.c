@@ -1,0 +1,22 @@
+#include "aggregate/summary.h"
+
+const struct offcpu_budget_details *offcpu_statement_details(const struct offcpu_statement *statement, size_t index)
+{
+    const struct wall_split *split = array_at(&summary_of(statement)->splits, index, sizeof(*split));
+    return split ? &split->details : NULL;
+}
+
+const struct offcpu_wait *offcpu_statement_wait(const struct offcpu_statement *statement, size_t index)
+{
+    return array_at(&summary_of(statement)->waits, index, sizeof(struct offcpu_wait));
+}
+
+const struct offcpu_stall *offcpu_statement_stall(const struct offcpu_statement *statement, size_t index)
+{
+    return array_at(&summary_of(statement)->stalls, index, sizeof(struct offcpu_stall));
+}
+
+const struct offcpu_wall_stack *offcpu_statement_wall_stack(const struct offcpu_statement *statement, size_t index)
+{
+    return array_at(&summary_of(statement)->wall_stacks, index, sizeof(struct offcpu_wall_stack));
+}

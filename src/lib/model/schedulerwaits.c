@@ -1,0 +1,68 @@
+#include "model/schedulerwaits.h"
+
+bool thread_wake(struct thread *thread, uint64_t time, bool is_early)
+{
+    if (thread->state == THREAD_RUNNING) {
+        thread->is_being_woken = is_early;
+        return false;
+    }
+    if (thread->wait.reason == ACTIVITY_RUN_QUEUE)
+        return false;
+    thread->wait.woken_at = time;
+    return thread->wait.reason != ACTIVITY_LOCK_WAIT;
+}
+
+static void send_part(const struct threads *threads, struct span span, enum activity activity, uint64_t start,
+                      uint64_t end)
+{
+    span.activity = activity;
+    span.feeds = FEEDS_THREAD_TIMES | (activity_is_stall(activity) && span.thread->tid > 0 ? FEEDS_SLOWEST : 0);
+    span.place.time = start;
+    span.end = end;
+    span.is_unfinished &= end == threads->end;
+    span.net_ns = end - start;
+    if (span.net_ns)
+        span_send(&threads->sink, &span);
+}
+
+void send_scheduler_wait(const struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
+                         uint64_t end)
+{
+    const struct scheduler_wait *wait = &thread->wait;
+    const struct span span = {
+        .type = SPAN_ACTIVITY,
+        .place = *start,
+        .thread = thread,
+        .stack = wait->stack,
+        .stack_record = wait->stack_record,
+        .is_unfinished = threads->has_finished,
+        .count = 1,
+    };
+    bool was_preempted = wait->reason == ACTIVITY_RUN_QUEUE;
+    bool was_woken = wait->woken_at && wait->woken_at <= end && wait->reason != ACTIVITY_LOCK_WAIT;
+    uint64_t woken_at = was_woken ? wait->woken_at : end;
+    if (was_preempted || woken_at < start->time)
+        woken_at = start->time;
+
+    send_part(threads, span, wait->reason ? wait->reason : ACTIVITY_OFF_CPU, start->time, woken_at);
+    send_part(threads, span, ACTIVITY_RUN_QUEUE, woken_at, end);
+    if (was_preempted || end - woken_at >= LONGEST_WAKEUP_NS)
+        send_part(threads, span, ACTIVITY_CONTENDED, woken_at, end);
+    bool still_sleeps = threads->has_finished && threads->has_wakeups;
+    if (!was_preempted && !was_woken && !still_sleeps && wait->reason != ACTIVITY_LOCK_WAIT)
+        send_part(threads, span, ACTIVITY_UNWOKEN, start->time, end);
+}
+
+const char *wait_name(enum activity activity)
+{
+    switch (activity) {
+    case ACTIVITY_RUN_QUEUE:
+        return "run queue";
+    case ACTIVITY_IO_WAIT:
+        return "I/O";
+    case ACTIVITY_LOCK_WAIT:
+        return "lock";
+    default:
+        return "sleep";
+    }
+}

@@ -1,0 +1,17 @@
+/* The scheduler's waits, as the tracker finds them in a trace: blocked up to the wake-up, then in the run queue. */
+#pragma once
+
+#include "model/threads.h"
+
+/* For recordings that do not show whether a CPU was idle. None takes this long to wake up. */
+#define LONGEST_WAKEUP_NS 1000000
+
+/* `is_early` for sched_waking, which can fire before the thread has left its CPU. Returns whether it slept. */
+bool thread_wake(struct thread *thread, uint64_t time, bool is_early);
+
+/* Sends the parts of a wait that lasted from `start` to `end`. */
+void send_scheduler_wait(const struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
+                         uint64_t end);
+
+/* Of hotspot's leaves and of folded stacks, such as "run queue". */
+const char *wait_name(enum activity activity);

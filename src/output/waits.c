@@ -1,0 +1,98 @@
+/* The sections with stacks: the costliest waits, and the slowest stalls. */
+#include "output/sections.h"
+
+#include <string.h>
+
+#define MAX_STACKS_PER_REASON 3
+/* Of the recording's length */
+#define SMALLEST_SHOWN_SHARE 0.005
+#define STACK_INDENT "    "
+
+/* As many of the innermost functions as fit on a line. */
+static void add_stack(struct grid_row *row, const char *innermost)
+{
+    if (!innermost)
+        return;
+    grid_add_below(row, "%s", *row->below ? "\n" : "");
+    int room = LINE_WIDTH;
+    for (const char *separator = STACK_INDENT "in "; *innermost; separator = " < ") {
+        int length = (int)strcspn(innermost, ";");
+        int shown = length < LINE_WIDTH / 2 ? length : LINE_WIDTH / 2;
+        room -= (int)strlen(separator) + shown + (shown < length ? (int)strlen("...") : 0);
+        if (room < 0)
+            return;
+        grid_add_below(row, "%s%.*s%s", separator, shown, innermost, shown < length ? "..." : "");
+        innermost += length + (innermost[length] == ';');
+    }
+}
+
+static void add_waits(struct grid *grid, const struct summary *summary, enum offcpu_wait_reason reason)
+{
+    static const char *const names[] = {"run queue", "I/O", "lock", "sleep"};
+    double smallest_ns = SMALLEST_SHOWN_SHARE * (double)(summary->statement.end - summary->statement.start);
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
+        if (wait->reason != reason || !wait->stack || (double)wait->total_ns < smallest_ns ||
+            count++ >= MAX_STACKS_PER_REASON)
+            continue;
+        if (!grid->rows.count)
+            grid_add_heading(grid, (const char *const[]){"Threads", "Reason", "Total", NULL});
+        struct grid_row *row = grid_add(grid, 0, wait->threads ? wait->threads : "?");
+        row->cells[0] = cell_of("%s", names[reason]);
+        row->cells[1] =
+            total_cell(&(struct offcpu_figures){wait->method, .total_ns = wait->total_ns, .error_ns = wait->error_ns});
+        row->remark = method_cell(wait->method, wait->error_ns, wait->total_ns);
+        if (wait->is_lower_bound)
+            add_remark(&row->remark, "at least");
+        add_stack(row, wait->innermost);
+    }
+}
+
+bool print_waits(struct page *page, const struct summary *summary)
+{
+    struct grid grid = {0};
+    for (enum offcpu_wait_reason reason = 0; reason <= OFFCPU_WAIT_SLEEP; reason++)
+        add_waits(&grid, summary, reason);
+    if (grid.rows.count)
+        print_title(page, "The costliest waits by stack");
+    return grid_print(&grid, page);
+}
+
+static void add_note(struct grid_row *row, bool applies, const char *text)
+{
+    if (applies)
+        grid_add_below(row, "%s%s", *row->below ? ", " : STACK_INDENT, text);
+}
+
+static void add_stall(struct grid *grid, const struct offcpu_stall *stall, bool is_partial)
+{
+    const struct offcpu_slow_interval *interval = &stall->interval;
+    struct grid_row *row = grid_add(grid, 0, thread_label(&interval->thread).text);
+    row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
+    row->cells[1] = time_cell(interval->start);
+    row->cells[2] = duration_cell((double)interval->ns);
+    row->remark =
+        cell_of("%s %.36s%s", stall_kind_name(stall), interval->name, interval->is_unfinished ? ", unfinished" : "");
+    if (!is_partial && stall->may_lack_longer)
+        add_remark(&row->remark, "longer ones can be in sums");
+    add_note(row, stall->wall_time_ns, cell_of("at %s", wall_time_cell(stall->wall_time_ns).text).text);
+    add_note(row, stall->is_throttled, "throttled by a CPU quota");
+    add_note(row, stall->stopped_clock, "no clock tick: probably a stall of the virtual CPU");
+    add_stack(row, stall->innermost);
+}
+
+bool print_stalls(struct page *page, const struct summary *summary)
+{
+    if (!summary->stalls.count)
+        return true;
+    bool is_partial = summary->coverage.lacks_records;
+    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
+        is_partial |= !stall->is_wait && !summary->kinds[stall->interval.kind].is_exact;
+    print_title(page, "The slowest %s",
+                is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
+    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
+        add_stall(&grid, stall, is_partial);
+    return grid_print(&grid, page);
+}

@@ -1,0 +1,14 @@
+/* The JSON objects that explain the wall time. Each returns NULL when out of memory. */
+#pragma once
+
+#include "output/formats.h"
+#include "output/objects.h"
+
+json_t *thread_times_object(const struct summary *summary, const struct wall_split *split);
+/* JSON's null without a pool. */
+json_t *pool_object(const struct summary *summary, const struct pool *pool);
+json_t *wait_object(const struct offcpu_wait *wait);
+json_t *stall_object(const struct offcpu_stall *stall);
+json_t *finding_object(const struct summary *summary, const struct finding *finding);
+json_t *machine_object(const struct summary *summary);
+json_t *machine_change_object(const struct comparison *comparison);

@@ -1,0 +1,102 @@
+#include "record/machinetotals.h"
+
+#include "perfdata/records.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define STEAL_COLUMN 8
+
+struct written_cpu {
+    uint64_t cpu;
+    uint64_t counts[VECTOR_COUNT];
+    uint64_t ns[VECTOR_COUNT];
+    uint64_t counters[MACHINE_COUNTER_COUNT];
+    uint64_t lost_entries;
+};
+
+static struct written_cpu *obtain_cpu(struct machine_totals *totals, uint64_t cpu)
+{
+    return TABLE_OBTAIN(&totals->cpus, struct written_cpu, &cpu);
+}
+
+/* The kernel's program leaves this counter to us. */
+static void read_steal_time(struct machine_totals *totals, const struct program *program)
+{
+    FILE *file = fopen("/proc/stat", "re");
+    for (char line[512]; file && fgets(line, sizeof(line), file) && strncmp(line, "cpu", strlen("cpu")) == 0;) {
+        char *rest = line + strlen("cpu");
+        unsigned long cpu = *rest == ' ' ? program->cpu_count : strtoul(rest, &rest, 10);
+        uint64_t ticks = 0;
+        for (int column = 0; column < STEAL_COLUMN; column++)
+            ticks = strtoull(rest, &rest, 10);
+        struct written_cpu *written = cpu < program->cpu_count ? obtain_cpu(totals, cpu) : NULL;
+        if (!written)
+            continue;
+        uint64_t ns = ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+        program->cpus[cpu].counters[MACHINE_STEAL_NS] = ns;
+        /* It counts from the boot, and can fall when the machine is moved to another host. */
+        if (!totals->time || ns < written->counters[MACHINE_STEAL_NS])
+            written->counters[MACHINE_STEAL_NS] = ns;
+    }
+    if (file)
+        fclose(file);
+}
+
+static uint64_t take_rise(const __u64 *counter, uint64_t *written)
+{
+    uint64_t rise = __atomic_load_n(counter, __ATOMIC_RELAXED) - *written;
+    *written += rise;
+    return rise;
+}
+
+static void write_rise(struct writer *writer, const struct offcpu_place *place, const struct own_record *record)
+{
+    static const struct sample_stack no_stack;
+    if (record->values[OWN_COUNT] || record->values[OWN_NS])
+        write_own_sample(writer, place, OWN_EVENT_SUM, record->values[OWN_NS], 0, record, &no_stack);
+}
+
+uint64_t write_machine_totals(struct machine_totals *totals, const struct program *program, struct writer *writer,
+                              uint64_t time, uint64_t now)
+{
+    read_steal_time(totals, program);
+    const struct own_record blank = {{[OWN_START] = totals->time ? totals->time : now, [OWN_END] = now}, .name = ""};
+    uint64_t all_lost = 0;
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
+        const struct cpu_state *state = &program->cpus[cpu];
+        const struct offcpu_place place = {time, -1, -1, cpu};
+        struct written_cpu *written = obtain_cpu(totals, cpu);
+        if (!written) {
+            writer->error = ENOMEM;
+            break;
+        }
+        for (unsigned vector = 0; vector < VECTOR_COUNT; vector++) {
+            struct own_record record = blank;
+            record.values[OWN_KIND] = OWN_KIND_MACHINE;
+            record.values[OWN_VECTOR] = vector;
+            record.values[OWN_COUNT] = take_rise(&state->machine[vector].count, &written->counts[vector]);
+            record.values[OWN_NS] = take_rise(&state->machine[vector].ns, &written->ns[vector]);
+            totals->softirq_ns += record.values[OWN_NS];
+            write_rise(writer, &place, &record);
+        }
+        for (enum machine_counter counter = 0; counter < MACHINE_COUNTER_COUNT; counter++) {
+            struct own_record record = blank;
+            record.values[OWN_KIND] = OWN_KIND_COUNTER;
+            record.values[counter < MACHINE_FIRST_COUNT ? OWN_NS : OWN_COUNT] =
+                take_rise(&state->counters[counter], &written->counters[counter]);
+            record.name = own_counter_name(counter);
+            record.name_length = strlen(record.name);
+            totals->softirq_ns += counter == MACHINE_POLL_NS ? record.values[OWN_NS] : 0;
+            write_rise(writer, &place, &record);
+        }
+        uint64_t lost = take_rise(&state->lost_entries, &written->lost_entries);
+        if (lost)
+            write_loss(writer, &place, lost);
+        all_lost += lost;
+    }
+    totals->time = now;
+    return all_lost;
+}
