@@ -92,7 +92,7 @@ int on_poll(__u64 *arguments)
     if (!cpu->softirq.start)
         end_poll(cpu, (struct napi_struct *)arguments[0], packets);
     else if (cpu->softirq.start >= start_time && end_time == NEVER)
-        cpu->counters[MACHINE_PACKETS] += packets;
+        count_packets(cpu, packets);
     return 0;
 }
 

@@ -14,6 +14,12 @@ static __always_inline void restart_polling(struct cpu_state *cpu, __u64 now, bo
     cpu->polling.is_in_busy_loop = is_in_busy_loop;
 }
 
+static __always_inline void count_packets(struct cpu_state *cpu, int packets)
+{
+    cpu->counters[MACHINE_PACKETS] += packets;
+    cpu->counters[MACHINE_TARGETS_PACKETS] += cpu->is_target && cpu->task == bpf_get_current_task() ? packets : 0;
+}
+
 /*
  * Only the end of a poll has a tracepoint. A NAPI thread does nothing else, so its poll began with the previous one's
  * end or with the switch. So did that of a busy loop, except for the loop's first.
@@ -30,7 +36,7 @@ static __always_inline void end_poll(struct cpu_state *cpu, struct napi_struct *
         cpu->counters[MACHINE_POLL_NS] += ns;
         cpu->counters[MACHINE_TARGETS_POLL_NS] += cpu->is_target ? ns : 0;
         cpu->counters[MACHINE_UNTIMED_POLLS] += !knows_start && packets;
-        cpu->counters[MACHINE_PACKETS] += packets;
+        count_packets(cpu, packets);
     }
     restart_polling(cpu, now, napi->state & NAPI_IN_BUSY_POLL);
 }

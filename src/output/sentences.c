@@ -37,7 +37,7 @@ static void say_netfilter(struct sentence *sentence, const struct finding *findi
 
 static void say_other_traffic(struct sentence *sentence, const struct finding *finding)
 {
-    say(sentence, " to softirqs of traffic that its own calls did not raise");
+    say(sentence, " to softirqs from traffic outside its own calls");
     if (finding->others_softirq_ns)
         say(sentence, " (%s landed on it, and it waited up to %s for those in other threads)",
             amount((double)(finding->cost_ns - finding->others_softirq_ns)).text,
@@ -103,7 +103,8 @@ const char *cause_name(enum cause cause)
 
 const char *verdict_name(enum verdict verdict)
 {
-    static const char *const names[] = {NULL, "same", "gain", "loss", "moved", "less traffic", "more traffic"};
+    static const char *const names[] = {NULL,    "same",    "gain",         "loss",
+                                        "moved", "unclear", "less traffic", "more traffic"};
     return names[verdict];
 }
 
@@ -115,23 +116,28 @@ struct sentence verdict_sentence(const struct comparison *comparison)
         [VERDICT_SAME] = "The softirq time is about the same",
         [VERDICT_GAIN] = "A gain in softirq time",
         [VERDICT_LOSS] = "A loss in softirq time",
-        [VERDICT_MOVED] = "The softirq work has only moved",
+        [VERDICT_MOVED] = "The softirq work has moved",
+        [VERDICT_UNCLEAR] = "The machine's total varies too much to tell a saving from a shift to other threads",
         [VERDICT_LESS_TRAFFIC] = "Less softirq time, but for less traffic",
         [VERDICT_MORE_TRAFFIC] = "More softirq time, but for more traffic",
     };
     struct sentence sentence = {""};
     if (change->verdict == VERDICT_UNKNOWN)
         return sentence;
+    const double *shares = change->packet_shares;
+    bool has_left = fabs(shares[1] - shares[0]) > 0.05 ? shares[1] < shares[0] : paid->after < paid->before;
     say(&sentence, "%s%s: each second, the targets paid %s before and %s after, and the machine %s and %s.",
         openings[change->verdict],
         change->verdict != VERDICT_MOVED ? ""
-        : paid->after < paid->before     ? " to other threads"
+        : has_left                       ? " to other threads"
                                          : " to the targets",
         amount(paid->before).text, amount(paid->after).text, amount(change->ns_per_second.before).text,
         amount(change->ns_per_second.after).text);
     if (change->ns_per_packet.trend != OFFCPU_TREND_UNKNOWN)
         say(&sentence, " A packet cost %s and %s.", amount(change->ns_per_packet.before).text,
             amount(change->ns_per_packet.after).text);
+    if (change->verdict == VERDICT_MOVED && !isnan(shares[0] + shares[1]))
+        say(&sentence, " The targets handled %.0f%% and %.0f%% of the packets.", 100 * shares[0], 100 * shares[1]);
     return sentence;
 }
 

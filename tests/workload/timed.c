@@ -7,9 +7,15 @@
  *                            Prints its id, its time on the CPU and in the run queue by schedstat, and its sleep.
  *   timed switches MS        Two threads on one CPU take turns. Prints the switches.
  *   timed crowd THREADS MS   Each thread sends a datagram ten times a second. Prints "ready", and then the datagrams.
+ *   timed naps THREADS MS    Each thread calls nap_long() and nap_short() in turn, which sleep 150 and 50 us, or as
+ * much longer as the kernel makes them. Prints their times and the number of naps. timed syncs FILE MS      Calls
+ * save(), which syncs a write, and nap() in turn. Prints their times. timed flood ADDRESS MS   Sends bundles of
+ * datagrams to the sink there, whose softirq has to split them. timed sink MS            Holds that port, and reads
+ * nothing.
  */
 #include <arpa/inet.h>
 #include <err.h>
+#include <fcntl.h>
 #include <netinet/udp.h>
 #include <pthread.h>
 #include <sched.h>
@@ -18,6 +24,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,6 +34,8 @@
 #define SPIKE_SEGMENTS 64
 #define SPIKE_RECEIVERS 40
 #define SIZE 64
+#define MAX_NAPPERS 64
+#define DISCARD_PORT 9
 
 static atomic_llong end;
 static atomic_llong sent;
@@ -201,6 +210,85 @@ static void crowd(size_t count, long long ns)
     printf("%lld\n", (long long)sent);
 }
 
+static atomic_llong long_naps_ns;
+static atomic_llong short_naps_ns;
+
+static OWN_FRAME void nap_long(void)
+{
+    long long before = now();
+    nap(150000);
+    long_naps_ns += now() - before;
+}
+
+static OWN_FRAME void nap_short(void)
+{
+    long long before = now();
+    nap(50000);
+    short_naps_ns += now() - before;
+}
+
+static void *nap_in_turn(void *unused)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (; now() < end; sent += 2) {
+        nap_long();
+        nap_short();
+    }
+    return unused;
+}
+
+static void naps(size_t count, long long ns)
+{
+    pthread_t threads[MAX_NAPPERS];
+    end = now() + ns;
+    for (size_t i = 0; i < count; i++)
+        threads[i] = start(nap_in_turn, NULL);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    printf("%lld %lld %lld\n", (long long)long_naps_ns, (long long)short_naps_ns, (long long)sent);
+}
+
+static OWN_FRAME void save(int file)
+{
+    static const char block[4096];
+    if (write(file, block, sizeof(block)) < 0 || fsync(file))
+        err(1, "save");
+}
+
+static void syncs(const char *path, long long ns)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    long long saves_ns = 0;
+    long long naps_ns = 0;
+    for (end = now() + ns; now() < end;) {
+        long long before = now();
+        save(file);
+        long long between = now();
+        nap(NS_PER_MS);
+        saves_ns += between - before;
+        naps_ns += now() - between;
+    }
+    unlink(path);
+    printf("%lld %lld\n", saves_ns, naps_ns);
+}
+
+static void flood(const char *host, long long ns)
+{
+    const struct sockaddr_in address = {AF_INET, htons(DISCARD_PORT), {inet_addr(host)}, {0}};
+    static const char message[SIZE * SPIKE_SEGMENTS];
+    int link = socket(AF_INET, SOCK_DGRAM, 0);
+    if (setsockopt(link, IPPROTO_UDP, UDP_SEGMENT, &(int){SIZE}, sizeof(int)))
+        err(1, "flooding socket");
+    for (end = now() + ns; now() < end;)
+        sendto(link, message, sizeof(message), 0, (const struct sockaddr *)&address, sizeof(address));
+}
+
+static void sink(long long ns)
+{
+    bound_socket(&(struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(DISCARD_PORT)}, false);
+    nap(ns);
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc >= 3 ? argv[1] : "";
@@ -213,7 +301,15 @@ int main(int argc, char **argv)
         switches(number * NS_PER_MS);
     else if (strcmp(mode, "crowd") == 0 && argc == 4)
         crowd(strtoul(argv[2], NULL, 10), number * NS_PER_MS);
+    else if (strcmp(mode, "naps") == 0 && argc == 4 && strtoul(argv[2], NULL, 10) <= MAX_NAPPERS)
+        naps(strtoul(argv[2], NULL, 10), number * NS_PER_MS);
+    else if (strcmp(mode, "syncs") == 0 && argc == 4)
+        syncs(argv[2], number * NS_PER_MS);
+    else if (strcmp(mode, "flood") == 0 && argc == 4)
+        flood(argv[2], number * NS_PER_MS);
+    else if (strcmp(mode, "sink") == 0)
+        sink(number * NS_PER_MS);
     else
-        errx(2, "usage: timed spikes COUNT | waits MS | switches MS | crowd THREADS MS");
+        errx(2, "usage: timed MODE [ARGUMENT] NUMBER");
     return 0;
 }

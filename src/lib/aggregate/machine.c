@@ -77,12 +77,12 @@ uint64_t machine_steal_ns(const struct machine *machine, uint32_t number)
 }
 
 static struct machine_figures figures_of(const struct machine_cpu *cpu, const struct coverage *coverage,
-                                         bool has_own_polls)
+                                         bool counts_targets)
 {
     struct machine_figures figures = {
         .cpu = (uint32_t)cpu->cpu,
         .softirq_ns = cpu->counters[MACHINE_POLL_NS],
-        .paid_ns = saturating_sum(cpu->paid_ns, has_own_polls ? cpu->counters[MACHINE_TARGETS_POLL_NS] : 0),
+        .paid_ns = saturating_sum(cpu->paid_ns, counts_targets ? cpu->counters[MACHINE_TARGETS_POLL_NS] : 0),
         .target_ticks = cpu->target_ticks,
     };
     memcpy(figures.vectors, coverage->has_sums ? cpu->counted : cpu->traced, sizeof(figures.vectors));
@@ -127,14 +127,14 @@ bool machine_summarize(struct machine_summary *summary, const struct machine *ma
     *summary = (struct machine_summary){.is_known = coverage->has_sums || is_traced,
                                         .has_counters = coverage->has_counters,
                                         .rate_error = rate_error_of(&machine->rates)};
-    /* The counter does not say which target polled, and NAPI threads can be among all. */
-    bool has_own_polls = !coverage->has_all_threads && !query->tids.count && !query->pids.count &&
-                         !filters_more_than_threads_and_time(query);
+    /* Ksoftirqd and NAPI threads are among all threads. */
+    summary->counts_targets = coverage->has_counters && !coverage->has_all_threads && !query->tids.count &&
+                              !query->pids.count && !filters_more_than_threads_and_time(query);
     TABLE_FOR_EACH (const struct machine_cpu, cpu, &machine->cpus) {
         struct machine_figures *figures = array_append(&summary->cpus, sizeof(*figures));
         if (!figures)
             return false;
-        *figures = figures_of(cpu, coverage, has_own_polls);
+        *figures = figures_of(cpu, coverage, summary->counts_targets);
         add_figures(&summary->total, figures);
     }
     array_sort(&summary->cpus, sizeof(struct machine_figures), compare_cpus);

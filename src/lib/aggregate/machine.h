@@ -9,13 +9,15 @@
 /* The last is for what the clock cannot tell apart. */
 #define MACHINE_VECTORS (NAMED_VECTORS + 1)
 
+struct vector_total {
+    uint64_t count;
+    uint64_t ns;
+};
+
 struct machine_cpu {
     uint64_t cpu;
-    struct vector_total {
-        uint64_t count;
-        uint64_t ns;
-    } counted[MACHINE_VECTORS],  /* in the kernel, for all threads */
-        traced[MACHINE_VECTORS]; /* for the recorded threads */
+    struct vector_total counted[MACHINE_VECTORS]; /* in the kernel, for all threads */
+    struct vector_total traced[MACHINE_VECTORS];  /* for the recorded threads */
     uint64_t counters[MACHINE_COUNTER_COUNT];
     uint64_t paid_ns;      /* by the ordinary threads that pass the filters */
     uint64_t target_ticks; /* theirs too */
@@ -55,6 +57,7 @@ struct machine_figures {
 struct machine_summary {
     bool is_known;
     bool has_counters;
+    bool counts_targets; /* the counters of the targets are those of the threads that pass the filters */
     enum offcpu_method method;
     bool is_lower_bound;
     uint64_t error_ns;

@@ -6,6 +6,9 @@
 
 /* Two runs of one load differ by less than this factor, and by more than a bound from within a run can tell. */
 #define NOISE_FACTOR 1.25
+/* What a packet costs varies more, with how many are handled together. */
+#define PACKET_NOISE_FACTOR 2
+#define MOVED_PACKETS_FACTOR 1.5
 /* Below a thousandth of a CPU, a change is not worth a verdict. */
 #define MIN_CHANGE_NS_PER_SECOND 1e6
 #define MIN_PACKETS 1000
@@ -17,6 +20,7 @@ struct rates {
     double paid_ns;
     double packets;
     double ns_per_packet;
+    double packet_share; /* that the targets handled */
 };
 
 static struct rates rates_of(const struct summary *summary)
@@ -25,12 +29,16 @@ static struct rates rates_of(const struct summary *summary)
     const struct offcpu_statement *statement = &summary->statement;
     double seconds = statement->end > statement->start ? (double)(statement->end - statement->start) / 1e9 : NAN;
     double packets = machine->has_counters ? (double)machine->total.counters[MACHINE_PACKETS] : NAN;
+    double network_ns = (double)machine_network_ns(&machine->total);
+    bool is_network = packets >= MIN_PACKETS && network_ns >= (double)machine->total.softirq_ns / 2;
     return (struct rates){
         (double)machine->total.softirq_ns / seconds,
         fmax(machine->rate_error, (double)machine->error_ns / seconds),
         (double)machine->total.paid_ns / seconds,
         packets / seconds,
-        packets >= MIN_PACKETS ? (double)machine_network_ns(&machine->total) / packets : NAN,
+        is_network ? network_ns / packets : NAN,
+        is_network && machine->counts_targets ? (double)machine->total.counters[MACHINE_TARGETS_PACKETS] / packets
+                                              : NAN,
     };
 }
 
@@ -53,14 +61,22 @@ static bool has_fallen(double before, double after, double factor)
 /* Of a fall of what the targets paid. For a rise, the sides are swapped. */
 static enum verdict judge_fall(const struct rates *high, const struct rates *low)
 {
-    if (high->ns - low->ns < (high->paid_ns - low->paid_ns) / 2)
-        return VERDICT_MOVED;
-    if (isnan(high->ns_per_packet) || has_fallen(high->ns_per_packet, low->ns_per_packet, NOISE_FACTOR))
-        return VERDICT_GAIN;
-    /* A client that waits for each answer sends less when the work moves to a slower place. */
-    if (!isnan(low->ns_per_packet) && has_fallen(high->paid_ns / high->ns, low->paid_ns / low->ns, 2))
-        return VERDICT_MOVED;
-    return has_fallen(high->packets, low->packets, NOISE_FACTOR) ? VERDICT_LESS_TRAFFIC : VERDICT_GAIN;
+    double paid_fall = high->paid_ns - low->paid_ns;
+    enum verdict moved = error_of_independent(high->error, low->error) > paid_fall ? VERDICT_UNCLEAR : VERDICT_MOVED;
+    /* The machine's total can fall then too, since a client that waits for each answer may send less. */
+    if (has_fallen(high->packet_share, low->packet_share, MOVED_PACKETS_FACTOR))
+        return moved;
+    bool is_cheaper = has_fallen(high->paid_ns / high->packets, low->paid_ns / low->packets, NOISE_FACTOR);
+    if (!isnan(high->ns_per_packet) && has_fallen(high->packets, low->packets, NOISE_FACTOR) && !is_cheaper)
+        return VERDICT_LESS_TRAFFIC;
+    return high->ns - low->ns < paid_fall / 2 ? moved : VERDICT_GAIN;
+}
+
+static bool has_lost_packets(const struct rates *old, const struct rates *new)
+{
+    return old->packet_share >= 0.1 &&
+           has_fallen(old->packet_share * old->packets, new->packet_share *new->packets, 10) &&
+           has_fallen(old->packet_share, new->packet_share, 10);
 }
 
 static enum verdict opposite_of(enum verdict verdict)
@@ -80,13 +96,16 @@ static enum verdict judge(const struct rates *old, const struct rates *new, cons
         verdict = judge_fall(old, new);
     else if (has_changed && has_fallen(paid->after, paid->before, NOISE_FACTOR))
         verdict = opposite_of(judge_fall(new, old));
-    if (verdict == VERDICT_MOVED || verdict == VERDICT_GAIN || verdict == VERDICT_LOSS)
+    if (verdict != VERDICT_SAME && verdict != VERDICT_LESS_TRAFFIC && verdict != VERDICT_MORE_TRAFFIC)
         return verdict;
 
+    /* Handing the packets over can cost the targets as much as handling them did. */
+    if (has_lost_packets(old, new) || has_lost_packets(new, old))
+        return VERDICT_MOVED;
     /* A saturated service spends what it saves on more packets. */
-    if (has_fallen(old->ns_per_packet, new->ns_per_packet, 2))
+    if (has_fallen(old->ns_per_packet, new->ns_per_packet, PACKET_NOISE_FACTOR))
         return VERDICT_GAIN;
-    return has_fallen(new->ns_per_packet, old->ns_per_packet, 2) ? VERDICT_LOSS : verdict;
+    return has_fallen(new->ns_per_packet, old->ns_per_packet, PACKET_NOISE_FACTOR) ? VERDICT_LOSS : verdict;
 }
 
 struct machine_change compare_machines(const struct summary *before, const struct summary *after)
@@ -106,6 +125,8 @@ struct machine_change compare_machines(const struct summary *before, const struc
                   is_complete && !before->coverage.lacks_records && !after->coverage.lacks_records);
     change.ns_per_packet = change_of(old.ns_per_packet, new.ns_per_packet, errors, is_complete);
     change.packets_per_second = change_of(old.packets, new.packets, errors, true);
+    change.packet_shares[0] = old.packet_share;
+    change.packet_shares[1] = new.packet_share;
     change.verdict = judge(&old, &new, &change);
     return change;
 }

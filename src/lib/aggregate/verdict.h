@@ -8,7 +8,8 @@ enum verdict {
     VERDICT_SAME,
     VERDICT_GAIN,
     VERDICT_LOSS,
-    VERDICT_MOVED, /* from the targets to other threads, or the other way */
+    VERDICT_MOVED,   /* from the targets to other threads, or the other way */
+    VERDICT_UNCLEAR, /* the change is lost in the noise of the machine's total */
     VERDICT_LESS_TRAFFIC,
     VERDICT_MORE_TRAFFIC,
 };
@@ -20,6 +21,7 @@ struct machine_change {
     struct offcpu_change paid_ns_per_second;
     struct offcpu_change ns_per_packet; /* of the network work */
     struct offcpu_change packets_per_second;
+    double packet_shares[2]; /* that the targets handled, before and after; or NAN */
 };
 
 struct machine_change compare_machines(const struct summary *before, const struct summary *after);

@@ -55,7 +55,8 @@ static const struct {
 };
 
 static const char *const counter_names[MACHINE_COUNTER_COUNT] = {
-    "poll_ns", "targets_poll_ns", "steal_ns", "polls", "untimed_polls", "packets", "net_rx_ticks", "netfilter_ticks",
+    "poll_ns", "targets_poll_ns", "steal_ns",     "polls",           "untimed_polls",
+    "packets", "targets_packets", "net_rx_ticks", "netfilter_ticks",
 };
 
 const char *own_counter_name(enum machine_counter counter)

@@ -11,7 +11,8 @@ enum machine_counter {
     MACHINE_POLLS,
     MACHINE_UNTIMED_POLLS, /* that found packets, but whose start is unknown */
     MACHINE_PACKETS,       /* of all polls, inside softirqs too */
-    MACHINE_NET_RX_TICKS,  /* of the clock */
+    MACHINE_TARGETS_PACKETS,
+    MACHINE_NET_RX_TICKS, /* of the clock */
     MACHINE_NETFILTER_TICKS,
     MACHINE_COUNTER_COUNT,
 };

@@ -175,5 +175,5 @@ static inline uint64_t span_listed_ns(const struct span *span)
 #define STALL_CLASS_COUNT (KIND_COUNT + 2)
 static inline size_t span_stall_class(const struct span *span)
 {
-    return span->row ? span->row->kind : KIND_COUNT + (size_t)(span->activity == ACTIVITY_IO_WAIT);
+    return span->row ? (size_t)span->row->kind : KIND_COUNT + (size_t)(span->activity == ACTIVITY_IO_WAIT);
 }
