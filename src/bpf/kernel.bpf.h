@@ -53,9 +53,19 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+struct rq {
+    __u64 clock;
+} RELOCATED;
+
 struct cfs_rq {
+    struct rq *rq;
     __u64 throttled_clock_self_time; /* since Linux 6.6 */
     __u64 throttled_clock_pelt_time;
+} RELOCATED;
+
+struct sched_info {
+    __u64 run_delay;
+    __u64 last_queued;
 } RELOCATED;
 
 struct sched_entity {
@@ -81,6 +91,7 @@ struct task_struct {
     struct pid *thread_pid;
     struct css_set *cgroups;
     struct sched_entity se;
+    struct sched_info sched_info;
     char comm[16];
 } RELOCATED;
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -130,6 +141,19 @@ static __always_inline int system_call_of(struct task_struct *task)
     struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
     struct pt_regs___arm64 *arm64 = (void *)x86;
     return bpf_core_field_exists(x86->orig_ax) ? (int)BPF_CORE_READ(x86, orig_ax) : BPF_CORE_READ(arm64, syscallno);
+}
+
+static __always_inline bool counts_run_delay(void)
+{
+    return bpf_core_field_exists(struct task_struct, sched_info) &&
+           bpf_core_field_exists(struct sched_info, run_delay) && bpf_core_field_exists(struct cfs_rq, rq);
+}
+
+/* What schedstat will show once the task is on its CPU. The kernel adds the latest wait after the tracepoint. */
+static __always_inline __u64 run_delay_of(struct task_struct *task)
+{
+    __u64 queued_at = task->sched_info.last_queued;
+    return task->sched_info.run_delay + (queued_at ? task->se.cfs_rq->rq->clock - queued_at : 0);
 }
 
 static __always_inline bool has_cpu_quotas(void)

@@ -145,7 +145,8 @@ enum thread_activity {
 struct followed_thread {
     struct identity who;
     __u64 since;
-    __u64 woken_at; /* 0 unless it has blocked, and been woken since */
+    __u64 woken_at;  /* 0 unless it has blocked, and been woken since */
+    __u64 run_delay; /* the kernel's count at that wake-up */
     /* The queue that it last joined, and for how long a quota had stopped that by then */
     __u64 queue;
     __u64 queue_throttled_ns;
@@ -234,4 +235,4 @@ struct cpu_state {
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 176, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 96, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 104, "both sides must agree on the layout");

@@ -95,6 +95,19 @@ static __always_inline __u64 throttled_part(const struct followed_thread *thread
     return ns < 0 ? 0 : (__u64)ns < run_queue_ns ? (__u64)ns : run_queue_ns;
 }
 
+/*
+ * For the kernel, a thread that a wake-up puts on a CPU at once has not waited. The microseconds that the interrupt
+ * and the switch take would add up to a good part of a busy server's figure, which then differed from schedstat.
+ */
+static __always_inline void skip_wakeup_cost(struct followed_thread *thread, struct task_struct *task, __u64 now)
+{
+    if (!counts_run_delay() || !thread->woken_at)
+        return;
+    __u64 queued_ns = run_delay_of(task) - thread->run_delay;
+    if (thread->woken_at < now && queued_ns < now - thread->woken_at)
+        thread->woken_at = now - queued_ns;
+}
+
 static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, bool was_idle, __u64 now)
 {
     if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
@@ -241,6 +254,7 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
     struct followed_thread *thread = follow(cpu, task, now);
     if (!thread)
         return;
+    skip_wakeup_cost(thread, task, now);
     end_wait(cpu, thread, was_idle, now);
     thread->since = now;
     thread->activity = IS_RUNNING;
