@@ -16,6 +16,16 @@ PerfMessage &operator<<(PerfMessage &stream, const offcpu_place &place)
     return stream << place.pid << place.tid << static_cast<quint64>(place.time) << place.cpu;
 }
 
+bool hasDoubtfulSoftirqs(const offcpu_survey *survey)
+{
+    const offcpu_row *row = nullptr;
+    for (size_t i = 0; (row = offcpu_survey_row(survey, i)); ++i) {
+        if (row->kind == OFFCPU_SOFTIRQ && (row->method != OFFCPU_MEASURED || offcpu_survey_row_bias(survey, i)))
+            return true;
+    }
+    return false;
+}
+
 ChargeHook *self(void *context)
 {
     return static_cast<ChargeHook *>(context);
@@ -66,10 +76,17 @@ bool ChargeHook::feed(const offcpu_record &record)
 void ChargeHook::finish()
 {
     checked(offcpu_charger_finish(m_charger.get()));
-    for (size_t i = 0; i < offcpu_survey_message_count(m_survey.get()); ++i)
-        sendMessage(*offcpu_survey_message(m_survey.get(), i));
-    for (size_t i = 0; i < offcpu_charger_message_count(m_charger.get()); ++i)
-        sendMessage(*offcpu_charger_message(m_charger.get(), i));
+    // hotspot shows every message as an error. A note is worth that only if it says how far to trust the figures.
+    const bool sendsNotes = hasDoubtfulSoftirqs(m_survey.get());
+    const offcpu_message *message = nullptr;
+    for (size_t i = 0; (message = offcpu_survey_message(m_survey.get(), i)); ++i) {
+        if (sendsNotes || message->severity == OFFCPU_WARNING)
+            sendMessage(*message);
+    }
+    for (size_t i = 0; (message = offcpu_charger_message(m_charger.get(), i)); ++i) {
+        if (message->severity == OFFCPU_WARNING)
+            sendMessage(*message);
+    }
 }
 
 offcpu_stack ChargeHook::currentStack(size_t skippedFrames)
@@ -116,14 +133,13 @@ void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
     send(PerfUnwind::ContextSwitchDefinition, place, out);
 }
 
-// hotspot shows every message as an error, which a note is not.
 void ChargeHook::sendMessage(const offcpu_message &message)
 {
-    if (message.severity != OFFCPU_WARNING)
-        return;
+
     const QString text = QStringLiteral("%1: %2").arg(QLatin1String(offcpu_severity_name(message.severity)),
                                                       QString::fromUtf8(message.text));
-    qWarning().noquote() << text;
+    if (message.severity == OFFCPU_WARNING)
+        qWarning().noquote() << text;
     QByteArray buffer;
     QDataStream(&buffer, QIODevice::WriteOnly) << static_cast<quint8>(PerfUnwind::Error) << noticeCode << text;
     m_unwind->sendBuffer(buffer);

@@ -10,7 +10,7 @@ static int compare_names(const void *first, const void *second)
     return pool_compare(either(first), either(second));
 }
 
-static uint64_t active_ns(const struct pool_pair *pair)
+uint64_t pool_pair_active_ns(const struct pool_pair *pair)
 {
     return saturating_sum(pair->before ? wall_split_active_ns(&pair->before->sum) : 0,
                           pair->after ? wall_split_active_ns(&pair->after->sum) : 0);
@@ -18,7 +18,7 @@ static uint64_t active_ns(const struct pool_pair *pair)
 
 static int compare_activity(const void *first, const void *second)
 {
-    int order = COMPARE(active_ns(second), active_ns(first));
+    int order = COMPARE(pool_pair_active_ns(second), pool_pair_active_ns(first));
     return order ? order : compare_names(first, second);
 }
 

@@ -11,3 +11,4 @@ struct pool_pair {
 
 /* The most active first. Returns false when out of memory. */
 bool pair_pools(const struct comparison *comparison, struct array *pairs);
+uint64_t pool_pair_active_ns(const struct pool_pair *pair);

@@ -61,7 +61,7 @@ static void say_run_queue(struct sentence *sentence, const struct finding *findi
 static void say_io(struct sentence *sentence, const struct summary *summary, const struct finding *finding)
 {
     const char *stack = finding->wait ? finding->wait->stack : "";
-    if (strstr(stack, "fsync") || strstr(stack, "fdatasync"))
+    if (strstr(stack, "fsync") || strstr(stack, "fdatasync") || strstr(stack, "_sync_file"))
         say(sentence, " waiting for I/O, with fsync as the costliest stack: sync less often or in batches, sync in "
                       "another thread, or use a faster disk.");
     else

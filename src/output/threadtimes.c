@@ -110,12 +110,12 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
                         thousandths[PART_RUNNING]);
         grid_add_below(row, " (+-%.1f)", 100 * (double)details->mode_error_ns / (double)uses->wall_ns);
     }
-    if (thousandths[PART_RUN_QUEUE] >= 10 && details->has_throttled) {
+    if (thousandths[PART_RUN_QUEUE] && details->throttled_ns) {
         uint64_t wakeup_ns = details->run_queue_ns - details->contended_ns - details->throttled_ns;
         add_subdivision(row,
                         &(struct subdivision){"queue",
-                                              {"busy CPU", "idle CPU", "quota"},
-                                              {details->contended_ns, wakeup_ns, details->throttled_ns}},
+                                              {"quota", "busy CPU", "idle CPU"},
+                                              {details->throttled_ns, details->contended_ns, wakeup_ns}},
                         thousandths[PART_RUN_QUEUE]);
     }
 }
@@ -199,6 +199,15 @@ static int compare_lines(const void *first_line, const void *second_line)
     return order ? order : COMPARE(first->uses.thread.tid, second->uses.thread.tid);
 }
 
+/* Those that only slept would fill the table, and say nothing. */
+static void drop_idle_lines(const struct page *page, struct array *lines)
+{
+    const struct line *items = lines->items;
+    while (page->max_threads && lines->count > 1 && !wall_split_active_ns(items[lines->count - 1].split) &&
+           wall_split_active_ns(items->split))
+        lines->count--;
+}
+
 static bool list_lines(const struct page *page, const struct summary *summary, struct array *lines)
 {
     ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
@@ -212,6 +221,7 @@ static bool list_lines(const struct page *page, const struct summary *summary, s
     }
     array_sort(lines, sizeof(struct line), compare_lines);
     lines->count = threads_shown(page, lines->count);
+    drop_idle_lines(page, lines);
     return true;
 }
 
@@ -259,6 +269,9 @@ bool print_pool_changes(struct page *page, const struct comparison *comparison)
     struct array lines = {0};
     bool printed = pair_pools(comparison, &pairs);
     size_t count = threads_shown(page, pairs.count);
+    while (page->max_threads && count > 1 &&
+           !pool_pair_active_ns(array_at(&pairs, count - 1, sizeof(struct pool_pair))))
+        count--;
     for (size_t i = 0; printed && i < count; i++) {
         const struct pool_pair *pair = array_at(&pairs, i, sizeof(*pair));
         printed = append_side(&lines, "before", pair->before) && append_side(&lines, "after", pair->after);

@@ -148,6 +148,8 @@ Summary Summary::ofText(const std::string &text, const Reading &reading)
 Summary::Summary(const std::string &text, const Reading &reading, bool isShort)
     : m_ledger(offcpu_ledger_new(&reading.query), offcpu_ledger_free)
 {
+    if (reading.waits.size)
+        offcpu_ledger_ask_for_waits(m_ledger.get(), &reading.waits);
     Kernel kernel{{}, reading.variables, {}};
     std::vector<Piece> pieces;
     std::istringstream lines(isShort ? text : "");

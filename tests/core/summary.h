@@ -2,7 +2,7 @@
 #pragma once
 
 #include "offcpuftrace.h"
-#include "offcpuledger.h"
+#include "offcpuwaits.h"
 
 #include <map>
 #include <memory>
@@ -16,6 +16,7 @@ offcpu_query queryBy(offcpu_grouping grouping);
 
 struct Reading {
     offcpu_query query = queryBy(OFFCPU_BY_NAME);
+    offcpu_wait_query waits{}; // if it has a size
     offcpu_scope scope = OFFCPU_SCOPE_CPU;
     uint64_t lostSamples = 0;
     bool hasSwitchRecords = false;

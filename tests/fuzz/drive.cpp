@@ -1,6 +1,6 @@
 #include "drive.h"
 
-#include "offcpuledger.h"
+#include "offcpuwaits.h"
 
 #include <array>
 #include <cstdlib>
@@ -42,10 +42,17 @@ void report(offcpu_ledger *ledger, const Source &source)
         for (const uint64_t ns : statement->budgets[i].ns)
             sum += ns;
         require(sum == statement->budgets[i].wall_ns);
+        const offcpu_budget_details *details = offcpu_statement_details(statement, i);
+        require(!details->has_waits || details->run_queue_ns + details->io_wait_ns + details->sleep_ns ==
+                                           statement->budgets[i].ns[OFFCPU_USE_OTHER_OFF_CPU]);
     }
+    for (size_t i = 0; offcpu_statement_wall_stack(statement, i); ++i)
+        requirePrintable(offcpu_statement_wall_stack(statement, i)->frames);
+    for (size_t i = 0; offcpu_statement_wait(statement, i); ++i)
+        requirePrintable(offcpu_statement_wait(statement, i)->threads);
 }
 
-void charge(offcpu_survey *survey, const Source &source, uint64_t foldNs)
+void charge(offcpu_survey *survey, const Source &source, uint64_t foldNs, bool isExtended)
 {
     struct Counts {
         size_t kept = 0;
@@ -66,6 +73,13 @@ void charge(offcpu_survey *survey, const Source &source, uint64_t foldNs)
     options.fold_ns = foldNs;
     const std::unique_ptr<offcpu_charger, void (*)(offcpu_charger *)> charger(
         offcpu_charger_new(survey, &options, &host), offcpu_charger_free);
+    const offcpu_host_extension extension{
+        sizeof(extension), host.current_stack,
+        [](void * /*context*/, const offcpu_sample *sample, const offcpu_sample_top *top) {
+            require(sample->stack < 4 && top->inside < 4);
+        }};
+    if (isExtended)
+        offcpu_charger_extend(charger.get(), &extension);
     source([&](const offcpu_record &record) {
         const int verdict = offcpu_charger_feed(charger.get(), &record);
         require(verdict >= 0 && counts.sent <= counts.kept);
@@ -85,6 +99,10 @@ void drive(offcpu_recording recording, const Source &source, uint16_t choices)
     const std::unique_ptr<offcpu_ledger, void (*)(offcpu_ledger *)> owner(offcpu_ledger_new(&query),
                                                                           offcpu_ledger_free);
 
+    const offcpu_wait_query waits{sizeof(waits), (choices >> 11 & 1) != 0, (choices >> 12 & 1) != 0};
+    if (choices >> 13 & 1)
+        offcpu_ledger_ask_for_waits(owner.get(), &waits);
+
     recording.estimates = choices >> 5 & 1;
     recording.listener = offcpu_ledger_listener(owner.get());
     const std::unique_ptr<offcpu_survey, void (*)(offcpu_survey *)> survey(offcpu_survey_new(&recording),
@@ -95,5 +113,5 @@ void drive(offcpu_recording recording, const Source &source, uint16_t choices)
 
     report(owner.get(), source);
     const std::array<uint64_t, 4> folds{0, 1000, OFFCPU_DEFAULT_FOLD_NS, OFFCPU_MAX_FOLD_NS};
-    charge(survey.get(), source, folds.at(choices >> 9 & 3));
+    charge(survey.get(), source, folds.at(choices >> 9 & 3), choices >> 14 & 1);
 }

@@ -21,12 +21,12 @@ inline constexpr std::array<std::pair<const char *, const char *>, 16> knownEven
     {"lock", "contended_release"},
     {"sched", "sched_switch"},
     {"sched", "sched_process_exit"},
-    {"net", "other"},
+    {"sched", "sched_wakeup"},
     {nullptr, nullptr},
 }};
 
 // Packed into 6 bytes, so that a fuzzer soon finds values that mean something.
-inline constexpr std::array<offcpu_field, 13> knownFields{{
+inline constexpr std::array<offcpu_field, 14> knownFields{{
     {"common_flags", 0, 1},
     {"common_pid", 1, 1},
     {"vec", 2, 1},
@@ -39,5 +39,6 @@ inline constexpr std::array<offcpu_field, 13> knownFields{{
     {"pid", 1, 1},
     {"flags", 3, 1},
     {"ret", 3, 1},
+    {"prev_state", 3, 1},
     {"name", 4, 1},
 }};

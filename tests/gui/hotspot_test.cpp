@@ -1,7 +1,7 @@
 // Stock hotspot with our parser. HOTSPOT names the program; KALLSYMS gives the system-wide screenshots their symbols.
 #include "gui/window.h"
 #include "support/expected.h"
-#include "support/programs.h"
+#include "support/wire.h"
 
 #include <gmock/gmock.h>
 
@@ -46,7 +46,7 @@ TEST(Hotspot, ShowsSoftirqTimeBesideTheWaits)
 {
     Window window(open(demo()));
     EXPECT_EQ(window.summaryOffCpuNs(), demoOffCpuNs());
-    EXPECT_THAT(window.parserErrors().toStdString(), HasSubstr("Do not add the two"));
+    EXPECT_EQ(window.parserErrors().toStdString(), "");
     Window::saveScreenshot("summary");
 
     window.showOffCpuFlameGraph();
@@ -162,4 +162,27 @@ TEST(Hotspot, ShowsAllOffCpuTimeOfABpfRecording)
     window.showOffCpuFlameGraph();
     EXPECT_EQ(window.flameGraphOffCpuNs(), expectedNs / 1000000 * 1000000);
     Window::saveScreenshot("bpf-flame-graph");
+}
+
+TEST(Hotspot, WarnsOfLostRecords)
+{
+    EXPECT_THAT(Window(open({recordingPath("guest/x61-lost.data")})).parserErrors().toStdString(),
+                HasSubstr("lower bounds"));
+}
+
+TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
+{
+    const QString recording = scratchPath("default.data");
+    const Outcome recorded = run({"env", "-i", "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record",
+                                  "--backend", "bpf", "-N", "-o", recording, "--", TIMED, "spikes", "100000"});
+    if (recorded.status)
+        GTEST_SKIP() << recorded.err;
+
+    Window window(open({recording}));
+    EXPECT_EQ(window.parserErrors().toStdString(), "");
+    const QStringList columns = window.columns();
+    EXPECT_LE(columns.size(), 6) << columns.join(", ").toStdString();
+    for (const std::string &column : {softirqColumn, spikeColumn, std::string("off-CPU Time")})
+        EXPECT_TRUE(columns.contains(column.c_str())) << columns.join(", ").toStdString();
+    Window::saveScreenshot("default");
 }

@@ -127,20 +127,27 @@ Window::~Window()
     m_process.waitForFinished();
 }
 
+Widget Window::findNow(const char *role, const QString &pattern)
+{
+    while (g_main_context_iteration(nullptr, FALSE))
+        continue;
+    for (const Widget &application : childrenOf(own(atspi_get_desktop(0)))) {
+        if (atspi_accessible_get_process_id(application.get(), nullptr) != m_process.processId())
+            continue;
+        atspi_accessible_set_cache_mask(application.get(), ATSPI_CACHE_NONE);
+        if (Widget found = find(application, role, QRegularExpression(pattern)))
+            return found;
+    }
+    return nullptr;
+}
+
 Widget Window::waitFor(const char *role, const QString &pattern)
 {
     QElapsedTimer timer;
     timer.start();
     while (timer.elapsed() < patienceMs && m_process.state() != QProcess::NotRunning) {
-        while (g_main_context_iteration(nullptr, FALSE))
-            continue;
-        for (const Widget &application : childrenOf(own(atspi_get_desktop(0)))) {
-            if (atspi_accessible_get_process_id(application.get(), nullptr) != m_process.processId())
-                continue;
-            atspi_accessible_set_cache_mask(application.get(), ATSPI_CACHE_NONE);
-            if (Widget found = find(application, role, QRegularExpression(pattern)))
-                return found;
-        }
+        if (Widget found = findNow(role, pattern))
+            return found;
         m_process.waitForFinished(50);
     }
     saveScreenshot("failure");
@@ -155,10 +162,20 @@ uint64_t Window::summaryOffCpuNs()
 
 QString Window::parserErrors()
 {
+    const Widget panel = findNow("panel", "Parser Errors");
     QStringList lines;
-    for (const Widget &row : childrenOf(childrenOf(waitFor("panel", "Parser Errors")).at(0)))
+    for (const Widget &row : panel ? childrenOf(childrenOf(panel).at(0)) : std::vector<Widget>())
         lines.append(nameOf(row));
     return lines.join('\n');
+}
+
+QStringList Window::columns()
+{
+    QStringList names;
+    const QString summary = nameOf(waitFor("label", "Total Samples")).section("Total Samples", 1);
+    for (auto costs = QRegularExpression(R"(\n\s*([^\n]+):\s[^:]* samples, )").globalMatch(summary); costs.hasNext();)
+        names.append(costs.next().captured(1).trimmed());
+    return names;
 }
 
 void Window::showOffCpuFlameGraph()

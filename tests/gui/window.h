@@ -19,7 +19,10 @@ public:
     qint64 loadTimeMs() const { return m_loadTimeMs; }
     qint64 peakMegabytes() const;
     uint64_t summaryOffCpuNs();
+    // Empty without that panel.
     QString parserErrors();
+    // The cost columns, as the summary lists them.
+    QStringList columns();
 
     void showOffCpuFlameGraph();
     uint64_t flameGraphOffCpuNs();
@@ -33,6 +36,7 @@ public:
 private:
     using Widget = std::shared_ptr<AtspiAccessible>;
 
+    Widget findNow(const char *role, const QString &pattern);
     Widget waitFor(const char *role, const QString &pattern);
     void applyFilter(int itemsFromEnd);
     QRect timelineOf(int tid);

@@ -1,9 +1,7 @@
 // `record` with BPF, against what the workloads and the kernel say.
-#include "support/record.h"
+#include "programs/livebpf.h"
 #include "support/traffic.h"
 #include "support/wire.h"
-
-#include <gmock/gmock.h>
 
 #include <QFile>
 #include <QJsonArray>
@@ -12,62 +10,6 @@
 
 using testing::HasSubstr;
 using testing::Not;
-
-namespace
-{
-
-class LiveBpf : public testing::Test
-{
-protected:
-    void SetUp() override
-    {
-        static const Outcome probe = record({"--", "true"});
-        // A program that the kernel rejects is our fault.
-        ASSERT_THAT(probe.err, Not(HasSubstr("rejects")));
-        if (probe.status)
-            GTEST_SKIP() << probe.err;
-        QFile::remove(path());
-    }
-
-    static QString path() { return scratchPath("bpf.data"); }
-
-    // Stack dumps hold the environment, so there is none.
-    static QStringList command()
-    {
-        return {"env", "-i",  "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N",
-                "-o",  path()};
-    }
-
-    static Outcome record(const QStringList &arguments) { return run(command() + arguments); }
-
-    // In the script, "$@" is the recorder.
-    static Outcome script(const QString &text)
-    {
-        return shell("FILE='" + path() +
-                         "' TIMED='" TIMED "' TRAFFIC='" TRAFFIC "' RELAY='" WORKLOAD "'\n"
-                         "started() { until [[ -s $FILE ]]; do sleep 0.02; done; sleep 0.02; }\n" +
-                         text,
-                     command());
-    }
-
-    // Others' packets can land on our threads, but are not their own.
-    static void expectCount(double sent)
-    {
-        const QJsonObject row = rowNamed(report(path()), "NET_RX");
-        EXPECT_EQ(row["method"], "measured");
-        EXPECT_FALSE(row["lower_bound"].toBool());
-        EXPECT_NEAR(figure(row, "count"), sent, 0.001 * sent + 50);
-    }
-
-    static std::string perfScript(const QStringList &options)
-    {
-        const Outcome outcome = run(QStringList{testedPerf(), "script", "-i", path()} + options);
-        EXPECT_EQ(outcome.status, 0) << outcome.err;
-        return outcome.out.toStdString();
-    }
-};
-
-} // namespace
 
 TEST_F(LiveBpf, AFloodIsCountedAndSplitAmongItsCallers)
 {
@@ -224,6 +166,8 @@ TEST_F(LiveBpf, TwoCapabilitiesAreEnoughAndWithoutThemPerfTakesOver)
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     expectCount(2000);
 
+    // perf mounts tracefs, which only root may do.
+    SKIP_WITHOUT_TRACING();
     const Outcome fallback =
         script(dropAllBut.arg("+perfmon,+ipc_lock,+syslog") + R"("$@" --backend auto -- "$RELAY" ratio 500)");
     EXPECT_THAT(fallback.err,

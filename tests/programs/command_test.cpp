@@ -56,7 +56,8 @@ TEST(Command, SaysWhatToRecordAsTheReadmeDoes)
     const Outcome opened = command({"open", "--hotspot", "true", recording});
     EXPECT_EQ(reported.status, 0);
     EXPECT_EQ(opened.status, 0);
-    EXPECT_EQ(opened.err, reported.out.toStdString());
+    EXPECT_THAT(opened.err, HasSubstr("no softirq events"));
+    EXPECT_THAT(reported.out.toStdString(), HasSubstr(opened.err));
 
     EXPECT_THAT(reported.out.simplified().toStdString(), HasSubstr("hotspot-softirq record -- COMMAND"));
 }

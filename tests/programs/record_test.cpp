@@ -84,8 +84,14 @@ TEST(LiveRecord, ALightLoadHasEverySoftirqWithItsStack)
     EXPECT_GE(netRxCount(figures), traffic.softirqs());
     EXPECT_LE(netRxCount(figures), traffic.softirqs() + connectionSoftirqs);
 
-    const Profile profile(convert(traffic.path, {"--fold", "0"}).events);
-    EXPECT_GE(under(profile.column("irq:softirq_exit"), "pass"), traffic.softirqs());
+    const Stream stream = convert(traffic.path, {"--fold", "0"});
+    const auto isOwnSoftirq = [](const Event &event) {
+        return event.column == softirqColumn && under({{event.stack, 1}}, "pass");
+    };
+    EXPECT_GE(std::count_if(stream.events.begin(), stream.events.end(), isOwnSoftirq), traffic.softirqs());
+    // With off-CPU Time, that makes five.
+    EXPECT_LE(std::set<std::string>(stream.columns.begin(), stream.columns.end()).size(), 4U);
+    const Profile profile(stream.events);
     EXPECT_GT(under(byStack(profile.schedulerWaits), "serve"),
               0.9 * static_cast<double>(total(byStack(profile.schedulerWaits))));
 }
@@ -132,7 +138,7 @@ TEST(LiveRecord, AnAlternatingLoadGetsBoth)
     const Traffic traffic = record({}, "250:400 0:500 250:1500");
     EXPECT_NEAR(netRxCount(report(traffic.path)), traffic.softirqs(), 0.01 * traffic.softirqs());
 
-    const Stream stream = convert(traffic.path, {"--fold", "0"});
+    const Stream stream = convert(traffic.path, {"--charge", "none"});
     const uint64_t lastHalfSecond = stream.events.back().time - 500000000;
     uint64_t all = 0;
     uint64_t late = 0;
@@ -148,11 +154,10 @@ TEST(LiveRecord, WaitsKeepKernelStacksOverTheRateLimit)
 {
     SKIP_WITHOUT_TRACING();
     const Traffic traffic = record({"--max-rate", "200"}, "500:1000");
-    const Stream stream = convert(traffic.path);
-    const Profile profile(stream.events);
-    EXPECT_GT(total(profile.column("sched_switch_fp")), traffic.requests / 2);
-    EXPECT_EQ(total(byStack(profile.schedulerWaits)),
-              total(byStack(Profile(convert(traffic.path, {"--charge", "none"}).events).schedulerWaits)));
+    const Profile profile(convert(traffic.path).events);
+    const Profile plain(convert(traffic.path, {"--charge", "none"}).events);
+    EXPECT_GT(total(plain.column("sched_switch_fp")), traffic.requests / 2);
+    EXPECT_EQ(total(byStack(profile.schedulerWaits)), total(byStack(plain.schedulerWaits)));
     EXPECT_EQ(under(byStack(profile.schedulerWaits), "[softirq] NET_RX"), 0U);
 }
 

@@ -66,10 +66,10 @@ QByteArray traceOfThread(const QByteArray &name)
 
 } // namespace
 
-TEST(Report, OpensWithTheThreadsAndThenTheNames)
+TEST(Report, OpensWithTheFindingsTheThreadsAndThenTheNames)
 {
     const std::string table = printed({guest("x61-all")});
-    EXPECT_THAT(table, testing::StartsWith("The busiest threads"));
+    EXPECT_THAT(table, ContainsRegex("^Findings\n1. diskio [^\n]*(\n  [^\n]*)*\n\nThe busiest threads"));
     // x61-all.txt: 319 in 344950371 ns, so 1081349 ns each
     EXPECT_THAT(table,
                 ContainsRegex("Softirqs .measured.\n.*\nNET_RX +319 +344.95 ms +1.08 ms +317.87 ms .* 15.34 ms"));
@@ -87,14 +87,16 @@ TEST(Report, EveryTableFitsAndItsSharesAddUp)
         for (const char *key : {"name", "thread", "cpu", "caller", "handler", "address", "cgroup"}) {
             const QString table = QString::fromStdString(printed({file, "--by", key, "--histogram"}));
             EXPECT_FALSE(table.contains('\x1b'));
-            for (const QString &line : table.split('\n')) {
+            for (const QString &line : table.split('\n'))
                 EXPECT_LE(line.size(), 100) << line.toStdString();
+            for (const QString &line : table.section("The busiest threads", 1).section("\n\n", 0, 0).split('\n')) {
                 int thousandths = 0;
-                for (auto share = QRegularExpression(R"( (\d+)\.(\d)%(?= |$))").globalMatch(line); share.hasNext();) {
+                for (auto share = QRegularExpression(R"([ =](\d+)\.(\d)%(?= |$))").globalMatch(line);
+                     share.hasNext();) {
                     const auto match = share.next();
                     thousandths += (match.captured(1) + match.captured(2)).toInt();
                 }
-                EXPECT_TRUE(!thousandths || thousandths == 1000 || line.startsWith("  [")) << line.toStdString();
+                EXPECT_TRUE(!thousandths || thousandths == 1000 || line.startsWith("  ")) << line.toStdString();
             }
         }
     }
@@ -112,12 +114,15 @@ TEST(Report, HasColourOnlyOnATerminal)
 TEST(Report, HasTheDocumentedJsonKeys)
 {
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
-    EXPECT_EQ(
-        figures.keys().join(' '),
-        "end_ns latencies machine notes owners quality rows schema slowest source start_ns threads totals warnings");
+    EXPECT_EQ(figures.keys().join(' ').toStdString(),
+              "end_ns findings handlers latencies machine notes owners pools quality rows schema slowest source "
+              "start_ns threads totals waits warnings");
     QStringList keys = figures.keys() + figures["quality"].toObject().keys();
-    for (const char *list : {"rows", "threads", "latencies", "slowest"})
+    for (const char *list : {"rows", "threads", "pools", "waits", "latencies", "slowest"})
         keys += figures[list].toArray().at(0).toObject().keys();
+    keys += report(guest("x61-all")).value("findings")[0].toObject().keys();
+    const QString bpf = sourcePath("testdata/demo/bpf.data");
+    keys += report(bpf)["machine"].toObject().keys() + report(bpf).value("handlers")[0].toObject().keys();
     const QByteArray manual = readFile(sourcePath("docs/commands.md")) + readFile(sourcePath("docs/accounting.md"));
     for (const QString &key : qAsConst(keys))
         EXPECT_TRUE(manual.contains('`' + key.toUtf8() + '`')) << key.toStdString();

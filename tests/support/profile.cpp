@@ -16,6 +16,7 @@ struct Thread {
     bool isInRealWait = false;
     bool gapBeganInRealWait = false;
     bool hasEnded = false;
+    std::optional<size_t> latestWait; // among the scheduler's
 };
 
 bool hasOurLeaf(const Stack &stack)
@@ -27,7 +28,7 @@ bool hasOurLeaf(const Stack &stack)
 bool isOurSample(const Event &event)
 {
     return event.column == softirqColumn || event.column == hardirqColumn || event.column == lockColumn ||
-           (event.column == waitColumn && !event.cost);
+           event.column == spikeColumn || (event.column == waitColumn && !event.cost);
 }
 
 class Reader
@@ -80,6 +81,8 @@ private:
             thread->waitStack = event.stack;
             thread->eventsSinceWaitStack = 0;
             thread->isInRealWait |= event.cost != 0;
+            if (event.cost)
+                thread->latestWait.reset();
         }
     }
 
@@ -98,6 +101,23 @@ private:
         }
     }
 
+    void addSchedulerWait(Thread *thread, Wait wait)
+    {
+        m_profile->waitsByReason[wait.stack] += wait.ns;
+        const bool isInQueue = wait.stack.find("[wait] run queue") != Stack::npos;
+        if (const size_t leaf = wait.stack.find("[wait] "); leaf != Stack::npos)
+            wait.stack.resize(leaf ? leaf - 1 : 0);
+
+        std::vector<Wait> &waits = m_profile->schedulerWaits;
+        Wait *latest = thread->latestWait ? &waits[*thread->latestWait] : nullptr;
+        if (isInQueue && latest && latest->start + latest->ns == wait.start && latest->stack == wait.stack) {
+            latest->ns += wait.ns;
+            return;
+        }
+        thread->latestWait = waits.size();
+        waits.push_back(wait);
+    }
+
     void finishWait(Thread *thread, const Event &event, uint64_t start)
     {
         if (m_hasSwitchesOfOurs && thread->eventsSinceWaitStack++ >= longestSearch)
@@ -105,7 +125,7 @@ private:
 
         const Wait wait{event.tid, start, event.time - start, thread->waitStack.value_or("")};
         if (!hasOurLeaf(wait.stack)) {
-            m_profile->schedulerWaits.push_back(wait);
+            addSchedulerWait(thread, wait);
             return;
         }
         m_profile->interruptWaits.push_back(wait);

@@ -46,6 +46,7 @@ inline const std::string waitColumn = "sched:sched_switch";
 inline const std::string softirqColumn = "softirq time (ns)";
 inline const std::string hardirqColumn = "hardirq time (ns)";
 inline const std::string lockColumn = "lock wait (ns)";
+inline const std::string spikeColumn = "spikes (ns)";
 
 const std::string &columnOfKind(const std::string &kind);
 
@@ -54,7 +55,9 @@ struct Profile {
 
     std::map<std::string, CostByStack> columns;
     std::map<std::string, size_t> sampleCounts;
+    // Whole, and without the leaves that tell their reasons, as the stock parser has them.
     std::vector<Wait> schedulerWaits;
+    CostByStack waitsByReason;
     std::vector<Wait> interruptWaits;
 
     // Each names a trap and a time.

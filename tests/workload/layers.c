@@ -1,20 +1,24 @@
 /* Spins in known functions: main > outer > between (inlined) > inner, and main > other. The tests compile it. */
 #include <time.h>
 
+/* By time, since one loop can be several times as fast as another. */
+#define SPIN(change)                                                                                                   \
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 80; clock() < end;)                                                  \
+        for (unsigned i = 0; i < 100000; i++)                                                                          \
+    sink change i
+
 static volatile unsigned sink;
 
 static __attribute__((noinline)) void inner(void)
 {
-    for (unsigned i = 0; i < 100000; i++)
-        sink += i;
+    SPIN(+=);
 }
 
 /* Without a call of its own, a function may have no frame. */
 static inline __attribute__((always_inline)) void between(void)
 {
     inner();
-    for (unsigned i = 0; i < 100000; i++)
-        sink ^= i;
+    SPIN(^=);
 }
 
 static __attribute__((noinline)) void outer(void)
@@ -25,17 +29,14 @@ static __attribute__((noinline)) void outer(void)
 
 static __attribute__((noinline)) void other(void)
 {
-    for (unsigned i = 0; i < 100000; i++)
-        sink -= i;
+    SPIN(-=);
     inner();
     sink++;
 }
 
 int main(void)
 {
-    while (clock() < CLOCKS_PER_SEC / 20) {
-        outer();
-        other();
-    }
+    outer();
+    other();
     return 0;
 }

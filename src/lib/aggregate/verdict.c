@@ -62,14 +62,17 @@ static bool has_fallen(double before, double after, double factor)
 static enum verdict judge_fall(const struct rates *high, const struct rates *low)
 {
     double paid_fall = high->paid_ns - low->paid_ns;
-    enum verdict moved = error_of_independent(high->error, low->error) > paid_fall ? VERDICT_UNCLEAR : VERDICT_MOVED;
+    bool is_noisy = error_of_independent(high->error, low->error) > paid_fall;
+    enum verdict moved = is_noisy ? VERDICT_UNCLEAR : VERDICT_MOVED;
     /* The machine's total can fall then too, since a client that waits for each answer may send less. */
     if (has_fallen(high->packet_share, low->packet_share, MOVED_PACKETS_FACTOR))
         return moved;
     bool is_cheaper = has_fallen(high->paid_ns / high->packets, low->paid_ns / low->packets, NOISE_FACTOR);
     if (!isnan(high->ns_per_packet) && has_fallen(high->packets, low->packets, NOISE_FACTOR) && !is_cheaper)
         return VERDICT_LESS_TRAFFIC;
-    return high->ns - low->ns < paid_fall / 2 ? moved : VERDICT_GAIN;
+    if (high->ns - low->ns < paid_fall / 2)
+        return moved;
+    return is_noisy && isnan(high->packet_share + low->packet_share) ? VERDICT_UNCLEAR : VERDICT_GAIN;
 }
 
 static bool has_lost_packets(const struct rates *old, const struct rates *new)

@@ -87,7 +87,7 @@ static struct queue *queue_for(const struct insides *insides, const struct span 
 static void take_next_sample(struct queue *queue, uint64_t tick_ns, uint64_t unsent_ns)
 {
     uint64_t worth_ns = queue->count > SHORT_QUEUE ? tick_ns / queue->count * SHORT_QUEUE : tick_ns;
-    uint64_t even_ns = unsent_ns / queue->count + 1;
+    uint64_t even_ns = (unsent_ns - 1) / queue->count + 1;
     queue->credit_ns = worth_ns > even_ns ? worth_ns : even_ns;
     queue->current = queue->samples[queue->first++ % QUEUE_SIZE];
     queue->count--;

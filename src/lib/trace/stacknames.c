@@ -42,6 +42,10 @@ static bool is_scheduler_code(const char *name)
                                         "dynamic_irqentry*",
                                         "raw_irqentry*",
                                         "syscall_exit*",
+                                        "do_syscall_64",
+                                        "entry_SYSCALL*",
+                                        "el0_svc*",
+                                        "el0t_64_sync*",
                                         NULL};
     return is_one_of(name, names);
 }

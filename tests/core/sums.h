@@ -1,0 +1,169 @@
+// Makes the collector's records, and reads them through the public interface.
+#pragma once
+
+#include "offcpuwaits.h"
+
+extern "C" {
+#include "decode/ownformat.h"
+#include "model/histogram.h"
+}
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <map>
+
+inline constexpr uint64_t ms = 1000000;
+inline constexpr uint64_t origin = 1000 * ms;
+inline constexpr uint64_t netRx = 3;
+inline constexpr std::array<const char *, 3> functions{"", "upload", "heartbeat"};
+inline constexpr offcpu_stack upload = 1;
+inline constexpr offcpu_stack heartbeat = 2;
+
+class Sums : public testing::Test
+{
+protected:
+    using Values = std::map<own_field, uint64_t>;
+
+    void SetUp() override { status(0); }
+    void TearDown() override
+    {
+        for (const auto &[ledger, survey] : m_readings) {
+            offcpu_ledger_free(ledger);
+            offcpu_survey_free(survey);
+        }
+    }
+
+    // Times count from the start of the recording.
+    void add(own_event event, int32_t tid, uint64_t start, uint64_t end, const Values &values,
+             const std::vector<unsigned char> &histogram = {}, offcpu_stack stack = 0, const std::string &name = "")
+    {
+        own_record record{};
+        record.name = name.c_str();
+        record.name_length = name.size();
+        record.values[OWN_START] = record.values[OWN_MAX_AT] = origin + start;
+        record.values[OWN_END] = origin + end;
+        for (const auto &[field, value] : values)
+            record.values[field] = value;
+        record.histogram = histogram.data();
+        record.histogram_size = histogram.size();
+        std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
+        payload.resize(own_encode(event, tid, &record, payload.data()));
+        m_records.push_back({event, {origin + end, tid < 0 ? -1 : 7, tid, 0}, payload, stack});
+    }
+
+    void status(uint64_t time, uint64_t flags = 0, uint64_t version = OWN_VERSION)
+    {
+        add(OWN_EVENT_STATUS, -1, 0, time, {{OWN_FORMAT_VERSION, version}, {OWN_FLAGS, flags}});
+    }
+
+    void sum(int32_t tid, uint64_t start, uint64_t end, const std::vector<unsigned> &lengths)
+    {
+        std::map<unsigned, unsigned> buckets;
+        Values values{{OWN_VECTOR, netRx}, {OWN_COUNT, lengths.size()}, {OWN_MIN_NS, UINT64_MAX}};
+        for (const unsigned ns : lengths) {
+            buckets[histogram_bucket(ns)]++;
+            values[OWN_NS] += ns;
+            values[OWN_MIN_NS] = std::min<uint64_t>(values[OWN_MIN_NS], ns);
+            values[OWN_MAX_NS] = std::max<uint64_t>(values[OWN_MAX_NS], ns);
+        }
+        std::vector<unsigned char> histogram;
+        for (const auto &[bucket, count] : buckets)
+            histogram.insert(histogram.end(), {uint8_t(bucket), uint8_t(count), uint8_t(count >> 8)});
+        add(OWN_EVENT_SUM, tid, start, end, values, lengths.size() > 1 ? histogram : std::vector<unsigned char>{});
+    }
+
+    void interval(int32_t tid, uint64_t start, uint64_t ns, offcpu_stack stack, uint64_t flags)
+    {
+        add(OWN_EVENT_SOFTIRQ, tid, start, start + ns, {{OWN_VECTOR, netRx}, {OWN_NS, ns}, {OWN_FLAGS, flags}}, {},
+            stack);
+    }
+
+    const offcpu_statement &report(offcpu_query query = {}, offcpu_wait_query waits = {})
+    {
+        query.kinds = OFFCPU_ALL_KINDS;
+        m_ledger = offcpu_ledger_new(&query);
+        if (waits.size)
+            offcpu_ledger_ask_for_waits(m_ledger, &waits);
+        std::array<std::array<offcpu_field, OFFCPU_RESTORED_FIELDS>, OWN_EVENT_COUNT> fields{};
+        std::array<offcpu_event, OWN_EVENT_COUNT> events{};
+        for (size_t i = 0; i < events.size(); ++i) {
+            events[i].samples_have_stack = true;
+            EXPECT_TRUE(offcpu_restore_format(OWN_FIRST_ID + i, &events[i], fields[i].data()));
+        }
+        offcpu_recording recording{};
+        recording.events = events.data();
+        recording.event_count = events.size();
+        recording.listener = offcpu_ledger_listener(m_ledger);
+        m_survey = offcpu_survey_new(&recording);
+        m_readings.emplace_back(m_ledger, m_survey);
+        feed([this](const offcpu_record *record) { return offcpu_survey_feed(m_survey, record); });
+        EXPECT_EQ(offcpu_survey_finish(m_survey, 0), 0);
+        if (offcpu_ledger_needs_stacks(m_ledger))
+            replay();
+        return *offcpu_ledger_close(m_ledger);
+    }
+
+    std::map<std::string, offcpu_figures> byCaller()
+    {
+        offcpu_query query{};
+        query.grouping = OFFCPU_BY_CALLER;
+        const offcpu_statement &statement = report(query);
+        std::map<std::string, offcpu_figures> figures;
+        for (size_t i = 0; i < statement.group_count; ++i)
+            figures[statement.groups[i].total.text ? statement.groups[i].total.text : ""] =
+                statement.groups[i].total.figures;
+        return figures;
+    }
+
+    void end(int32_t tid, uint64_t time) { m_records.push_back({0, {origin + time, 7, tid, 0}, {}, 0}); }
+
+    void clear(uint64_t version = OWN_VERSION)
+    {
+        m_records.clear();
+        status(0, 0, version);
+    }
+
+private:
+    struct Record {
+        size_t event;
+        offcpu_place place;
+        std::vector<unsigned char> payload;
+        offcpu_stack stack;
+    };
+
+    template <typename Take>
+    void feed(const Take &take)
+    {
+        for (const Record &each : m_records) {
+            offcpu_record record{};
+            record.type = each.payload.empty() ? OFFCPU_EXIT : OFFCPU_SAMPLE;
+            record.place = each.place;
+            record.event = each.event;
+            record.payload = each.payload.data();
+            record.payload_size = each.payload.size();
+            m_stack = each.stack;
+            ASSERT_EQ(take(&record), 0);
+        }
+    }
+
+    void replay()
+    {
+        const offcpu_unwinder unwinder{
+            this, [](void *self, size_t) { return static_cast<Sums *>(self)->m_stack; },
+            [](void *self, offcpu_stack stack, size_t *count) -> const offcpu_frame * {
+                *count = 1;
+                return &(static_cast<Sums *>(self)->m_frame = {functions.at(stack), "app", false, false});
+            }};
+        offcpu_ledger_begin_replay(m_ledger, &unwinder);
+        feed([this](const offcpu_record *record) { return offcpu_ledger_replay(m_ledger, record); });
+        EXPECT_EQ(offcpu_ledger_end_replay(m_ledger), 0);
+    }
+
+    std::vector<Record> m_records;
+    std::vector<std::pair<offcpu_ledger *, offcpu_survey *>> m_readings;
+    offcpu_ledger *m_ledger = nullptr;
+    offcpu_survey *m_survey = nullptr;
+    offcpu_stack m_stack = 0;
+    offcpu_frame m_frame{};
+};

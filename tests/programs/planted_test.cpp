@@ -1,0 +1,114 @@
+// nginx and Redis on a veth pair, with one cause planted at a time.
+#include "programs/livebpf.h"
+#include "programs/tools.h"
+#include "support/live.h"
+#include "support/wire.h"
+
+#include <QJsonArray>
+#include <QJsonDocument>
+
+using testing::HasSubstr;
+
+namespace
+{
+
+constexpr int cannotPlant = 77;
+
+class LivePlanted : public LiveBpf, public testing::WithParamInterface<const char *>
+{
+protected:
+    void SetUp() override
+    {
+        SKIP_WITHOUT_TOOLS("wrk", "redis-server", "redis-benchmark", "ip", "nsenter");
+        LiveBpf::SetUp();
+    }
+
+    static QString fileOf(const QString &cause) { return scratchPath(cause + ".data"); }
+
+    // False if this machine cannot plant it.
+    bool plant(const QString &cause)
+    {
+        m_outcome = run(QStringList{"env", "--chdir", LIBRARY_DIR, "TIMED=" TIMED, sourcePath("tests/workload/planted"),
+                                    GetParam(), cause, "2", programPath("hotspot-softirq"), "record", "--backend",
+                                    "bpf", "-N", "-o", fileOf(cause)});
+        EXPECT_THAT(m_outcome.status, testing::AnyOf(0, cannotPlant)) << m_outcome.err;
+        return m_outcome.status == 0;
+    }
+
+    void expectFirstFinding(const QString &cause, const char *name, const char *word)
+    {
+        if (!plant(cause))
+            GTEST_SKIP() << m_outcome.err;
+        const QJsonValue finding = report(fileOf(cause)).value("findings")[0];
+        EXPECT_EQ(finding["cause"].toString().toStdString(), name);
+        EXPECT_THAT(finding["text"].toString().toStdString(), HasSubstr(word));
+    }
+
+    static std::string verdict(const QString &before, const QString &after)
+    {
+        const QByteArray json = mustRun(
+            {programPath("hotspot-softirq"), "report", "--format", "json", "--diff", fileOf(before), fileOf(after)});
+        return QJsonDocument::fromJson(json)["machine"]["verdict"].toString().toStdString();
+    }
+
+    const Outcome &outcome() const { return m_outcome; }
+
+private:
+    Outcome m_outcome;
+};
+
+} // namespace
+
+TEST_P(LivePlanted, AHealthyServiceHasNoFindingAndItsWorkCanMove)
+{
+    const StolenTime stolen;
+    if (!plant("none") || !plant("rps") || !plant("napi"))
+        GTEST_SKIP() << outcome().err;
+    SKIP_IF_DISTURBED(stolen);
+    EXPECT_EQ(report(fileOf("none")).value("findings")[0]["text"].toString().toStdString(), "");
+    EXPECT_EQ(verdict("none", "rps"), "moved");
+    EXPECT_EQ(verdict("none", "napi"), "moved");
+    EXPECT_THAT(mustRun({programPath("hotspot-softirq"), "report", fileOf("napi")}).toStdString(),
+                HasSubstr("NAPI polls"));
+}
+
+TEST_P(LivePlanted, ALongChainIsFoundAndRemovingItIsAGain)
+{
+    expectFirstFinding("chain", "netfilter", "nftables");
+    expectFirstFinding("reply-chain", "netfilter", "nftables");
+    if (IsSkipped() || !plant("none"))
+        return;
+    EXPECT_EQ(verdict("chain", "none"), "gain");
+    EXPECT_EQ(verdict("reply-chain", "none"), "gain");
+
+    const QString file = fileOf("reply-chain");
+    const CostByStack column = Profile(convert(file, {"--kallsyms", file + ".kallsyms"}).events).column(softirqColumn);
+    EXPECT_GT(under(column, "nf_hook_slow"), total(column) / 2);
+}
+
+TEST_P(LivePlanted, AHogIsFoundAndTheWaitIsSchedstats)
+{
+    expectFirstFinding("hog", "run_queue", "waiting for a CPU");
+    if (IsSkipped())
+        return;
+    const double expectedNs = outcome().out.trimmed().split(' ').last().toDouble();
+    EXPECT_NEAR(report(fileOf("hog")).value("threads")[0]["run_queue_ns"].toDouble(), expectedNs, 0.05 * expectedNs);
+}
+
+TEST_P(LivePlanted, AQuotaIsFound)
+{
+    expectFirstFinding("quota", "quota", "quota");
+}
+
+TEST_P(LivePlanted, ANeighboursTrafficIsFound)
+{
+    expectFirstFinding("neighbour", "other_traffic", "traffic");
+}
+
+TEST_P(LivePlanted, ASlowFsyncIsFound)
+{
+    expectFirstFinding("fsync", "io", "fsync");
+}
+
+INSTANTIATE_TEST_SUITE_P(Service, LivePlanted, testing::Values("nginx", "redis"),
+                         [](const auto &test) { return test.param; });
