@@ -64,12 +64,13 @@ TEST_P(LivePlanted, AHealthyServiceHasNoFindingAndItsWorkCanMove)
     const StolenTime stolen;
     if (!plant("none") || !plant("rps") || !plant("napi"))
         GTEST_SKIP() << outcome().err;
-    SKIP_IF_DISTURBED(stolen);
-    EXPECT_EQ(report(fileOf("none")).value("findings")[0]["text"].toString().toStdString(), "");
+
     EXPECT_EQ(verdict("none", "rps"), "moved");
     EXPECT_EQ(verdict("none", "napi"), "moved");
     EXPECT_THAT(mustRun({programPath("hotspot-softirq"), "report", fileOf("napi")}).toStdString(),
                 HasSubstr("NAPI polls"));
+    SKIP_IF_DISTURBED(stolen);
+    EXPECT_EQ(report(fileOf("none")).value("findings")[0]["text"].toString().toStdString(), "");
 }
 
 TEST_P(LivePlanted, ALongChainIsFoundAndRemovingItIsAGain)

@@ -193,7 +193,15 @@ TEST_F(LiveWallTime, AnFsyncIsIoAndANanosleepIsNot)
         EXPECT_GT(waitsUnder(figures, "io", "save"), 0.8 * ioNs);
         EXPECT_EQ(waitsUnder(figures, "io", "nap"), 0);
         EXPECT_NEAR(figures["threads"][0]["sleep_ns"].toDouble(), truth[1].toDouble(), 0.1 * truth[1].toDouble());
-        EXPECT_NEAR(under(Profile(convert(path()).events).waitsByReason, "[wait] I/O"), ioNs, 0.05 * ioNs);
+
+        // With perf, hotspot's waits begin at the switch record, which follows the sample and its stack.
+        const CostByStack waits = Profile(convert(path()).events).waitsByReason;
+        if (backend == "bpf") {
+            EXPECT_EQ(under(waits, "[wait] I/O"), ioNs);
+        }
+        EXPECT_GT(under(waits, "[wait] I/O"), under(waits, "save") / 2);
+        for (const auto &[stack, ns] : waits)
+            EXPECT_FALSE(under({{stack, ns}}, "nap") && under({{stack, ns}}, "[wait] I/O")) << stack;
     }
 }
 
@@ -210,7 +218,7 @@ TEST_F(LiveWallTime, HotspotGetsFewColumnsTheInsidesAndTheSpikes)
     const QJsonObject row = rowNamed(report(path()), "NET_RX");
     EXPECT_EQ(under(softirqs, "[softirq] NET_RX"), figure(row, "total_ns"));
     EXPECT_GT(under(softirqs, "[softirq] NET_RX;net_rx_action"), 0.7 * figure(row, "total_ns"));
-    EXPECT_EQ(under(byStack(profile.interruptWaits), "net_rx_action"), 0U);
+    EXPECT_EQ(under(byStack(profile.interruptWaits), "[softirq] NET_RX;net_rx_action"), 0U);
 
     for (const QByteArray &call : calls) {
         const auto isItsSpike = [&call](const Event &event) {

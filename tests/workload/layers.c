@@ -1,24 +1,22 @@
 /* Spins in known functions: main > outer > between (inlined) > inner, and main > other. The tests compile it. */
-#include <time.h>
 
-/* By time, since one loop can be several times as fast as another. */
-#define SPIN(change)                                                                                                   \
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 80; clock() < end;)                                                  \
-        for (unsigned i = 0; i < 100000; i++)                                                                          \
-    sink change i
+/* Milliseconds even at one round a cycle, so that each loop gets its samples. */
+#define ROUNDS 20000000
 
 static volatile unsigned sink;
 
 static __attribute__((noinline)) void inner(void)
 {
-    SPIN(+=);
+    for (unsigned i = 0; i < ROUNDS; i++)
+        sink += i;
 }
 
 /* Without a call of its own, a function may have no frame. */
 static inline __attribute__((always_inline)) void between(void)
 {
     inner();
-    SPIN(^=);
+    for (unsigned i = 0; i < ROUNDS; i++)
+        sink ^= i;
 }
 
 static __attribute__((noinline)) void outer(void)
@@ -29,7 +27,8 @@ static __attribute__((noinline)) void outer(void)
 
 static __attribute__((noinline)) void other(void)
 {
-    SPIN(-=);
+    for (unsigned i = 0; i < ROUNDS; i++)
+        sink -= i;
     inner();
     sink++;
 }
