@@ -123,9 +123,9 @@ void ChargeHook::sendSample(const offcpu_sample &sample, const offcpu_sample_top
     frames.append(m_stacks.framesOf(sample.stack));
 
     const quint8 guessedFrames = 0;
-    const quint32 costCount = 1;
-    send(PerfUnwind::Sample, sample.place, frames, guessedFrames, costCount, attributesId(sample),
-         static_cast<quint64>(sample.cost));
+    QVector<QPair<qint32, quint64>> costs(1 + static_cast<int>(top.padding), {attributesId(sample), 0});
+    costs.first().second = sample.cost;
+    send(PerfUnwind::Sample, sample.place, frames, guessedFrames, costs);
 }
 
 void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
@@ -168,15 +168,15 @@ qint32 ChargeHook::attributesId(const offcpu_sample &sample)
 {
     if (sample.column == OFFCPU_COLUMN_EVENT)
         return static_cast<qint32>(sample.event);
-    // From 1.4 on, hotspot marks the samples of a tracepoint above the timeline.
+
     if (sample.column == OFFCPU_COLUMN_SPIKE)
-        return addedAttributesId(spikeEventName, PerfEventAttributes::TYPE_TRACEPOINT);
+        return addedAttributesId(spikeEventName);
     if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)
         return addedAttributesId(waitEventName);
     return addedAttributesId(offcpu_kind_column_name(sample.leaf->kind));
 }
 
-qint32 ChargeHook::addedAttributesId(const QByteArray &name, quint32 type)
+qint32 ChargeHook::addedAttributesId(const QByteArray &name)
 {
     const auto known = m_addedAttributes.constFind(name);
     if (known != m_addedAttributes.constEnd())
@@ -185,7 +185,8 @@ qint32 ChargeHook::addedAttributesId(const QByteArray &name, quint32 type)
     // Unless an event uses a frequency, hotspot replaces a cost of 0 by the period.
     const bool usesFrequency = true;
     const qint32 id = m_unwind->reserveAttributesId();
-    send(PerfUnwind::AttributesDefinition, id, type, static_cast<quint64>(PerfEventAttributes::SOFTWARE_DUMMY),
-         m_unwind->resolveString(name), usesFrequency, quint64{0});
+    send(PerfUnwind::AttributesDefinition, id, static_cast<quint32>(PerfEventAttributes::TYPE_SOFTWARE),
+         static_cast<quint64>(PerfEventAttributes::SOFTWARE_DUMMY), m_unwind->resolveString(name), usesFrequency,
+         quint64{0});
     return *m_addedAttributes.insert(name, id);
 }

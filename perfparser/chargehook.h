@@ -34,7 +34,7 @@ private:
 
     qint32 leafLocation(const char *kind, const char *name);
     qint32 attributesId(const offcpu_sample &sample);
-    qint32 addedAttributesId(const QByteArray &name, quint32 type = PerfEventAttributes::TYPE_SOFTWARE);
+    qint32 addedAttributesId(const QByteArray &name);
 
     template <typename... Fields>
     void send(PerfUnwind::EventType type, const Fields &...fields);

@@ -293,11 +293,12 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
                                           const struct offcpu_host *host);
 void offcpu_charger_free(struct offcpu_charger *charger);
 
-/* What an extended host puts on top of a sample's stack. Later versions add fields at the end, as to the next. */
+/* What an extended host adds to a sample. Later versions add fields at the end, as to the next. */
 struct offcpu_sample_top {
     size_t size;
     const char *wait;    /* for the leaf "[wait] NAME" of a sample that has no other; or NULL */
     offcpu_stack inside; /* frames above the leaf */
+    uint32_t padding;    /* the sample is to list its column this many more times, with a cost of 0 */
 };
 
 /* Both get the host's context. */

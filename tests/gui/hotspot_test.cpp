@@ -174,15 +174,19 @@ TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
 {
     const QString recording = scratchPath("default.data");
     const Outcome recorded = run({"env", "-i", "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record",
-                                  "--backend", "bpf", "-N", "-o", recording, "--", TIMED, "spikes", "100000"});
+                                  "--backend", "bpf", "-N", "-o", recording, "--", TIMED, "spikes", "300000"});
     if (recorded.status)
         GTEST_SKIP() << recorded.err;
 
     Window window(open({recording}));
     EXPECT_EQ(window.parserErrors().toStdString(), "");
     const QStringList columns = window.columns();
-    EXPECT_LE(columns.size(), 6) << columns.join(", ").toStdString();
-    for (const std::string &column : {softirqColumn, spikeColumn, std::string("off-CPU Time")})
+    EXPECT_FALSE(columns.contains("WARNING"));
+    EXPECT_LE(columns.size() + 1, 6) << columns.join(", ").toStdString();
+    for (const std::string &column : {softirqColumn, spikeColumn})
         EXPECT_TRUE(columns.contains(column.c_str())) << columns.join(", ").toStdString();
+    Window::saveScreenshot("default-summary");
+    window.showFlameGraph(softirqColumn.c_str());
+    window.showOnTimeline(spikeColumn.c_str());
     Window::saveScreenshot("default");
 }

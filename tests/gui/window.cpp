@@ -73,6 +73,15 @@ Widget find(const Widget &root, const char *role, const QRegularExpression &name
     return found;
 }
 
+Widget nearestBox(Widget widget, const QString &pattern)
+{
+    while ((widget = own(atspi_accessible_get_parent(widget.get(), nullptr)))) {
+        if (Widget box = find(widget, "combo box", QRegularExpression(pattern)))
+            return box;
+    }
+    throw std::runtime_error("there is no choice of cost");
+}
+
 void xdotool(const QString &actions)
 {
     if (const Outcome outcome = run(QStringList{"xdotool"} + actions.split(' ')); outcome.status != 0)
@@ -173,25 +182,31 @@ QStringList Window::columns()
 {
     QStringList names;
     const QString summary = nameOf(waitFor("label", "Total Samples")).section("Total Samples", 1);
-    for (auto costs = QRegularExpression(R"(\n\s*([^\n]+):\s[^:]* samples, )").globalMatch(summary); costs.hasNext();)
+    for (auto costs = QRegularExpression(R"(\n\s*([^\n]+):\s([^:]* samples, |Sampling))").globalMatch(summary);
+         costs.hasNext();)
         names.append(costs.next().captured(1).trimmed());
     return names;
 }
 
-void Window::showOffCpuFlameGraph()
+void Window::showOnTimeline(const QString &column)
+{
+    const Widget box = nearestBox(waitFor("table column header", "^Events"), ".");
+    click(box);
+    xdotool("type " + column.section(' ', 0, 0));
+    xdotool("key Return mousemove 700 2");
+    if (nameOf(box) != column)
+        throw std::runtime_error("the timeline shows " + nameOf(box).toStdString());
+}
+
+void Window::showFlameGraph(const QString &column)
 {
     click(waitFor("page tab", "Flame Graph"));
-    Widget page = waitFor("label", "aggregated .* cost in total");
+    const Widget page = waitFor("label", "aggregated .* cost in total");
     const QString shown = nameOf(page).section("aggregated ", 1).section(" cost", 0, 0);
 
     // The timeline has a box with the same name, so take the nearest.
-    Widget box;
-    while (!box && (page = own(atspi_accessible_get_parent(page.get(), nullptr))))
-        box = find(page, "combo box", QRegularExpression(QRegularExpression::escape(shown)));
-    if (!box)
-        throw std::runtime_error("the flame graph has no choice of cost");
-    click(box);
-    click(waitFor("list item", "^off-CPU Time$"));
+    click(nearestBox(page, QRegularExpression::escape(shown)));
+    click(waitFor("list item", '^' + QRegularExpression::escape(column) + '$'));
 }
 
 uint64_t Window::flameGraphOffCpuNs()

@@ -21,10 +21,12 @@ public:
     uint64_t summaryOffCpuNs();
     // Empty without that panel.
     QString parserErrors();
-    // The cost columns, as the summary lists them.
+    // The cost columns that the summary lists, with its warnings among them. It leaves out off-CPU Time.
     QStringList columns();
+    void showOnTimeline(const QString &column);
 
-    void showOffCpuFlameGraph();
+    void showFlameGraph(const QString &column);
+    void showOffCpuFlameGraph() { showFlameGraph("off-CPU Time"); }
     uint64_t flameGraphOffCpuNs();
     void filterToThread(int tid);
     // Fractions of the timeline's width.

@@ -135,9 +135,10 @@ void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_h
     charger->adds_waits |= charger->names_stalls;
     charger->timeline.threads.options.adds_waits = charger->adds_waits;
     charger->timeline.threads.options.extension = &charger->extension;
+    uint64_t recording_ns = saturating_difference(first->threads.end, first->threads.start);
+    charger->timeline.threads.padding.needed_count = padding_needed_count(recording_ns);
     for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
-        charger->shortest_spike_ns[i] =
-            spikes_threshold_ns(&first->spikes, i, saturating_difference(first->threads.end, first->threads.start));
+        charger->shortest_spike_ns[i] = spikes_threshold_ns(&first->spikes, i, recording_ns);
 }
 
 bool offcpu_charger_hides_event(const struct offcpu_charger *charger, size_t event)

@@ -123,7 +123,7 @@ static void send_sample(struct hotspot_threads *threads, struct hotspot_thread *
     sample.place.cpu = wire_cpu(sample.place.cpu);
     note_sample(threads, thread, &sample.place);
     const struct offcpu_sample_top top = {sizeof(top), item->label.wait ? wait_name(item->label.wait) : NULL,
-                                          item->label.inside};
+                                          item->label.inside, padding_count(&threads->padding, &sample)};
     if (threads->options.extension)
         threads->options.extension->send_sample(threads->options.host->context, &sample, &top);
     else
@@ -325,8 +325,11 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
     case OFFCPU_SAMPLE:
         if (!item->is_hidden)
             note_sample(threads, thread, &item->place);
-        if (item->names_waits)
+        if (item->names_waits) {
             note_label(thread, (struct label){.stack = item->label.stack});
+            padding_count(&threads->padding,
+                          &(struct offcpu_sample){here(threads, thread), .column = OFFCPU_COLUMN_WAIT});
+        }
         if (item->has_wait_label)
             note_wait_label(threads, thread);
         /* A cheaper copy of sched_switch must not replace the stack that this switch already has. */
@@ -429,8 +432,25 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
     }
 }
 
+static void pad_column(struct hotspot_threads *threads, size_t column)
+{
+    uint32_t missing = padding_missing(&threads->padding, column);
+    if (!missing)
+        return;
+    struct offcpu_sample sample = threads->padding.columns[column].latest;
+    sample.place.cpu = wire_cpu(sample.place.cpu);
+    sample.place.time = threads->now = first_free_time(threads, sample.place.cpu);
+    sample.cost = 0;
+    threads->now++;
+    threads->options.extension->send_sample(
+        threads->options.host->context, &sample,
+        &(struct offcpu_sample_top){sizeof(struct offcpu_sample_top), .padding = missing - 1});
+}
+
 uint64_t hotspot_threads_finish(struct hotspot_threads *threads)
 {
+    for (size_t column = 0; threads->options.extension && column < PADDED_COLUMNS; column++)
+        pad_column(threads, column);
     TABLE_FOR_EACH (struct hotspot_thread, thread, &threads->threads)
         drop_pending_time(threads, thread);
     return threads->unplaced_ns;

@@ -10,6 +10,7 @@
 
 #include "base/table.h"
 #include "hotspot/outputqueue.h"
+#include "hotspot/padding.h"
 
 struct timeline_options {
     const struct offcpu_host *host;
@@ -25,6 +26,7 @@ struct hotspot_threads {
     struct output_queue *queue;
     struct table threads;
     struct table cpus;
+    struct padding padding;
     uint64_t now;
     uint64_t waited_ns; /* in the scheduler's waits */
     uint64_t waited_without_stack_ns;
@@ -35,5 +37,5 @@ void hotspot_threads_deinit(struct hotspot_threads *threads);
 
 /* Sends what the item calls for, and may add later items to the queue. */
 void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *item);
-/* Returns the pending time that found no room. */
+/* Pads the columns, and returns the pending time that found no room. */
 uint64_t hotspot_threads_finish(struct hotspot_threads *threads);
