@@ -138,6 +138,23 @@ static bool add_item(struct collector *collector, struct collected collected)
     return item;
 }
 
+/*
+ * An interrupt that nests in a program can put a later window ahead of that program's entry, which would then be
+ * delivered late. Returns the horizon that keeps that entry's whole window back.
+ */
+static uint64_t horizon_in_order(const struct collector *collector, unsigned cpu, uint64_t horizon)
+{
+    uint64_t last_window = horizon >> WINDOW_BITS;
+    bool is_held = false;
+    for (uint64_t position = collector->program.cpus[cpu].tail; position < collector->log_ends[cpu]; position++) {
+        uint64_t window = entry_at(collector, cpu, position)->window;
+        if (is_held && window && window <= last_window)
+            last_window = window - 1;
+        is_held |= window > horizon >> WINDOW_BITS;
+    }
+    return last_window << WINDOW_BITS;
+}
+
 static bool gather(struct collector *collector, unsigned cpu, uint64_t horizon)
 {
     uint64_t position = collector->program.cpus[cpu].tail;
@@ -182,6 +199,8 @@ bool collector_drain(struct collector *collector, uint64_t now, void (*take)(voi
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)
         is_final &= await_programs(collector, cpu);
     uint64_t horizon = (now - (is_final ? GRACE_NS : MAX_DELAY_NS)) >> WINDOW_BITS << WINDOW_BITS;
+    for (unsigned cpu = 0; cpu < cpu_count; cpu++)
+        horizon = horizon_in_order(collector, cpu, horizon);
     if (horizon <= collector->horizon)
         return true;
 
