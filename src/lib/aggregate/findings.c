@@ -9,6 +9,8 @@
 #define MIN_COST_NS 20e6
 #define MIN_SHARE_OF_ACTIVE 0.2
 #define MIN_SHARE_OF_RECORDING 0.05
+/* Hundreds of threads that wake together always wait a little. This is the least that the table shows. */
+#define MIN_SHARE_OF_WALL 0.001
 /* The clock's samples tell a firewall from the usual work, so a smaller cost will do. */
 #define NETFILTER_DISCOUNT 0.25
 #define MIN_NETFILTER_SHARE 0.5
@@ -36,7 +38,8 @@ static void offer(struct search *search, struct finding finding, uint64_t error_
 {
     finding.rank_ns = finding.cost_ns;
     finding.whole_ns = wall_split_active_ns(&finding.pool->sum);
-    if (is_large(search, (double)saturating_difference(finding.cost_ns, error_ns)))
+    double cost_ns = (double)saturating_difference(finding.cost_ns, error_ns);
+ if (is_large(search, cost_ns) && cost_ns >= MIN_SHARE_OF_WALL * (double)finding.pool->sum.uses.wall_ns)
         keep(search, finding);
 }
 
