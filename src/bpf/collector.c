@@ -209,8 +209,7 @@ bool collector_drain(struct collector *collector, uint64_t now, void (*take)(voi
         if (!gather(collector, cpu, horizon))
             return false;
     }
-    if (collector->items.count)
-        qsort(collector->items.items, collector->items.count, sizeof(struct item), compare_items);
+    array_sort(&collector->items, sizeof(struct item), compare_items);
     ARRAY_FOR_EACH (struct item, item, &collector->items) {
         /* A CPU that stalled can deliver late. */
         if (item->collected.time < collector->horizon)

@@ -14,7 +14,7 @@
 
 static __always_inline __u32 draw_budget(enum entry_type type)
 {
-    return type == ENTRY_SOFTIRQ ? 128 : type == ENTRY_TIMES ? 32 : 8;
+    return type == ENTRY_HARDIRQ ? 8 : 128;
 }
 
 static __always_inline __u32 slow_budget(enum entry_type type)

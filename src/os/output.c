@@ -21,6 +21,11 @@ bool output_is_stream(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+bool output_is_stdout_or_stream(const char *path)
+{
+    return strcmp(path, "-") == 0 || output_is_stream(path);
+}
+
 static bool is_same_file(const char *path, const struct stat *other)
 {
     struct stat status;

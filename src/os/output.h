@@ -7,6 +7,8 @@
 
 /* A device, a pipe or a name such as /dev/stdout. These are written directly. */
 bool output_is_stream(const char *path);
+/* The same, or "-". */
+bool output_is_stdout_or_stream(const char *path);
 
 /* Returns why `path` must not be written, or NULL. `input` may be NULL, "-" for standard input, or a folder. */
 const char *output_fault(const char *path, const char *input);

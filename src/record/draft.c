@@ -25,11 +25,6 @@ static const char *join(char path[static PATH_MAX], const char *first, const cha
     return path;
 }
 
-static bool is_stream(const char *path)
-{
-    return strcmp(path, "-") == 0 || output_is_stream(path);
-}
-
 /* As in perf, an empty file is not worth keeping. */
 static bool has_content(const char *path)
 {
@@ -40,7 +35,7 @@ static bool has_content(const char *path)
 bool draft_may_replace(const struct request *request)
 {
     static const char *const endings[] = {"", SAVED_KALLSYMS_ENDING, OLD_ENDING, OLD_ENDING SAVED_KALLSYMS_ENDING};
-    if (is_stream(request->output))
+    if (output_is_stdout_or_stream(request->output))
         return true;
     const char *program = request->command && strchr(*request->command, '/') ? *request->command : NULL;
     for (size_t i = 0; i < (has_content(request->output) ? 4 : 2); i++) {
@@ -64,7 +59,7 @@ static bool is_in_use(const char *folder)
 bool draft_open(struct draft *draft, const char *path)
 {
     *draft = (struct draft){.path = path, .lock = -1};
-    if (is_stream(path))
+    if (output_is_stdout_or_stream(path))
         return true;
 
     for (unsigned number = 1;; number++) {

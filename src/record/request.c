@@ -205,7 +205,7 @@ static bool take_stack_size(struct request *request, const char *call_graph)
 
 static bool choose_backend(struct request *request, const struct needs *needs)
 {
-    bool is_stream = strcmp(request->output, "-") == 0 || output_is_stream(request->output);
+    bool is_stream = output_is_stdout_or_stream(request->output);
     if (request->backend == BACKEND_AUTO && request->slow_ns && (needs->perf || needs->call_graph || is_stream))
         request->backend = BACKEND_BPF;
     if (request->backend == BACKEND_BPF && needs->perf)

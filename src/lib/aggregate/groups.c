@@ -91,8 +91,7 @@ static void add_items(struct summary *summary, const struct subtotals *subtotals
         if (key->row->method != OFFCPU_DECLINED || !key->is_known)
             summary_append(summary, items, &item, sizeof(item));
     }
-    if (items->count)
-        qsort(items->items, items->count, sizeof(struct summed_line), compare_identities);
+    array_sort(items, sizeof(struct summed_line), compare_identities);
 }
 
 void groups_list(struct summary *summary, const struct subtotals *subtotals, struct array *lines)

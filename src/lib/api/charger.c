@@ -127,7 +127,8 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
 void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_host_extension *extension)
 {
     const struct first_pass *first = charger->second_pass.first;
-    charger->extension = *extension;
+    charger->extension =
+        (struct offcpu_host_extension){sizeof(*extension), extension->current_inside, extension->send_sample};
     charger->second_pass.observer.current_inside = current_inside;
     charger->names_stalls =
         !charger->options.columns_only && first->catalog.has_wait_reasons && first->threads.has_switch_records;

@@ -51,8 +51,8 @@ static void warn_about_waits(const struct span_source *source, const struct summ
     if (wall_split_lacks_wakeups(&busiest->sum))
         messages_add(
             messages, OFFCPU_NOTE,
-            "%s, so the run queue's time is a minimum, and the rest of it counts as sleep or I/O. The BPF back end "
-            "of `record` has every wake-up.",
+            "%s, so the run queue's time is a minimum and may lack its finding. The rest of it counts as sleep or I/O. "
+            "The BPF back end of `record` has every wake-up.",
             source->first->threads.has_wakeups ? "Some wake-ups were not recorded"
                                                : "The recording has no sched:sched_wakeup");
     if (summary->coverage.guesses_io)

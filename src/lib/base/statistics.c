@@ -44,8 +44,7 @@ static int compare_values(const void *first, const void *second)
 
 void values_sort(struct array *values)
 {
-    if (values->count)
-        qsort(values->items, values->count, sizeof(double), compare_values);
+    array_sort(values, sizeof(double), compare_values);
 }
 
 double values_quantile(const struct array *values, double fraction)

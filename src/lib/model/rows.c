@@ -104,6 +104,5 @@ static int compare_rows(const void *first_slot, const void *second_slot)
 
 void rows_sort(struct rows *rows)
 {
-    if (rows->in_order.count)
-        qsort(rows->in_order.items, rows->in_order.count, sizeof(struct offcpu_row *), compare_rows);
+    array_sort(&rows->in_order, sizeof(struct offcpu_row *), compare_rows);
 }

@@ -174,8 +174,7 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
     if (threads->knows_extent && !has_unplaced_losses && threads->declared.end > threads->end)
         threads->end = threads->declared.end;
     pairer_finish(&pass->pairer, has_unplaced_losses);
-    if (pass->unpaired_entries.count)
-        qsort(pass->unpaired_entries.items, pass->unpaired_entries.count, sizeof(uint64_t), compare_ordinals);
+    array_sort(&pass->unpaired_entries, sizeof(uint64_t), compare_ordinals);
 
     /* Both sorts of record count the same losses. */
     if (lost_samples > *lost_records)
