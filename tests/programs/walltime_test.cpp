@@ -149,7 +149,7 @@ TEST_F(LiveWallTime, TwoThreadsOnOneCpuWaitAsSchedstatSays)
 
 TEST_F(LiveWallTime, FrequentSleepsStandInHotspotAsTheyWere)
 {
-    const QList<QByteArray> truth = record({"--", TIMED, "naps", "3", "3000"}).out.trimmed().split(' ');
+    const QList<QByteArray> truth = record({"--", TIMED, "naps", "3", "4000"}).out.trimmed().split(' ');
     ASSERT_EQ(truth.size(), 3);
     const CostByStack waits = byStack(Profile(convert(path()).events).schedulerWaits);
     const auto longNs = static_cast<double>(under(waits, "nap_long"));
@@ -158,7 +158,7 @@ TEST_F(LiveWallTime, FrequentSleepsStandInHotspotAsTheyWere)
     EXPECT_NEAR(longNs / shortNs, ratio, 0.15 * ratio);
     EXPECT_GT(longNs + shortNs, 0.9 * (truth[0].toDouble() + truth[1].toDouble()));
 
-    // Twice the 95% bound, and the time that the calls ran.
+    // Twice the 95% bound, and the wake-ups, which the kernel counts as CPU time.
     const QJsonObject figures = report(path());
     for (const QJsonValue wait : figures["waits"].toArray()) {
         if (wait["reason"] == "sleep" && wait["stack"].toArray().contains("nap_long") &&

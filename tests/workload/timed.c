@@ -8,7 +8,7 @@
  *   timed switches MS        Two threads on one CPU take turns. Prints the switches.
  *   timed crowd THREADS MS   Each thread sends a datagram ten times a second. Prints "ready", and then the datagrams.
  *   timed naps THREADS MS    Each thread calls nap_long() and nap_short() in turn, which sleep 150 and 50 us, or as
- * much longer as the kernel makes them. Prints their times and the number of naps. timed syncs FILE MS      Calls
+ * much longer as the kernel makes them. Prints their off-CPU times and the number of naps. timed syncs FILE MS Calls
  * save(), which syncs a write, and nap() in turn. Prints their times. timed flood ADDRESS MS   Sends bundles of
  * datagrams to the sink there, whose softirq has to split them. timed sink MS            Holds that port, and reads
  * nothing.
@@ -40,11 +40,22 @@
 static atomic_llong end;
 static atomic_llong sent;
 
-static long long now(void)
+static long long read_clock(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * 1000 * NS_PER_MS + time.tv_nsec;
+}
+
+static long long now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+/* It rises only while the thread is off the CPU. */
+static long long off_cpu_clock(void)
+{
+    return now() - read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static pthread_t start(void *(*work)(void *), void *argument)
@@ -215,16 +226,16 @@ static atomic_llong short_naps_ns;
 
 static OWN_FRAME void nap_long(void)
 {
-    long long before = now();
+    long long before = off_cpu_clock();
     nap(150000);
-    long_naps_ns += now() - before;
+    long_naps_ns += off_cpu_clock() - before;
 }
 
 static OWN_FRAME void nap_short(void)
 {
-    long long before = now();
+    long long before = off_cpu_clock();
     nap(50000);
-    short_naps_ns += now() - before;
+    short_naps_ns += off_cpu_clock() - before;
 }
 
 static void *nap_in_turn(void *unused)
