@@ -70,7 +70,8 @@ static bool open_collector(struct run *run, struct failure *failure)
         return fail(failure, "/proc does not show this process. Mount the /proc of its PID namespace.");
     run->pid_namespace = (uint32_t) namespace.st_ino;
     const struct collector_options options = {
-        .settings = {session->targets.cgroup, request->slow_ns, scope_of(request), run->pid_namespace, getpid()},
+        .settings = {session->targets.cgroup, request->slow_ns, scope_of(request), run->pid_namespace,
+                     .recorder = getpid()},
         .seed_count = seeds_of(session)->count + 1,
         .cpus = request->cpus ? &session->targets.cpus : &(struct array){0},
         .frequency = request->frequency,

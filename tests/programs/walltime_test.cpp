@@ -182,7 +182,7 @@ TEST_F(LiveWallTime, AnFsyncIsIoAndANanosleepIsNot)
             SKIP_WITHOUT_TRACING();
         }
         const QList<QByteArray> truth =
-            record({"--backend", backend, "--", TIMED, "syncs", LIBRARY_DIR "/synced", "1000"})
+            record({"--backend", backend, "--", TIMED, "syncs", QString(LIBRARY_DIR) + "/synced", "1000"})
                 .out.trimmed()
                 .split(' ');
         ASSERT_EQ(truth.size(), 2);

@@ -70,9 +70,9 @@ bool machine_add(struct machine *machine, const struct span *span, bool passes, 
     return true;
 }
 
-uint64_t machine_steal_ns(const struct machine *machine, uint32_t number)
+uint64_t machine_steal_ns(const struct machine *machine, uint32_t cpu_number)
 {
-    const struct machine_cpu *cpu = table_find(&machine->cpus, &(uint64_t){number});
+    const struct machine_cpu *cpu = table_find(&machine->cpus, &(uint64_t){cpu_number});
     return cpu ? cpu->counters[MACHINE_STEAL_NS] : 0;
 }
 

@@ -42,7 +42,7 @@ struct machine {
 
 /* For a span that feeds FEEDS_MACHINE or FEEDS_MODES, or a softirq's FEEDS_TOTALS. Returns false when out of memory. */
 bool machine_add(struct machine *machine, const struct span *span, bool passes, const struct span_request *request);
-uint64_t machine_steal_ns(const struct machine *machine, uint32_t cpu);
+uint64_t machine_steal_ns(const struct machine *machine, uint32_t cpu_number);
 
 /* Of one CPU, or of all. */
 struct machine_figures {

@@ -1,6 +1,7 @@
 /* Arithmetic on figures from a file, which can be of any size. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 static inline uint64_t saturating_sum(uint64_t first, uint64_t second)
@@ -17,7 +18,7 @@ static inline uint64_t saturating_round(double value)
 {
     if (value >= (double)UINT64_MAX)
         return UINT64_MAX;
-    return value > 0 ? (uint64_t)(value + 0.5) : 0;
+    return value > 0 ? (uint64_t)round(value) : 0;
 }
 
 static inline void saturating_add(uint64_t *sum, uint64_t amount)

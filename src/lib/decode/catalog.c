@@ -97,6 +97,32 @@ static void classify_interval_end(struct catalog *catalog, struct event_info *in
         catalog->raise = info;
 }
 
+static void classify_scheduler_event(struct catalog *catalog, struct event_info *info, const struct offcpu_event *event)
+{
+    /* A thinned one can miss the switch that ends a wait. */
+    if (strcmp(event->name, "sched_switch") == 0 && info->has_every_event) {
+        info->role = ROLE_SCHED_SWITCH;
+        info->subject = payload_field_named(event, "next_pid");
+        info->detail = payload_field_named(event, "prev_state");
+        catalog->has_every_sched_switch = true;
+        catalog->has_wait_reasons |= info->detail.size != 0;
+    }
+    info->wakes_early = strcmp(event->name, "sched_waking") == 0;
+    if (!info->wakes_early && strcmp(event->name, "sched_wakeup") != 0)
+        return;
+    info->role = ROLE_WAKEUP;
+    info->subject = payload_field_named(event, "pid");
+    if (info->has_every_event && (!catalog->wakeup || (catalog->wakeup->wakes_early && !info->wakes_early)))
+        catalog->wakeup = info;
+}
+
+static uint64_t tick_of(const struct offcpu_event *clock)
+{
+    if (clock->uses_frequency)
+        return clock->period ? 1000000000 / clock->period : 0;
+    return clock->counts_cycles ? 0 : clock->period;
+}
+
 static void describe(struct catalog *catalog, struct event_info *info, const struct offcpu_event *event)
 {
     *info = (struct event_info){
@@ -117,9 +143,7 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
     if (event->is_clock && event->samples_have_stack && lacks_clock) {
         info->role = ROLE_CLOCK;
         catalog->clock = info;
-        catalog->tick_ns = event->uses_frequency  ? (event->period ? 1000000000 / event->period : 0)
-                           : event->counts_cycles ? 0
-                                                  : event->period;
+        catalog->tick_ns = tick_of(event);
     }
     catalog->has_clock |= event->is_clock;
     catalog->lacks_formats |= event->lacks_format;
@@ -130,22 +154,8 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
     struct own_layout *own = &catalog->own_layouts[info - catalog->infos];
     if (catalog->has_own_events) {
         info->own = own_layout_init(own, event) ? own : NULL;
-    } else if (strcmp(event->system, "sched") == 0 && strcmp(event->name, "sched_switch") == 0) {
-        /* A thinned one can miss the switch that ends a wait. */
-        if (info->has_every_event) {
-            info->role = ROLE_SCHED_SWITCH;
-            info->subject = payload_field_named(event, "next_pid");
-            info->detail = payload_field_named(event, "prev_state");
-            catalog->has_every_sched_switch = true;
-            catalog->has_wait_reasons |= info->detail.size != 0;
-        }
-    } else if (strcmp(event->system, "sched") == 0 &&
-               (strcmp(event->name, "sched_wakeup") == 0 || strcmp(event->name, "sched_waking") == 0)) {
-        info->role = ROLE_WAKEUP;
-        info->subject = payload_field_named(event, "pid");
-        info->wakes_early = strcmp(event->name, "sched_waking") == 0;
-        if (info->has_every_event && (!catalog->wakeup || (catalog->wakeup->wakes_early && !info->wakes_early)))
-            catalog->wakeup = info;
+    } else if (strcmp(event->system, "sched") == 0) {
+        classify_scheduler_event(catalog, info, event);
     } else if (strcmp(event->system, "lock") == 0 && strcmp(event->name, "contended_release") == 0) {
         info->role = ROLE_RELEASE;
         info->subject = payload_field_named(event, "lock_addr");

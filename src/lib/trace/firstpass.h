@@ -43,8 +43,8 @@ struct first_pass {
 int first_pass_init(struct first_pass *pass, const struct offcpu_recording *recording, struct span_source *spans);
 void first_pass_deinit(struct first_pass *pass);
 
-/* A span_sink for the tracker, the sums and the span source. */
-void first_pass_take_span(void *pass, const struct span *span);
+/* A span_sink for the tracker, the sums and the span source. The context is the pass. */
+void first_pass_take_span(void *context, const struct span *span);
 
 int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record);
 int first_pass_finish(struct first_pass *pass, uint64_t lost_samples);
