@@ -123,9 +123,15 @@ void ChargeHook::sendSample(const offcpu_sample &sample, const offcpu_sample_top
     frames.append(m_stacks.framesOf(sample.stack));
 
     const quint8 guessedFrames = 0;
-    QVector<QPair<qint32, quint64>> costs(1 + static_cast<int>(top.padding), {attributesId(sample), 0});
-    costs.first().second = sample.cost;
-    send(PerfUnwind::Sample, sample.place, frames, guessedFrames, costs);
+    const qint32 id = attributesId(sample);
+    PerfMessage message;
+    message << static_cast<quint8>(PerfUnwind::Sample) << sample.place << frames << guessedFrames << 1 + top.padding
+            << id << static_cast<quint64>(sample.cost);
+    QByteArray bytes = message.toByteArray();
+    // A message grows by one field at a time, which for the padding of an hour would take far longer than that.
+    if (top.padding)
+        bytes += (PerfMessage() << id << quint64{0}).toByteArray().repeated(static_cast<int>(top.padding));
+    m_unwind->sendBuffer(bytes);
 }
 
 void ChargeHook::sendSwitch(const offcpu_place &place, bool out)

@@ -2,6 +2,7 @@
 #include "programs/livebpf.h"
 #include "programs/tools.h"
 #include "support/live.h"
+#include "support/perffile.h"
 #include "support/wire.h"
 
 #include <QDateTime>
@@ -114,6 +115,22 @@ TEST(WallTime, APoolIsOneLine)
     EXPECT_THAT(printed({file, "-t"}), Not(HasSubstr("500 threads")));
     EXPECT_EQ(report(file)["threads"].toArray().size(), 500);
     EXPECT_EQ(figure(report(file).value("pools")[0].toObject(), "softirq_ns"), 500U * 500U);
+}
+
+TEST(WallTime, ASparseColumnIsPaddedTo100HertzForHours)
+{
+    constexpr quint64 kernel = 0xffffffff81000000;
+    constexpr quint64 seconds = 7200;
+    PerfFile file;
+    file.mapKernel(kernel);
+    for (int i = 0; i <= 100; ++i, file.time += seconds * 10000000)
+        file.sample({PERF_CONTEXT_KERNEL, kernel + 0x110, kernel + 0x210});
+    const QString kallsyms =
+        writeFile("padded.kallsyms", "ffffffff81000000 T _text\nffffffff81000100 T net_rx_action\n"
+                                     "ffffffff81000200 T handle_softirqs\nffffffff81000300 T _etext\n");
+    const Profile profile(convert(file.write(), {"--estimate", "--kallsyms", kallsyms}).events);
+    EXPECT_GE(profile.sampleCounts.at(softirqColumn), 100 * seconds);
+    EXPECT_EQ(total(profile.column(softirqColumn)), 101 * PerfFile::period);
 }
 
 TEST_F(LiveWallTime, TwoThreadsOnOneCpuWaitAsSchedstatSays)

@@ -71,7 +71,8 @@ private:
         ++m_profile->sampleCounts[event.column];
 
         const auto [last, isFirst] = m_lastSampleTimes.emplace(event.cpu, event.time);
-        if (!isFirst && event.time <= last->second && (isOurSample(event) || m_lastSampleWasOurs[event.cpu]))
+        if (!isFirst && !event.isFurtherCost && event.time <= last->second &&
+            (isOurSample(event) || m_lastSampleWasOurs[event.cpu]))
             ++m_profile->tiedSamples;
         last->second = event.time;
         m_lastSampleWasOurs[event.cpu] = isOurSample(event);

@@ -29,6 +29,7 @@ struct Event {
     Stack stack;
     std::string column;
     uint64_t cost = 0;
+    bool isFurtherCost = false; // of the previous event's sample
 };
 
 struct Wait {

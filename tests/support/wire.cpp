@@ -165,6 +165,7 @@ private:
         require(!costs.isEmpty(), "no cost");
         for (const auto &[id, cost] : costs) {
             Event &counted = m_stream.events.emplace_back(sample);
+            counted.isFurtherCost = &id != &costs.first().first;
             counted.column = m_columns.at(id).name;
             counted.cost = cost ? cost : m_columns.at(id).defaultCost;
         }

@@ -124,6 +124,7 @@ static void send_sample(struct hotspot_threads *threads, struct hotspot_thread *
     note_sample(threads, thread, &sample.place);
     const struct offcpu_sample_top top = {sizeof(top), item->label.wait ? wait_name(item->label.wait) : NULL,
                                           item->label.inside, padding_count(&threads->padding, &sample)};
+    thread->events_since_label += top.padding;
     if (threads->options.extension)
         threads->options.extension->send_sample(threads->options.host->context, &sample, &top);
     else
