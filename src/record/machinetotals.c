@@ -89,7 +89,7 @@ uint64_t write_machine_totals(struct machine_totals *totals, const struct progra
                 take_rise(&state->counters[counter], &written->counters[counter]);
             record.name = own_counter_name(counter);
             record.name_length = strlen(record.name);
-            
+
             write_rise(writer, &place, &record);
         }
         uint64_t lost = take_rise(&state->lost_entries, &written->lost_entries);

@@ -39,7 +39,7 @@ static void offer(struct search *search, struct finding finding, uint64_t error_
     finding.rank_ns = finding.cost_ns;
     finding.whole_ns = wall_split_active_ns(&finding.pool->sum);
     double cost_ns = (double)saturating_difference(finding.cost_ns, error_ns);
- if (is_large(search, cost_ns) && cost_ns >= MIN_SHARE_OF_WALL * (double)finding.pool->sum.uses.wall_ns)
+    if (is_large(search, cost_ns) && cost_ns >= MIN_SHARE_OF_WALL * (double)finding.pool->sum.uses.wall_ns)
         keep(search, finding);
 }
 
