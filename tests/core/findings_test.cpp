@@ -167,6 +167,15 @@ TEST_F(Findings, CheaperPacketsAreAGain)
               gain);
 }
 
+TEST_F(Findings, AClientThatBecomesSlowIsALossAndNoMove)
+{
+    // Each packet also costs the targets a third less, as it can from one run to the next.
+    const auto slowClient = [](Load &load) {
+        load.ownSoftirq = 80, load.othersSoftirq = 700, load.packets /= 2, load.ownPackets /= 2;
+    };
+    EXPECT_EQ(verdicts(slowClient), std::pair(VERDICT_LOSS, VERDICT_GAIN));
+}
+
 TEST_F(Findings, NeitherLessTrafficNorNoiseIsAGain)
 {
     EXPECT_EQ(verdicts([](Load &load) {

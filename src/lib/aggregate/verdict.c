@@ -67,6 +67,9 @@ static enum verdict judge_fall(const struct rates *high, const struct rates *low
     /* The machine's total can fall then too, since a client that waits for each answer may send less. */
     if (has_fallen(high->packet_share, low->packet_share, MOVED_PACKETS_FACTOR))
         return moved;
+    /* The targets have less to do because someone else has become slow. */
+    if (has_fallen(low->ns_per_packet, high->ns_per_packet, PACKET_NOISE_FACTOR))
+        return VERDICT_LOSS;
     bool is_cheaper = has_fallen(high->paid_ns / high->packets, low->paid_ns / low->packets, NOISE_FACTOR);
     if (!isnan(high->ns_per_packet) && has_fallen(high->packets, low->packets, NOISE_FACTOR) && !is_cheaper)
         return VERDICT_LESS_TRAFFIC;
@@ -84,7 +87,9 @@ static bool has_lost_packets(const struct rates *old, const struct rates *new)
 
 static enum verdict opposite_of(enum verdict verdict)
 {
-    return verdict == VERDICT_GAIN ? VERDICT_LOSS : verdict == VERDICT_LESS_TRAFFIC ? VERDICT_MORE_TRAFFIC : verdict;
+    if (verdict == VERDICT_GAIN || verdict == VERDICT_LOSS)
+        return verdict == VERDICT_GAIN ? VERDICT_LOSS : VERDICT_GAIN;
+    return verdict == VERDICT_LESS_TRAFFIC ? VERDICT_MORE_TRAFFIC : verdict;
 }
 
 static enum verdict judge(const struct rates *old, const struct rates *new, const struct machine_change *change)
