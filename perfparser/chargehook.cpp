@@ -41,7 +41,6 @@ ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const pass_opti
     host.context = this;
     host.current_stack = [](void *context, size_t skipped) { return self(context)->currentStack(skipped); };
     host.send_kept = [](void *context) { self(context)->sendKept(); };
-
     host.send_switch = [](void *context, const offcpu_place *place, bool out) {
         self(context)->sendSwitch(*place, out);
     };
@@ -141,7 +140,6 @@ void ChargeHook::sendSwitch(const offcpu_place &place, bool out)
 
 void ChargeHook::sendMessage(const offcpu_message &message)
 {
-
     const QString text = QStringLiteral("%1: %2").arg(QLatin1String(offcpu_severity_name(message.severity)),
                                                       QString::fromUtf8(message.text));
     if (message.severity == OFFCPU_WARNING)
@@ -174,7 +172,6 @@ qint32 ChargeHook::attributesId(const offcpu_sample &sample)
 {
     if (sample.column == OFFCPU_COLUMN_EVENT)
         return static_cast<qint32>(sample.event);
-
     if (sample.column == OFFCPU_COLUMN_SPIKE)
         return addedAttributesId(spikeEventName);
     if (sample.column == OFFCPU_COLUMN_WAIT || !sample.leaf)

@@ -1,4 +1,3 @@
-
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
 #include "os/output.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 struct cell cell_of(const char *format, ...)
@@ -80,6 +81,14 @@ struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t t
         return cell_of("%s", offcpu_method_name(method));
     double percent = 100 * (double)error_ns / (double)total_ns;
     return cell_of("%s +-%.*f%%", offcpu_method_name(method), percent < 1, percent);
+}
+
+struct text take_innermost(struct text *stack)
+{
+    const char *separator = memrchr(stack->at, ';', text_length(*stack));
+    const struct text frame = {separator ? separator + 1 : stack->at, stack->end};
+    stack->end = separator ? separator : stack->at;
+    return frame;
 }
 
 struct label_text thread_label(const struct offcpu_thread *thread)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregate/pools.h"
+#include "base/cursor.h"
 
 struct cell {
     char text[64];
@@ -25,6 +26,9 @@ struct cell wall_time_cell(uint64_t ns);
 struct cell total_cell(const struct offcpu_figures *figures);
 /* Such as "scaled +-3%". */
 struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns);
+
+/* Cuts the innermost function off a stack whose frames are joined by ';', outermost first. */
+struct text take_innermost(struct text *stack);
 
 struct label_text thread_label(const struct offcpu_thread *thread);
 /* Such as "worker-* (500 threads)". */

@@ -163,13 +163,11 @@ const char *comparison_caution(const struct comparison *comparison)
     enum verdict verdict = comparison->machine.verdict;
     if (verdict == VERDICT_GAIN && !summary_of(comparison->after)->machine.has_counters)
         return "The second recording does not count the work of NAPI threads and busy polling. If one of them was "
-               "turned "
-               "on, the gain may be none. The BPF back end of `record` counts them.";
+               "turned on, the gain may be none. The BPF back end of `record` counts them.";
     if (!has_changed || verdict != VERDICT_UNKNOWN ||
         (summary_covers_machine(comparison->before) && summary_covers_machine(comparison->after)))
         return NULL;
     return "These figures cover only the recorded threads and CPUs. Work can have moved to or from others, as it does "
            "with RPS, threaded NAPI or another IRQ affinity, so a fall is no proof of a saving. To know, record with "
-           "the "
-           "BPF back end, or compare unfiltered recordings of the whole machine (-a).";
+           "the BPF back end, or compare unfiltered recordings of the whole machine (-a).";
 }

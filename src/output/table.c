@@ -232,14 +232,12 @@ static bool print_latencies(struct page *page, const struct offcpu_statement *su
 
 static void add_frames(struct grid *grid, const char *stack)
 {
-    size_t end = stack ? strlen(stack) : 0;
-    for (size_t count = 0; end && count < MAX_OWNER_FRAMES; count++) {
-        const char *separator = memrchr(stack, ';', end);
-        size_t start = separator ? (size_t)(separator - stack) + 1 : 0;
+    struct text rest = text_of(stack ? stack : "");
+    for (size_t count = 0; text_length(rest) && count < MAX_OWNER_FRAMES; count++) {
+        const struct text function = take_innermost(&rest);
         struct label_text frame;
-        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)(end - start), stack + start);
+        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)text_length(function), function.at);
         grid_add(grid, 4, frame.text);
-        end = start ? start - 1 : 0;
     }
 }
 

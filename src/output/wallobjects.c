@@ -3,8 +3,6 @@
 #include "output/cells.h"
 #include "output/sentences.h"
 
-#include <string.h>
-
 static json_t *use_value(const struct offcpu_budget *times, enum offcpu_use use)
 {
     return figure_value(times->is_known[use], times->ns[use]);
@@ -69,11 +67,9 @@ json_t *pool_object(const struct summary *summary, const struct pool *pool)
 static json_t *stack_value(const char *stack)
 {
     json_t *functions = stack ? json_array() : json_null();
-    for (size_t end = stack ? strlen(stack) : 0; end;) {
-        const char *separator = memrchr(stack, ';', end);
-        size_t start = separator ? (size_t)(separator - stack) + 1 : 0;
-        functions = appended(functions, json_stringn(stack + start, end - start));
-        end = start ? start - 1 : 0;
+    for (struct text rest = text_of(stack ? stack : ""); text_length(rest);) {
+        const struct text function = take_innermost(&rest);
+        functions = appended(functions, json_stringn(function.at, text_length(function)));
     }
     return functions;
 }

@@ -1,7 +1,7 @@
 /* Compares two summaries, per second and per interval. */
+#include "aggregate/change.h"
 #include "aggregate/groups.h"
 #include "base/statistics.h"
-#include "model/error.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,13 +12,6 @@
 struct side {
     const struct offcpu_line *line;
     bool is_after;
-};
-
-/* An unknown value is NAN. */
-struct rate {
-    double value;
-    double error;
-    bool is_lower_bound;
 };
 
 struct rates {
@@ -57,21 +50,6 @@ static struct rates rates_of(const struct offcpu_statement *summary, enum offcpu
         {total / divisor, error / divisor, figures->is_lower_bound},
         {count / seconds, sqrt(count) * Z_95 / seconds, figures->is_lower_bound},
     };
-}
-
-static struct offcpu_change change_of(const struct rate *before, const struct rate *after, double allowance)
-{
-    struct offcpu_change change = {before->value, after->value, NAN, OFFCPU_TREND_UNKNOWN};
-    if (isnan(before->value) || isnan(after->value) || before->is_lower_bound || after->is_lower_bound)
-        return change;
-    struct error_sum error = {0};
-    error_add_independent(&error, before->error);
-    error_add_independent(&error, after->error);
-    error_add_shared(&error, allowance * fmax(before->value, after->value));
-    change.error = error_bound(error);
-    change.trend =
-        fabs(after->value - before->value) <= change.error ? OFFCPU_TREND_WITHIN_ERROR : OFFCPU_TREND_CHANGED;
-    return change;
 }
 
 static int compare_sides(const void *first, const void *second)

@@ -1,5 +1,6 @@
 #include "aggregate/verdict.h"
 
+#include "aggregate/change.h"
 #include "model/error.h"
 
 #include <math.h>
@@ -43,14 +44,11 @@ static struct rates rates_of(const struct summary *summary)
 }
 
 /* The machine's relative error stands for that of each of its figures. */
-static struct offcpu_change change_of(double before, double after, const double relative_errors[2], bool is_complete)
+static struct offcpu_change machine_change_of(double before, double after, const double relative_errors[2],
+                                              bool is_complete)
 {
-    struct offcpu_change change = {before, after, NAN, OFFCPU_TREND_UNKNOWN};
-    if (isnan(before) || isnan(after) || !is_complete)
-        return change;
-    change.error = error_of_independent(before * relative_errors[0], after * relative_errors[1]);
-    change.trend = fabs(after - before) <= change.error ? OFFCPU_TREND_WITHIN_ERROR : OFFCPU_TREND_CHANGED;
-    return change;
+    return change_of(&(struct rate){before, before * relative_errors[0], !is_complete},
+                     &(struct rate){after, after * relative_errors[1], !is_complete}, 0);
 }
 
 static bool has_fallen(double before, double after, double factor)
@@ -127,12 +125,12 @@ struct machine_change compare_machines(const struct summary *before, const struc
     bool is_comparable = (summary_bias(&before->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED) ==
                          (summary_bias(&after->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED);
     bool is_complete = is_comparable && !before->machine.is_lower_bound && !after->machine.is_lower_bound;
-    change.ns_per_second = change_of(old.ns, new.ns, errors, is_complete);
+    change.ns_per_second = machine_change_of(old.ns, new.ns, errors, is_complete);
     change.paid_ns_per_second =
-        change_of(old.paid_ns, new.paid_ns, errors,
-                  is_complete && !before->coverage.lacks_records && !after->coverage.lacks_records);
-    change.ns_per_packet = change_of(old.ns_per_packet, new.ns_per_packet, errors, is_complete);
-    change.packets_per_second = change_of(old.packets, new.packets, errors, true);
+        machine_change_of(old.paid_ns, new.paid_ns, errors,
+                          is_complete && !before->coverage.lacks_records && !after->coverage.lacks_records);
+    change.ns_per_packet = machine_change_of(old.ns_per_packet, new.ns_per_packet, errors, is_complete);
+    change.packets_per_second = machine_change_of(old.packets, new.packets, errors, true);
     change.packet_shares[0] = old.packet_share;
     change.packet_shares[1] = new.packet_share;
     change.verdict = judge(&old, &new, &change);

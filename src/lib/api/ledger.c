@@ -86,8 +86,7 @@ static void add_host_warnings(struct offcpu_ledger *ledger)
     else if (ledger->host_warnings.items.count)
         messages_add(&ledger->messages, OFFCPU_NOTE,
                      "Some stacks can be short or lack names, since binaries or kernel symbols are missing. --format "
-                     "folded lists "
-                     "them, and --sysroot and --kallsyms say where they are.");
+                     "folded lists them, and --sysroot and --kallsyms say where they are.");
 }
 
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
