@@ -4,8 +4,7 @@
 #include "recordfeeder.h"
 #include "recordqueue.h"
 
-#include <QSet>
-
+#include <string>
 #include <vector>
 
 class FirstPassHook final : public RecordFeeder
@@ -34,13 +33,12 @@ public:
 private:
     struct Event {
         PerfEventAttributes attributes;
-        QByteArray name;
+        std::string name;
     };
 
     void startSurvey();
     void drain();
     bool feed(const offcpu_record &record) override;
-    offcpu_event describe(const Event &event, std::vector<offcpu_field> *fields) const;
 
     const PerfHeader *m_header;
     bool m_estimates;
@@ -52,9 +50,8 @@ private:
     QList<PerfGroupDesc::GroupDesc> m_groups;
     PerfTracingData m_tracingData;
     std::vector<Event> m_events;
-    offcpu_scope m_scope = OFFCPU_SCOPE_UNKNOWN;
-    QSet<qint32> m_recordedCpus;
-    qint64 m_onlineCpuCount = 0;
+    std::vector<std::pair<qint32, qint32>> m_earlyCounters; // each one's CPU and thread, until the survey starts
+    quint32 m_onlineCpuCount = 0;
     quint64 m_lostSamples = 0;
     std::vector<std::pair<QString, bool>> m_damage;
     SurveyPointer m_survey{nullptr, offcpu_survey_free};

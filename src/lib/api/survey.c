@@ -22,7 +22,7 @@ bool offcpu_restore_format(uint64_t id, struct offcpu_event *event, struct offcp
 
 struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording)
 {
-    struct offcpu_survey *survey = malloc(sizeof(*survey));
+    struct offcpu_survey *survey = calloc(1, sizeof(*survey));
     if (!survey || !first_pass_init(&survey->pass, recording, recording->listener ? recording->listener->spans : NULL))
         return survey;
     offcpu_survey_free(survey);
@@ -31,8 +31,10 @@ struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording
 
 void offcpu_survey_free(struct offcpu_survey *survey)
 {
-    if (survey)
-        first_pass_deinit(&survey->pass);
+    if (!survey)
+        return;
+    first_pass_deinit(&survey->pass);
+    table_deinit(&survey->recorded_cpus);
     free(survey);
 }
 
@@ -103,6 +105,14 @@ void offcpu_survey_note_damage(struct offcpu_survey *survey, const char *text, b
 
 int offcpu_survey_finish(struct offcpu_survey *survey, uint64_t lost_samples)
 {
+    if (survey->recorded_cpus.count && survey->recorded_cpus.count < survey->online_cpu_count)
+        offcpu_survey_note_missing_cpus(survey);
+    if (survey->has_user_tracepoints)
+        offcpu_survey_note_damage(
+            survey,
+            "Tracepoints that were limited to user space (:u) never fire in the kernel, and count as "
+            "not recorded. perf sets that limit by itself without root or CAP_PERFMON.",
+            false);
     return first_pass_finish(&survey->pass, lost_samples);
 }
 

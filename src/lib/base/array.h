@@ -13,6 +13,8 @@ void array_deinit(struct array *array);
 
 /* Returns the new, zeroed item, or NULL when out of memory. */
 void *array_append(struct array *array, size_t item_size);
+/* Adds that many items, which are not cleared. Returns the first, or NULL when out of memory. */
+void *array_extend(struct array *array, size_t count, size_t item_size);
 
 void array_sort(struct array *array, size_t item_size, int (*compare)(const void *first, const void *second));
 
