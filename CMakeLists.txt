@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hotspot-softirq VERSION 0.1.0 LANGUAGES C CXX)
+project(hotspot-softirq VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" OFF)
 option(WITH_QT "Build the reader of perf.data; without it, only the library, recording and ftrace reports" ON)

@@ -119,6 +119,8 @@ if(NOT SANITIZE)
     gtest_discover_tests(shipping_tests TEST_FILTER Shipping.*)
     gtest_discover_tests(shipping_tests TEST_FILTER ExportedSeries.* PROPERTIES FIXTURES_REQUIRED series)
 
+    add_subdirectory(kdab)
+
     add_executable(pair_example ${PROJECT_SOURCE_DIR}/examples/pair.c)
     target_link_libraries(pair_example PRIVATE offcpu warnings)
 endif()

@@ -101,7 +101,7 @@ void click(const Widget &widget)
 
 } // namespace
 
-Window::Window(const QStringList &command, const QStringList &variables)
+Window::Window(const QStringList &command, const QStringList &variables, Page page)
 {
     atspi_init();
     const QStringList defaults{"-u",
@@ -118,7 +118,10 @@ Window::Window(const QStringList &command, const QStringList &variables)
     QElapsedTimer timer;
     timer.start();
     m_process.start("env", defaults + variables + command);
-    waitFor("label", "Total Samples");
+    if (page == Results)
+        waitFor("label", "Total Samples");
+    else
+        waitFor("push button", "Record Data");
     m_loadTimeMs = timer.elapsed();
     xdotool(QString("search --all --onlyvisible --pid %1 --name Hotspot windowmove 0 0 windowsize 1500 1020")
                 .arg(m_process.processId()));
@@ -163,10 +166,38 @@ Widget Window::waitFor(const char *role, const QString &pattern)
     throw std::runtime_error("hotspot shows no " + std::string(role) + " \"" + pattern.toStdString() + '"');
 }
 
-uint64_t Window::summaryOffCpuNs()
+uint64_t Window::summaryNs(const QString &label)
 {
-    const QString summary = nameOf(waitFor("label", "Off CPU Time"));
-    return nanosecondsOf(QRegularExpression(R"(Off CPU Time:\s*(\S+))").match(summary).captured(1));
+    const QString pattern = QRegularExpression::escape(label) + R"(:\s*(\S+))";
+    return nanosecondsOf(QRegularExpression(pattern).match(nameOf(waitFor("label", pattern))).captured(1));
+}
+
+QString Window::notes()
+{
+    const Widget panel = findNow("panel", "^Notes$");
+    return panel ? nameOf(childrenOf(panel).at(0)) : QString();
+}
+
+void Window::recordSoftirqs(const QString &program, const QString &arguments)
+{
+    click(waitFor("push button", "Record Data"));
+    const auto fill = [this](const char *label, const QString &text) {
+        const QRect beside = extentOf(waitFor("label", label));
+        xdotool(moveTo({beside.right() + 200, beside.center().y()}) + " click 1");
+        run({"xdotool", "type", text});
+    };
+
+    fill("^Application", program);
+    xdotool("key Escape");
+    fill("^Parameters", arguments);
+    const QRect box = extentOf(waitFor("check box", "Softirq time"));
+    xdotool(moveTo({box.left() + 6, box.center().y()}) + " click 1");
+    saveScreenshot("record-page");
+    click(waitFor("check box", "Start Recording"));
+    const Widget results = waitFor("push button", "View Results");
+    waitFor("check box", "Start Recording");
+    click(results);
+    waitFor("label", "Total Samples");
 }
 
 QString Window::parserErrors()
@@ -267,11 +298,11 @@ void Window::saveScreenshot(const QString &name)
 
 uint64_t nanosecondsOf(const QString &time)
 {
-    const auto match = QRegularExpression(R"(^(\d+)\.(\d+)(ms|s)$)").match(time);
+    const auto match = QRegularExpression(R"(^(\d+)\.(\d+)(µs|ms|s)$)").match(time);
     if (!match.hasMatch())
         throw std::runtime_error("no time: " + time.toStdString());
 
     // hotspot 1.3 repeats the whole part after the point.
     const uint64_t thousandths = match.captured(1).toULongLong() * 1000 + match.captured(2).right(3).toULongLong();
-    return thousandths * (match.captured(3) == "s" ? 1000000 : 1000);
+    return thousandths * (match.captured(3) == "s" ? 1000000 : match.captured(3) == "ms" ? 1000 : 1);
 }

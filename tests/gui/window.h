@@ -11,19 +11,29 @@ using AtspiAccessible = struct _AtspiAccessible; // NOLINT(bugprone-reserved-ide
 class Window
 {
 public:
-    // Starts a command that becomes hotspot, and waits for the results.
-    explicit Window(const QStringList &command, const QStringList &variables = {});
+    enum Page {
+        Results,
+        StartPage
+    };
+
+    // Starts a command that becomes hotspot, and waits for that page.
+    explicit Window(const QStringList &command, const QStringList &variables = {}, Page page = Results);
     ~Window();
     Q_DISABLE_COPY_MOVE(Window)
 
     qint64 loadTimeMs() const { return m_loadTimeMs; }
     qint64 peakMegabytes() const;
-    uint64_t summaryOffCpuNs();
+    uint64_t summaryNs(const QString &label);
+    uint64_t summaryOffCpuNs() { return summaryNs("Off CPU Time"); }
     // Empty without that panel.
     QString parserErrors();
     // The cost columns that the summary lists, with its warnings among them. It leaves out off-CPU Time.
     QStringList columns();
     void showOnTimeline(const QString &column);
+
+    // Only hotspot with patches/kdab has these two. Recording starts on the start page, and ends on the results.
+    QString notes();
+    void recordSoftirqs(const QString &program, const QString &arguments);
 
     void showFlameGraph(const QString &column);
     void showOffCpuFlameGraph() { showFlameGraph("off-CPU Time"); }
