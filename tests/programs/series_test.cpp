@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <QDir>
+
 using testing::HasSubstr;
 
 TEST(Series, IsWrittenBackByteForByteAndTakesANewPatch)
@@ -30,6 +32,19 @@ TEST(Series, IsWrittenBackByteForByteAndTakesANewPatch)
         0);
     ASSERT_EQ(run({script, "save", tree}, onCopy).status, 0);
     EXPECT_THAT(run({"ls", copy + "/speed"}).out.toStdString(), HasSubstr("-Go-faster.patch"));
+}
+
+TEST(Series, TheTenMainFixesApplyAloneAndHaveATest)
+{
+    const QString tree = scratchPath("pristine");
+    ASSERT_EQ(run({sourcePath("perfparser/unpack-upstream"), tree}).status, 0);
+    const QFileInfoList fixes = QDir(sourcePath("patches/fixes")).entryInfoList({"*.patch"}).mid(1, 10);
+    ASSERT_EQ(fixes.size(), 10);
+    for (const QFileInfo &fix : fixes) {
+        const Outcome outcome = run({"git", "-C", tree, "apply", "--check", fix.filePath()});
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_TRUE(readFile(fix.filePath()).contains("+++ b/tests/auto/")) << fix.fileName().toStdString();
+    }
 }
 
 TEST(Series, RefusesAnotherTarball)
