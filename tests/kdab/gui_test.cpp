@@ -41,6 +41,8 @@ TEST(KdabGui, ShowsThePerfTotalsAsTimes)
     const Expected expected("demo/relay.txt");
     EXPECT_EQ(window.summaryOffCpuNs(), asShown(expected.waitsNs + expected.offCpuNs()));
     Window::saveScreenshot("kdab-perf");
+    window.showFlameGraph("softirq time (ns)");
+    Window::saveScreenshot("kdab-timeline");
 }
 
 TEST(KdabGui, ShowsTheBpfTotalsAsTimesAndNotesAsNotes)
