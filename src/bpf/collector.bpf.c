@@ -1,8 +1,9 @@
 /* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
-#include "bpf/threads.bpf.h"
+#include "bpf/locks.bpf.h"
 
 #define MAX_ANCESTORS 64
 #define RAISED_BY_INTERRUPT 1
+#define MAX_LOOPS (1 << 23)
 
 char program_license[] SEC("license") = "GPL";
 
@@ -257,6 +258,81 @@ SEC("kprobe")
 int on_finish_switch(void *context)
 {
     return send_pending_wait(context);
+}
+
+/* Locks. The loader attaches these in their order here. */
+
+#define LOCK_PROGRAMS(name, tracepoint, pair, take)                                                                    \
+    SEC("tp_btf/" tracepoint) int name(__u64 *arguments)                                                               \
+    {                                                                                                                  \
+        struct lock_cpu *locks = this_lock_cpu();                                                                      \
+        if (!locks)                                                                                                    \
+            return 0;                                                                                                  \
+        READ_ONCE(locks->pair.is_first_running) = true;                                                                \
+        take(arguments, locks);                                                                                        \
+        READ_ONCE(locks->pair.is_first_running) = false;                                                               \
+        return 0;                                                                                                      \
+    }                                                                                                                  \
+    SEC("tp_btf/" tracepoint) int name##_nested(__u64 *arguments)                                                      \
+    {                                                                                                                  \
+        struct lock_cpu *locks = this_lock_cpu();                                                                      \
+        if (!locks || !READ_ONCE(locks->pair.is_first_running))                                                        \
+            return 0;                                                                                                  \
+        locks->pair.taken_by_second++;                                                                                 \
+        take(arguments, locks);                                                                                        \
+        return 0;                                                                                                      \
+    }
+LOCK_PROGRAMS(on_lock_begin, "contention_begin", begins, take_begin)
+LOCK_PROGRAMS(on_lock_end, "contention_end", ends, take_end)
+
+static long is_time_over(__u64 round, __u64 *until)
+{
+    (void)round;
+    return bpf_ktime_get_ns() >= *until;
+}
+
+/* The thread holds the lock by now, so the others have to wait. */
+SEC("tp_btf/contention_end")
+int delay_lock(__u64 *arguments)
+{
+    __u64 now = bpf_ktime_get_ns();
+    struct cpu_state *cpu = this_cpu();
+    struct lock_cpu *locks = this_lock_cpu();
+    if (!cpu || !locks || address_of_lock(arguments) != lock_settings.delayed_lock || (int)arguments[1] ||
+        !is_recorded(cpu, now, now) || !find_target(bpf_get_current_task_btf()))
+        return 0;
+    locks->delay_count++;
+    __u64 until = now + lock_settings.delay_ns;
+    bpf_loop(MAX_LOOPS, is_time_over, &until, 0);
+    return 0;
+}
+
+/* Unlike sched_wakeup, this always runs in the waker. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    const struct followed_thread *thread = find_thread(task);
+    struct open_lock_wait *wait = thread ? innermost_wait(task, thread) : NULL;
+    const struct cpu_state *cpu = wait ? this_cpu() : NULL;
+    if (cpu && !cpu->irq_depth && end_time == NEVER)
+        note_release(arguments, wait);
+    return 0;
+}
+
+/* For the waits that are still open. A running thread's stack is out of reach. */
+SEC("iter/task")
+int look_at_owner(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    const struct followed_thread *thread = task ? find_target(task) : NULL;
+    if (!thread || !thread->awaited_lock || is_on_cpu(task) ||
+        owner_of_lock(thread->awaited_lock, thread->awaited_flags) != (__u64)task)
+        return 0;
+    struct owner_stack *stack = begin_owner_stack(thread->awaited_lock, (__u64)task);
+    if (stack && bpf_get_task_stack(task, stack->frames, sizeof(stack->frames), 0) > 0)
+        READ_ONCE(stack->owner) = (__u64)task;
+    return 0;
 }
 
 /* Threads */

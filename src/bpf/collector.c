@@ -80,7 +80,9 @@ bool collector_open(struct collector *collector, const struct collector_options 
 {
     unsigned cpu_count = count_cpus();
     *collector = (struct collector){
-        .ring_options = {.frequency = options->frequency, .stack_size = options->stack_size},
+        .ring_options = {.frequency = options->frequency,
+                         .stack_size = options->stack_size,
+                         .omits_mappings = options->omits_mappings},
         .rings = calloc(cpu_count, sizeof(struct ring)),
         .log_ends = calloc(cpu_count, sizeof(uint64_t)),
     };
@@ -90,7 +92,7 @@ bool collector_open(struct collector *collector, const struct collector_options 
         if ((unsigned)*cpu >= cpu_count)
             return fail(failure, "CPU %d is not online.", *cpu);
     }
-    if (!program_load(&collector->program, &options->settings, cpu_count, options->seed_count, failure))
+    if (!program_load(&collector->program, &options->program, cpu_count, failure))
         return false;
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)
         collector->program.cpus[cpu].is_recorded = !options->cpus->count;
@@ -162,12 +164,13 @@ static bool gather(struct collector *collector, unsigned cpu, uint64_t horizon)
         const struct entry *entry = entry_at(collector, cpu, position);
         if (!entry->window || entry->window > horizon >> WINDOW_BITS)
             break;
-        if (!add_item(collector, (struct collected){entry, NULL, entry->amounts.end, cpu}))
+        const void *lock = entry->amounts.type == ENTRY_LOCK ? entry_at(collector, cpu, ++position) : NULL;
+        if (!add_item(collector, (struct collected){entry, NULL, entry->amounts.end, cpu, lock}))
             return false;
     }
     collector->log_ends[cpu] = position;
     for (const struct perf_event_header *record; (record = ring_next_before(&collector->rings[cpu], horizon));) {
-        if (!add_item(collector, (struct collected){NULL, record, ring_record_time(record), cpu}))
+        if (!add_item(collector, (struct collected){NULL, record, ring_record_time(record), cpu, NULL}))
             return false;
     }
     return true;

@@ -4,11 +4,11 @@
 #include "bpf/ring.h"
 
 struct collector_options {
-    struct settings settings;
-    size_t seed_count;
+    struct program_options program;
     const struct array *cpus; /* of int; empty for all */
     uint64_t frequency;
     uint32_t stack_size;
+    bool omits_mappings;
 };
 
 struct collector {
@@ -21,12 +21,13 @@ struct collector {
     uint64_t horizon; /* all that is older has been passed on */
 };
 
-/* One of the two is set. It is valid only during the call that passes it. */
+/* It has an entry or a record. It is valid only during the call that passes it. */
 struct collected {
     const struct entry *entry;
     const struct perf_event_header *record;
     uint64_t time;
     uint32_t cpu;
+    const struct lock_details *lock; /* of an ENTRY_LOCK */
 };
 
 /* Nothing is collected before program_start_at(). The collector has to be closed after a failure too. */

@@ -53,14 +53,59 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 } RELOCATED;
 
-struct rq {
-    __u64 clock;
-} RELOCATED;
+/* libbpf needs only the offset of a lock, and takes any struct for another. */
+struct any_lock {
+    int word;
+};
 
 struct cfs_rq {
     struct rq *rq;
     __u64 throttled_clock_self_time; /* since Linux 6.6 */
     __u64 throttled_clock_pelt_time;
+} RELOCATED;
+
+struct rq {
+    struct any_lock __lock;
+    __u64 clock;
+    struct cfs_rq cfs;
+} RELOCATED;
+
+struct zone {
+    struct pglist_data *zone_pgdat;
+    struct any_lock lock;
+} RELOCATED;
+
+struct pglist_data {
+    struct zone node_zones[1];
+} RELOCATED;
+
+struct mm_struct {
+    struct any_lock mmap_lock;
+} RELOCATED;
+
+struct sighand_struct {
+    struct any_lock siglock;
+} RELOCATED;
+
+struct kmem_cache {
+    const char *name;
+} RELOCATED;
+
+struct atomic_word {
+    long counter;
+} RELOCATED;
+
+/* On PREEMPT_RT, these two have no owner of their own. */
+struct mutex {
+    struct atomic_word owner;
+} RELOCATED;
+
+struct rw_semaphore {
+    struct atomic_word owner;
+} RELOCATED;
+
+struct rt_mutex_base {
+    struct task_struct *owner;
 } RELOCATED;
 
 struct sched_info {
@@ -90,6 +135,8 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct css_set *cgroups;
+    struct mm_struct *mm;
+    struct sighand_struct *sighand;
     struct sched_entity se;
     struct sched_info sched_info;
     char comm[16];

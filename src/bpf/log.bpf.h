@@ -1,10 +1,11 @@
-/* Adds to this CPU's log. A hardirq's program can interrupt any other, but never writes to the same entry. */
+/* Adds to this CPU's log. The programs of interrupts and of locks can nest in others, but never share an entry with
+ * them. */
 #pragma once
 
 #include "bpf/state.bpf.h"
 
 /* For the programs that interrupt one between its check and its claim. */
-#define LOG_MARGIN 8
+#define LOG_MARGIN 16
 
 static __always_inline struct entry *entry_at(__u64 position)
 {
@@ -21,11 +22,12 @@ static __always_inline __u64 window_of(__u64 time)
 static __noinline struct entry *append(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
                                        __u16 *position)
 {
+    bool is_lock = amounts->type == ENTRY_LOCK;
     if (cpu->head - READ_ONCE(cpu->tail) >= LOG_SIZE - LOG_MARGIN) {
-        __sync_fetch_and_add(&cpu->lost_entries, 1);
+        __sync_fetch_and_add(&cpu->lost_entries, !is_lock);
         return NULL;
     }
-    __u64 head = __sync_fetch_and_add(&cpu->head, 1);
+    __u64 head = __sync_fetch_and_add(&cpu->head, 1 + is_lock);
     struct entry *entry = entry_at(head);
     if (!entry)
         return NULL;
@@ -52,6 +54,10 @@ static __always_inline bool takes(const struct entry *entry, const struct identi
     __u64 difference = (entry->window ^ window_of(amounts->end)) | (entry->who.life ^ who->life) |
                        (entry->amounts.source ^ amounts->source) | (__u32)(entry->who.tid ^ who->tid) |
                        (entry->amounts.type ^ amounts->type) | entry->is_closed;
+    if (settings.has_cuts) {
+        __u64 cut = cut_time;
+        difference |= (((entry->amounts.start - cut) | (amounts->start - cut)) & ~(amounts->end - cut)) >> 63;
+    }
     barrier_var(difference);
     return !difference;
 }
@@ -69,10 +75,9 @@ static __always_inline struct entry *find_sum(struct cpu_state *cpu, const struc
 }
 
 static __noinline struct entry *open_sum(struct cpu_state *cpu, const struct identity *who,
-                                         const struct amounts *amounts, __u64 name)
+                                         const struct amounts *amounts, __u64 name, __u16 *position)
 {
-    __u16 position = 0;
-    struct entry *entry = append(cpu, who, amounts, &position);
+    struct entry *entry = append(cpu, who, amounts, position);
     if (!entry)
         return NULL;
     if (name)
@@ -82,18 +87,19 @@ static __noinline struct entry *open_sum(struct cpu_state *cpu, const struct ide
     if (!entry->is_closed) {
         __u32 hint = hint_of(who, amounts);
         cpu->open_sums[(hint ^ 1) % OPEN_SUMS] = cpu->open_sums[hint % OPEN_SUMS];
-        cpu->open_sums[hint % OPEN_SUMS] = position;
+        cpu->open_sums[hint % OPEN_SUMS] = *position;
     }
     return entry;
 }
 
-/* `name` is the address of a handler's name, or 0. It is inlined since a call costs more than all its work. */
-static __always_inline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
-                                       __u64 name)
+static __always_inline struct entry *find_sum_for(struct cpu_state *cpu, const struct identity *who,
+                                                  const struct amounts *amounts)
 {
-    struct entry *sum = amounts->end - amounts->start < HISTOGRAM_LIMIT_NS ? find_sum(cpu, who, amounts) : NULL;
-    if (!sum && !(sum = open_sum(cpu, who, amounts, name)))
-        return;
+    return amounts->end - amounts->start < HISTOGRAM_LIMIT_NS ? find_sum(cpu, who, amounts) : NULL;
+}
+
+static __always_inline void add_amounts(struct entry *sum, const struct amounts *amounts)
+{
     /* A wait whose stack could not be sent comes late. */
     if (amounts->type == ENTRY_TIMES && amounts->start < sum->amounts.start)
         sum->amounts.start = amounts->start;
@@ -123,6 +129,16 @@ static __always_inline void add_to_sum(struct cpu_state *cpu, const struct ident
     barrier_var(bucket);
     if (bucket < HISTOGRAM_BUCKETS)
         sum->is_closed |= ++sum->histogram[bucket] == 0xffff;
+}
+
+/* `name` is the address of a handler's name, or 0. It is inlined since a call costs more than all its work. */
+static __always_inline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
+                                       __u64 name)
+{
+    __u16 position;
+    struct entry *sum = find_sum_for(cpu, who, amounts);
+    if (sum || (sum = open_sum(cpu, who, amounts, name, &position)))
+        add_amounts(sum, amounts);
 }
 
 static __noinline void add_rarely(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,

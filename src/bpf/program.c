@@ -1,9 +1,11 @@
 #include "bpf/program.h"
 
+#include "base/saturate.h"
 #include "collector.skel.h"
 #include "os/input.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
@@ -15,7 +17,6 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define LOG_VARIABLE "HOTSPOT_SOFTIRQ_BPF_LOG"
-#define THREADS_PER_BATCH 1024
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -99,7 +100,43 @@ static void *map_array(const struct bpf_map *map)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-bool program_load(struct program *program, const struct settings *settings, unsigned cpu_count, size_t seed_count,
+bool program_can_name_slab_caches(void)
+{
+    libbpf_set_print(print_log);
+    struct btf *kernel = btf__parse_raw(KERNEL_BTF);
+    bool has_function = kernel && btf__find_by_name_kind(kernel, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0;
+    btf__free(kernel);
+    return has_function;
+}
+
+static void prepare_locks(struct collector_bpf *object, const struct program_options *options, unsigned cpu_count)
+{
+    bool has_locks = options->settings.has_locks;
+    struct bpf_program *const programs[] = {object->progs.on_lock_begin, object->progs.on_lock_begin_nested,
+                                            object->progs.on_lock_end,   object->progs.on_lock_end_nested,
+                                            object->progs.on_waking,     object->progs.look_at_owner};
+    for (size_t i = 0; i < sizeof(programs) / sizeof(struct bpf_program *); i++)
+        bpf_program__set_autoload(programs[i], has_locks);
+    bpf_program__set_autoload(object->progs.delay_lock, has_locks && options->locks.delay_ns);
+    object->rodata->lock_settings = options->locks;
+    bpf_map__set_max_entries(object->maps.lock_cpus, has_locks ? cpu_count : 1);
+    bpf_map__set_max_entries(object->maps.sleeping_waits, has_locks ? MAX_SLEEPING_WAITS : 1);
+    bpf_map__set_max_entries(object->maps.owner_stacks, has_locks ? OWNER_STACK_COUNT : 1);
+    bpf_map__set_max_entries(object->maps.lock_names, MAX_LOCK_FILTERS);
+}
+
+static bool open_lock_maps(struct program *program, const struct program_options *options)
+{
+    const struct collector_bpf *object = program->object;
+    for (size_t i = 0; i < options->locks.name_count; i++) {
+        if (bpf_map_update_elem(bpf_map__fd(object->maps.lock_names), &options->lock_names[i], &(uint32_t){0}, BPF_ANY))
+            return false;
+    }
+    return (program->lock_cpus = map_array(object->maps.lock_cpus)) &&
+           (program->owner_stacks = map_array(object->maps.owner_stacks));
+}
+
+bool program_load(struct program *program, const struct program_options *options, unsigned cpu_count,
                   struct failure *failure)
 {
     *program = (struct program){.cpu_count = cpu_count};
@@ -110,19 +147,21 @@ bool program_load(struct program *program, const struct settings *settings, unsi
     if (!object)
         return explain(errno, failure);
 
-    object->rodata->settings = *settings;
+    object->rodata->settings = options->settings;
+    prepare_locks(object, options, cpu_count);
     const __s32 sync_calls[SYNC_CALL_COUNT] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
                                                SYS_syncfs, SYS_msync,     SYS_sync_file_range};
     memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count);
     bpf_map__set_max_entries(object->maps.logs, cpu_count * LOG_SIZE);
-    bpf_map__set_max_entries(object->maps.seeds, (unsigned)seed_count + 1);
+    bpf_map__set_max_entries(object->maps.seeds, (unsigned)options->seed_count + 1);
     bool has_return = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
     bpf_program__set_autoload(object->progs.on_return, has_return);
     bpf_program__set_autoload(object->progs.on_finish_switch, !has_return && has_kprobes());
     bool is_ready = !collector_bpf__load(object) && (program->cpus = map_array(object->maps.cpus)) &&
-                    (program->logs = map_array(object->maps.logs)) && attach(program);
+                    (program->logs = map_array(object->maps.logs)) &&
+                    (!options->settings.has_locks || open_lock_maps(program, options)) && attach(program);
     return is_ready || explain(errno, failure);
 }
 
@@ -135,6 +174,10 @@ void program_unload(struct program *program)
         munmap(program->cpus, program->cpu_count * sizeof(*program->cpus));
     if (program->logs)
         munmap(program->logs, (size_t)program->cpu_count * LOG_SIZE * sizeof(*program->logs));
+    if (program->lock_cpus)
+        munmap(program->lock_cpus, program->cpu_count * sizeof(*program->lock_cpus));
+    if (program->owner_stacks)
+        munmap((void *)program->owner_stacks, OWNER_STACK_COUNT * sizeof(*program->owner_stacks));
     collector_bpf__destroy(program->object);
     *program = (struct program){0};
 }
@@ -155,7 +198,12 @@ bool program_add_existing(const struct program *program, const struct array *see
         if (bpf_map_update_elem(bpf_map__fd(program->object->maps.seeds), seed, &(uint32_t){0}, BPF_ANY))
             return false;
     }
-    int iterator = bpf_iter_create(bpf_link__fd(program->object->links.add_existing));
+    return program_run_iterator(program->object->links.add_existing);
+}
+
+bool program_run_iterator(const struct bpf_link *link)
+{
+    int iterator = bpf_iter_create(bpf_link__fd(link));
     if (iterator < 0)
         return false;
     ssize_t size;
@@ -180,34 +228,49 @@ void program_end_at(const struct program *program, uint64_t time)
     program->object->data->end_time = time;
 }
 
-/* By batches, since a walk from key to key starts anew whenever its key is deleted. */
-void program_visit_threads(const struct program *program, void (*visit)(void *context, const struct followed_thread *),
-                           void *context)
+void program_cut_at(const struct program *program, uint64_t time)
 {
-    __u64 tasks[THREADS_PER_BATCH];
-    struct followed_thread threads[THREADS_PER_BATCH];
-    __u64 position = 0;
-    for (int error = 0, batch = 0; !error; batch++) {
-        __u32 count = THREADS_PER_BATCH;
-        error = bpf_map_lookup_batch(bpf_map__fd(program->object->maps.threads), batch ? &position : NULL, &position,
-                                     tasks, threads, &count, NULL);
-        for (__u32 i = 0; (!error || error == -ENOENT) && i < count; i++)
-            visit(context, &threads[i]);
+    program->object->bss->cut_time = time;
+}
+
+static uint64_t misses_of(const struct bpf_program *each)
+{
+    struct bpf_prog_info info = {0};
+    if (bpf_program__autoload(each))
+        bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)});
+    return info.recursion_misses;
+}
+
+void program_count_lock_failures(const struct program *program, uint64_t failures[LOCK_FAILURE_COUNT])
+{
+    memset(failures, 0, LOCK_FAILURE_COUNT * sizeof(*failures));
+    /* These come first, since the second program counts an event only after the first has missed it. */
+    uint64_t misses = misses_of(program->object->progs.on_lock_begin);
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
+        const struct lock_cpu *locks = &program->lock_cpus[cpu];
+        misses = saturating_difference(misses, locks->begins.taken_by_second);
+        for (size_t failure = 0; failure < LOCK_FAILURE_COUNT; failure++)
+            failures[failure] += locks->failures[failure];
     }
+    failures[LOCK_FAILURE_TIME] += misses;
 }
 
 uint64_t program_misses(const struct program *program)
 {
+    const struct collector_bpf *object = program->object;
+    /* Without these, a wait only lacks a stack or a delay; or it is among the failures of locks. */
+    const struct bpf_program *const exceptions[] = {object->progs.on_finish_switch,     object->progs.on_waking,
+                                                    object->progs.delay_lock,           object->progs.on_lock_begin,
+                                                    object->progs.on_lock_begin_nested, object->progs.on_lock_end,
+                                                    object->progs.on_lock_end_nested};
     uint64_t misses = 0;
     struct bpf_program *each;
-    bpf_object__for_each_program(each, program->object->obj)
+    bpf_object__for_each_program(each, object->obj)
     {
-        struct bpf_prog_info info = {0};
-        /* Without this one, a wait only lacks its stack. */
-        bool is_counting = each != program->object->progs.on_finish_switch;
-        if (is_counting && bpf_program__autoload(each) &&
-            !bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)}))
-            misses += info.recursion_misses;
+        bool is_counting = true;
+        for (size_t i = 0; i < sizeof(exceptions) / sizeof(struct bpf_program *); i++)
+            is_counting &= each != exceptions[i];
+        misses += is_counting ? misses_of(each) : 0;
     }
     return misses;
 }

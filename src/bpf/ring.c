@@ -8,12 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __x86_64__
-#define USER_REGISTERS 0xff0fffU /* all but four segment registers */
-#else
-#define USER_REGISTERS ((1ULL << 33) - 1)
-#endif
-
 static struct perf_event_attr event_of(uint32_t type, uint64_t config, const struct ring_options *options)
 {
     return (struct perf_event_attr){
@@ -58,7 +52,8 @@ bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *optio
 {
     struct perf_event_attr output = event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, options);
     /* Unwinders find a binary's base by its first mapping, which holds no code. */
-    output.mmap = output.mmap2 = output.mmap_data = output.build_id = output.comm = output.comm_exec = true;
+    output.mmap = output.mmap2 = output.mmap_data = output.build_id = !options->omits_mappings;
+    output.comm = output.comm_exec = true;
     /* Nobody waits for a wakeup, and each costs an interrupt. */
     output.watermark = true;
     output.wakeup_watermark = UINT32_MAX;

@@ -12,10 +12,17 @@
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |                \
      PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
+#ifdef __x86_64__
+#define USER_REGISTERS 0xff0fffU /* all but four segment registers */
+#else
+#define USER_REGISTERS ((1ULL << 33) - 1)
+#endif
+
 struct ring_options {
     uint64_t frequency;
     uint32_t stack_size;
     bool counts_cycles;
+    bool omits_mappings;
     size_t size; /* a power of two */
 };
 

@@ -65,7 +65,7 @@ static __always_inline __u32 source_bit(const struct amounts *amounts, enum entr
 {
     if (type == ENTRY_HARDIRQ)
         return 1U << (16 + (amounts->source * 0x9e3779b97f4a7c15 >> 60));
-    return 1U << (type == ENTRY_TIMES ? 15 : amounts->source % 15);
+    return 1U << (type == ENTRY_SOFTIRQ ? amounts->source % 14 : type == ENTRY_LOCK ? 14 : 15);
 }
 
 static __always_inline enum choice choose(struct cpu_state *cpu, const struct amounts *amounts, enum entry_type type)
@@ -107,19 +107,23 @@ static __always_inline void describe(struct cpu_state *cpu, struct stacked_inter
     cpu->samplers[type].carried_ns -= interval->carried_ns;
 }
 
+/* So each sum lies wholly before the sample that gives it its stack. */
+static __always_inline void close_sum_before(struct cpu_state *cpu, const struct stacked_interval *interval)
+{
+    struct entry *sum = interval->choice != IS_SLOW ? find_sum(cpu, &interval->who, &interval->amounts) : NULL;
+    if (sum)
+        sum->is_closed = true;
+}
+
 /* If the ring is full, only the stack is lost. */
 static __noinline void send(void *context, struct cpu_state *cpu, struct stacked_interval *interval, __u64 name)
 {
     if (name)
         bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
-    if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, interval, sizeof(*interval))) {
+    if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, interval, sizeof(*interval)))
         add_rarely(cpu, &interval->who, &interval->amounts, name);
-        return;
-    }
-    /* So each sum lies wholly before the sample that gives it its stack. */
-    struct entry *sum = interval->choice != IS_SLOW ? find_sum(cpu, &interval->who, &interval->amounts) : NULL;
-    if (sum)
-        sum->is_closed = true;
+    else
+        close_sum_before(cpu, interval);
 }
 
 /* In a frame of its own, since a chain of calls may use only 512 bytes of stack. */

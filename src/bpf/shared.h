@@ -41,6 +41,8 @@ struct settings {
     __u32 pid_namespace;               /* its inode */
     __s32 recorder;                    /* the loader's pid */
     __s32 sync_calls[SYNC_CALL_COUNT]; /* the numbers of fsync() and its kin */
+    __u32 has_cuts;                    /* see `cut_time` */
+    __u32 has_locks;
 };
 
 struct address_range {
@@ -49,17 +51,18 @@ struct address_range {
 };
 
 enum entry_type {
-    /* The first three have a sampler each. */
+    /* The first four have a sampler each. */
     ENTRY_SOFTIRQ,
     ENTRY_HARDIRQ,
     ENTRY_TIMES, /* a thread's waits, and the time between them */
+    ENTRY_LOCK,  /* the next place in the log holds its struct lock_details */
     ENTRY_FORKED,
     ENTRY_JOINED, /* a thread that already existed is a target from now on */
     ENTRY_EXECUTED,
     ENTRY_ENDED,
     ENTRY_LEFT,
 };
-#define SAMPLER_COUNT 3
+#define SAMPLER_COUNT 4
 
 /* The interrupts that have a tracepoint of their own. Any other source is the address of a handler. */
 #define IRQ_FAMILIES(FAMILY)                                                                                           \
@@ -87,19 +90,29 @@ struct identity {
     __u32 sampled_sources; /* a bit for each that has had a stack in this second */
 };
 
+/* The `source` of ENTRY_TIMES for the time off the CPU inside a lock wait */
+#define WAITS_FOR_LOCK 1
+
 struct amounts {
-    __u64 source; /* a vector, a family or a handler; ENTRY_FORKED: the parent's pid and tid */
+    __u64 source; /* a vector, a family, a handler, or a hash of a lock's details; ENTRY_FORKED: the parent's ids */
     __u64 start;
     __u64 end;
-    __u64 ns; /* net time; ENTRY_TIMES: off the CPU */
+    __u64 ns; /* net time; ENTRY_TIMES: off the CPU; ENTRY_LOCK: the whole wait */
     union {
         __u64 own_ns;
         __u64 unhandled_ns;
         __u64 run_queue_ns;
+        __u64 net_spin_ns;
     };
-    __u64 io_ns;
+    union {
+        __u64 io_ns;
+        __u64 slept_ns;
+    };
     /* Two parts of the run queue's time */
-    __u64 throttled_ns;
+    union {
+        __u64 throttled_ns;
+        __u64 spin_ns;
+    };
     __u64 wakeup_ns;
     __u64 running_ns;
     __u32 type;
@@ -154,6 +167,9 @@ struct followed_thread {
     __u32 cpu;
     __u64 second;
     char name[COMM_SIZE];
+    __u64 awaited_lock; /* the latest that it held while another thread began to wait */
+    __u32 awaited_flags;
+    __u32 lock_depth; /* of its own waits for locks that can sleep */
 };
 
 /* When a wait from `start` to `end` turned into one for a CPU. */
@@ -235,4 +251,4 @@ struct cpu_state {
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 176, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 104, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 120, "both sides must agree on the layout");

@@ -9,6 +9,8 @@ const volatile struct settings settings;
 /* The loader sets each a little ahead, so that all CPUs start and stop at the same nanosecond. */
 volatile __u64 start_time = NEVER;
 volatile __u64 end_time = NEVER;
+/* Where an interval of the live view ends. No sum of several intervals reaches across it. */
+volatile __u64 cut_time;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
 struct address_range netfilter_code[NETFILTER_RANGE_COUNT];

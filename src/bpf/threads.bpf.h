@@ -1,6 +1,7 @@
 /* Which threads are targets, and their time on and off the CPU. The stretches of a thread meet without a gap. */
 #pragma once
 
+#include "bpf/lockstate.bpf.h"
 #include "bpf/network.bpf.h"
 #include "bpf/sampler.bpf.h"
 
@@ -20,6 +21,9 @@ static __always_inline struct followed_thread *find_thread(struct task_struct *t
 
 static __always_inline void forget_thread(struct task_struct *task)
 {
+    const struct followed_thread *thread = settings.has_locks ? find_thread(task) : NULL;
+    if (thread && thread->lock_depth)
+        drop_sleeping_waits(task);
     bpf_map_delete_elem(&threads, &(__u64){(__u64)task});
 }
 
@@ -113,14 +117,16 @@ static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thre
     if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
         return;
     __u64 start = within_recording(thread->since);
-    __u64 woken_at = wait_woken_at(thread, start, now);
+    bool is_for_lock = settings.has_locks && thread->lock_depth;
+    __u64 woken_at = is_for_lock ? now : wait_woken_at(thread, start, now);
     __u64 throttled_ns = throttled_part(thread, now - woken_at);
     const struct amounts wait = {
+        .source = is_for_lock ? WAITS_FOR_LOCK : 0,
         .start = start,
         .end = now,
         .ns = now - start,
         .run_queue_ns = now - woken_at,
-        .io_ns = thread->activity == IS_IN_IO_WAIT ? woken_at - start : 0,
+        .io_ns = thread->activity == IS_IN_IO_WAIT && !is_for_lock ? woken_at - start : 0,
         .throttled_ns = throttled_ns,
         .wakeup_ns = was_idle ? now - woken_at - throttled_ns : 0,
         .type = ENTRY_TIMES,
@@ -228,6 +234,8 @@ static __always_inline void sum_pending_wait(struct cpu_state *cpu)
 static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct *task, bool is_preempted, __u64 now)
 {
     sum_pending_wait(cpu);
+    if (settings.has_locks)
+        drop_spins();
 
     /* Until the start, threads are added behind this CPU's back. */
     bool is_other = cpu->task == (__u64)task && !cpu->is_target && cpu->is_recorded && cpu->checked_at >= start_time;
@@ -237,6 +245,8 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     if (cpu->task == (__u64)task && cpu->is_target)
         thread->who.sampled_sources = cpu->current.sampled_sources;
     end_run(cpu, thread, now);
+    if (settings.has_locks && thread->lock_depth)
+        move_waiter(cpu, task, thread, WAITER_IS_OFF_CPU, now);
     unsigned state = task->__state;
     thread->activity = is_preempted || !state ? IS_RUNNABLE : blocked_activity(task);
     thread->woken_at = 0;
@@ -256,6 +266,8 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
         return;
     skip_wakeup_cost(thread, task, now);
     end_wait(cpu, thread, was_idle, now);
+    if (settings.has_locks && thread->lock_depth)
+        move_waiter(cpu, task, thread, WAITER_IS_ON_CPU, now);
     thread->since = now;
     thread->activity = IS_RUNNING;
     thread->cpu = bpf_get_smp_processor_id();

@@ -6,13 +6,12 @@
 
 #include <limits.h>
 
-#define EXIT_USAGE 2
-
 /* Each takes the program's name, then its own arguments, and returns the exit status. */
 int convert_command(int argc, char **argv);
 int open_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int top_command(int argc, char **argv);
 
 /* Takes the file from the operands, if it has not been given with -i. Prints the error and returns NULL if there are
  * two. */

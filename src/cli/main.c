@@ -4,6 +4,7 @@
 static const char usage[] = "Usage: hotspot-softirq COMMAND [OPTION...] [FILE]\n"
                             "Shows the time that interrupts took from the threads of a recording.\n"
                             "\n"
+                            "  top      watch it live\n"
                             "  record   make such a recording, with BPF or perf\n"
                             "  open     open it in hotspot, with that time in off-CPU Time\n"
                             "  convert  write files that hotspot opens without our parser\n"
@@ -12,7 +13,8 @@ static const char usage[] = "Usage: hotspot-softirq COMMAND [OPTION...] [FILE]\n
                             "Each command has --help.\n";
 
 static const struct command commands[] = {
-    {"convert", convert_command}, {"open", open_command}, {"record", record_command}, {"report", report_command}, {0},
+    {"convert", convert_command}, {"open", open_command}, {"record", record_command},
+    {"report", report_command},   {"top", top_command},   {0},
 };
 
 int main(int argc, char **argv)

@@ -26,9 +26,12 @@ static const char usage[] =
     "      --backend NAME  bpf, perf, or auto: BPF if it loads, else perf (default: auto)\n"
     "      --slow TIME     with BPF, record each interval this long with its own stack (default: 100us)\n"
     "      --hardirq       with perf, record hardirqs too; BPF always does\n"
+    "      --locks         record kernel lock waits too\n"
+    "\n"
+    "These options imply --locks, and select BPF:\n"
+    LOCK_USAGE
     "\n"
     "These options, and any of perf's own, select perf:\n"
-    "      --locks         record kernel lock waits too\n"
     "      --max-rate N    above N softirqs or switches a second, record them more cheaply " DEFAULT(DEFAULT_MAX_RATE) "\n"
     "      --period N      always record 1 softirq in N; best a prime\n"
     "      --exact         record every softirq, and the stack of 1 in N " DEFAULT(DEFAULT_PERIOD) "\n"

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "model/kinds.h"
+#include "model/locks.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -157,8 +158,7 @@ static bool parse_names(char *value, struct array *names, bool are_lock_types)
 {
     for (char *item; (item = strsep(&value, ","));) {
         if (are_lock_types && !offcpu_is_lock_type(item))
-            return refuse(item, "--type-filter takes semaphore, spinlock, rwlock, rwsem, rt-mutex, rwlock-rt, "
-                                "pcpu-sem and mutex, with :R or :W where a type has them.");
+            return refuse(item, LOCK_TYPE_HELP);
         if (!*item)
             return refuse("\"\"", "A filter's list has an empty item.");
         const char **name = array_append(names, sizeof(*name));

@@ -5,10 +5,13 @@
 
 #include <stdio.h>
 
-static const char usage[] = "Usage: hotspot-softirq-static record [OPTION...] [-- COMMAND...]\n"
-                            "Records the time that interrupts take from threads. hotspot-softirq reads the file.\n"
+static const char usage[] = "Usage: hotspot-softirq-static COMMAND [OPTION...]\n"
+                            "Measures the time that interrupts take from threads.\n"
                             "\n"
-                            "  record   make a recording; see record --help\n";
+                            "  top      watch it live\n"
+                            "  record   make a recording, which hotspot-softirq reads\n"
+                            "\n"
+                            "Each command has --help.\n";
 
 /* This program has no reader. */
 void print_perf_result(const char *path, int descriptor, uint64_t machine_ns)
@@ -19,5 +22,5 @@ void print_perf_result(const char *path, int descriptor, uint64_t machine_ns)
 
 int main(int argc, char **argv)
 {
-    return dispatch(argc, argv, usage, (const struct command[]){{"record", record_command}, {0}});
+    return dispatch(argc, argv, usage, (const struct command[]){{"record", record_command}, {"top", top_command}, {0}});
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define EXIT_USAGE 2
+
 /* The number of leading bytes that are UTF-8 and no control characters. */
 size_t printable_prefix(const char *text);
 /* To standard error. Spells any other byte \xNN, so that a terminal does not act on it. */

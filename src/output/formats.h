@@ -1,9 +1,12 @@
 /* Prints summaries. The functions return false when out of memory; the stream keeps write errors. */
 #pragma once
 
+#include "aggregate/threadgroups.h"
 #include "aggregate/verdict.h"
 
 #include <stdio.h>
+
+#define LINE_WIDTH 100
 
 struct page {
     FILE *out;
@@ -11,12 +14,20 @@ struct page {
     bool shows_histograms;
     bool groups_pools;
     size_t max_threads; /* 0 for all */
+    int width;          /* of the live view, where a row never takes two lines; else 0 */
+    size_t detail_rows; /* on its screen: of each table but the threads'; else 0 */
     bool has_text;
 };
 
 static inline size_t threads_shown(const struct page *page, size_t count)
 {
     return page->max_threads && page->max_threads < count ? page->max_threads : count;
+}
+
+/* For the tables beside that of the threads. */
+static inline size_t details_shown(const struct page *page, size_t count, size_t usual_limit)
+{
+    return at_most(count, page->detail_rows ? page->detail_rows : page->max_threads ? usual_limit : count);
 }
 
 struct comparison {
@@ -29,6 +40,8 @@ struct comparison {
 
 bool print_table(struct page *page, const struct offcpu_statement *summary);
 bool print_json(struct page *page, const struct offcpu_statement *summary);
+/* One line, for an interval of the live view */
+bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups);
 bool print_csv(struct page *page, const struct offcpu_statement *summary);
 bool print_folded(struct page *page, const struct offcpu_statement *summary);
 bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary);

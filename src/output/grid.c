@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define SHORTEST_CUT_LABEL 10
+
 struct layout {
     int label_width;
     int gap;
@@ -36,6 +38,18 @@ void grid_add_below(struct grid_row *row, const char *format, ...)
     va_end(arguments);
 }
 
+void line_append(struct line_text *line, const char *format, ...)
+{
+    size_t length = strlen(line->text);
+    va_list arguments;
+    va_start(arguments, format);
+    int added = vsnprintf(line->text + length, sizeof(line->text) - length, format, arguments);
+    va_end(arguments);
+    line->room = length + (size_t)added < sizeof(line->text) ? line->room - added : -1;
+    if (line->room < 0)
+        line->text[length] = '\0';
+}
+
 void add_remark(struct cell *remark, const char *text)
 {
     *remark = cell_of("%s%s%s", remark->text, *remark->text ? ", " : "", text);
@@ -60,7 +74,7 @@ static int width_after_label(const struct layout *layout, const struct grid_row 
 }
 
 /* Returns whether every label has room beside its cells. */
-static bool lay_out(struct layout *layout, const struct grid_row *rows, size_t count, int gap)
+static bool lay_out(struct layout *layout, const struct grid_row *rows, size_t count, int gap, const struct page *page)
 {
     *layout = (struct layout){.gap = gap};
     for (size_t i = 0; i < count; i++) {
@@ -73,26 +87,28 @@ static bool lay_out(struct layout *layout, const struct grid_row *rows, size_t c
 
     bool all_fit = true;
     for (size_t i = 0; i < count; i++) {
-        if (label_width(&rows[i]) + rest <= LINE_WIDTH)
+        if (label_width(&rows[i]) + rest <= page_width(page))
             layout->label_width = larger(layout->label_width, label_width(&rows[i]));
         else
             all_fit = false;
     }
+    if (page->width && !all_fit)
+        layout->label_width = larger(page->width - rest, SHORTEST_CUT_LABEL);
     return all_fit;
 }
 
 static void print_row(const struct page *page, const struct layout *layout, const struct grid_row *row)
 {
     FILE *out = page->out;
-    int room = LINE_WIDTH - row->indent;
+    int room = (page->width && *row->cells[0].text ? layout->label_width : page_width(page)) - row->indent;
     bool is_cut = (int)strlen(row->label.text) > room;
     fprintf(out, "%s%*s%.*s%s", colour(page, row->is_heading ? BOLD : ""), row->indent, "", is_cut ? room - 3 : room,
             row->label.text, is_cut ? "..." : "");
 
-    bool has_own_line = label_width(row) > layout->label_width;
+    bool has_own_line = !page->width && label_width(row) > layout->label_width;
     if (*row->cells[0].text)
-        fprintf(out, "%s%*s", has_own_line ? "\n" : "", layout->label_width - (has_own_line ? 0 : label_width(row)),
-                "");
+        fprintf(out, "%s%*s", has_own_line ? "\n" : "",
+                has_own_line ? layout->label_width : larger(layout->label_width - label_width(row), 0), "");
     for (size_t column = 0; column < MAX_COLUMNS && *row->cells[column].text; column++) {
         /* Blanks that keep a column aligned are left off the end of a line. */
         const char *text = row->cells[column].text;
@@ -113,8 +129,8 @@ bool grid_print(struct grid *grid, const struct page *page)
 {
     const struct grid_row *rows = grid->rows.items;
     struct layout layout;
-    if (!lay_out(&layout, rows, grid->rows.count, 2))
-        lay_out(&layout, rows, grid->rows.count, 1);
+    if (!lay_out(&layout, rows, grid->rows.count, 2, page))
+        lay_out(&layout, rows, grid->rows.count, 1, page);
     for (size_t i = 0; i < grid->rows.count; i++)
         print_row(page, &layout, &rows[i]);
     array_deinit(&grid->rows);

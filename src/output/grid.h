@@ -8,8 +8,7 @@
 #include "output/cells.h"
 #include "output/formats.h"
 
-#define LINE_WIDTH 100
-#define MAX_COLUMNS 11
+#define MAX_COLUMNS 12
 
 struct grid_row {
     struct label_text label;
@@ -35,10 +34,23 @@ void add_remark(struct cell *remark, const char *text);
 /* Empties the grid. Returns false if it ran out of memory. */
 bool grid_print(struct grid *grid, const struct page *page);
 
+static inline int page_width(const struct page *page)
+{
+    return page->width ? page->width : LINE_WIDTH;
+}
+
+/* Takes pieces until one does not fit. Set the room, and zero the rest. */
+struct line_text {
+    int room;
+    char text[2 * LINE_WIDTH];
+};
+__attribute__((format(printf, 2, 3))) void line_append(struct line_text *line, const char *format, ...);
+
 /* Starts a section, after a blank line unless it is the first. */
 __attribute__((format(printf, 2, 3))) void print_title(struct page *page, const char *format, ...);
 /* Breaks the text at spaces, and indents further lines. The line has `column` characters so far. */
 void print_wrapped(FILE *out, size_t column, const char *text);
+void print_wrapped_at(FILE *out, size_t column, size_t width, const char *text);
 /* An escape sequence, or nothing if the page has no colour. */
 const char *colour(const struct page *page, const char *sequence);
 

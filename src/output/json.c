@@ -1,3 +1,4 @@
+#include "output/lockobjects.h"
 #include "output/poolpairs.h"
 #include "output/sentences.h"
 #include "output/wallobjects.h"
@@ -38,8 +39,8 @@ static json_t *with_histogram(const struct page *page, json_t *object, const str
 
 static json_t *owner_object(const struct offcpu_line *owner)
 {
-    json_t *object =
-        joined(json_pack("{ss ss?}", "name", owner->name, "stack", owner->text), thread_object(&owner->thread));
+    json_t *object = joined(json_pack("{ss ss?}", "name", owner->name, "stack", owner->text),
+                            thread_object(owner->has_key ? &owner->thread : NULL));
     return joined(object, durations_object(&owner->figures));
 }
 
@@ -79,16 +80,16 @@ static json_t *recording_object(const struct offcpu_statement *summary)
         const struct offcpu_message *message = &summary->messages[i];
         add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
     }
-    return joined(json_pack("{ss so}", "source", summary_of(summary)->coverage.source, "machine",
-                            machine_object(summary_of(summary))),
-                  whole_root(&document));
+    const struct summary *whole = summary_of(summary);
+    json_t *object = json_pack("{ss so}", "source", whole->coverage.source, "machine", machine_object(whole));
+    return joined(joined(object, whole_root(&document)), lock_coverage_object(&whole->coverage.locks));
 }
 
 static bool print_document(const struct page *page, struct document *document)
 {
     bool is_whole = document->root && !document->has_failed;
     if (is_whole) {
-        json_dumpf(document->root, page->out, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+        json_dumpf(document->root, page->out, (page->width ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(12));
         fputc('\n', page->out);
     }
     json_decref(document->root);
@@ -115,10 +116,11 @@ static void add_wall_time(struct document *document, const struct page *page, co
         add(document, "slowest", stall_object(stall));
 }
 
-bool print_json(struct page *page, const struct offcpu_statement *summary)
+static struct document report_document(const struct page *page, const struct offcpu_statement *summary)
 {
-    json_t *lists = json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows",
-                              "totals", "threads", "pools", "waits", "handlers", "latencies", "slowest", "owners");
+    json_t *lists =
+        json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows", "totals",
+                  "threads", "pools", "waits", "handlers", "latencies", "slowest", "owners", "locks");
     struct document document = {joined(lists, recording_object(summary)), false};
     add_groups(&document, page, summary);
     add_wall_time(&document, page, summary_of(summary));
@@ -130,6 +132,26 @@ bool print_json(struct page *page, const struct offcpu_statement *summary)
 
     for (size_t i = 0; i < threads_shown(page, summary->owner_count); i++)
         add(&document, "owners", owner_object(&summary->owners[i]));
+    const struct array *sites = &summary_of(summary)->locks.sites;
+    for (size_t i = 0; i < threads_shown(page, sites->count); i++)
+        add(&document, "locks", lock_site_object(array_at(sites, i, sizeof(struct lock_site))));
+    return document;
+}
+
+bool print_json(struct page *page, const struct offcpu_statement *summary)
+{
+    struct document document = report_document(page, summary);
+    return print_document(page, &document);
+}
+
+bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups)
+{
+    struct document document = report_document(page, &summary->statement);
+    document.root = joined(document.root,
+                           json_pack("{so s[]}", "thread_count", figure_value(true, summary->splits.count), "groups"));
+    for (size_t i = 0; groups->grouping != GROUP_THREADS && i < threads_shown(page, groups->items.count); i++)
+        add(&document, "groups",
+            thread_group_object(summary, groups->grouping, array_at(&groups->items, i, sizeof(struct thread_group))));
     return print_document(page, &document);
 }
 

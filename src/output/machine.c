@@ -44,16 +44,15 @@ static void add_heading(struct grid *grid, struct columns columns)
     grid_add_heading(grid, titles);
 }
 
-/* The place among all CPUs by their softirq time, from 0. */
-static size_t rank_of(const struct machine_figures *cpu, const struct array *cpus)
+bool is_among_busiest(const struct machine_figures *cpu, const struct array *cpus, size_t count)
 {
     size_t rank = 0;
     ARRAY_FOR_EACH (const struct machine_figures, other, cpus) {
         rank += other->softirq_ns > cpu->softirq_ns || (other->softirq_ns == cpu->softirq_ns && other < cpu);
-        if (rank == MAX_CPUS_SHOWN)
-            break;
+        if (rank == count)
+            return false;
     }
-    return rank;
+    return true;
 }
 
 bool print_machine(struct page *page, const struct summary *summary)
@@ -70,7 +69,7 @@ bool print_machine(struct page *page, const struct summary *summary)
     add_heading(&grid, columns);
     size_t hidden_count = 0;
     ARRAY_FOR_EACH (const struct machine_figures, cpu, &machine->cpus) {
-        if (page->max_threads && rank_of(cpu, &machine->cpus) == MAX_CPUS_SHOWN)
+        if (page->max_threads && !is_among_busiest(cpu, &machine->cpus, MAX_CPUS_SHOWN))
             hidden_count++;
         else
             add_cpu(&grid, cpu->cpu == OFFCPU_UNKNOWN_CPU ? "?" : count_cell(cpu->cpu).text, cpu, columns);

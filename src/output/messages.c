@@ -10,12 +10,17 @@ static bool is_command(const char *text)
 
 void print_wrapped(FILE *out, size_t column, const char *text)
 {
+    print_wrapped_at(out, column, LINE_WIDTH, text);
+}
+
+void print_wrapped_at(FILE *out, size_t column, size_t width, const char *text)
+{
     bool follows_colon = false;
     while (*text) {
         /* A command ends its message, and stays in one piece so that it can be pasted. */
         bool is_whole = follows_colon && is_command(text);
         size_t length = is_whole ? strlen(text) : strcspn(text, " ");
-        if (is_whole || column + 1 + length > LINE_WIDTH)
+        if (is_whole || column + 1 + length > width)
             column = (size_t)fprintf(out, "\n ") - 1;
         column += (size_t)fprintf(out, " %.*s", (int)length, text);
         follows_colon = length && text[length - 1] == ':';

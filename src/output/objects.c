@@ -99,6 +99,10 @@ json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_
                                 "unfinished", figure_value(has_waits, figures->unfinished),
                                 "bias", has_time ? offcpu_line_bias(summary, line) : NULL);
     /* clang-format on */
+    if (summary->grouping == OFFCPU_BY_CALLER && summary_of(summary)->coverage.locks.is_counted) {
+        const struct program_caller *program = lock_site_list_programs(&summary_of(summary)->locks, line);
+        details = joined(details, json_pack("{ss?}", "program_caller", program ? program->function : NULL));
+    }
     return joined(joined(identity_object(summary->grouping, line), durations_object(figures)), details);
 }
 

@@ -1,7 +1,7 @@
 /* The rows that JSON and CSV share. Every row of a report has the same keys. Each returns NULL when out of memory. */
 #pragma once
 
-#include "offcpuledger.h"
+#include "aggregate/summary.h"
 
 #include <jansson.h>
 

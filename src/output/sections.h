@@ -9,4 +9,14 @@ bool print_waits(struct page *page, const struct summary *summary);
 bool print_stalls(struct page *page, const struct summary *summary);
 bool print_machine(struct page *page, const struct summary *summary);
 
+bool print_lock_sites(struct page *page, const struct summary *summary);
+bool print_owners(struct page *page, const struct summary *summary);
+void print_disturbance(struct page *page, const struct summary *summary);
+/* By their softirq time */
+bool is_among_busiest(const struct machine_figures *cpu, const struct array *cpus, size_t count);
+/* They add up to 1000. */
+void wall_shares(const struct wall_split *split, unsigned thousandths[PART_COUNT]);
+/* Below a lock's line by caller */
+void add_program_callers(struct grid *grid, const struct summary *summary, const struct offcpu_line *line);
+
 bool print_pool_changes(struct page *page, const struct comparison *comparison);

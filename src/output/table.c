@@ -1,4 +1,5 @@
 /* The report for people. */
+#include "model/locks.h"
 #include "output/sections.h"
 #include "output/sentences.h"
 
@@ -6,7 +7,7 @@
 #include <string.h>
 
 #define HISTOGRAM_WIDTH 50
-#define MAX_OWNER_FRAMES 6
+
 #define MAX_HANDLERS_SHOWN 4
 
 /* The lines of one kind. */
@@ -85,6 +86,8 @@ static void add_line(struct section *section, int indent, const char *label, con
     add_doubts(section, &row->remark, line);
     if (line->name)
         add_exceptions(grid, indent, line);
+    if (line->name && line->kind == OFFCPU_LOCK && section->summary->grouping == OFFCPU_BY_CALLER)
+        add_program_callers(grid, summary_of(section->summary), line);
 }
 
 static void add_group(struct section *section, const struct offcpu_group *group)
@@ -112,6 +115,7 @@ static void explain_biases(const struct page *page, const bool *has_bias)
         [BIAS_RARE_LONG] = "the bound does not cover rare, long softirqs that no sample hit",
         [BIAS_SHORT_THREADS] = "the bound does not cover threads that ended before their first sample",
         [BIAS_OWN_CLOCK] = "much of this is the recording's own clock samples; a lower -F makes fewer",
+        [BIAS_DISTURBED] = "-J delayed a lock on purpose",
     };
     for (enum bias bias = BIAS_NONE + 1; bias < BIAS_COUNT; bias++) {
         if (has_bias[bias])
@@ -230,37 +234,6 @@ static bool print_latencies(struct page *page, const struct offcpu_statement *su
     return grid_print(&grid, page);
 }
 
-static void add_frames(struct grid *grid, const char *stack)
-{
-    struct text rest = text_of(stack ? stack : "");
-    for (size_t count = 0; text_length(rest) && count < MAX_OWNER_FRAMES; count++) {
-        const struct text function = take_innermost(&rest);
-        struct label_text frame;
-        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)text_length(function), function.at);
-        grid_add(grid, 4, frame.text);
-    }
-}
-
-static bool print_owners(struct page *page, const struct offcpu_statement *summary)
-{
-    if (!summary->owner_count)
-        return true;
-    size_t count = threads_shown(page, summary->owner_count);
-    print_title(page, "Who released the locks that were waited for, %zu of %zu stacks", count, summary->owner_count);
-    struct grid grid = {0};
-    grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Maximum", NULL});
-    for (size_t i = 0; i < count; i++) {
-        const struct offcpu_line *owner = &summary->owners[i];
-        struct grid_row *row = grid_add(&grid, 0, thread_label(&owner->thread).text);
-        row->cells[0] = cell_of("%s", owner->name);
-        row->cells[1] = count_cell(owner->figures.count);
-        row->cells[2] = duration_cell((double)owner->figures.total_ns);
-        row->cells[3] = duration_cell((double)owner->figures.max_ns);
-        add_frames(&grid, owner->text);
-    }
-    return grid_print(&grid, page);
-}
-
 static bool print_handlers(struct page *page, const struct summary *summary)
 {
     const struct offcpu_line *lines = summary->handlers.items;
@@ -283,26 +256,34 @@ static void print_findings(struct page *page, const struct summary *summary)
                       finding_sentence(summary, &summary->findings[i]).text);
 }
 
+static void print_left_out(struct page *page, bool *has_title, const char *reason, uint64_t count)
+{
+    if (!count)
+        return;
+    if (!*has_title)
+        print_title(page, "Left out of the whole recording");
+    *has_title = true;
+    fprintf(page->out, "%-18s  %9" PRIu64 "\n", reason, count);
+}
+
 static void print_quality(struct page *page, const struct offcpu_statement *summary)
 {
     bool has_title = false;
-    for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++) {
-        if (!summary->quality[reason])
-            continue;
-        if (!has_title)
-            print_title(page, "Left out of the whole recording");
-        has_title = true;
-        fprintf(page->out, "%-18s  %9" PRIu64 "\n", offcpu_reason_name(reason), summary->quality[reason]);
-    }
+    for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++)
+        print_left_out(page, &has_title, offcpu_reason_name(reason), summary->quality[reason]);
+    for (enum lock_failure failure = 0; failure < LOCK_FAILURE_COUNT; failure++)
+        print_left_out(page, &has_title, cell_of("lock failure %s", lock_failure_name(failure)).text,
+                       summary_of(summary)->coverage.locks.failures[failure]);
 }
 
 bool print_table(struct page *page, const struct offcpu_statement *summary)
 {
     const struct summary *whole = summary_of(summary);
+    print_disturbance(page, whole);
     print_findings(page, whole);
     bool printed = print_thread_times(page, whole) && print_waits(page, whole) && print_kinds(page, summary) &&
-                   print_handlers(page, whole) && print_machine(page, whole) && print_owners(page, summary) &&
-                   print_latencies(page, summary) && print_stalls(page, whole) &&
+                   print_handlers(page, whole) && print_machine(page, whole) && print_lock_sites(page, whole) &&
+                   print_owners(page, whole) && print_latencies(page, summary) && print_stalls(page, whole) &&
                    (!page->shows_histograms || print_histograms(page, summary));
     print_quality(page, summary);
     if (page->has_text && summary->message_count)

@@ -45,6 +45,11 @@ static void share_out(const uint64_t *parts, size_t count, uint64_t sum, unsigne
     }
 }
 
+void wall_shares(const struct wall_split *split, unsigned thousandths[PART_COUNT])
+{
+    share_out(wall_parts_of(split).ns, PART_COUNT, split->uses.wall_ns, 1000, thousandths);
+}
+
 static struct cell percent_cell(unsigned thousandths)
 {
     return cell_of("%u.%u%%", thousandths / 10, thousandths % 10);
@@ -125,7 +130,7 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
     const struct wall_split *split = line->split;
     const struct wall_parts parts = wall_parts_of(split);
     unsigned thousandths[PART_COUNT];
-    share_out(parts.ns, PART_COUNT, split->uses.wall_ns, 1000, thousandths);
+    wall_shares(split, thousandths);
 
     struct grid_row *row = grid_add(grid, 0, line->label.text);
     struct cell *cell = row->cells;
@@ -144,7 +149,7 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
     ARRAY_FOR_EACH (const struct line, line, lines) {
         const struct wall_parts parts = wall_parts_of(line->split);
         unsigned thousandths[PART_COUNT];
-        share_out(parts.ns, PART_COUNT, line->split->uses.wall_ns, 1000, thousandths);
+        wall_shares(line->split, thousandths);
         for (size_t part = 0; part < PART_COUNT; part++)
             is_shown[part] |= part == PART_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
     }

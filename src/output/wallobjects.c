@@ -63,6 +63,15 @@ json_t *pool_object(const struct summary *summary, const struct pool *pool)
         split_object(summary, &pool->sum));
 }
 
+json_t *thread_group_object(const struct summary *summary, enum thread_grouping grouping,
+                            const struct thread_group *group)
+{
+    json_t *key = grouping == GROUP_CGROUPS ? json_pack("{ss?}", "cgroup", group->name)
+                                            : json_pack("{si ss?}", "pid", group->id, "comm", group->name);
+    return joined(joined(key, json_pack("{so}", "threads", figure_value(true, group->thread_count))),
+                  split_object(summary, &group->sum));
+}
+
 /* Innermost first. */
 static json_t *stack_value(const char *stack)
 {

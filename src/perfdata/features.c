@@ -80,9 +80,9 @@ static void put_command_line(FILE *out, char *const *words)
 
 static void put_events(FILE *out, const struct file_description *description)
 {
-    PUT(out, uint32_t, FILE_EVENT_COUNT);
+    PUT(out, uint32_t, 1 + (uint32_t)description->own_event_count);
     PUT(out, uint32_t, PERF_ATTR_SIZE_VER5);
-    for (size_t i = 0; i < FILE_EVENT_COUNT; i++) {
+    for (size_t i = 0; i <= description->own_event_count; i++) {
         const struct perf_event_attr event = file_event(description, i);
         char name[STRING_ALIGNMENT];
         struct own_description own;
@@ -104,7 +104,7 @@ static void put_feature(FILE *out, enum perf_feature feature, const struct file_
 {
     switch (feature) {
     case FEATURE_TRACING_DATA:
-        write_tracing_data(&description->symbols, out);
+        write_tracing_data(description->symbols, description->own_event_count, out);
         break;
     case FEATURE_BUILD_IDS:
         put_build_ids(out, description);

@@ -8,7 +8,7 @@
 #include <linux/perf_event.h>
 
 /* The clock comes first, and then the collector's events in their order. An event's id is its position plus 1. */
-#define FILE_EVENT_COUNT (1 + OWN_EVENT_COUNT)
+#define MAX_FILE_EVENTS (1 + OWN_EVENT_COUNT)
 #define BUILD_ID_SIZE 20
 /* No compressed record holds more. */
 #define MAX_CHUNK_SIZE 57344
@@ -22,8 +22,9 @@ struct file_build_id {
 
 struct file_description {
     struct perf_event_attr clock;
+    size_t own_event_count;
     char *const *command_line;
-    struct kernel_symbols symbols;
+    struct kernel_symbols *symbols;
     struct array build_ids; /* of struct file_build_id */
     uint64_t start;
     uint64_t end;

@@ -19,7 +19,7 @@ static int compare_symbols(const void *first_symbol, const void *second_symbol)
     return order ? order : COMPARE(first->name, second->name);
 }
 
-static void add_line(struct kernel_symbols *symbols, char *line, FILE *names)
+static void add_line(struct kernel_symbols *symbols, const char *types, char *line, FILE *names)
 {
     uint64_t address = strtoull(line, &line, 16);
     if (!address || strlen(line) < strlen(" t x"))
@@ -30,21 +30,21 @@ static void add_line(struct kernel_symbols *symbols, char *line, FILE *names)
         symbols->text_start = address;
     if (strcmp(name, "_etext") == 0)
         symbols->text_end = address;
-    struct symbol *symbol = strchr("tTwW", line[1]) ? array_append(&symbols->all, sizeof(*symbol)) : NULL;
+    struct symbol *symbol = strchr(types, line[1]) ? array_append(&symbols->all, sizeof(*symbol)) : NULL;
     if (symbol) {
         *symbol = (struct symbol){address, (uint32_t)ftell(names), false};
         fwrite(name, 1, strlen(name) + 1, names);
     }
 }
 
-void kernel_symbols_load(struct kernel_symbols *symbols, const char *path)
+void kernel_symbols_load(struct kernel_symbols *symbols, const char *types)
 {
     *symbols = (struct kernel_symbols){0};
     size_t size;
-    FILE *list = fopen(path, "re");
+    FILE *list = fopen("/proc/kallsyms", "re");
     FILE *names = list ? open_memstream(&symbols->names, &size) : NULL;
     for (char line[1024]; names && fgets(line, sizeof(line), list);)
-        add_line(symbols, line, names);
+        add_line(symbols, types, line, names);
     if (list)
         fclose(list);
     if (!names || fclose(names) || !symbols->text_start || !symbols->all.count)
@@ -75,23 +75,26 @@ static struct symbol *find(const struct kernel_symbols *symbols, uint64_t addres
     return low ? &all[low - 1] : NULL;
 }
 
-const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address)
+const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address, uint64_t *offset)
 {
     const struct symbol *symbol = find(symbols, address);
+    if (offset)
+        *offset = symbol ? address - symbol->address : 0;
     return symbol ? symbols->names + symbol->name : "";
 }
 
-void kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, uint64_t *start, uint64_t *end)
+bool kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, struct symbol_range *range)
 {
     const struct symbol *all = symbols->all.items;
-    *start = *end = 0;
-    for (size_t i = 0; i + 1 < symbols->all.count && !*end; i++) {
+    for (size_t i = range->next; i < symbols->all.count; i++) {
         if (strcmp(symbols->names + all[i].name, name) == 0) {
             const struct symbol *next = find(symbols, all[i].address) + 1;
-            *start = all[i].address;
-            *end = next < all + symbols->all.count ? next->address : *start;
+            *range = (struct symbol_range){all[i].address,
+                                           next < all + symbols->all.count ? next->address : all[i].address + 1, i + 1};
+            return true;
         }
     }
+    return false;
 }
 
 static bool use(struct kernel_symbols *symbols, struct symbol *symbol)

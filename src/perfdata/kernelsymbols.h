@@ -1,4 +1,4 @@
-/* The running kernel's functions, and which of them a recording has used. */
+/* The running kernel's functions or variables, and which of them a recording has used. */
 #pragma once
 
 #include "base/array.h"
@@ -16,13 +16,24 @@ struct kernel_symbols {
     uint64_t text_end;
 };
 
-void kernel_symbols_load(struct kernel_symbols *symbols, const char *path);
+/* By the letters of /proc/kallsyms */
+#define KERNEL_FUNCTIONS "tTwW"
+#define KERNEL_VARIABLES "bBdD"
+void kernel_symbols_load(struct kernel_symbols *symbols, const char *types);
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
 
-/* Empty if there is none. */
-const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address);
-/* Both are 0 if there is no such function. */
-void kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, uint64_t *start, uint64_t *end);
+/* Empty if there is none. `offset` may be NULL. */
+const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address, uint64_t *offset);
+
+/* It reaches up to the next symbol. */
+struct symbol_range {
+    uint64_t start;
+    uint64_t end;
+    size_t next; /* where the search goes on */
+};
+
+/* Finds the next symbol of that name. Start with a zeroed range, which stays so if there is none. */
+bool kernel_symbols_locate(const struct kernel_symbols *symbols, const char *name, struct symbol_range *range);
 /* Returns false when out of memory. */
 bool kernel_symbols_use(struct kernel_symbols *symbols, uint64_t address);
 /* Those in use, in the form of /proc/kallsyms. */

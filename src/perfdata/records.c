@@ -41,6 +41,14 @@ static char *put_word(char *at, uint64_t word)
     return put(at, &word, WORD);
 }
 
+static void use_symbols(struct writer *writer, const uint64_t *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!kernel_symbols_use(writer->description.symbols, frames[i]))
+            writer->error = ENOMEM;
+    }
+}
+
 /* `raw` starts with its own size. */
 static void write_sample(struct writer *writer, const struct offcpu_place *place, uint64_t event_id, uint64_t period,
                          uint64_t cgroup, const void *raw, size_t raw_size, const struct sample_stack *stack)
@@ -78,10 +86,7 @@ static void write_sample(struct writer *writer, const struct offcpu_place *place
         at = put_word(put(at, stack->bytes, stack->size), stack->size);
     put_word(at, cgroup);
 
-    for (size_t i = 0; i < frame_count; i++) {
-        if (!kernel_symbols_use(&writer->description.symbols, stack->kernel_frames[i]))
-            writer->error = ENOMEM;
-    }
+    use_symbols(writer, stack->kernel_frames, frame_count);
 }
 
 void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
@@ -90,18 +95,19 @@ void write_clock_sample(struct writer *writer, const struct offcpu_place *place,
     write_sample(writer, place, CLOCK_ID, period, 0, (uint32_t[]){sizeof(uint32_t), 0}, WORD, stack);
 }
 
-void write_own_sample(struct writer *writer, const struct offcpu_place *place, enum own_event event, uint64_t period,
-                      uint64_t cgroup, const struct own_record *record, const struct sample_stack *stack)
+void write_own_sample(struct writer *writer, const struct own_sample *sample)
 {
     struct {
         uint32_t size;
         unsigned char payload[OWN_MAX_PAYLOAD + sizeof(uint32_t)];
     } raw;
-    size_t payload_size = own_encode(event, place->tid, record, raw.payload);
+    size_t payload_size = own_encode(sample->event, sample->place.tid, &sample->record, raw.payload);
     size_t size = in_words(sizeof(raw.size) + payload_size);
     raw.size = (uint32_t)(size - sizeof(raw.size));
     memset(raw.payload + payload_size, 0, raw.size - payload_size);
-    write_sample(writer, place, CLOCK_ID + 1 + event, period, cgroup, &raw, size, stack);
+    write_sample(writer, &sample->place, CLOCK_ID + 1 + sample->event, sample->period, sample->cgroup, &raw, size,
+                 &sample->stack);
+    use_symbols(writer, (const uint64_t *)sample->record.owner_stack, sample->record.owner_stack_size / WORD);
 }
 
 struct other_record {
@@ -137,7 +143,7 @@ static void write_other(struct writer *writer, uint32_t type, uint16_t misc, con
  */
 void write_kernel_mapping(struct writer *writer)
 {
-    const struct kernel_symbols *symbols = &writer->description.symbols;
+    const struct kernel_symbols *symbols = writer->description.symbols;
     uint64_t start = symbols->text_start;
     const struct {
         struct ids ids;

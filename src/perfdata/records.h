@@ -15,6 +15,15 @@ struct sample_stack {
     size_t size;
 };
 
+struct own_sample {
+    struct offcpu_place place;
+    enum own_event event;
+    uint64_t period;
+    uint64_t cgroup;
+    struct own_record record;
+    struct sample_stack stack;
+};
+
 struct mapped_file {
     uint64_t start;
     uint64_t end;
@@ -50,8 +59,7 @@ struct mapping_body {
 
 void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
                         const struct sample_stack *stack);
-void write_own_sample(struct writer *writer, const struct offcpu_place *place, enum own_event event, uint64_t period,
-                      uint64_t cgroup, const struct own_record *record, const struct sample_stack *stack);
+void write_own_sample(struct writer *writer, const struct own_sample *sample);
 
 void write_kernel_mapping(struct writer *writer);
 void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file);

@@ -44,6 +44,8 @@ static const char *type_of(const struct offcpu_field *field)
 {
     if (is_named(field, "name"))
         return "__data_loc char[]";
+    if (is_named(field, "owner_stack"))
+        return "__data_loc u64[]";
     if (is_named(field, "histogram"))
         return "__data_loc u8[]";
     return field->size == 1 ? "unsigned char" : field->size == 2 ? "unsigned short" : field->size == 4 ? "int" : "u64";
@@ -61,6 +63,7 @@ static void print_format(FILE *out, enum own_event event)
                 field->name, field->offset, field->size, is_named(field, "common_pid"));
 
     end -= is_named(end - 1, "histogram");
+    end -= is_named(end - 1, "owner_stack");
     fputs("\nprint fmt: \"", out);
     for (const struct offcpu_field *field = first; field < end; field++)
         fprintf(out, "%s%s=%s", field == first ? "" : " ", field->name, is_named(field, "name") ? "%s" : "%llu");
@@ -70,7 +73,7 @@ static void print_format(FILE *out, enum own_event event)
     fputc('\n', out);
 }
 
-void write_tracing_data(const struct kernel_symbols *symbols, FILE *out)
+void write_tracing_data(const struct kernel_symbols *symbols, size_t event_count, FILE *out)
 {
     fputs("\027\010Dtracing", out);
     put_name(out, "0.6");
@@ -86,8 +89,8 @@ void write_tracing_data(const struct kernel_symbols *symbols, FILE *out)
 
     put_32(out, 1);
     put_name(out, OWN_SYSTEM);
-    put_32(out, OWN_EVENT_COUNT);
-    for (enum own_event event = 0; event < OWN_EVENT_COUNT; event++) {
+    put_32(out, (uint32_t)event_count);
+    for (enum own_event event = 0; event < event_count; event++) {
         long at = ftell(out);
         put_64(out, 0);
         print_format(out, event);

@@ -3,7 +3,7 @@
 
 #include "perfdata/kernelsymbols.h"
 
-void write_tracing_data(const struct kernel_symbols *symbols, FILE *out);
+void write_tracing_data(const struct kernel_symbols *symbols, size_t event_count, FILE *out);
 
 /* Fills in a size or a table once it is known, and returns to the end. */
 void rewrite_at(FILE *out, long position, const void *bytes, size_t size);

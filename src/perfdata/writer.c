@@ -27,8 +27,8 @@ struct file_start {
         struct perf_section event_types;
         uint64_t feature_bits[4];
     } header;
-    uint64_t ids[FILE_EVENT_COUNT];
-    struct stored_event events[FILE_EVENT_COUNT];
+    uint64_t ids[MAX_FILE_EVENTS];
+    struct stored_event events[MAX_FILE_EVENTS];
 };
 
 static bool write_at(const struct writer *writer, uint64_t offset, const void *bytes, size_t size)
@@ -48,7 +48,7 @@ static bool write_header(const struct writer *writer, uint64_t feature_bits)
         PERF_FILE_MAGIC,
         sizeof(header),
         sizeof(struct stored_event),
-        {offsetof(struct file_start, events), FILE_EVENT_COUNT * sizeof(struct stored_event)},
+        {offsetof(struct file_start, events), (1 + writer->description.own_event_count) * sizeof(struct stored_event)},
         {sizeof(struct file_start), writer->data_size},
         .feature_bits = {feature_bits},
     };
@@ -64,7 +64,7 @@ static bool note_error(struct writer *writer, int error)
 bool writer_open(struct writer *writer, const char *path)
 {
     struct file_start start = {0};
-    for (size_t i = 0; i < FILE_EVENT_COUNT; i++) {
+    for (size_t i = 0; i <= writer->description.own_event_count; i++) {
         const struct perf_event_attr event = file_event(&writer->description, i);
         start.ids[i] = i + 1;
         memcpy(start.events[i].attributes, &event, sizeof(start.events[i].attributes));

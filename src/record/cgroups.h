@@ -11,5 +11,6 @@
  */
 uint64_t cgroup_find(const char *name, char path[static PATH_MAX]);
 
-/* Returns false unless the thread is in that cgroup now. */
+/* Returns false unless the thread is in that cgroup now. It may have moved or ended, so try a few others. */
+#define MAX_CGROUP_ATTEMPTS 8
 bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX]);

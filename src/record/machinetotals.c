@@ -1,8 +1,5 @@
 #include "record/machinetotals.h"
 
-#include "perfdata/records.h"
-
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -52,15 +49,17 @@ static uint64_t take_rise(const __u64 *counter, uint64_t *written)
     return rise;
 }
 
-static void write_rise(struct writer *writer, const struct offcpu_place *place, const struct own_record *record)
+static void write_rise(const struct transcript *transcript, const struct offcpu_place *place,
+                       const struct own_record *record)
 {
-    static const struct sample_stack no_stack;
+
     if (record->values[OWN_COUNT] || record->values[OWN_NS])
-        write_own_sample(writer, place, OWN_EVENT_SUM, record->values[OWN_NS], 0, record, &no_stack);
+        transcript->take_sample(transcript->context,
+                                &(struct own_sample){*place, OWN_EVENT_SUM, record->values[OWN_NS], .record = *record});
 }
 
-uint64_t write_machine_totals(struct machine_totals *totals, const struct program *program, struct writer *writer,
-                              uint64_t time, uint64_t now)
+uint64_t transcribe_machine(struct machine_totals *totals, const struct program *program,
+                            const struct transcript *transcript, uint64_t time, uint64_t now)
 {
     read_steal_time(totals, program);
     const struct own_record blank = {{[OWN_START] = totals->time ? totals->time : now, [OWN_END] = now}, .name = ""};
@@ -70,7 +69,7 @@ uint64_t write_machine_totals(struct machine_totals *totals, const struct progra
         const struct offcpu_place place = {time, -1, -1, cpu};
         struct written_cpu *written = obtain_cpu(totals, cpu);
         if (!written) {
-            writer->error = ENOMEM;
+            totals->out_of_memory = true;
             break;
         }
         for (unsigned vector = 0; vector < VECTOR_COUNT; vector++) {
@@ -80,7 +79,7 @@ uint64_t write_machine_totals(struct machine_totals *totals, const struct progra
             record.values[OWN_COUNT] = take_rise(&state->machine[vector].count, &written->counts[vector]);
             record.values[OWN_NS] = take_rise(&state->machine[vector].ns, &written->ns[vector]);
             totals->softirq_ns += record.values[OWN_NS];
-            write_rise(writer, &place, &record);
+            write_rise(transcript, &place, &record);
         }
         for (enum machine_counter counter = 0; counter < MACHINE_COUNTER_COUNT; counter++) {
             struct own_record record = blank;
@@ -90,11 +89,11 @@ uint64_t write_machine_totals(struct machine_totals *totals, const struct progra
             record.name = own_counter_name(counter);
             record.name_length = strlen(record.name);
 
-            write_rise(writer, &place, &record);
+            write_rise(transcript, &place, &record);
         }
         uint64_t lost = take_rise(&state->lost_entries, &written->lost_entries);
         if (lost)
-            write_loss(writer, &place, lost);
+            transcript->take_loss(transcript->context, &place, lost);
         all_lost += lost;
     }
     totals->time = now;

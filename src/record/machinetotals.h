@@ -1,17 +1,18 @@
-/* Writes how far each CPU's softirqs, counters and losses have risen. */
+/* Tells how far each CPU's softirqs, counters and losses have risen. */
 #pragma once
 
 #include "base/table.h"
 #include "bpf/program.h"
-#include "perfdata/writer.h"
+#include "record/transcript.h"
 
 /* As far as they have been written. A zeroed one is empty. */
 struct machine_totals {
     struct table cpus;
     uint64_t time;
     uint64_t softirq_ns;
+    bool out_of_memory;
 };
 
 /* The rises up to `now`, in records of the time `time`. Returns the number of entries that the logs have lost. */
-uint64_t write_machine_totals(struct machine_totals *totals, const struct program *program, struct writer *writer,
-                              uint64_t time, uint64_t now);
+uint64_t transcribe_machine(struct machine_totals *totals, const struct program *program,
+                            const struct transcript *transcript, uint64_t time, uint64_t now);

@@ -174,7 +174,7 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
     add_softirqs(command, request, system);
     if (request->hardirqs)
         add_hardirqs(arguments, system);
-    return !request->locks || add_locks(arguments, system);
+    return !request->locks.is_wanted || add_locks(arguments, system);
 }
 
 size_t perf_command_event_count(const struct perf_command *command)

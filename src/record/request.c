@@ -12,11 +12,10 @@
 #define BARE_WORD 1
 
 enum {
-    OPTION_MAX_RATE = 256,
+    OPTION_MAX_RATE = FIRST_OWN_OPTION,
     OPTION_PERIOD,
     OPTION_EXACT,
     OPTION_HARDIRQ,
-    OPTION_LOCKS,
     OPTION_DRY_RUN,
     OPTION_PERF,
     OPTION_CALL_GRAPH,
@@ -26,21 +25,14 @@ enum {
     OPTION_OVERWRITE,
     OPTION_CONTROL,
     OPTION_BACKEND,
-    OPTION_SLOW,
 };
 
 /* perf's short options are all here, so that a cluster such as -gm64M is taken apart as perf would. */
-static const char short_options[] = "-:ho:p:t:C:aF:u:G:c:D:Pne:j:k:m:r:I::S::z::bBdgiNqRsTvW";
+static const char short_options[] = "-:ho:" COMMON_SHORT_OPTIONS "u:c:D:Pne:j:k:m:r:I::S::z::bBdgiNqRsTvW";
 static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},
     {"output", required_argument, NULL, 'o'},
-    {"pid", required_argument, NULL, 'p'},
-    {"tid", required_argument, NULL, 't'},
-    {"cpu", required_argument, NULL, 'C'},
-    {"all-cpus", no_argument, NULL, 'a'},
-    {"freq", required_argument, NULL, 'F'},
     {"uid", required_argument, NULL, 'u'},
-    {"cgroup", required_argument, NULL, 'G'},
     {"event", required_argument, NULL, 'e'},
     {"mmap-pages", required_argument, NULL, 'm'},
     {"clockid", required_argument, NULL, 'k'},
@@ -50,12 +42,10 @@ static const struct option long_options[] = {
     {"no-buildid-cache", no_argument, NULL, 'N'},
     {"no-samples", no_argument, NULL, 'n'},
     {"backend", required_argument, NULL, OPTION_BACKEND},
-    {"slow", required_argument, NULL, OPTION_SLOW},
     {"max-rate", required_argument, NULL, OPTION_MAX_RATE},
     {"period", required_argument, NULL, OPTION_PERIOD},
     {"exact", no_argument, NULL, OPTION_EXACT},
     {"hardirq", no_argument, NULL, OPTION_HARDIRQ},
-    {"locks", no_argument, NULL, OPTION_LOCKS},
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
     {"perf", required_argument, NULL, OPTION_PERF},
     {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
@@ -64,6 +54,7 @@ static const struct option long_options[] = {
     {"all-user", no_argument, NULL, OPTION_ALL_USER},
     {"overwrite", no_argument, NULL, OPTION_OVERWRITE},
     {"control", required_argument, NULL, OPTION_CONTROL},
+    COMMON_LONG_OPTIONS,
     {0},
 };
 
@@ -121,30 +112,48 @@ static bool take_backend(struct request *request, const char *name)
     return print_failure(name, "--backend takes auto, bpf or perf.");
 }
 
+bool request_take_common_option(struct request *request, int option, const char *value)
+{
+    switch (option) {
+    case OPTION_SLOW:
+        return (parse_duration(value, MAX_SLOW_NS, &request->slow_ns) && request->slow_ns) ||
+               print_failure(value, "--slow takes a time of at most 10s with its unit: ns, us, ms or s.");
+    case 'G':
+        return (request->cgroup = value);
+    case 'p':
+        return (request->pids = value);
+    case 't':
+        return (request->tids = value);
+    case 'C':
+        return (request->cpus = value);
+    case 'a':
+        return request->all_cpus = true;
+    case 'F':
+        return parse_positive(value, "-F takes the clock's samples a second.", &request->frequency);
+    case OPTION_LOCKS:
+        return request->locks.is_wanted = true;
+    default:
+        return lock_request_take(&request->locks, option, value);
+    }
+}
+
+static bool is_common_option(int option)
+{
+    return option == OPTION_SLOW || option == OPTION_LOCKS ||
+           (option < OPTION_SLOW && option != ':' && strchr(COMMON_SHORT_OPTIONS, option));
+}
+
 static bool take_option(struct request *request, int option)
 {
+    if (is_common_option(option))
+        return request_take_common_option(request, option, optarg);
     switch (option) {
     case OPTION_BACKEND:
         return take_backend(request, optarg);
-    case OPTION_SLOW:
-        return (parse_duration(optarg, MAX_SLOW_NS, &request->slow_ns) && request->slow_ns) ||
-               print_failure(optarg, "--slow takes a time of at most 10s with its unit: ns, us, ms or s.");
-    case 'G':
-        return (request->cgroup = optarg);
     case 'h':
         return request->wants_help = true;
     case 'o':
         return (request->output = optarg);
-    case 'p':
-        return (request->pids = optarg);
-    case 't':
-        return (request->tids = optarg);
-    case 'C':
-        return (request->cpus = optarg);
-    case 'a':
-        return request->all_cpus = true;
-    case 'F':
-        return parse_positive(optarg, "-F takes the clock's samples a second.", &request->frequency);
     case OPTION_MAX_RATE:
         return parse_positive(optarg, "--max-rate takes a number of events a second.", &request->max_rate);
     case OPTION_PERIOD:
@@ -153,8 +162,7 @@ static bool take_option(struct request *request, int option)
         return request->exact = true;
     case OPTION_HARDIRQ:
         return request->hardirqs = true;
-    case OPTION_LOCKS:
-        return request->locks = true;
+
     case OPTION_DRY_RUN:
         return request->dry_run = true;
     case OPTION_PERF:
@@ -174,17 +182,17 @@ static bool has_separator(char **arguments)
 /* The options that decide the back end, as they were typed. */
 struct needs {
     const char *perf;
+    const char *bpf;
     const char *call_graph;
 };
 
 static void note_needs(struct needs *needs, int option, const char *word)
 {
-    static const int served_by_both[] = {
-        'h', 'o', 'p', 't', 'C', 'a', 'G', 'F', 'N', OPTION_HARDIRQ, OPTION_BACKEND, OPTION_SLOW};
-    for (size_t i = 0; i < sizeof(served_by_both) / sizeof(*served_by_both); i++) {
-        if (served_by_both[i] == option)
-            return;
-    }
+    if (option == OPTION_SLOW || option == 'Y' || option == 'L' || option == 'J')
+        needs->bpf = word;
+    if (is_common_option(option) || option == 'h' || option == 'o' || option == 'N' || option == OPTION_HARDIRQ ||
+        option == OPTION_BACKEND)
+        return;
     if (option == OPTION_CALL_GRAPH)
         needs->call_graph = optarg;
     else if (!needs->perf)
@@ -206,15 +214,20 @@ static bool take_stack_size(struct request *request, const char *call_graph)
 static bool choose_backend(struct request *request, const struct needs *needs)
 {
     bool is_stream = output_is_stdout_or_stream(request->output);
-    if (request->backend == BACKEND_AUTO && request->slow_ns && (needs->perf || needs->call_graph || is_stream))
+    if (request->backend == BACKEND_AUTO && needs->bpf &&
+        (needs->perf || needs->call_graph || is_stream || request->locks.delay_ns ||
+         lock_request_filters(&request->locks)))
         request->backend = BACKEND_BPF;
     if (request->backend == BACKEND_BPF && needs->perf)
-        return print_failure(needs->perf,
-                             "Only perf can serve this option. Leave out either it, or --slow and --backend bpf.");
+        return print_failure(needs->perf, "Only perf can serve this option. Leave out either it, or %s.",
+                             needs->bpf ? needs->bpf : "--backend bpf");
     if (request->backend == BACKEND_BPF && is_stream)
         return print_failure(request->output, "Only perf can write into a pipe or a device. Name a file.");
     if (request->backend == BACKEND_PERF && request->slow_ns)
         return print_failure("--slow", "Only BPF can serve this option. With perf, --exact records every softirq.");
+    if (request->backend == BACKEND_PERF && needs->bpf)
+        return print_failure(needs->bpf,
+                             "Only BPF can serve this option. `report` filters any recording by -Y and -L.");
     if (request->backend == BACKEND_AUTO && (needs->perf || needs->call_graph || is_stream))
         request->backend = BACKEND_PERF;
     request->slow_ns = request->slow_ns ? request->slow_ns : DEFAULT_SLOW_NS;
@@ -236,7 +249,7 @@ static bool take_options(struct request *request, int argc, char **argv, struct 
         if (option == BARE_WORD || is_perfs) {
             arguments_add(&request->perf_options, "%s", word);
         } else if (option == ':' || option == '?') {
-            print_error(option == '?' && optopt < OPTION_MAX_RATE ? (char[]){'-', (char)optopt, '\0'} : word,
+            print_error(option == '?' && optopt < OPTION_SLOW ? (char[]){'-', (char)optopt, '\0'} : word,
                         option == ':' ? "The option needs a value." : "No such option. See --help.");
             return false;
         } else if (!take_option(request, option)) {
@@ -260,21 +273,23 @@ bool request_parse(struct request *request, int argc, char **argv)
     if (!take_options(request, argc, argv, &needs) || !choose_backend(request, &needs))
         return false;
 
-    const char *fault = NULL;
+    if (!request->command && !request_has_target(request) && !request->wants_help)
+        return print_failure("record", "Give a command, -p PID, -G CGROUP, -a or -C CPUS. See --help.");
+    return request_check_targets(request, "record");
+}
+
+bool request_check_targets(const struct request *request, const char *command_name)
+{
     if (!!request->pids + !!request->tids + (request->cpus || request->all_cpus) > 1)
-        fault = "Give only one of -p, -t, and -a or -C.";
-    else if (request->cgroup && (request->pids || request->tids))
-        fault = "Give either -G, or -p or -t.";
-    else if (!request->command && !request_has_target(request) && !request->wants_help)
-        fault = "Give a command, -p PID, -G CGROUP, -a or -C CPUS. See --help.";
-    if (fault)
-        print_error("record", fault);
-    return !fault;
+        return print_failure(command_name, "Give only one of -p, -t, and -a or -C.");
+    return !request->cgroup || !(request->pids || request->tids) ||
+           print_failure(command_name, "Give either -G, or -p or -t.");
 }
 
 void request_deinit(struct request *request)
 {
     arguments_deinit(&request->perf_options);
+    lock_request_deinit(&request->locks);
 }
 
 bool request_has_target(const struct request *request)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "os/arguments.h"
+#include "record/lockrequest.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -47,7 +48,7 @@ struct request {
     uint64_t slow_ns;
     bool exact;
     bool hardirqs;
-    bool locks;
+    struct lock_request locks;
     bool dry_run;
     bool wants_help;
 };
@@ -55,6 +56,27 @@ struct request {
 /* Prints the error and returns false about bad usage. */
 bool request_parse(struct request *request, int argc, char **argv);
 void request_deinit(struct request *request);
+
+/* The options that `top` has too */
+enum {
+    OPTION_SLOW = 256,
+    OPTION_LOCKS,
+    FIRST_OWN_OPTION,
+};
+#define COMMON_SHORT_OPTIONS "p:t:C:aG:F:Y:L:J:"
+/* clang-format off */
+#define COMMON_LONG_OPTIONS \
+    {"pid", required_argument, NULL, 'p'}, {"tid", required_argument, NULL, 't'}, \
+    {"cpu", required_argument, NULL, 'C'}, {"all-cpus", no_argument, NULL, 'a'}, \
+    {"cgroup", required_argument, NULL, 'G'}, {"freq", required_argument, NULL, 'F'}, \
+    {"slow", required_argument, NULL, OPTION_SLOW}, {"locks", no_argument, NULL, OPTION_LOCKS}, \
+    {"type-filter", required_argument, NULL, 'Y'}, {"lock-filter", required_argument, NULL, 'L'}, \
+    {"inject-delay", required_argument, NULL, 'J'}
+/* clang-format on */
+
+/* Both print the error and return false about bad usage. */
+bool request_take_common_option(struct request *request, int option, const char *value);
+bool request_check_targets(const struct request *request, const char *command_name);
 
 /* Otherwise the command itself is what is recorded. */
 bool request_has_target(const struct request *request);

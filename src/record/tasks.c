@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #define ANONYMOUS "//anon"
-#define MAX_CGROUP_ATTEMPTS 8
 
 struct known_thread {
     uint64_t tid;
@@ -132,8 +131,9 @@ static void add_name(struct tasks *tasks, const struct offcpu_place *place, cons
     write_name(tasks->writer, place, text, false);
 }
 
-void tasks_add_existing(struct tasks *tasks, const struct offcpu_place *place, const char name[COMM_SIZE])
+static void take_thread(void *context, const struct offcpu_place *place, const char name[COMM_SIZE])
 {
+    struct tasks *tasks = context;
     if (has(&tasks->threads, place->tid))
         return;
     add_name(tasks, place, name);
@@ -142,8 +142,9 @@ void tasks_add_existing(struct tasks *tasks, const struct offcpu_place *place, c
     add_thread(tasks, place);
 }
 
-void tasks_take_announcement(struct tasks *tasks, const struct offcpu_place *place, const struct entry *entry)
+static void take_announcement(void *context, const struct offcpu_place *place, const struct entry *entry)
 {
+    struct tasks *tasks = context;
     int32_t other_pid = (int32_t)(entry->amounts.source >> 32);
     int32_t other_tid = (int32_t)entry->amounts.source;
     switch (entry->amounts.type) {
@@ -155,7 +156,7 @@ void tasks_take_announcement(struct tasks *tasks, const struct offcpu_place *pla
             add_name(tasks, place, entry->name);
         break;
     case ENTRY_JOINED:
-        tasks_add_existing(tasks, place, entry->name);
+        take_thread(tasks, place, entry->name);
         break;
     case ENTRY_EXECUTED:
         remove_thread(tasks, other_tid);
@@ -193,8 +194,9 @@ static void take_mapping(struct tasks *tasks, const struct offcpu_place *place, 
     add_mapping(tasks, place, &mapping);
 }
 
-void tasks_take_record(struct tasks *tasks, const struct offcpu_place *place, const struct perf_event_header *record)
+static void take_record(void *context, const struct offcpu_place *place, const struct perf_event_header *record)
 {
+    struct tasks *tasks = context;
     const int32_t *ids = (const int32_t *)(record + 1);
     struct offcpu_place own = {place->time, ids[0], ids[1], place->cpu};
     if (record->type == PERF_RECORD_MMAP2 && has(&tasks->processes, own.pid)) {
@@ -209,16 +211,38 @@ void tasks_take_record(struct tasks *tasks, const struct offcpu_place *place, co
     }
 }
 
-void tasks_name_cgroup(struct tasks *tasks, const struct identity *who)
+static void name_cgroup(struct tasks *tasks, uint64_t id, int32_t tid)
 {
-    struct known_cgroup *cgroup = TABLE_OBTAIN(&tasks->cgroups, struct known_cgroup, &(uint64_t){who->cgroup});
-    if (!cgroup || cgroup->attempts >= MAX_CGROUP_ATTEMPTS || who->tid <= 0)
+    struct known_cgroup *cgroup = TABLE_OBTAIN(&tasks->cgroups, struct known_cgroup, &id);
+    if (!cgroup || cgroup->attempts >= MAX_CGROUP_ATTEMPTS)
         return;
-    /* The thread may have moved or ended since. */
     char path[PATH_MAX];
     cgroup->attempts++;
-    if (!cgroup_path_of(who->tid, who->cgroup, path))
+    if (!cgroup_path_of(tid, id, path))
         return;
     cgroup->attempts = MAX_CGROUP_ATTEMPTS;
-    write_cgroup(tasks->writer, who->cgroup, path);
+    write_cgroup(tasks->writer, id, path);
+}
+
+static void take_sample(void *context, const struct own_sample *sample)
+{
+    struct tasks *tasks = context;
+    if (sample->place.tid > 0)
+        name_cgroup(tasks, sample->cgroup, sample->place.tid);
+    write_own_sample(tasks->writer, sample);
+}
+
+static void take_tick(void *tasks, const struct offcpu_place *place, uint64_t period, const struct sample_stack *stack)
+{
+    write_clock_sample(((struct tasks *)tasks)->writer, place, period, stack);
+}
+
+static void take_loss(void *tasks, const struct offcpu_place *place, uint64_t count)
+{
+    write_loss(((struct tasks *)tasks)->writer, place, count);
+}
+
+struct transcript tasks_transcript(struct tasks *tasks)
+{
+    return (struct transcript){tasks, take_sample, take_tick, take_loss, take_thread, take_announcement, take_record};
 }

@@ -1,7 +1,10 @@
 #include "record/transcriber.h"
 
+#include "base/saturate.h"
 #include "decode/frames.h"
+#include "model/locks.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Our program, and the kernel's way from the tracepoint to it, are at most this deep. */
@@ -11,11 +14,9 @@ _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == O
                    (int)ENTRY_TIMES == OWN_KIND_TIMES,
                "an entry's type is written as its kind");
 
-static const struct sample_stack no_stack;
-
 void transcriber_deinit(struct transcriber *transcriber)
 {
-    tasks_deinit(&transcriber->tasks);
+
     table_deinit(&transcriber->machine.cpus);
 }
 
@@ -30,37 +31,102 @@ static struct own_record record_of(const struct identity *who, const struct amou
                                     [OWN_START] = amounts->start,
                                     [OWN_END] = amounts->end,
                                     [OWN_NS] = amounts->ns,
-                                    [OWN_UNHANDLED] = amounts->unhandled,
-                                    [OWN_IO_NS] = amounts->io_ns,
-                                    [OWN_RUNNING_NS] = amounts->running_ns,
                                 },
                                 .name = ""};
+    uint64_t *values = record.values;
     if (amounts->type == ENTRY_HARDIRQ) {
-        record.values[OWN_UNHANDLED_NS] = amounts->unhandled_ns;
+        values[OWN_UNHANDLED] = amounts->unhandled;
+        values[OWN_UNHANDLED_NS] = amounts->unhandled_ns;
         record.name = amounts->source < FAMILY_COUNT ? families[amounts->source] : name;
         record.name_length = strnlen(record.name, NAME_SIZE);
     } else if (amounts->type == ENTRY_TIMES) {
-        record.values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
-        record.values[OWN_THROTTLED_NS] = amounts->throttled_ns;
-        record.values[OWN_WAKEUP_NS] = amounts->wakeup_ns;
+        values[OWN_FLAGS] |= amounts->source == WAITS_FOR_LOCK ? OWN_IS_FOR_LOCK : 0;
+        values[OWN_RUNNING_NS] = amounts->running_ns;
+        values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
+        values[OWN_IO_NS] = amounts->io_ns;
+        values[OWN_THROTTLED_NS] = amounts->throttled_ns;
+        values[OWN_WAKEUP_NS] = amounts->wakeup_ns;
+    } else if (amounts->type == ENTRY_LOCK) {
+        values[OWN_KIND] = OWN_KIND_LOCK;
+        values[OWN_FLAGS] |= amounts->unhandled ? OWN_GAVE_UP : 0;
+        /* A snapshot can catch a wait half way through a change. */
+        values[OWN_SPIN_NS] = at_most(amounts->spin_ns, amounts->ns);
+        values[OWN_NET_SPIN_NS] = at_most(amounts->net_spin_ns, values[OWN_SPIN_NS]);
+        values[OWN_SLEPT_NS] = at_most(amounts->slept_ns, amounts->ns - values[OWN_SPIN_NS]);
     } else {
-        record.values[OWN_VECTOR] = amounts->source;
-        record.values[OWN_OWN_NS] = amounts->own_ns;
+        values[OWN_VECTOR] = amounts->source;
+        values[OWN_OWN_NS] = amounts->own_ns;
     }
     return record;
 }
 
-static void write_for_thread(struct transcriber *transcriber, const struct offcpu_place *place, enum own_event event,
-                             uint64_t period, const struct identity *who, const struct own_record *record,
-                             const struct sample_stack *stack)
+/* Returns how many of the innermost frames are our own. */
+static size_t count_own_frames(const struct transcriber *transcriber, const uint64_t *frames, size_t count)
 {
-    transcriber->softirq_ns += record->values[OWN_KIND] == OWN_KIND_SOFTIRQ ? record->values[OWN_NS] : 0;
-    tasks_name_cgroup(&transcriber->tasks, who);
-    write_own_sample(transcriber->writer, place, event, period, who->cgroup, record, stack);
+    static const char *const own[] = {"bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", NULL};
+    size_t own_count = 0;
+    for (size_t i = 0; i < MAX_OWN_FRAMES && i + 1 < count; i++) {
+        if (is_one_of(kernel_symbols_find(transcriber->functions, frames[i], NULL), own))
+            own_count = i + 1;
+        else if (own_count)
+            break;
+    }
+    return own_count;
 }
 
-static void write_sum(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
-                      uint64_t flags)
+static void drop_own_frames(const struct transcriber *transcriber, struct sample_stack *stack)
+{
+    size_t count = count_own_frames(transcriber, stack->kernel_frames, stack->kernel_frame_count);
+    stack->kernel_frames += count;
+    stack->kernel_frame_count -= count;
+    if (stack->kernel_frame_count)
+        stack->address = *stack->kernel_frames;
+}
+
+static struct sample_stack stack_of(const struct transcriber *transcriber, const __u64 *frames, size_t room)
+{
+    struct sample_stack stack = {PERF_RECORD_MISC_KERNEL, .kernel_frames = (const uint64_t *)frames};
+    while (stack.kernel_frame_count < room && frames[stack.kernel_frame_count])
+        stack.kernel_frame_count++;
+    drop_own_frames(transcriber, &stack);
+    return stack;
+}
+
+static void name_lock(const struct transcriber *transcriber, const struct lock_details *lock, char name[OWN_MAX_NAME])
+{
+    uint64_t offset = 0;
+    const char *variable =
+        *lock->name.text ? "" : kernel_symbols_find(&transcriber->locks->variables, lock->address, &offset);
+    if (*variable && is_in_variable(variable, offset))
+        snprintf(name, OWN_MAX_NAME, offset ? "%s+0x%" PRIx64 : "%s", variable, offset);
+    else
+        snprintf(name, OWN_MAX_NAME, "%.*s", NAME_SIZE, lock->name.text);
+}
+
+/* `lock` is NULL unless it is a lock wait. */
+static void send(struct transcriber *transcriber, struct own_sample *sample, const struct lock_details *lock)
+{
+    struct own_record *record = &sample->record;
+    char name[OWN_MAX_NAME];
+    if (lock) {
+        const struct sample_stack owner = stack_of(transcriber, lock->owner_frames, OWNER_FRAMES);
+        name_lock(transcriber, lock, name);
+        record->name = name;
+        record->name_length = strlen(name);
+        record->values[OWN_LOCK_ADDRESS] = lock->address;
+        record->values[OWN_LOCK_FLAGS] = lock->flags;
+        record->values[OWN_SITE] = lock->site;
+        record->values[OWN_OWNER] = (uint32_t)lock->owner_tid;
+        record->owner_stack = (const unsigned char *)owner.kernel_frames;
+        record->owner_stack_size = owner.kernel_frame_count * sizeof(*owner.kernel_frames);
+    }
+    transcriber->softirq_ns += record->values[OWN_KIND] == OWN_KIND_SOFTIRQ ? record->values[OWN_NS] : 0;
+    transcriber->transcript.take_sample(transcriber->transcript.context, sample);
+    record->name = NULL;
+}
+
+static void send_sum(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
+                     const struct lock_details *lock, uint64_t flags)
 {
     struct own_record record = record_of(&entry->who, &entry->amounts, entry->name);
     record.values[OWN_FLAGS] |= flags;
@@ -81,8 +147,13 @@ static void write_sum(struct transcriber *transcriber, const struct offcpu_place
         memcpy(histogram + record.histogram_size, (unsigned char[]){bucket, count & 0xff, count >> 8}, OWN_BUCKET_SIZE);
         record.histogram_size += OWN_BUCKET_SIZE;
     }
-    enum own_event event = entry->amounts.type == ENTRY_TIMES ? OWN_EVENT_TIMES : OWN_EVENT_SUM;
-    write_for_thread(transcriber, place, event, entry->amounts.ns, &entry->who, &record, &no_stack);
+    enum own_event event = lock                                 ? OWN_EVENT_LOCKS
+                           : entry->amounts.type == ENTRY_TIMES ? OWN_EVENT_TIMES
+                                                                : OWN_EVENT_SUM;
+    struct own_sample sample = {*place, event, entry->amounts.ns, entry->who.cgroup, .record = record};
+    if (lock)
+        sample.stack = stack_of(transcriber, lock->frames, WAITER_FRAMES);
+    send(transcriber, &sample, lock);
 }
 
 /* In the order of RING_SAMPLE_TYPE. */
@@ -98,13 +169,12 @@ struct kernel_sample {
 };
 
 /* Returns the payload, which starts with its size. */
-static const uint32_t *read_stack(const struct kernel_sample *sample, uint64_t register_mask,
-                                  struct sample_stack *stack)
+static const uint32_t *read_stack(const struct kernel_sample *sample, struct sample_stack *stack)
 {
     bool has_frames = sample->chain_size && *sample->chain == PERF_CONTEXT_KERNEL;
     const uint32_t *raw = (const uint32_t *)(sample->chain + sample->chain_size);
     const uint64_t *registers = (const uint64_t *)((const char *)(raw + 1) + *raw);
-    size_t register_count = 1 + (*registers ? (size_t)__builtin_popcountll(register_mask) : 0);
+    size_t register_count = 1 + (*registers ? (size_t)__builtin_popcountll(USER_REGISTERS) : 0);
     const uint64_t *dump = registers + register_count;
     *stack = (struct sample_stack){
         .mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK,
@@ -120,63 +190,51 @@ static const uint32_t *read_stack(const struct kernel_sample *sample, uint64_t r
     return raw;
 }
 
-static void drop_own_frames(const struct kernel_symbols *symbols, struct sample_stack *stack)
-{
-    static const char *const own[] = {"bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", NULL};
-    size_t dropped = 0;
-    for (size_t i = 0; i < MAX_OWN_FRAMES && i + 1 < stack->kernel_frame_count; i++) {
-        const char *name = kernel_symbols_find(symbols, stack->kernel_frames[i]);
-        if (is_one_of(name, own))
-            dropped = i + 1;
-        else if (dropped)
-            break;
-    }
-    stack->kernel_frames += dropped;
-    stack->kernel_frame_count -= dropped;
-    if (stack->kernel_frame_count)
-        stack->address = *stack->kernel_frames;
-}
-
-static void write_sample(struct transcriber *transcriber, const struct collected *collected)
+static void send_ring_sample(struct transcriber *transcriber, const struct collected *collected)
 {
     const struct kernel_sample *sample = (const struct kernel_sample *)collected->record;
-    struct file_description *description = &transcriber->writer->description;
     struct sample_stack stack;
-    const uint32_t *raw = read_stack(sample, description->clock.sample_regs_user, &stack);
-    struct stacked_interval interval;
-    if (*raw < sizeof(interval)) {
-        write_clock_sample(transcriber->writer,
-                           &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu},
-                           sample->period, &stack);
+    const uint32_t *raw = read_stack(sample, &stack);
+    struct stacked_lock_wait payload;
+    const struct stacked_interval *interval = &payload.interval;
+    if (*raw < sizeof(*interval)) {
+        transcriber->transcript.take_tick(
+            transcriber->transcript.context,
+            &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu}, sample->period, &stack);
         return;
     }
-    memcpy(&interval, raw + 1, sizeof(interval));
-    drop_own_frames(&description->symbols, &stack);
-    struct own_record record = record_of(&interval.who, &interval.amounts, interval.name);
-    record.values[OWN_FLAGS] |= interval.choice == IS_DRAWN   ? OWN_IS_DRAWN
-                                : interval.choice == IS_EXTRA ? OWN_IS_EXTRA
-                                                              : 0;
-    const struct offcpu_place place = {collected->time, interval.who.pid, interval.who.tid, collected->cpu};
-    write_for_thread(transcriber, &place, (enum own_event)interval.amounts.type,
-                     interval.amounts.ns + interval.carried_ns, &interval.who, &record, &stack);
+    memcpy(&payload, raw + 1, at_most(*raw, sizeof(payload)));
+    drop_own_frames(transcriber, &stack);
+    bool is_lock = interval->amounts.type == ENTRY_LOCK;
+    struct own_sample own = {{collected->time, interval->who.pid, interval->who.tid, collected->cpu},
+                             is_lock ? OWN_EVENT_LOCK : (enum own_event)interval->amounts.type,
+                             interval->amounts.ns + interval->carried_ns,
+                             interval->who.cgroup,
+                             record_of(&interval->who, &interval->amounts, interval->name),
+                             stack};
+    own.record.values[OWN_FLAGS] |= interval->choice == IS_DRAWN   ? OWN_IS_DRAWN
+                                    : interval->choice == IS_EXTRA ? OWN_IS_EXTRA
+                                                                   : 0;
+    send(transcriber, &own, is_lock ? &payload.lock : NULL);
 }
 
 void transcribe(void *context, const struct collected *collected)
 {
     struct transcriber *transcriber = context;
+    const struct transcript *transcript = &transcriber->transcript;
     const struct entry *entry = collected->entry;
     const struct offcpu_place place = {collected->time, entry ? entry->who.pid : 0, entry ? entry->who.tid : 0,
                                        collected->cpu};
     if (entry && entry->amounts.type < ENTRY_FORKED)
-        write_sum(transcriber, &place, entry, 0);
+        send_sum(transcriber, &place, entry, collected->lock, 0);
     else if (entry)
-        tasks_take_announcement(&transcriber->tasks, &place, entry);
+        transcript->take_announcement(transcript->context, &place, entry);
     else if (collected->record->type == PERF_RECORD_SAMPLE)
-        write_sample(transcriber, collected);
+        send_ring_sample(transcriber, collected);
     else if (collected->record->type == PERF_RECORD_LOST)
         transcriber->lost_samples += ((const uint64_t *)(collected->record + 1))[1];
     else
-        tasks_take_record(&transcriber->tasks, &place, collected->record);
+        transcript->take_record(transcript->context, &place, collected->record);
 }
 
 /* With -C, a thread is a target only once it has run there. */
@@ -186,25 +244,24 @@ static bool has_wall_time(const struct transcriber *transcriber, const struct fo
            (thread->who.flags & IS_ANNOUNCED || !(transcriber->status_flags & OWN_MISSES_CPUS));
 }
 
-static void add_existing(void *context, const struct followed_thread *thread)
+size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot)
 {
-    struct transcriber *transcriber = context;
-    if (has_wall_time(transcriber, thread))
-        tasks_add_existing(&transcriber->tasks, &(struct offcpu_place){0, thread->who.pid, thread->who.tid, 0},
-                           thread->name);
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
+        if (!has_wall_time(transcriber, thread))
+            continue;
+        transcriber->transcript.take_thread(transcriber->transcript.context,
+                                            &(struct offcpu_place){0, thread->who.pid, thread->who.tid, 0},
+                                            thread->name);
+        count++;
+    }
+    return count;
 }
 
-void transcribe_threads(struct transcriber *transcriber)
+static void send_open_time(struct transcriber *transcriber, const struct followed_thread *thread, uint64_t end)
 {
-    program_visit_threads(transcriber->program, add_existing, transcriber);
-}
-
-static void add_open_time(void *context, const struct followed_thread *thread)
-{
-    struct transcriber *transcriber = context;
-    const struct file_description *description = &transcriber->writer->description;
-    uint64_t start = thread->since > description->start ? thread->since : description->start;
-    uint64_t end = description->end;
+    uint64_t first_start = transcriber->first_start;
+    uint64_t start = thread->since > first_start ? thread->since : first_start;
     bool is_running = thread->activity == IS_RUNNING;
     uint32_t cpu = thread->cpu < transcriber->program->cpu_count ? thread->cpu : 0;
     if (!has_wall_time(transcriber, thread) || start >= end ||
@@ -215,57 +272,36 @@ static void add_open_time(void *context, const struct followed_thread *thread)
     if (is_running) {
         entry.amounts.running_ns = end - start;
     } else {
-        uint64_t woken_at = wait_woken_at(thread, start, end);
         entry.count = 1;
-        entry.max_at = start;
-        entry.amounts.ns = entry.min_ns = entry.max_ns = end - start;
+        entry.amounts.ns = end - start;
+        entry.amounts.source = thread->lock_depth ? WAITS_FOR_LOCK : 0;
+    }
+    if (!is_running && !thread->lock_depth) {
+        uint64_t woken_at = wait_woken_at(thread, start, end);
         entry.amounts.run_queue_ns = end - woken_at;
         entry.amounts.io_ns = thread->activity == IS_IN_IO_WAIT ? woken_at - start : 0;
     }
     const struct offcpu_place place = {end, thread->who.pid, thread->who.tid, cpu};
-    tasks_add_existing(&transcriber->tasks, &place, thread->name);
-    write_sum(transcriber, &place, &entry, OWN_IS_OPEN);
+    transcriber->transcript.take_thread(transcriber->transcript.context, &place, thread->name);
+    send_sum(transcriber, &place, &entry, NULL, OWN_IS_OPEN);
 }
 
-void transcribe_open_times(struct transcriber *transcriber)
+static void send_open_lock_wait(struct transcriber *transcriber, struct open_lock_wait wait, uint64_t end)
 {
-    program_visit_threads(transcriber->program, add_open_time, transcriber);
+    const struct stacked_interval *interval = &wait.so_far.interval;
+    if (interval->amounts.start >= end)
+        return;
+    advance_lock_wait(&wait, end, wait.claimed_ns);
+    send_sum(transcriber,
+             &(struct offcpu_place){interval->amounts.end, interval->who.pid, interval->who.tid, (uint32_t)wait.cpu},
+             &(struct entry){.who = interval->who, .amounts = interval->amounts, .count = 1}, &wait.so_far.lock,
+             OWN_IS_OPEN);
 }
 
-void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
+void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end)
 {
-    const struct file_description *description = &transcriber->writer->description;
-    struct own_record status = {{
-                                    [OWN_FORMAT_VERSION] = OWN_VERSION,
-                                    [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0),
-                                    [OWN_START] = description->start,
-                                    [OWN_WALL_TIME] = description->wall_time,
-                                    [OWN_LOST_SAMPLES] = transcriber->lost_samples,
-                                    [OWN_SLOW_NS] = transcriber->slow_ns,
-                                },
-                                .name = ""};
-    uint64_t *values = status.values;
-    for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++) {
-        const struct cpu_state *state = &transcriber->program->cpus[cpu];
-        values[OWN_LOST_THREADS] += state->lost_threads;
-        for (unsigned kind = 0; kind < SAMPLER_COUNT; kind++) {
-            uint64_t *highest = &values[OWN_SOFTIRQ_SLOW_NS + kind];
-            *highest = *highest > transcriber->slow_ns ? *highest : transcriber->slow_ns;
-            *highest =
-                *highest > state->samplers[kind].highest_slow_ns ? *highest : state->samplers[kind].highest_slow_ns;
-        }
-    }
-    transcriber->lost_threads = values[OWN_LOST_THREADS];
-    write_own_sample(transcriber->writer, &(struct offcpu_place){time, -1, -1, 0}, OWN_EVENT_STATUS, 1, 0, &status,
-                     &no_stack);
-
-    bool is_first = !transcriber->machine.time;
-    transcriber->lost_records +=
-        write_machine_totals(&transcriber->machine, transcriber->program, transcriber->writer, time, now);
-    uint64_t misses = program_misses(transcriber->program);
-    if (!is_first && misses > transcriber->misses) {
-        transcriber->lost_records += misses - transcriber->misses;
-        write_loss(transcriber->writer, &(struct offcpu_place){time, -1, -1, 0}, misses - transcriber->misses);
-    }
-    transcriber->misses = misses;
+    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads)
+        send_open_time(transcriber, thread, end);
+    ARRAY_FOR_EACH (const struct open_lock_wait, wait, &snapshot->lock_waits)
+        send_open_lock_wait(transcriber, *wait, end);
 }

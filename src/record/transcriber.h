@@ -2,34 +2,46 @@
 #pragma once
 
 #include "bpf/collector.h"
+#include "record/lockplan.h"
 #include "record/machinetotals.h"
-#include "record/tasks.h"
 
-/* Set the first five, and zero the rest. */
+/* Set the first nine, and zero the rest. */
 struct transcriber {
     const struct program *program;
-    struct writer *writer;
+    const struct kernel_symbols *functions;
+    const struct lock_plan *locks;
+    struct transcript transcript;
     uint64_t status_flags;
     uint64_t slow_ns;
-    struct tasks tasks;
+    uint64_t first_start;
+    uint64_t start;     /* of the recording, or of the live view's current interval */
+    uint64_t wall_time; /* then */
 
     struct machine_totals machine;
     uint64_t misses;
-
     uint64_t softirq_ns;
 
     uint64_t lost_records;
     uint64_t lost_threads;
     uint64_t lost_samples; /* of perf's rings. Their intervals went into the sums. */
+    uint64_t lock_failures[LOCK_FAILURE_COUNT];
+    /* Before `start` */
+    uint64_t earlier_lock_failures[LOCK_FAILURE_COUNT];
+    uint64_t earlier_delay_count;
 };
 
 void transcriber_deinit(struct transcriber *transcriber);
 
-/* The targets that exist before the start. */
-void transcribe_threads(struct transcriber *transcriber);
+/* The targets that exist before the start. Returns their number. */
+size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);
 /* For collector_drain() */
 void transcribe(void *context, const struct collected *collected);
-/* The machine's softirqs and the losses up to `now`, in records of the time `time`. */
+/* What was under way at `end`. */
+void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
+
+/* The rest is in status.c. */
+void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_last);
+/* The status, and the machine's softirqs and the losses up to `now`, in records of the time `time`. */
 void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last);
-/* The stretches that were open when the recording ended. */
-void transcribe_open_times(struct transcriber *transcriber);
+/* For the live view: later statuses tell only what happens from `start` on. */
+void transcriber_restart(struct transcriber *transcriber, uint64_t start);

@@ -7,6 +7,6 @@ struct outcome record_with_bpf(struct session *session)
 {
     (void)session;
     struct outcome outcome = {.status = EXIT_FAILURE};
-    fail(&outcome.unavailable, "This build has no BPF collector. Build it with clang, bpftool, libbpf and libzstd.");
+    fail(&outcome.unavailable, "This build has no BPF collector. docs/building.md lists what that needs.");
     return outcome;
 }

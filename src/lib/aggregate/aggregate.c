@@ -10,6 +10,7 @@ static struct span_request request_for(const struct offcpu_query *query)
         .wants_frames = query->grouping == OFFCPU_BY_STACK,
         .wants_kernel_frames = query->lock_frames.count,
         .wants_lock_symbols = query->grouping == OFFCPU_BY_ADDRESS || query->locks.count,
+        .wants_lock_sites = query->grouping == OFFCPU_BY_CALLER,
         .wants_handlers = query->grouping == OFFCPU_BY_HANDLER,
         .from = query->from,
         .to = query->to ? query->to : UINT64_MAX,
@@ -36,6 +37,7 @@ void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wa
     request->wants_waits = (request->kinds & OFFCPU_ALL_KINDS) == OFFCPU_ALL_KINDS;
     request->wants_handlers |= request->wants_waits;
     request->wants_wait_stacks = query->wants_stacks;
+    request->wants_lock_sites |= query->wants_stacks;
     request->stack_records = query->wants_stacks ? &aggregate->slowest.stacks : NULL;
     request->wants_wall_stacks = query->wants_wall_stacks && request->wants_waits;
     request->wants_frames |= request->wants_wall_stacks;
@@ -48,6 +50,7 @@ void aggregate_deinit(struct aggregate *aggregate)
     table_deinit(&aggregate->waits);
     pools_deinit(&aggregate->wait_pools);
     table_deinit(&aggregate->wall_stacks);
+    lock_callers_deinit(&aggregate->lock_callers);
     subtotals_deinit(&aggregate->owners);
     subtotals_deinit(&aggregate->latencies);
     subtotals_deinit(&aggregate->subtotals);
@@ -109,6 +112,8 @@ static void add_to_lines(struct aggregate *aggregate, const struct span *span)
         key.text = span->wait->owner_frames;
         subtotals_add(&aggregate->owners, &key, span);
     }
+    if (span->wait && span->wait->is_counted && aggregate->request.wants_lock_sites)
+        aggregate->out_of_memory |= !lock_callers_add(&aggregate->lock_callers, span);
 }
 
 static bool add_to_thread(struct aggregate *aggregate, const struct span *span)

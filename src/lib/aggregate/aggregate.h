@@ -5,6 +5,7 @@
 #pragma once
 
 #include "aggregate/handlers.h"
+#include "aggregate/lockcallers.h"
 #include "aggregate/machine.h"
 #include "aggregate/slowest.h"
 #include "aggregate/subtotal.h"
@@ -27,6 +28,7 @@ struct aggregate {
     struct subtotals subtotals;
     struct subtotals latencies;
     struct subtotals owners;
+    struct lock_callers lock_callers;
     struct slowest slowest;
 };
 

@@ -103,16 +103,6 @@ bool passes_span(const struct offcpu_query *query, const struct span *span)
            passes_thread(query, span->thread) && passes_cgroup(&query->cgroups, thread_cgroup(span->thread, time));
 }
 
-uint64_t part_in_range(const struct span *span, uint64_t amount, const struct span_request *request)
-{
-    uint64_t start = span->place.time > request->from ? span->place.time : request->from;
-    uint64_t end = span->end < request->to ? span->end : request->to;
-    uint64_t length = span->end - span->place.time;
-    if (start > end || end - start == length)
-        return start > end ? 0 : amount;
-    return amount == length ? end - start : (uint64_t)((double)amount * ((double)(end - start) / (double)length));
-}
-
 uint64_t net_in_range(const struct span *span, const struct span_request *request)
 {
     if (span->type != SPAN_SAMPLE)

@@ -11,10 +11,8 @@ bool passes_span(const struct offcpu_query *query, const struct span *span);
 
 /* Off-CPU time has no CPU, cgroup or lock, so a thread's time cannot be split under such a filter. */
 bool filters_more_than_threads_and_time(const struct offcpu_query *query);
-/* Of an amount that is spread evenly from the span's start to its end. */
-uint64_t part_in_range(const struct span *span, uint64_t amount, const struct span_request *request);
 
-/* The same for the net time of any span. A sample counts where it begins. */
+/* The part of any span's net time. A sample counts where it begins. */
 uint64_t net_in_range(const struct span *span, const struct span_request *request);
 
 bool filters_anything(const struct offcpu_query *query);

@@ -62,12 +62,12 @@ void subtotals_add(struct subtotals *subtotals, const struct line_key *key, cons
 }
 
 /* A stack that no sample found may have up to three samples' worth. Nothing but the summed time can be misplaced. */
-static uint64_t sampled_stack_error_ns(const struct subtotal *subtotal)
+uint64_t sampled_stack_error_ns(const struct offcpu_row *row, double variance)
 {
-    const struct row_details *details = details_of_row(subtotal->key.row);
+    const struct row_details *details = details_of_row(row);
     double summed_ns = (double)details->summed_ns;
     double worth_ns = summed_ns / fmax(1, (double)details->drawn_count);
-    return saturating_round(fmin(summed_ns, Z_95 * sqrt(subtotal->borrowed_variance) + 3 * worth_ns));
+    return saturating_round(fmin(summed_ns, Z_95 * sqrt(variance) + 3 * worth_ns));
 }
 
 struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct coverage *coverage)
@@ -84,7 +84,7 @@ struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const st
     if (subtotal->has_sampled_stacks) {
         figures.method = OFFCPU_SCALED;
         figures.count = 0;
-        figures.error_ns = sampled_stack_error_ns(subtotal);
+        figures.error_ns = sampled_stack_error_ns(row, subtotal->borrowed_variance);
         return figures;
     }
     /* These stacks were sampled elsewhere, so the count is unknown. */

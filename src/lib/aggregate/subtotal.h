@@ -21,7 +21,10 @@ struct line_key {
     const struct thread *thread;
     const char *text;
     uintptr_t is_known; /* as wide as a pointer, since a key has no padding */
-    uint64_t number;
+    union {
+        uint64_t number;
+        const char *symbol;
+    };
 };
 
 struct subtotal {
@@ -51,4 +54,6 @@ void subtotals_deinit(struct subtotals *subtotals);
 struct subtotal *subtotals_obtain(struct subtotals *subtotals, const struct line_key *key);
 void subtotals_add(struct subtotals *subtotals, const struct line_key *key, const struct span *span);
 
+/* The bound on a part of a row that goes by sampled stacks. */
+uint64_t sampled_stack_error_ns(const struct offcpu_row *row, double variance);
 struct offcpu_figures subtotal_figures(const struct subtotal *subtotal, const struct coverage *coverage);

@@ -21,7 +21,7 @@ void summary_append(struct summary *summary, struct array *array, const void *it
 
 static struct row_totals add_up_rows(const struct coverage *coverage)
 {
-    struct row_totals totals = {.softirq_method = OFFCPU_MEASURED};
+    struct row_totals totals = {.is_lower_bound = coverage->locks.is_filtered, .softirq_method = OFFCPU_MEASURED};
     memcpy(totals.has_kind, coverage->measures_kind, sizeof(totals.has_kind));
     struct error_sum error = {0};
     const struct offcpu_row *row;
@@ -195,6 +195,7 @@ bool summary_init(struct summary *summary, const struct aggregate *aggregate, co
     groups_build(summary);
     groups_list(summary, &aggregate->latencies, &summary->latencies);
     groups_list(summary, &aggregate->owners, &summary->owners);
+    summary->out_of_memory |= !lock_site_list_fill(&summary->locks, &aggregate->lock_callers, coverage);
     fill_statement(summary);
     if (aggregate->request.wants_waits)
         explain_wall_time(summary);
@@ -216,6 +217,7 @@ void summary_deinit(struct summary *summary)
     array_deinit(&summary->groups);
     array_deinit(&summary->latencies);
     array_deinit(&summary->owners);
+    lock_site_list_deinit(&summary->locks);
     array_deinit(&summary->slowest);
 }
 

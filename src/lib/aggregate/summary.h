@@ -25,6 +25,7 @@ struct summary {
     struct array handlers; /* the lines of the largest softirq by handler, the largest first */
     struct array wall_stacks;
     struct texts texts;
+    struct lock_site_list locks;
     struct machine_summary machine;
     struct finding findings[MAX_FINDINGS];
     size_t finding_count;

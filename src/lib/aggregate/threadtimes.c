@@ -33,7 +33,9 @@ void thread_times_add(struct thread_times *times, const struct span *span, const
         *(span->origin == ORIGIN_OWN_CALL ? &times->own_softirq_ns : &times->landed_softirq_ns) += span->net_ns;
     if (span->type == SPAN_SAMPLE)
         spread_add(&times->spread, span->net_ns);
-    times->slept_ns += span->wait ? span->wait->slept_ns : 0;
+    if (span->wait)
+        saturating_add(&times->slept_ns,
+                       span->sum ? part_in_range(span, span->wait->slept_ns, request) : span->wait->slept_ns);
     times->meant_to_sleep_ns += span->wait ? span->wait->meant_to_sleep_ns : 0;
 }
 

@@ -1,4 +1,5 @@
 /* Connects the spans of a traced recording to an aggregate. */
+#include "api/live.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -47,6 +48,13 @@ void offcpu_ledger_ask_for_waits(struct offcpu_ledger *ledger, const struct offc
 {
     aggregate_ask_for_waits(&ledger->aggregate, query);
     ledger->source.request = ledger->aggregate.request;
+}
+
+void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
+{
+    ledger->aggregate.request.from = from;
+    ledger->aggregate.request.to = to ? to : UINT64_MAX;
+    ledger->source.first->sums.cut_at = to;
 }
 
 bool offcpu_ledger_needs_stacks(const struct offcpu_ledger *ledger)

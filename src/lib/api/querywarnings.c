@@ -95,16 +95,16 @@ static void warn_about_lock_names(const struct span_source *source, struct messa
     const struct catalog *catalog = &source->first->catalog;
     const struct family *locks = catalog_locks(catalog);
     bool wants_locks = request->kinds & 1U << OFFCPU_LOCK;
-    if (!locks && wants_locks && request->kinds != ALL_KINDS)
+    if (!locks && !catalog->has_own_locks && wants_locks && request->kinds != ALL_KINDS)
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no lock events. Record them with: " RECORD_LOCKS_COMMAND);
 
     const struct offcpu_row *row = rows_first(&source->first->rows, OFFCPU_LOCK);
-    if (!locks || !row || row->method == OFFCPU_DECLINED)
+    if ((!locks && !catalog->has_own_locks) || !row || row->method == OFFCPU_DECLINED)
         return;
     bool needs_frames = request->wants_kernel_frames || (request->wants_callers && wants_locks);
     bool lacks_symbols = source->lock_sites.has_looked_up && !source->lock_sites.has_symbols;
-    if (needs_frames && !locks->entry->has_stack)
+    if (needs_frames && locks && !locks->entry->has_stack)
         messages_add(messages, OFFCPU_WARNING,
                      "The lock events have no stacks, so their callers are unknown. Record them with perf and -g.");
     else if ((needs_frames || request->wants_lock_symbols) && lacks_symbols && catalog->recorder->can_have_symbols)
@@ -139,8 +139,8 @@ void warn_about_query(const struct span_source *source, const struct summary *su
                      "The recording holds sums, so each end of the time range is true to within 10 ms.");
     warn_about_hardirqs(source, messages);
     warn_about_lock_names(source, messages);
-    if (source->request.wants_callers && source->has_second_pass && !aggregate->has_named_stacks &&
-        aggregate->subtotals.by_key.count)
+    if (source->request.wants_callers && span_source_kinds_for_second_pass(source) & aggregate->kinds_by_stack &&
+        source->has_second_pass && !aggregate->has_named_stacks && aggregate->subtotals.by_key.count)
         messages_add(messages, OFFCPU_WARNING,
                      "The callers of interrupts are unknown. They need a perf recording with stacks, and the recorded "
                      "machine's symbols from --sysroot or --kallsyms.");

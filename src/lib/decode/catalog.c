@@ -253,6 +253,7 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
         if (own_layout_init(&catalog->own_layouts[i], &recording->events[i])) {
             catalog->has_own_events = true;
             catalog->recorder = &bpf;
+            catalog->has_own_locks |= catalog->own_layouts[i].event == OWN_EVENT_LOCKS;
         }
     }
     for (size_t i = 0; i < catalog->info_count; i++)

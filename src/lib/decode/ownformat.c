@@ -6,9 +6,11 @@
 
 #define COMMON_SIZE 8
 #define LOCATION_SIZE sizeof(uint32_t)
-#define BIT(field) (1U << OWN_##field)
+#define BIT(field) (UINT64_C(1) << OWN_##field)
 #define INTERVAL (BIT(FLAGS) | BIT(START) | BIT(END) | BIT(NS))
 #define WAIT (INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS) | BIT(THROTTLED_NS) | BIT(WAKEUP_NS))
+
+#define LOCK (INTERVAL | (BIT(TASK_FAILURES) - BIT(LOCK_ADDRESS)) | BIT(NAME) | BIT(OWNER_STACK))
 
 static const char *const field_names[OWN_FIELD_COUNT] = {
     "kind",
@@ -37,14 +39,26 @@ static const char *const field_names[OWN_FIELD_COUNT] = {
     "wait_slow_ns",
     "throttled_ns",
     "wakeup_ns",
+    "lock_addr",
+    "lock_flags",
+    "site",
+    "spin_ns",
+    "net_spin_ns",
+    "slept_ns",
+    "owner",
+    "task_failures",
+    "stack_failures",
+    "time_failures",
+    "data_failures",
     "name",
+    "owner_stack",
     "histogram",
 };
 
 /* A file that has lost its formats is read by these, so the fields of a released event never change their places. */
 static const struct {
     const char *name;
-    uint32_t fields;
+    uint64_t fields;
 } events[OWN_EVENT_COUNT] = {
     {"softirq", INTERVAL | BIT(VECTOR) | BIT(OWN_NS)},
     {"hardirq", INTERVAL | BIT(UNHANDLED) | BIT(NAME)},
@@ -52,6 +66,9 @@ static const struct {
     {"sum", (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
     {"status", BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
     {"times", WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
+    {"lock", LOCK},
+    {"locks", LOCK | (BIT(OWN_NS) - BIT(COUNT)) | BIT(HISTOGRAM)},
+    {"lock_status", BIT(FLAGS) | BIT(NS) | BIT(COUNT) | BIT(SLOW_NS) | (BIT(NAME) - BIT(TASK_FAILURES)) | BIT(NAME)},
 };
 
 static const char *const counter_names[MACHINE_COUNTER_COUNT] = {
@@ -75,7 +92,7 @@ enum machine_counter own_counter_of(const struct own_record *record)
 
 static bool has_field(enum own_event event, enum own_field field)
 {
-    return events[event].fields & 1U << field;
+    return events[event].fields >> field & 1;
 }
 
 static uint32_t size_of(enum own_field field)
@@ -87,7 +104,8 @@ void own_describe(enum own_event event, struct own_description *description)
 {
     *description = (struct own_description){
         .event = {OWN_SYSTEM, events[event].name, description->fields, OWN_COMMON_FIELDS, .period = 1,
-                  .samples_have_period = true, .samples_have_stack = event < OWN_EVENT_SUM},
+                  .samples_have_period = true,
+                  .samples_have_stack = own_event_is_interval(event) || event == OWN_EVENT_LOCKS},
         .fields = {{"common_type", 0, 2}, {"common_flags", 2, 1}, {"common_preempt_count", 3, 1}, {"common_pid", 4, 4}},
     };
     uint32_t offset = COMMON_SIZE;
@@ -101,10 +119,11 @@ void own_describe(enum own_event event, struct own_description *description)
 }
 
 /* As the kernel's __data_loc. Returns the new end. */
-static size_t append_array(unsigned char *payload, size_t location, size_t end, const void *bytes, size_t size,
+static size_t append_array(unsigned char *payload, size_t *location, size_t end, const void *bytes, size_t size,
                            size_t padding)
 {
-    memcpy(payload + location, &(uint32_t){(uint32_t)((size + padding) << 16 | end)}, LOCATION_SIZE);
+    memcpy(payload + *location, &(uint32_t){(uint32_t)((size + padding) << 16 | end)}, LOCATION_SIZE);
+    *location += LOCATION_SIZE;
     if (size)
         memcpy(payload + end, bytes, size);
     memset(payload + end + size, 0, padding);
@@ -122,17 +141,17 @@ size_t own_encode(enum own_event event, int32_t tid, const struct own_record *re
     } common = {.type = (uint16_t)(OWN_FIRST_ID + event), .pid = tid};
     memcpy(payload, &common, COMMON_SIZE);
     size_t at = COMMON_SIZE;
-    for (enum own_field field = 0; field < OWN_NAME; field++) {
-        if (has_field(event, field)) {
-            memcpy(payload + at, &record->values[field], sizeof(uint64_t));
-            at += sizeof(uint64_t);
-        }
+    for (uint64_t rest = events[event].fields & (BIT(NAME) - 1); rest; rest &= rest - 1) {
+        memcpy(payload + at, &record->values[__builtin_ctzll(rest)], sizeof(uint64_t));
+        at += sizeof(uint64_t);
     }
-    size_t end = at + LOCATION_SIZE * (has_field(event, OWN_NAME) + has_field(event, OWN_HISTOGRAM));
+    size_t end = at + LOCATION_SIZE * (size_t)__builtin_popcountll(events[event].fields >> OWN_NAME);
     if (has_field(event, OWN_NAME))
-        end = append_array(payload, at, end, record->name, record->name_length, 1);
+        end = append_array(payload, &at, end, record->name, record->name_length, 1);
+    if (has_field(event, OWN_OWNER_STACK))
+        end = append_array(payload, &at, end, record->owner_stack, record->owner_stack_size, 0);
     if (has_field(event, OWN_HISTOGRAM))
-        end = append_array(payload, at + LOCATION_SIZE, end, record->histogram, record->histogram_size, 0);
+        end = append_array(payload, &at, end, record->histogram, record->histogram_size, 0);
     return end;
 }
 
@@ -143,19 +162,28 @@ bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event
     layout->event = 0;
     while (layout->event < OWN_EVENT_COUNT && strcmp(event->name, events[layout->event].name) != 0)
         layout->event++;
-    for (enum own_field field = 0; field < OWN_FIELD_COUNT; field++)
+    if (layout->event == OWN_EVENT_COUNT)
+        return false;
+    layout->numbers = events[layout->event].fields;
+    for (enum own_field field = 0; field < OWN_FIELD_COUNT; field++) {
         layout->fields[field] = payload_field_named(event, field_names[field]);
-    return layout->event < OWN_EVENT_COUNT;
+        layout->numbers |= (uint64_t)(layout->fields[field].size != 0) << field;
+    }
+    layout->numbers &= BIT(NAME) - 1;
+    return true;
 }
 
-static bool decode_histogram(const struct payload *payload, struct payload_field field, struct own_record *record)
+static bool decode_array(const struct payload *payload, struct payload_field field, size_t item_size,
+                         const unsigned char **bytes, size_t *size)
 {
     uint64_t location;
+    if (!field.size)
+        return true;
     if (!payload_number(payload, field, &location) || (location & 0xffff) + (location >> 16) > payload->size)
         return false;
-    record->histogram = payload->bytes + (location & 0xffff);
-    record->histogram_size = location >> 16;
-    return record->histogram_size % OWN_BUCKET_SIZE == 0;
+    *bytes = payload->bytes + (location & 0xffff);
+    *size = location >> 16;
+    return *size % item_size == 0;
 }
 
 bool own_decode(const struct own_layout *layout, const struct payload *payload, struct own_record *record)
@@ -163,16 +191,17 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
     *record = (struct own_record){.name = ""};
     const struct payload_field *fields = layout->fields;
     uint64_t *values = record->values;
-    for (enum own_field field = 0; field < OWN_NAME; field++) {
+    for (uint64_t rest = layout->numbers; rest; rest &= rest - 1) {
+        int field = __builtin_ctzll(rest);
         bool is_optional = layout->event == OWN_EVENT_WAIT && field >= OWN_THROTTLED_NS;
-        if ((fields[field].size || has_field(layout->event, field)) &&
-            !payload_number(payload, fields[field], &values[field]) && !is_optional)
+        if (!payload_number(payload, fields[field], &values[field]) && !is_optional)
             return false;
     }
-    if (layout->event == OWN_EVENT_TIMES)
-        values[OWN_KIND] = OWN_KIND_TIMES;
-    if (layout->event < OWN_EVENT_SUM) {
-        values[OWN_KIND] = layout->event;
+    if (layout->event != OWN_EVENT_SUM)
+        values[OWN_KIND] = layout->event >= OWN_EVENT_LOCK    ? OWN_KIND_LOCK
+                           : layout->event == OWN_EVENT_TIMES ? OWN_KIND_TIMES
+                                                              : layout->event;
+    if (own_event_is_interval(layout->event)) {
         values[OWN_COUNT] = 1;
         values[OWN_UNHANDLED_NS] = values[OWN_UNHANDLED] ? values[OWN_NS] : 0;
     }
@@ -181,5 +210,7 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
         values[OWN_MAX_AT] = values[OWN_START];
     }
     return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
-           (!fields[OWN_HISTOGRAM].size || decode_histogram(payload, fields[OWN_HISTOGRAM], record));
+           decode_array(payload, fields[OWN_OWNER_STACK], sizeof(uint64_t), &record->owner_stack,
+                        &record->owner_stack_size) &&
+           decode_array(payload, fields[OWN_HISTOGRAM], OWN_BUCKET_SIZE, &record->histogram, &record->histogram_size);
 }

@@ -23,8 +23,23 @@ enum own_event {
     OWN_EVENT_SUM,
     OWN_EVENT_STATUS,
     OWN_EVENT_TIMES, /* a sum of that kind */
+    /* Only a recording of locks has the rest. */
+    OWN_EVENT_LOCK,
+    OWN_EVENT_LOCKS, /* a sum of those */
+    OWN_EVENT_LOCK_STATUS,
     OWN_EVENT_COUNT,
 };
+
+static inline size_t own_event_count(bool has_locks)
+{
+    return has_locks ? OWN_EVENT_COUNT : OWN_EVENT_LOCK;
+}
+
+/* Each of its samples is one interval, with its whole stack. */
+static inline bool own_event_is_interval(enum own_event event)
+{
+    return event < OWN_EVENT_SUM || event == OWN_EVENT_LOCK;
+}
 
 /* What a sum adds up. The first three are also what the first three events hold one of. */
 enum own_kind {
@@ -34,7 +49,7 @@ enum own_kind {
 
     OWN_KIND_MACHINE,
     OWN_KIND_COUNTER, /* the rise of an enum machine_counter, by its name */
-    OWN_KIND_COUNT,
+    OWN_KIND_LOCK,    /* never stored, since those have events of their own */
 };
 
 enum own_field {
@@ -64,7 +79,19 @@ enum own_field {
     OWN_WAIT_SLOW_NS,
     OWN_THROTTLED_NS, /* this and the next are missing from a wait of version 1 */
     OWN_WAKEUP_NS,
+    OWN_LOCK_ADDRESS,
+    OWN_LOCK_FLAGS,
+    OWN_SITE,
+    OWN_SPIN_NS,
+    OWN_NET_SPIN_NS,
+    OWN_SLEPT_NS,
+    OWN_OWNER,
+    OWN_TASK_FAILURES, /* and the next three: by enum lock_failure */
+    OWN_STACK_FAILURES,
+    OWN_TIME_FAILURES,
+    OWN_DATA_FAILURES,
     OWN_NAME, /* the first that is no number */
+    OWN_OWNER_STACK,
     OWN_HISTOGRAM,
     OWN_FIELD_COUNT,
 };
@@ -73,7 +100,10 @@ enum own_flag {
     OWN_IS_DRAWN = 1 << 0, /* its stack stands for the thread's earlier sums, and for threads like it */
     OWN_IS_EXTRA = 1 << 1, /* only for the thread's own */
     OWN_THREAD_HAS_ENDED = 1 << 2,
-    OWN_IS_OPEN = 1 << 3, /* the recording ended first */
+    OWN_IS_OPEN = 1 << 3,     /* the recording ended first */
+    OWN_IS_FOR_LOCK = 1 << 4, /* of the scheduler's waits: inside a lock wait */
+    OWN_GAVE_UP = 1 << 5,     /* of lock waits */
+    OWN_GOES_ON = 1 << 6,     /* never stored: the live view counts it in a later interval, and only its time here */
 };
 
 enum own_status_flag {
@@ -83,6 +113,14 @@ enum own_status_flag {
     OWN_LACKS_WAIT_STACKS = 1 << 3,
     OWN_CLOCK_IS_TIMER = 1 << 4,
 };
+
+enum own_lock_status_flag {
+    OWN_FILTERS_LOCKS = 1 << 0,
+    OWN_LACKS_SLAB_NAMES = 1 << 1,
+    OWN_LACKS_VARIABLE_NAMES = 1 << 2,
+};
+
+#define OWN_MAX_NAME 96
 
 /* A histogram is a list of these: the bucket, and its count with the low byte first. */
 #define OWN_BUCKET_SIZE 3
@@ -95,6 +133,8 @@ struct own_record {
     size_t name_length;
     const unsigned char *histogram;
     size_t histogram_size;
+    const unsigned char *owner_stack; /* addresses of 8 bytes, innermost first */
+    size_t owner_stack_size;
 };
 
 /* The common fields come first. */
@@ -110,13 +150,14 @@ enum machine_counter own_counter_of(const struct own_record *record);
 
 /* The description must not move afterwards. */
 void own_describe(enum own_event event, struct own_description *description);
-/* In this machine's byte order. The name and the histogram must leave room for the numbers. Returns the size. */
+/* In this machine's byte order. The arrays must leave room for the numbers. Returns the size. */
 size_t own_encode(enum own_event event, int32_t tid, const struct own_record *record,
                   unsigned char payload[OWN_MAX_PAYLOAD]);
 
 struct own_layout {
     enum own_event event;
     struct payload_field fields[OWN_FIELD_COUNT];
+    uint64_t numbers; /* a bit for each of them that is there, or has to be */
 };
 
 /* Returns false for any other event. */

@@ -54,3 +54,20 @@ bool is_lock_type(const char *pattern)
     }
     return false;
 }
+
+bool is_in_variable(const char *symbol, uint64_t offset)
+{
+    static const char *const section_ends[] = {"_end",       "_etext",      "_edata",        "_einittext", "__bss_stop",
+                                               "__brk_base", "__brk_limit", "__per_cpu_end", "__init_end"};
+    for (size_t i = 0; i < sizeof(section_ends) / sizeof(*section_ends); i++) {
+        if (strcmp(symbol, section_ends[i]) == 0)
+            return false;
+    }
+    return offset <= MAX_SYMBOL_OFFSET;
+}
+
+const char *lock_failure_name(enum lock_failure failure)
+{
+    static const char *const names[LOCK_FAILURE_COUNT] = {"task", "stack", "time", "data"};
+    return names[failure];
+}

@@ -26,8 +26,8 @@ struct row_details *details_of_row(const struct offcpu_row *row)
 
 const char *bias_name(enum bias bias)
 {
-    static const char *const names[BIAS_COUNT] = {NULL, "inflated", "may miss long ones", "short threads",
-                                                  "includes the clock"};
+    static const char *const names[BIAS_COUNT] = {
+        NULL, "inflated", "may miss long ones", "short threads", "includes the clock", "disturbed"};
     return names[bias];
 }
 

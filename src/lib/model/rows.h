@@ -12,6 +12,7 @@ enum bias {
     BIAS_RARE_LONG,     /* a sample of softirqs can miss the few long ones that make up much of the time */
     BIAS_SHORT_THREADS, /* threads that were too short for a sample are taken to be like the others */
     BIAS_OWN_CLOCK,     /* a timer that also drives the recording's clock */
+    BIAS_DISTURBED,     /* the recorder delayed a lock */
     BIAS_COUNT,
 };
 

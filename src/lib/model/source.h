@@ -1,6 +1,7 @@
 /* What a consumer asks of a source of spans, and what the source declares at its end. */
 #pragma once
 
+#include "model/lockflags.h"
 #include "model/rows.h"
 #include "model/span.h"
 
@@ -12,6 +13,7 @@ struct span_request {
     bool wants_frames;
     bool wants_kernel_frames;
     bool wants_lock_symbols;
+    bool wants_lock_sites; /* of waits that the kernel counted: both callers, and the lock's name */
     bool wants_handlers;
     bool wants_modes;
     bool wants_waits;                  /* even from a recording that has nothing else */
@@ -21,6 +23,16 @@ struct span_request {
     /* Intervals that feed the threads' times are cut at these. */
     uint64_t from;
     uint64_t to;
+};
+
+/* Of lock waits that the kernel counted */
+struct lock_coverage {
+    bool is_counted;
+    bool is_filtered;
+    uint64_t failures[LOCK_FAILURE_COUNT];
+    const char *delayed_lock; /* NULL unless the recorder disturbed the machine */
+    uint64_t delay_ns;
+    uint64_t delay_count;
 };
 
 struct coverage {
@@ -47,4 +59,13 @@ struct coverage {
     uint64_t mean_sample_ns;                       /* of a SPAN_SAMPLE */
     uint64_t longest_hidden_ns[STALL_CLASS_COUNT]; /* no interval that is only in a sum is longer */
     const uint64_t *quality;                       /* for each offcpu_reason */
+    struct lock_coverage locks;
 };
+
+/* Of an amount that is spread evenly from the span's start to its end. */
+uint64_t part_between(const struct span *span, uint64_t amount, uint64_t from, uint64_t to);
+
+static inline uint64_t part_in_range(const struct span *span, uint64_t amount, const struct span_request *request)
+{
+    return part_between(span, amount, request->from, request->to);
+}

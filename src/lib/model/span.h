@@ -84,16 +84,21 @@ struct site {
     const char *inside;        /* the kernel's functions above a softirq's leaf, outermost first */
     const char *kernel_frames; /* of a lock wait, joined likewise */
     const char *lock_symbol;
+    const char *program_caller; /* of lock waits that the kernel counted, whose `caller` is the kernel's */
 };
 
+/* One, or all those of a sum. */
 struct lock_wait {
     uint64_t address;
+    uint64_t kernel_stack; /* if the kernel counted it: equal for equal stacks */
+    uint64_t total_ns;
+    bool is_counted;
     uint32_t flags;
     bool is_unfinished;
     uint64_t spin_ns;           /* with the interrupts inside it, which the span's net time leaves out */
     uint64_t slept_ns;          /* by the context switches */
     uint64_t meant_to_sleep_ns; /* by the flags of its phases, for recordings without switches */
-    const struct thread *owner; /* that released the lock to it, or NULL */
+    const struct thread *owner; /* NULL if unknown; its id is -1 if it was not recorded */
     const char *owner_frames;
 };
 
@@ -168,7 +173,7 @@ static inline void span_send(const struct span_sink *sink, const struct span *sp
 /* What it adds to its row. A lock's row has the whole wait, although only the spinning is net time. */
 static inline uint64_t span_listed_ns(const struct span *span)
 {
-    return span->wait ? span->end - span->place.time : span->net_ns;
+    return span->wait ? span->wait->total_ns : span->net_ns;
 }
 
 /* The slowest are found for each kind of interval, and for the two waits that are stalls. */

@@ -137,6 +137,7 @@ static void close_innermost(struct pairer *pairer, struct pair_thread *thread, u
     interval->place = (struct offcpu_place){interval->entry.place.time, interval->entry.thread->pid,
                                             interval->entry.tid, interval->entry.place.cpu};
     interval->end = time;
+    interval->wait.total_ns = time - interval->place.time;
     interval->delays_thread = event_delays_thread(&interval->entry);
     pairer->observer.paired(pairer->observer.context, interval);
 }

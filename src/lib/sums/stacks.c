@@ -37,6 +37,7 @@ struct waiting_sum {
     struct waiting_sum *next_in_pool;
     struct thread_pool *pool; /* NULL once it has been sent */
     struct span span;
+    struct lock_wait wait;
     struct drawn_stack of_name; /* as it was at the time */
 };
 
@@ -58,15 +59,18 @@ static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool
     struct waiting_sum *waiting = pool->first;
     pool->first = waiting->next_in_pool;
     waiting->pool = NULL;
-    waiting->span.stack = drawn->stack;
-    waiting->span.borrowed_worth_ns = drawn->is_set ? 2 * drawn->given_ns + (double)waiting->span.net_ns : 0;
-    drawn->given_ns += (double)waiting->span.net_ns;
+    double ns = (double)span_listed_ns(&waiting->span);
+    waiting->span.stack = drawn->is_set ? drawn->stack : waiting->span.stack;
+    waiting->span.borrowed_worth_ns = drawn->is_set ? 2 * drawn->given_ns + ns : 0;
+    drawn->given_ns += ns;
     span_send(&stacks->sink, &waiting->span);
 }
 
-/* The row, or the reason of a wait. */
+/* The row, the reason of a wait, or the kernel's stack of a lock wait. */
 static uint64_t sort_of(const struct span *span)
 {
+    if (span->wait)
+        return span->wait->kernel_stack ^ (uintptr_t)span->row;
     return span->row ? (uintptr_t)span->row : span->activity;
 }
 
@@ -82,16 +86,25 @@ static int hold(struct sum_stacks *stacks, struct thread_pool *pool, const struc
         return -ENOMEM;
     *waiting = (struct waiting_sum){.pool = pool, .span = *span};
     waiting->span.sum = NULL;
+    if (span->wait) {
+        waiting->wait = *span->wait;
+        waiting->span.wait = &waiting->wait;
+    }
     const struct name_key key = name_of(span);
     struct name_pool *others = pool->latest.is_set ? NULL : table_find(&stacks->by_name, &key);
     if (others) {
         waiting->of_name = others->latest;
-        others->latest.given_ns += (double)span->net_ns;
+        others->latest.given_ns += (double)span_listed_ns(span);
     }
     *(pool->first ? &pool->last->next_in_pool : &pool->first) = waiting;
     *(stacks->oldest ? &stacks->newest->next : &stacks->oldest) = waiting;
     pool->last = stacks->newest = waiting;
     return 0;
+}
+
+static uint64_t interrupt_ns(const struct span *span)
+{
+    return span->row && !span->wait ? span->net_ns : 0;
 }
 
 /* A wait is drawn by its whole length. To be drawn by that of one part, it has to win once more, by a hash. */
@@ -103,12 +116,13 @@ static bool is_drawn_for(const struct sum *sum, const struct span *part)
 
 static int add_part(struct sum_stacks *stacks, const struct sum *sum, struct span span, offcpu_stack stack)
 {
+    bool is_whole = sum->has_stack || (span.row && sum_has_flag(sum, OWN_IS_OPEN));
     bool is_single = span.row ? span.count == 1 : sum_is_one_wait(sum) && activity_is_stall(span.activity);
-    span.feeds = FEEDS_STACKS | (sum->has_stack ? FEEDS_LENGTHS | FEEDS_FAILURES : 0) | (is_single ? FEEDS_SLOWEST : 0);
+    span.feeds = FEEDS_STACKS | (is_whole ? FEEDS_LENGTHS | FEEDS_FAILURES : 0) | (is_single ? FEEDS_SLOWEST : 0);
     span.has_sampled_stack =
         span.row ? details_of_row(span.row)->summed_ns != 0 : !sum->has_stack && !sum_has_flag(sum, OWN_IS_OPEN);
     span.stack = stack;
-    stacks->total_ns = saturating_sum(stacks->total_ns, span.row ? span.net_ns : 0);
+    stacks->total_ns = saturating_sum(stacks->total_ns, interrupt_ns(&span));
     /* A wait that never ended may be in any other place than the thread's earlier ones. */
     if (sum->has_stack || sum_has_flag(sum, OWN_IS_OPEN)) {
         span_send(&stacks->sink, &span);
@@ -155,7 +169,7 @@ static void give_up_on(struct sum_stacks *stacks, struct waiting_sum *waiting)
         struct name_pool *later = waiting->of_name.is_set ? NULL : table_find(&stacks->by_name, &key);
         drawn = later ? &later->latest : &waiting->of_name;
         uint64_t *ns = drawn->is_set ? &stacks->borrowed_ns : &stacks->stackless_ns;
-        *ns = saturating_sum(*ns, waiting->span.row ? waiting->span.net_ns : 0);
+        *ns = saturating_sum(*ns, interrupt_ns(&waiting->span));
     }
     send_first(stacks, waiting->pool, drawn);
 }

@@ -4,6 +4,7 @@
  * The collector draws intervals in proportion to time, and closes the thread's sum at each. So a sum takes the stack of
  * the next interval that was drawn for its thread and row, or reason of waiting. If none comes in time, it takes the
  * previous one. A thread that has none, such as a short one, takes that of another thread with its name in its process.
+ * Lock waits take only the stack of one with the same kernel stack.
  */
 #pragma once
 
@@ -30,6 +31,7 @@ struct sum_stacks {
 
 void sum_stacks_deinit(struct sum_stacks *stacks);
 
-/* `stack` is that of a single interval. Waits are sent in their parts, which have no row. */
+/* `stack` is that of a single interval, or the kernel's part for a sum of lock waits. Waits are sent in their parts,
+ * which have no row. */
 int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stack stack);
 void sum_stacks_advance(struct sum_stacks *stacks, uint64_t now);

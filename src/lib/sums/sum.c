@@ -1,5 +1,9 @@
 #include "sums/sum.h"
 
+#include "base/saturate.h"
+#include "model/locks.h"
+#include "model/source.h"
+
 /* These keep the totals of any file far from an overflow. */
 #define MAX_COUNT UINT32_MAX
 #define MAX_LENGTH_NS (UINT64_C(1) << 56)
@@ -40,19 +44,59 @@ static bool has_sound_lengths(const uint64_t *values)
            values[OWN_UNHANDLED_NS] <= ns && values[OWN_UNHANDLED] <= values[OWN_COUNT];
 }
 
+static bool has_sound_lock_times(const uint64_t *values)
+{
+    return values[OWN_SPIN_NS] <= values[OWN_NS] && values[OWN_NET_SPIN_NS] <= values[OWN_SPIN_NS] &&
+           values[OWN_SLEPT_NS] <= values[OWN_NS] - values[OWN_SPIN_NS];
+}
+
 static bool is_sound(struct sum *sum, const struct event *event)
 {
     const uint64_t *values = sum->record.values;
     if (values[OWN_START] > values[OWN_END] || values[OWN_END] - values[OWN_START] > MAX_LENGTH_NS ||
         values[OWN_NS] > MAX_LENGTH_NS || values[OWN_COUNT] > MAX_COUNT || !vector_name(values[OWN_VECTOR]))
         return false;
-    if (sum->kind >= OWN_KIND_MACHINE)
+    if (sum->kind == OWN_KIND_MACHINE || sum->kind == OWN_KIND_COUNTER)
         return true;
     if (values[OWN_END] > event->place.time)
         return false;
     if (sum->kind == OWN_KIND_TIMES)
         return has_sound_times(values);
-    return has_sound_lengths(values) && read_histogram(sum) && values[OWN_NS] <= values[OWN_END] - values[OWN_START];
+    return has_sound_lengths(values) && has_sound_lock_times(values) && read_histogram(sum) &&
+           values[OWN_NS] <= values[OWN_END] - values[OWN_START];
+}
+
+static void read_lock_wait(struct sum *sum, struct rows *rows)
+{
+    const uint64_t *values = sum->record.values;
+    sum->wait = (struct lock_wait){
+        .address = values[OWN_LOCK_ADDRESS],
+        .kernel_stack = values[OWN_SITE],
+        .total_ns = values[OWN_NS],
+        .is_counted = true,
+        .flags = (uint32_t)values[OWN_LOCK_FLAGS],
+        .is_unfinished = sum_has_flag(sum, OWN_IS_OPEN | OWN_GOES_ON),
+        .spin_ns = values[OWN_SPIN_NS],
+        .slept_ns = values[OWN_SLEPT_NS],
+    };
+    sum->details.failed = sum_has_flag(sum, OWN_GAVE_UP) ? values[OWN_COUNT] : 0;
+    sum->details.failed_ns = sum_has_flag(sum, OWN_GAVE_UP) ? values[OWN_NS] : 0;
+    sum->span.wait = &sum->wait;
+    sum->span.net_ns = values[OWN_NET_SPIN_NS];
+    sum->span.row = rows_obtain_constant(rows, OFFCPU_LOCK, lock_type_name(sum->wait.flags));
+}
+
+void sum_cut_lock_wait(struct sum *sum, uint64_t from, uint64_t to)
+{
+    struct span *span = &sum->span;
+    uint64_t *const times[] = {&span->net_ns, &sum->wait.total_ns, &sum->wait.spin_ns, &sum->wait.slept_ns,
+                               &sum->details.failed_ns};
+    for (size_t i = 0; i < sizeof(times) / sizeof(*times); i++)
+        *times[i] = part_between(span, *times[i], from, to);
+    span->end = at_most(span->end, to);
+    span->place.time = at_most(span->place.time > from ? span->place.time : from, span->end);
+    if (sum_has_flag(sum, OWN_GOES_ON))
+        span->count = sum->details.failed = sum->details.failed_ns = 0;
 }
 
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows)
@@ -62,14 +106,15 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
     if (!own_decode(layout, &payload, &sum->record))
         return SUM_IS_INVALID;
     const uint64_t *values = sum->record.values;
-    if (layout->event == OWN_EVENT_STATUS)
+    if (layout->event == OWN_EVENT_STATUS || layout->event == OWN_EVENT_LOCK_STATUS)
         return SUM_IS_STATUS;
     bool is_counter = values[OWN_KIND] == OWN_KIND_COUNTER;
-    if (values[OWN_KIND] >= OWN_KIND_COUNT || (is_counter && own_counter_of(&sum->record) == MACHINE_COUNTER_COUNT))
+    if ((layout->event == OWN_EVENT_SUM && values[OWN_KIND] >= OWN_KIND_LOCK) ||
+        (is_counter && own_counter_of(&sum->record) == MACHINE_COUNTER_COUNT))
         return SUM_IS_UNKNOWN;
 
     sum->kind = (enum own_kind)values[OWN_KIND];
-    sum->has_stack = layout->event < OWN_EVENT_SUM;
+    sum->has_stack = own_event_is_interval(layout->event);
     const struct thread *thread = event->thread;
     sum->details = (struct sum_details){is_counter ? FIRST_COUNTER + own_counter_of(&sum->record) : values[OWN_VECTOR],
                                         values[OWN_MIN_NS],
@@ -97,11 +142,14 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
         .net_ns = values[OWN_NS],
         .count = values[OWN_COUNT],
     };
-    if (sum->kind >= OWN_KIND_TIMES)
+    if (sum->kind == OWN_KIND_LOCK)
+        read_lock_wait(sum, rows);
+    else if (sum->kind == OWN_KIND_HARDIRQ)
+        sum->span.row = rows_obtain(rows, OFFCPU_HARDIRQ, sum->record.name, sum->record.name_length);
+    else if (sum->kind == OWN_KIND_SOFTIRQ)
+        sum->span.row = rows_obtain_constant(rows, OFFCPU_SOFTIRQ, vector_name(values[OWN_VECTOR]));
+    else
         return SUM_IS_READ;
-    sum->span.row = sum->kind == OWN_KIND_HARDIRQ
-                        ? rows_obtain(rows, OFFCPU_HARDIRQ, sum->record.name, sum->record.name_length)
-                        : rows_obtain_constant(rows, OFFCPU_SOFTIRQ, vector_name(values[OWN_VECTOR]));
     return sum->span.row ? SUM_IS_READ : SUM_LACKS_MEMORY;
 }
 
@@ -112,7 +160,8 @@ size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS])
         enum activity activity;
         uint64_t ns;
     } amounts[MAX_WAIT_PARTS] = {
-        {ACTIVITY_SLEEP, values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS]},
+        {sum_has_flag(sum, OWN_IS_FOR_LOCK) ? ACTIVITY_LOCK_WAIT : ACTIVITY_SLEEP,
+         values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS]},
         {ACTIVITY_IO_WAIT, values[OWN_IO_NS]},
         {ACTIVITY_RUN_QUEUE, values[OWN_RUN_QUEUE_NS]},
     };

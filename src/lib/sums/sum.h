@@ -12,12 +12,13 @@ struct sum {
     struct own_record record;
     struct span span; /* without feeds. For a thread's times, `net_ns` is the time off the CPU. */
     struct sum_details details;
+    struct lock_wait wait; /* without its owner */
     struct histogram_count buckets[HISTOGRAM_BUCKETS];
 };
 
 enum sum_result {
     SUM_IS_READ,
-    SUM_IS_STATUS,  /* only `record` is set */
+    SUM_IS_STATUS,  /* of either sort; only `record` is set */
     SUM_IS_UNKNOWN, /* of a kind that a later release has added */
     SUM_IS_INVALID,
     SUM_LACKS_MEMORY,
@@ -25,6 +26,9 @@ enum sum_result {
 
 /* The event must be an EVENT_OWN. */
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows);
+
+/* Leaves the part of a lock wait's times that lies in this range. Its length stays whole. */
+void sum_cut_lock_wait(struct sum *sum, uint64_t from, uint64_t to);
 
 static inline bool sum_has_flag(const struct sum *sum, unsigned flags)
 {

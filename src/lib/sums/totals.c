@@ -68,6 +68,12 @@ static void send_run_queue_causes(const struct sum_totals *totals, const struct 
     send_activity(totals, part->thread, ACTIVITY_THROTTLED, part->place.time, part->end, values[OWN_THROTTLED_NS]);
 }
 
+/* It has ended already, but only after this interval of the live view. */
+static bool comes_again_whole(const struct sum *sum)
+{
+    return sum_has_flag(sum, OWN_GOES_ON) && !sum_has_flag(sum, OWN_IS_OPEN);
+}
+
 static int take_times(struct sum_totals *totals, const struct sum *sum)
 {
     const struct thread *thread = sum->span.thread;
@@ -84,7 +90,8 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     struct span parts[MAX_WAIT_PARTS];
     for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count; i++) {
         bool is_stall = activity_is_stall(parts[i].activity);
-        send(totals, parts[i], FEEDS_THREAD_TIMES | (is_stall && sum_is_one_wait(sum) ? FEEDS_SLOWEST : 0));
+        bool is_listed = is_stall && sum_is_one_wait(sum) && !comes_again_whole(sum);
+        send(totals, parts[i], FEEDS_THREAD_TIMES | (is_listed ? FEEDS_SLOWEST : 0));
         if (is_stall && !sum_is_one_wait(sum)) {
             uint64_t *hidden_ns = &totals->longest_hidden_ns[span_stall_class(&parts[i])];
             *hidden_ns =
@@ -108,28 +115,57 @@ static uint64_t second_longest_ns(const struct sum_details *sum)
     return 0;
 }
 
-static void take_interrupts(struct sum_totals *totals, const struct sum *sum)
+static void add_to_row(const struct sum *sum)
 {
     const struct span *span = &sum->span;
     struct offcpu_row *row = (struct offcpu_row *)span->row;
     struct row_details *details = details_of_row(row);
     row->samples += sum->has_stack;
-    row->count = saturating_sum(row->count, span->count);
-    row->total_ns = saturating_sum(row->total_ns, span->net_ns);
-    row->off_cpu_ns = saturating_sum(row->off_cpu_ns, span->delays_thread ? span->net_ns : 0);
-    row->max_ns = larger(row->max_ns, sum->details.max_ns);
-    details->summed_ns = saturating_sum(details->summed_ns, sum->has_stack ? 0 : span->net_ns);
+    saturating_add(&row->count, span->count);
+    saturating_add(&row->total_ns, span_listed_ns(span));
+    saturating_add(&row->off_cpu_ns, span->delays_thread ? span->net_ns : 0);
+    row->max_ns = larger(row->max_ns, span->count ? sum->details.max_ns : 0);
+    saturating_add(&details->summed_ns, sum->has_stack || sum_has_flag(sum, OWN_IS_OPEN) ? 0 : span_listed_ns(span));
     details->drawn_count += sum_has_flag(sum, OWN_IS_DRAWN);
+}
 
-    send(totals, *span, FEEDS_TOTALS | FEEDS_LENGTHS | FEEDS_FAILURES | (sum->is_after_end ? 0 : FEEDS_THREAD_TIMES));
+static void take_intervals(struct sum_totals *totals, const struct sum *sum)
+{
+    const struct span *span = &sum->span;
+    unsigned feeds = sum->is_after_end ? 0 : FEEDS_THREAD_TIMES;
+    if (span->wait || !sum_has_flag(sum, OWN_GOES_ON)) {
+        add_to_row(sum);
+        feeds |= FEEDS_TOTALS | FEEDS_FAILURES | (span->count ? FEEDS_LENGTHS : 0);
+    }
+    send(totals, *span, feeds);
+    if (comes_again_whole(sum))
+        return;
 
     /* Only the longest of a sum is known by itself. */
     struct span longest = *span;
+    struct lock_wait longest_wait;
     longest.place.time = sum->details.max_at;
-    longest.net_ns = sum->details.max_ns;
+    longest.net_ns = at_most(sum->details.max_ns, span->net_ns);
+    if (span->wait) {
+        longest_wait = *span->wait;
+        longest_wait.total_ns = sum->details.max_ns;
+        longest.wait = &longest_wait;
+    }
     send(totals, longest, FEEDS_SLOWEST);
-    uint64_t *hidden_ns = &totals->longest_hidden_ns[row->kind];
+    uint64_t *hidden_ns = &totals->longest_hidden_ns[span->row->kind];
     *hidden_ns = larger(*hidden_ns, second_longest_ns(&sum->details));
+}
+
+enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event,
+                                const struct catalog *catalog, struct rows *rows)
+{
+    enum sum_result result = sum_read(sum, event, catalog, rows);
+    if (result != SUM_IS_READ || !sum->span.wait)
+        return result;
+    sum_cut_lock_wait(sum, totals->status.values[OWN_START], totals->cut_at ? totals->cut_at : UINT64_MAX);
+    if (totals->lock_describer.describe)
+        totals->lock_describer.describe(totals->lock_describer.context, event, sum);
+    return result;
 }
 
 int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
@@ -139,10 +175,12 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
     if (event->info->own->event != OWN_EVENT_STATUS && !sum_totals_are_readable(totals))
         return 0;
     struct sum sum;
-    enum sum_result result = sum_read(&sum, event, catalog, rows);
+    enum sum_result result = sum_totals_read(totals, &sum, event, catalog, rows);
     totals->invalid_count += result == SUM_IS_INVALID;
-    if (result == SUM_IS_STATUS &&
-        (!totals->status_time || sum.record.values[OWN_FORMAT_VERSION] == totals->status.values[OWN_FORMAT_VERSION])) {
+    if (result == SUM_IS_STATUS && event->info->own->event == OWN_EVENT_LOCK_STATUS) {
+        lock_totals_take_status(&totals->locks, &sum.record);
+    } else if (result == SUM_IS_STATUS && (!totals->status_time || sum.record.values[OWN_FORMAT_VERSION] ==
+                                                                       totals->status.values[OWN_FORMAT_VERSION])) {
         totals->status = sum.record;
         totals->status_time = event->place.time;
     }
@@ -152,10 +190,12 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
     totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
     if (sum.kind == OWN_KIND_TIMES)
         return sum.is_after_end ? 0 : take_times(totals, &sum);
-    if (sum.kind >= OWN_KIND_MACHINE)
-        send(totals, sum.span, FEEDS_MACHINE);
+    if (sum.span.wait)
+        lock_totals_take(&totals->locks, sum.span.wait, sum.span.net_ns);
+    if (sum.span.row)
+        take_intervals(totals, &sum);
     else
-        take_interrupts(totals, &sum);
+        send(totals, sum.span, FEEDS_MACHINE);
     return 0;
 }
 
@@ -180,6 +220,11 @@ void sum_totals_finish(const struct sum_totals *totals, const struct threads *th
     const struct offcpu_row *timer = rows_find(rows, OFFCPU_HARDIRQ, "local_timer");
     if (timer && has_flag(totals, OWN_CLOCK_IS_TIMER))
         details_of_row(timer)->bias = BIAS_OWN_CLOCK;
+    const struct offcpu_row *row;
+    for (size_t i = 0; totals->locks.coverage.delayed_lock && (row = rows_at(rows, i)); i++) {
+        if (row->kind == OFFCPU_LOCK)
+            details_of_row(row)->bias = BIAS_DISTURBED;
+    }
 }
 
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage)
@@ -190,6 +235,8 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     coverage->start =
         totals->status.values[OWN_START] < coverage->end ? totals->status.values[OWN_START] : coverage->end;
     coverage->measures_kind[OFFCPU_SOFTIRQ] = coverage->measures_kind[OFFCPU_HARDIRQ] = true;
+    coverage->measures_kind[OFFCPU_LOCK] = totals->locks.coverage.is_counted;
+    coverage->locks = totals->locks.coverage;
     coverage->has_switches = coverage->has_wait_reasons = coverage->has_sums = true;
     coverage->has_counters = has_counters(totals);
     coverage->lacks_ticks = totals->status.values[OWN_LOST_SAMPLES];
@@ -204,13 +251,14 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
 
 void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
 {
-    static const char *const names[] = {"softirqs", "hardirqs", "waits"};
+    static const char *const names[] = {"softirqs", "hardirqs", "waits", [OWN_KIND_LOCK] = "lock waits"};
     const uint64_t *values = totals->status.values;
-    if (values[OWN_SOFTIRQ_SLOW_NS + kind] > values[OWN_SLOW_NS])
+    uint64_t highest_ns = kind == OWN_KIND_LOCK ? totals->locks.highest_slow_ns : values[OWN_SOFTIRQ_SLOW_NS + kind];
+    if (highest_ns > values[OWN_SLOW_NS])
         messages_add(messages, OFFCPU_NOTE,
                      "Too many %s took over %.10g us to record each with its stack, so at times the threshold rose, to "
                      "at most %.10g us. The totals have all of them.",
-                     names[kind], (double)values[OWN_SLOW_NS] / 1e3, (double)values[OWN_SOFTIRQ_SLOW_NS + kind] / 1e3);
+                     names[kind], (double)values[OWN_SLOW_NS] / 1e3, (double)highest_ns / 1e3);
 }
 
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
@@ -248,4 +296,6 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
                      "Not every CPU was recorded. A thread's time on the others, and its waits for them, are unknown.");
     sum_totals_note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
     sum_totals_note_threshold(totals, OWN_KIND_HARDIRQ, messages);
+    sum_totals_note_threshold(totals, OWN_KIND_LOCK, messages);
+    lock_totals_warn(&totals->locks, messages);
 }

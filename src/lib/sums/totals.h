@@ -1,13 +1,20 @@
 /* The first pass over a BPF recording: adds the sums to the rows, and sends their spans. */
 #pragma once
 
-#include "base/messages.h"
-#include "model/source.h"
-#include "sums/sum.h"
+#include "sums/locks.h"
 
-/* Set the sink, and zero the rest. */
+/* Sets the site of a sum of lock waits, and its owner. */
+struct lock_describer {
+    void *context;
+    void (*describe)(void *context, const struct event *event, struct sum *sum); /* may be NULL */
+};
+
+/* Set the first two, and zero the rest. */
 struct sum_totals {
     struct span_sink sink;
+    struct lock_describer lock_describer;
+    uint64_t cut_at; /* the end of an interval of the live view, once it is known */
+    struct lock_totals locks;
     struct own_record status; /* the latest; only its numbers */
     uint64_t status_time;
     struct table lives;
@@ -21,6 +28,9 @@ void sum_totals_deinit(struct sum_totals *totals);
 /* The event must be an EVENT_OWN. */
 int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
                     struct rows *rows);
+/* As sum_read(), but a lock wait is cut to the recording. */
+enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event,
+                                const struct catalog *catalog, struct rows *rows);
 /* Sends the threads' lives. */
 void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
                        bool lacks_records);

@@ -65,8 +65,10 @@ int first_pass_init(struct first_pass *pass, const struct offcpu_recording *reco
     scaler_init(&pass->scaler, recording, &pass->catalog, &pass->pairer, &pass->rows);
     *(pass->catalog.has_own_events ? &pass->sums.sink : &pass->threads.sink) =
         (struct span_sink){pass, first_pass_take_span};
-    if (spans)
+    if (spans) {
         spans->first = pass;
+        pass->sums.lock_describer = (struct lock_describer){spans, span_source_describe_lock};
+    }
     return 0;
 }
 
@@ -119,6 +121,8 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
     pass->out_of_memory |= is_tick && ticks_add(&pass->ticks, &pass->catalog, &event);
     if (is_tick && catalog_locks(&pass->catalog))
         untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event);
+    else if (is_tick && pass->catalog.has_own_locks)
+        untraced_spins_count(&pass->untraced_spins, record);
     bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
                   scaler_event(&pass->scaler, &event);
     return failed || pass->out_of_memory ? -ENOMEM : 0;
@@ -156,7 +160,8 @@ static int judge_rows(struct first_pass *pass)
     bool is_lower_bound = first_pass_is_lower_bound(pass);
     for (size_t i = 0; (row = rows_at(&pass->rows, i)); i++) {
         bool lacks_waits = row->kind == OFFCPU_LOCK &&
-                           (first_pass_lacks_many_waits(pass) || untraced_spins_affect(&pass->untraced_spins, row));
+                           (first_pass_lacks_many_waits(pass) || lock_totals_lack_waits(&pass->sums.locks) ||
+                            untraced_spins_affect(&pass->untraced_spins, row));
         row->is_lower_bound |= is_lower_bound || lacks_waits;
         if (is_lower_bound)
             details_of_row(row)->max_missing_ns = 0;
@@ -182,6 +187,8 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
 
     pass->pairer.quality[OFFCPU_BAD_PAYLOAD] += pass->sums.invalid_count;
     pass->lacks_records |= pass->sums.status.values[OWN_LOST_THREADS] != 0;
+    if (pass->catalog.has_own_locks)
+        untraced_spins_subtract(&pass->untraced_spins, &pass->sums.locks, pass->catalog.tick_ns);
     if (judge_rows(pass))
         return -ENOMEM;
     if (pass->catalog.has_own_events) {

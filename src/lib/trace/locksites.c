@@ -1,7 +1,8 @@
 #include "trace/locksites.h"
 
-/* kallsyms has no sizes. A lock further into a variable than this is more likely on the heap. */
-#define MAX_SYMBOL_OFFSET 0x4000
+#include "model/locks.h"
+
+#define MAX_OWNER_FRAMES 64
 
 struct release {
     uint64_t address;
@@ -30,8 +31,11 @@ static const char *const locking_code[] = {
 };
 /* clang-format on */
 
-static const char *const section_ends[] = {"_end",    "_etext",        "_edata",     "_einittext", "__bss_stop",
-                                           "__brk_*", "__per_cpu_end", "__init_end", NULL};
+/* An owner's stack is taken while it wakes a waiter, or while it sleeps. */
+static const char *const scheduler_code[] = {"try_to_wake_up", "wake_up_*",         "__schedule",
+                                             "schedule",       "preempt_schedule*", NULL};
+/* perf stops at these, which say no more than the lock's name. */
+static const char *const run_queue_locking[] = {"raw_spin_rq_lock*", "_raw_spin_rq_lock*", NULL};
 
 void lock_sites_deinit(struct lock_sites *sites)
 {
@@ -58,6 +62,14 @@ static const char *caller_of(struct lock_sites *sites, const struct offcpu_recor
     return *caller ? texts_intern(sites->texts, caller, offset) : NULL;
 }
 
+static const char *calling_function(struct lock_sites *sites, const struct offcpu_record *record)
+{
+    size_t depth = depth_of_caller(sites, record);
+    while (depth < record->kernel_frame_count && is_one_of(frame_name(record, depth), run_queue_locking))
+        depth++;
+    return depth < record->kernel_frame_count ? texts_intern(sites->texts, frame_name(record, depth), 0) : NULL;
+}
+
 static const char *symbol_of_lock(struct lock_sites *sites, const struct event *event)
 {
     const struct offcpu_symbols *symbols = event->record->symbols;
@@ -65,7 +77,7 @@ static const char *symbol_of_lock(struct lock_sites *sites, const struct event *
     const char *name = symbols ? symbols->find(symbols->context, event->subject, &offset) : NULL;
     sites->has_looked_up = true;
     sites->has_symbols |= name != NULL;
-    if (!name || offset > MAX_SYMBOL_OFFSET || is_one_of(name, section_ends))
+    if (!name || !is_in_variable(name, offset))
         return NULL;
     return texts_intern(sites->texts, name, offset);
 }
@@ -85,7 +97,11 @@ static const char *all_frames(struct lock_sites *sites, const struct offcpu_reco
 
 static const char *owner_frames(struct lock_sites *sites, const struct offcpu_record *record)
 {
-    return frames_above(sites, record, depth_of_caller(sites, record));
+    size_t depth = depth_of_caller(sites, record);
+    while (depth < record->kernel_frame_count &&
+           (is_one_of(frame_name(record, depth), scheduler_code) || is_one_of(frame_name(record, depth), locking_code)))
+        depth++;
+    return frames_above(sites, record, depth);
 }
 
 static const char *remembered(struct lock_sites *sites, struct stack_memo *memo, const struct offcpu_record *record,
@@ -98,6 +114,15 @@ static const char *remembered(struct lock_sites *sites, struct stack_memo *memo,
     return slot->text;
 }
 
+static const struct site *keep_site(struct lock_sites *sites, const struct site *wanted)
+{
+    if (!wanted->caller && !wanted->kernel_frames && !wanted->lock_symbol)
+        return NULL;
+    const struct site *site = TABLE_OBTAIN(&sites->sites, struct site, wanted);
+    sites->out_of_memory |= !site;
+    return site;
+}
+
 const struct site *lock_sites_begin(struct lock_sites *sites, const struct event *event)
 {
     const struct span_request *request = sites->request;
@@ -107,11 +132,37 @@ const struct site *lock_sites_begin(struct lock_sites *sites, const struct event
             request->wants_kernel_frames ? remembered(sites, &sites->kernel_frames, event->record, all_frames) : NULL,
         .lock_symbol = request->wants_lock_symbols ? symbol_of_lock(sites, event) : NULL,
     };
-    if (!wanted.caller && !wanted.kernel_frames && !wanted.lock_symbol)
-        return NULL;
-    const struct site *site = TABLE_OBTAIN(&sites->sites, struct site, &wanted);
-    sites->out_of_memory |= !site;
-    return site;
+    return keep_site(sites, &wanted);
+}
+
+static void find_owner(struct lock_sites *sites, const struct event *event, const struct threads *threads,
+                       bool big_endian, struct sum *sum)
+{
+    const struct own_record *own = &sum->record;
+    sum->wait.owner = own->values[OWN_OWNER] ? threads_find(threads, (int32_t)own->values[OWN_OWNER]) : NULL;
+    if (!sum->wait.owner || !own->owner_stack_size)
+        return;
+    uint64_t frames[MAX_OWNER_FRAMES];
+    struct offcpu_record record = {.kernel_frames = frames, .symbols = event->record->symbols};
+    const struct payload stack = {own->owner_stack, own->owner_stack_size, big_endian};
+    for (size_t i = 0;
+         i < MAX_OWNER_FRAMES &&
+         payload_number(&stack, (struct payload_field){(uint32_t)(i * sizeof(*frames)), sizeof(*frames)}, &frames[i]);
+         i++)
+        record.kernel_frame_count++;
+    sum->wait.owner_frames = remembered(sites, &sites->owner_frames, &record, owner_frames);
+}
+
+void lock_sites_describe(struct lock_sites *sites, const struct event *event, const struct threads *threads,
+                         bool big_endian, struct sum *sum)
+{
+    texts_add(sites->texts, sum->record.name, sum->record.name_length);
+    struct site wanted = {.lock_symbol = texts_take(sites->texts)};
+    wanted.caller = remembered(sites, &sites->callers, event->record, calling_function);
+    if (sites->request->wants_kernel_frames)
+        wanted.kernel_frames = remembered(sites, &sites->kernel_frames, event->record, all_frames);
+    sum->span.site = keep_site(sites, &wanted);
+    find_owner(sites, event, threads, big_endian, sum);
 }
 
 void lock_sites_release(struct lock_sites *sites, const struct event *event)

@@ -4,6 +4,7 @@
 #include "decode/frames.h"
 #include "model/source.h"
 #include "pair/pairer.h"
+#include "sums/sum.h"
 
 struct lock_sites {
     const struct span_request *request;
@@ -26,3 +27,7 @@ const struct site *lock_sites_begin(struct lock_sites *sites, const struct event
 void lock_sites_release(struct lock_sites *sites, const struct event *event);
 /* The interval's wait, with the owner whose release ended it. */
 struct lock_wait lock_sites_wait(const struct lock_sites *sites, const struct interval *interval);
+
+/* Sets the site and the owner of waits that the kernel counted. */
+void lock_sites_describe(struct lock_sites *sites, const struct event *event, const struct threads *threads,
+                         bool big_endian, struct sum *sum);

@@ -47,16 +47,19 @@ static void warn_about_waits(struct first_pass *pass)
                      "%" PRIu64 " lock waits have no end and are left out, so the lock totals are lower bounds. Check "
                      "that lock:contention_end was enabled, and without a filter.",
                      pairer->quality[OFFCPU_LOCK_MISSING_END]);
-    if (pairer->unfinished_wait_count)
+    uint64_t unfinished_count = pairer->unfinished_wait_count + pass->sums.locks.unfinished_count;
+    if (unfinished_count)
         messages_add(&pass->messages, OFFCPU_NOTE,
                      "Lock waits that were unfinished when the recording ended: %" PRIu64
                      ". They count up to that end.",
-                     pairer->unfinished_wait_count);
+                     unfinished_count);
 }
 
 void warn_about_locks(struct first_pass *pass)
 {
     const struct family *family = catalog_locks(&pass->catalog);
+    if (pass->sums.locks.coverage.is_counted)
+        warn_about_waits(pass);
     if (!family)
         return;
     if (!family_has_both_ends(family))

@@ -186,6 +186,8 @@ static bool is_charged_elsewhere(const struct second_pass *pass, const struct ev
 {
     if (context == CONTEXT_SOFTIRQ || context == CONTEXT_HARDIRQ)
         return charges_kind(pass, context == CONTEXT_SOFTIRQ ? OFFCPU_SOFTIRQ : OFFCPU_HARDIRQ);
+    if (pass->first->catalog.has_own_locks && !pass->first->sums.locks.coverage.is_filtered)
+        return is_in_traced_spin(&pass->first->untraced_spins, event->record);
     return pairer_open_softirq(&pass->pairer, event) || pairer_is_waiting(&pass->pairer, event);
 }
 
@@ -227,16 +229,17 @@ static int take_sum(struct second_pass *pass, const struct event *event)
     if (!sum_totals_are_readable(&pass->first->sums))
         return 0;
     struct sum sum;
-    enum sum_result result = sum_read(&sum, event, &pass->first->catalog, &pass->first->rows);
+    enum sum_result result =
+        sum_totals_read(&pass->first->sums, &sum, event, &pass->first->catalog, &pass->first->rows);
     if (result != SUM_IS_READ)
         return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
     bool is_wanted = sum.kind == OWN_KIND_TIMES ? pass->wants_waits && sum.span.net_ns
-                                                : sum.kind < OWN_KIND_TIMES && charges_kind(pass, sum.span.row->kind);
+                                                : sum.span.row && charges_kind(pass, sum.span.row->kind);
     if (!is_wanted)
         return 0;
     sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
     return sum_stacks_add(&pass->sum_stacks, &sum,
-                          sum.has_stack ? stack_for(pass, sum.span.row, 0) : OFFCPU_EMPTY_STACK);
+                          sum.has_stack || sum.span.wait ? stack_for(pass, sum.span.row, 0) : OFFCPU_EMPTY_STACK);
 }
 
 int second_pass_feed(struct second_pass *pass, const struct offcpu_record *record)

@@ -54,6 +54,14 @@ void span_source_take_interval(struct span_source *source, const struct interval
     send_interval(source, interval, has_range(source) ? feeds : feeds | FEEDS_THREAD_TIMES);
 }
 
+void span_source_describe_lock(void *context, const struct event *event, struct sum *sum)
+{
+    struct span_source *source = context;
+    if (wants(source, OFFCPU_LOCK))
+        lock_sites_describe(&source->lock_sites, event, &source->first->threads, source->first->catalog.big_endian,
+                            sum);
+}
+
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink)
 {
     *source = (struct span_source){.request = *request, .sink = *sink};
@@ -238,7 +246,9 @@ unsigned span_source_kinds_for_second_pass(const struct span_source *source)
     const struct offcpu_row *row;
     for (size_t i = 0; (row = rows_at(&source->first->rows, i)); i++)
         kinds |= row->method == OFFCPU_DECLINED ? 0 : 1U << row->kind;
-    return kinds & source->request.kinds_with_stacks;
+    bool names_programs =
+        source->request.wants_lock_sites && source->first->catalog.has_own_locks && wants(source, OFFCPU_LOCK);
+    return (kinds & source->request.kinds_with_stacks) | (names_programs ? 1U << OFFCPU_LOCK : 0);
 }
 
 static bool names_waits(const struct span_source *source)

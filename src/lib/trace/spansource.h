@@ -35,9 +35,10 @@ struct span_source {
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink);
 void span_source_deinit(struct span_source *source);
 
-/* The first pass calls these three. An event comes before it is paired. */
+/* The first pass calls these four. An event comes before it is paired. */
 int span_source_take_event(struct span_source *source, struct event *event);
 void span_source_take_interval(struct span_source *source, const struct interval *interval);
+void span_source_describe_lock(void *source, const struct event *event, struct sum *sum);
 void span_source_finish(struct span_source *source);
 
 /* Valid once the first pass has finished. */

@@ -83,6 +83,13 @@ static struct site describe(const struct stack_names *names, offcpu_stack stack,
     const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
     if (request->wants_callers && count)
         site.caller = texts_intern(names->texts, caller_among(frames, count), 0);
+    if (request->wants_lock_sites) {
+        size_t first = 0;
+        while (first < count && frames[first].is_kernel)
+            first++;
+        site.program_caller =
+            first < count ? texts_intern(names->texts, caller_among(frames + first, count - first), 0) : NULL;
+    }
     if (request->wants_wait_stacks) {
         site.innermost = innermost_of(names->texts, frames, count);
         site.functions = take_outermost_first(names->texts, frames, count);
@@ -110,6 +117,8 @@ struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const 
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
     struct site site = stack_names_of(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
+    if (span->wait && span->wait->is_counted)
+        site.caller = span->site ? span->site->caller : NULL;
     site.kernel_frames = span->site ? span->site->kernel_frames : NULL;
     site.lock_symbol = span->site ? span->site->lock_symbol : NULL;
     site.inside = span->inside ? ((const char **)names->insides.items)[span->inside - 1] : NULL;

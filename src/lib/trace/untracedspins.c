@@ -1,14 +1,18 @@
 #include "trace/untracedspins.h"
 
+#include "base/saturate.h"
 #include "decode/context.h"
 #include "decode/frames.h"
 
+#include <math.h>
 #include <string.h>
 
 #define MIN_SAMPLES 3
 #define MATERIAL_SHARE 0.1
 /* The spinning function, or one that it calls to look at the lock's owner. */
 #define INNER_FRAMES 2
+/* Up to the function that was called to take the lock */
+#define LOCKING_FRAMES 4
 
 /* A mutex uses osq_lock too, but inside its traced wait. */
 static const char *const functions[UNTRACED_SPIN_COUNT][4] = {
@@ -17,24 +21,67 @@ static const char *const functions[UNTRACED_SPIN_COUNT][4] = {
                            "queued_spin_lock_slowpath"},
 };
 
+static const char *const always_traced[] = {
+    "__mutex_lock*",    "mutex_optimistic_spin",     "mutex_spin_on_owner",
+    "__ww_mutex_lock*", "queued_read_lock_slowpath", "queued_write_lock_slowpath",
+    "rtlock_slowlock*", "rt_mutex_slowlock*",        NULL};
+
+static bool has_frame(const struct offcpu_record *record, size_t frame_count, const char *const *names)
+{
+    for (size_t depth = 0; depth < record->kernel_frame_count && depth < frame_count; depth++) {
+        if (is_one_of(frame_name(record, depth), names))
+            return true;
+    }
+    return false;
+}
+
+/* UNTRACED_SPIN_COUNT if it is in neither. */
+static enum untraced_spin spin_of(const struct offcpu_record *record)
+{
+    enum untraced_spin spin = 0;
+    while (spin < UNTRACED_SPIN_COUNT && !has_frame(record, INNER_FRAMES, functions[spin]))
+        spin++;
+    return spin;
+}
+
+static void count_sample(struct untraced_spins *spins, const struct offcpu_record *record, bool is_traced)
+{
+    spins->all_samples++;
+    spins->traced_samples += is_traced;
+    if (is_traced)
+        return;
+    spins->named_samples += record->kernel_frame_count && *frame_name(record, 0);
+    enum untraced_spin spin = spin_of(record);
+    /* A spin inside an interrupt is the interrupt's time. */
+    if (spin < UNTRACED_SPIN_COUNT)
+        spins->samples[spin] += context_of(record).type == CONTEXT_THREAD;
+}
+
 void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event)
 {
-    const struct offcpu_record *record = event->record;
-    spins->all_samples++;
-    if (pairer_is_waiting(pairer, event)) {
-        spins->traced_samples++;
+    count_sample(spins, event->record, pairer_is_waiting(pairer, event));
+}
+
+void untraced_spins_count(struct untraced_spins *spins, const struct offcpu_record *tick)
+{
+    count_sample(spins, tick, has_frame(tick, LOCKING_FRAMES, always_traced));
+}
+
+void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, uint64_t tick_ns)
+{
+    if (!tick_ns)
         return;
-    }
-    spins->named_samples += record->kernel_frame_count && *frame_name(record, 0);
-    for (size_t depth = 0; depth < record->kernel_frame_count && depth < INNER_FRAMES; depth++) {
-        for (size_t spin = 0; spin < UNTRACED_SPIN_COUNT; spin++) {
-            /* A spin inside an interrupt is the interrupt's time. */
-            if (is_one_of(frame_name(record, depth), functions[spin])) {
-                spins->samples[spin] += context_of(record).type == CONTEXT_THREAD;
-                return;
-            }
-        }
-    }
+    /* A count of samples errs by its root. */
+    double expected = (double)traced->net_spinlock_ns / (double)tick_ns;
+    uint64_t *samples = &spins->samples[SPIN_FOR_SPINLOCK];
+    *samples = (double)*samples > expected + 3 * sqrt(expected) ? saturating_round((double)*samples - expected) : 0;
+    spins->traced_samples = traced->net_spin_ns / tick_ns;
+}
+
+bool is_in_traced_spin(const struct untraced_spins *spins, const struct offcpu_record *tick)
+{
+    return has_frame(tick, LOCKING_FRAMES, always_traced) ||
+           (spin_of(tick) == SPIN_FOR_SPINLOCK && !untraced_spins_matter(spins, SPIN_FOR_SPINLOCK));
 }
 
 bool untraced_spins_matter(const struct untraced_spins *spins, enum untraced_spin spin)

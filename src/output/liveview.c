@@ -1,0 +1,63 @@
+/* What the live view keeps from one interval to the next. */
+#include "output/live.h"
+
+#include <string.h>
+
+void live_view_deinit(struct live_view *view)
+{
+    array_deinit(&view->groups.items);
+    array_deinit(&view->slow_lines);
+}
+
+static int compare_ends(const void *first_line, const void *second_line)
+{
+    const struct slow_line *first = first_line;
+    const struct slow_line *second = second_line;
+    int order = COMPARE(second->start + second->ns, first->start + first->ns);
+    return order ? order : COMPARE(second->ns, first->ns);
+}
+
+/* These come again, longer or whole. */
+static void drop_unfinished(struct array *lines)
+{
+    struct slow_line *items = lines->items;
+    size_t count = 0;
+    for (size_t i = 0; i < lines->count; i++) {
+        if (!items[i].is_unfinished)
+            items[count++] = items[i];
+    }
+    lines->count = count;
+}
+
+bool live_view_take(struct live_view *view, const struct summary *summary)
+{
+    view->summary = summary;
+    if (!summary)
+        return false;
+    drop_unfinished(&view->slow_lines);
+    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls) {
+        const struct offcpu_slow_interval *interval = &stall->interval;
+
+        if (interval->ns < view->slow_ns)
+            continue;
+        struct slow_line *line = array_append(&view->slow_lines, sizeof(*line));
+        if (!line)
+            return false;
+        *line = (struct slow_line){thread_label(&interval->thread),
+                                   cell_of("%s %.20s", stall_kind_name(stall), interval->name),
+                                   interval->start,
+                                   stall->wall_time_ns,
+                                   interval->ns,
+                                   interval->is_unfinished};
+    }
+    array_sort(&view->slow_lines, sizeof(struct slow_line), compare_ends);
+    view->slow_lines.count = at_most(view->slow_lines.count, MAX_SLOW_LINES);
+    return thread_groups_fill(&view->groups, summary);
+}
+
+bool live_view_has_column(const struct live_view *view, enum wall_part part)
+{
+    if (part == PART_LOCK_SPIN || part == PART_LOCK_SLEEP)
+        return view->summary && view->summary->kinds[OFFCPU_LOCK].has_time;
+    return part != PART_OTHER_OFF_CPU && part != PART_UNKNOWN;
+}

@@ -1,0 +1,200 @@
+#include "record/collection.h"
+
+#include "os/extent.h"
+#include "record/resources.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NS_PER_S 1000000000
+/* The kernel gives it this inode. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
+
+uint64_t collection_now(const struct collection *collection)
+{
+    return monotonic_ns() - collection->clock_offset;
+}
+
+void collection_sleep_until(const struct collection *collection, uint64_t time)
+{
+    time += collection->clock_offset;
+    const struct timespec until = {(time_t)(time / NS_PER_S), (long)(time % NS_PER_S)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
+}
+
+static enum scope scope_of(const struct request *request)
+{
+    if (request->cgroup)
+        return SCOPE_CGROUP;
+    if (request->all_cpus || request->cpus)
+        return SCOPE_MACHINE;
+    return request->pids ? SCOPE_PROCESSES : request->tids ? SCOPE_THREADS : SCOPE_COMMAND;
+}
+
+bool collection_ends_with_targets(const struct collection *collection)
+{
+    return !collection->request->command && scope_of(collection->request) <= SCOPE_THREADS &&
+           !collection->transcriber.lost_records;
+}
+
+static const struct array *seeds_of(const struct collection *collection)
+{
+    return collection->request->tids ? &collection->targets->tids : &collection->targets->pids;
+}
+
+static uint64_t status_flags(const struct collection *collection)
+{
+    const struct collector *collector = &collection->collector;
+    bool misses_cpus = false;
+    for (unsigned cpu = 0; cpu < collector->program.cpu_count; cpu++)
+        misses_cpus |= collector->rings[cpu].page && !collector->program.cpus[cpu].is_recorded;
+    bool sees_all = collection->pid_namespace == FIRST_PID_NAMESPACE;
+    return (scope_of(collection->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
+           (misses_cpus ? OWN_MISSES_CPUS : 0) | (collector->program.has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
+           (collector->ring_options.counts_cycles ? 0 : OWN_CLOCK_IS_TIMER);
+}
+
+static void load_functions(struct collection *collection)
+{
+    kernel_symbols_load(&collection->functions, KERNEL_FUNCTIONS);
+    if (!collection->functions.text_start)
+        print_error("/proc/kallsyms",
+                    "Warning: kernel addresses are hidden, so kernel frames will have no names. Grant "
+                    "CAP_SYSLOG, or have root run: sysctl kernel.kptr_restrict=1");
+    static const char *const names[NETFILTER_RANGE_COUNT] = {"nf_hook_slow", "nf_hook_slow_list"};
+    struct address_range code[NETFILTER_RANGE_COUNT];
+    for (size_t i = 0; i < NETFILTER_RANGE_COUNT; i++) {
+        struct symbol_range range = {0};
+        kernel_symbols_locate(&collection->functions, names[i], &range);
+        code[i] = (struct address_range){range.start, range.end};
+    }
+    program_set_netfilter_code(&collection->collector.program, code);
+}
+
+bool collection_open(struct collection *collection, struct failure *unavailable)
+{
+    const struct request *request = collection->request;
+    collection->workload.gate = -1;
+    collection->clock_offset = monotonic_offset_ns();
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace))
+        return fail(unavailable, "/proc does not show this process. Mount the /proc of its PID namespace.");
+    collection->pid_namespace = (uint32_t) namespace.st_ino;
+    struct collector_options options = {
+        .program = {.settings = {collection->targets->cgroup, request->slow_ns, scope_of(request),
+                                 collection->pid_namespace, .recorder = getpid(), .has_cuts = collection->is_live},
+                    .seed_count = seeds_of(collection)->count + 1},
+        .cpus = request->cpus ? &collection->targets->cpus : &(struct array){0},
+        .frequency = request->frequency,
+        .stack_size = (uint32_t)request->stack_size,
+        .omits_mappings = collection->is_live,
+    };
+    if ((request->locks.is_wanted && !lock_plan_init(&collection->locks, &request->locks, &options.program)) ||
+        !collector_open(&collection->collector, &options, unavailable))
+        return false;
+    load_functions(collection);
+    collection->transcriber =
+        (struct transcriber){&collection->collector.program, &collection->functions,   &collection->locks,
+                             collection->transcript,         status_flags(collection), .slow_ns = request->slow_ns};
+    return true;
+}
+
+bool collection_close(struct collection *collection)
+{
+    collector_close(&collection->collector);
+    workload_release(&collection->workload, false);
+    while (collection->workload.child.pid)
+        collection_wait(collection, -1);
+    transcriber_deinit(&collection->transcriber);
+    snapshot_deinit(&collection->snapshot);
+    lock_plan_deinit(&collection->locks);
+    kernel_symbols_deinit(&collection->functions);
+    return workload_close(&collection->workload);
+}
+
+bool collection_find_targets(struct collection *collection)
+{
+    const struct request *request = collection->request;
+    if (request->command &&
+        !workload_start(&collection->workload, request->command, collection->signals, !collection->is_live))
+        return print_failure(*request->command, "%s", strerror(errno));
+    if (!request_has_target(request))
+        targets_add_process(collection->targets, collection->workload.child.pid);
+    /* Each binary is held open. This comes after the fork, so that the command does not inherit it. */
+    raise_soft_limit(RLIMIT_NOFILE);
+    if (!program_add_existing(&collection->collector.program, seeds_of(collection)) ||
+        !program_take_snapshot(&collection->collector.program, &collection->snapshot))
+        return print_failure("BPF", "The threads cannot be listed: %s", strerror(errno));
+    if (!transcribe_threads(&collection->transcriber, &collection->snapshot) && scope_of(request) <= SCOPE_THREADS)
+        return print_failure(request->pids ? request->pids : request->tids, "No such %s.",
+                             request->pids ? "process" : "thread");
+    return true;
+}
+
+void collection_prepare(struct collection *collection)
+{
+    const struct lock_request *locks = &collection->request->locks;
+    if (locks->delayed_lock)
+        print_failure("-J",
+                      "From now on, a target that has waited for %s holds it for %.10g us longer. This disturbs the "
+                      "whole machine and can stall it. The delay ends with this program.",
+                      locks->delayed_lock, (double)locks->delay_ns / 1e3);
+    collection_drain(collection);
+}
+
+uint64_t collection_start(struct collection *collection)
+{
+    struct transcriber *transcriber = &collection->transcriber;
+    const struct moment now = moment_now();
+    transcriber->wall_time = now.ns[CLOCK_REALTIME] + LEAD_NS;
+    transcriber->first_start = transcriber->start = now.ns[CLOCK_MONOTONIC] + LEAD_NS;
+    program_start_at(&collection->collector.program, transcriber->start);
+    return transcriber->start;
+}
+
+void collection_release(struct collection *collection)
+{
+    collection_sleep_until(collection, collection->transcriber.start);
+    workload_release(&collection->workload, true);
+}
+
+bool collection_wait(struct collection *collection, int timeout_ms)
+{
+    return poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0 ||
+           !workload_take_signal(&collection->workload, collection->signals);
+}
+
+void collection_drain(struct collection *collection)
+{
+    collection->out_of_memory |=
+        collection->transcriber.machine.out_of_memory ||
+        !collector_drain(&collection->collector, collection_now(collection), transcribe, &collection->transcriber);
+}
+
+void collection_drain_past(struct collection *collection, uint64_t time)
+{
+    while (collection->collector.horizon <= time && !collection->out_of_memory) {
+        collection_sleep_until(collection, collection_now(collection) + LEAD_NS);
+        collection_drain(collection);
+    }
+}
+
+void collection_take_snapshot(struct collection *collection)
+{
+    collection->out_of_memory |= !program_take_snapshot(&collection->collector.program, &collection->snapshot);
+}
+
+uint64_t collection_end(struct collection *collection)
+{
+    uint64_t end = collection_now(collection) + LEAD_NS;
+    program_end_at(&collection->collector.program, end);
+    collection_drain_past(collection, end);
+    collection_take_snapshot(collection);
+    transcribe_snapshot(&collection->transcriber, &collection->snapshot, end);
+    transcribe_totals(&collection->transcriber, end, end, true);
+    return end;
+}

@@ -1,0 +1,59 @@
+/* One run of the collector, with the user's command if there is one. `record` and `top` share it. */
+#pragma once
+
+#include "record/children.h"
+#include "record/targets.h"
+#include "record/transcriber.h"
+
+#define DRAIN_INTERVAL_MS 16
+/* By this much, a start, a cut or an end has to lie ahead when it is set. */
+#define LEAD_NS 1000000
+
+/* Set the first five, and zero the rest. */
+struct collection {
+    const struct request *request;
+    struct targets *targets;
+    const struct signals *signals;
+    struct transcript transcript;
+    bool is_live; /* it has cuts and no mappings, and the command's output goes to standard error */
+
+    struct collector collector;
+    struct kernel_symbols functions;
+    struct lock_plan locks;
+    struct transcriber transcriber;
+    struct snapshot snapshot;
+    struct workload workload;
+    uint64_t clock_offset;  /* of our time namespace, which the kernel's clock lacks */
+    uint32_t pid_namespace; /* its inode */
+    bool out_of_memory;
+};
+
+/*
+ * If BPF cannot be used, this only sets `unavailable`. It prints the error about a lock that does not exist. The
+ * collection has to be closed either way, and must not move.
+ */
+bool collection_open(struct collection *collection, struct failure *unavailable);
+/* Unloads the programs, and waits for the command. Returns false if that could not be started. */
+bool collection_close(struct collection *collection);
+
+/* Prints the error and returns false on failure. The command waits until collection_release(). */
+bool collection_find_targets(struct collection *collection);
+/* Says what -J is about to do, and takes what has happened so far. */
+void collection_prepare(struct collection *collection);
+/* Returns the start, which lies a little ahead. transcribe_totals() has to follow. */
+uint64_t collection_start(struct collection *collection);
+void collection_release(struct collection *collection);
+
+/* Waits for a signal. Returns false when it is time to stop. */
+bool collection_wait(struct collection *collection, int timeout_ms);
+void collection_drain(struct collection *collection);
+void collection_drain_past(struct collection *collection, uint64_t time);
+void collection_take_snapshot(struct collection *collection);
+/* Transcribes all up to an end, and what is open then. Returns that time. */
+uint64_t collection_end(struct collection *collection);
+
+/* On the kernel's clock */
+uint64_t collection_now(const struct collection *collection);
+void collection_sleep_until(const struct collection *collection, uint64_t time);
+/* As with perf, a run without a command ends with the last of its targets. */
+bool collection_ends_with_targets(const struct collection *collection);

@@ -1,0 +1,108 @@
+/* The transcriber's records about the recorder itself. */
+#include "record/transcriber.h"
+
+#include "base/saturate.h"
+
+#include <string.h>
+
+static uint64_t highest_slow_ns(const struct transcriber *transcriber, enum entry_type type)
+{
+    uint64_t highest_ns = transcriber->slow_ns;
+    for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++) {
+        uint64_t ns = transcriber->program->cpus[cpu].samplers[type].highest_slow_ns;
+        highest_ns = ns > highest_ns ? ns : highest_ns;
+    }
+    return highest_ns;
+}
+
+static uint64_t delay_count(const struct program *program)
+{
+    uint64_t count = 0;
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
+        count += program->lock_cpus[cpu].delay_count;
+    return count;
+}
+
+static void send(const struct transcriber *transcriber, enum own_event event, uint64_t time,
+                 const struct own_record *record)
+{
+    transcriber->transcript.take_sample(transcriber->transcript.context,
+                                        &(struct own_sample){{time, -1, -1, 0}, event, 1, .record = *record});
+}
+
+static void transcribe_lock_status(struct transcriber *transcriber, uint64_t time)
+{
+    const struct lock_request *request = transcriber->locks->request;
+    struct own_record status = {{
+                                    [OWN_FLAGS] = transcriber->locks->status_flags,
+                                    [OWN_NS] = request->delay_ns,
+                                    [OWN_COUNT] = delay_count(transcriber->program) - transcriber->earlier_delay_count,
+                                    [OWN_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_LOCK),
+                                },
+                                .name = request->delayed_lock ? request->delayed_lock : ""};
+    status.name_length = strnlen(status.name, OWN_MAX_NAME);
+    program_count_lock_failures(transcriber->program, transcriber->lock_failures);
+    for (size_t i = 0; i < LOCK_FAILURE_COUNT; i++)
+        status.values[OWN_TASK_FAILURES + i] =
+            saturating_difference(transcriber->lock_failures[i], transcriber->earlier_lock_failures[i]);
+    send(transcriber, OWN_EVENT_LOCK_STATUS, time, &status);
+}
+
+void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_last)
+{
+    transcriber->lost_threads = 0;
+    for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++)
+        transcriber->lost_threads += transcriber->program->cpus[cpu].lost_threads;
+    send(transcriber, OWN_EVENT_STATUS, time,
+         &(struct own_record){{
+                                  [OWN_FORMAT_VERSION] = OWN_VERSION,
+                                  [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0),
+                                  [OWN_START] = transcriber->start,
+                                  [OWN_WALL_TIME] = transcriber->wall_time,
+                                  [OWN_LOST_THREADS] = transcriber->lost_threads,
+                                  [OWN_LOST_SAMPLES] = transcriber->lost_samples,
+                                  [OWN_SLOW_NS] = transcriber->slow_ns,
+                                  [OWN_SOFTIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_SOFTIRQ),
+                                  [OWN_HARDIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_HARDIRQ),
+                                  [OWN_WAIT_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_TIMES),
+                              },
+                              .name = ""});
+    if (transcriber->locks->request)
+        transcribe_lock_status(transcriber, time);
+}
+
+void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
+{
+    const struct transcript *transcript = &transcriber->transcript;
+    /* What the programs have missed before the start does not matter. */
+    bool is_first = !transcriber->machine.time;
+    if (is_first && transcriber->locks->request)
+        program_count_lock_failures(transcriber->program, transcriber->earlier_lock_failures);
+    transcribe_status(transcriber, time, is_last);
+    transcriber->lost_records += transcribe_machine(&transcriber->machine, transcriber->program, transcript, time, now);
+    uint64_t misses = program_misses(transcriber->program);
+    if (!is_first && misses > transcriber->misses) {
+        transcriber->lost_records += misses - transcriber->misses;
+        transcript->take_loss(transcript->context, &(struct offcpu_place){time, -1, -1, 0},
+                              misses - transcriber->misses);
+    }
+    transcriber->misses = misses;
+}
+
+void transcriber_restart(struct transcriber *transcriber, uint64_t start)
+{
+    const struct program *program = transcriber->program;
+    transcriber->wall_time += start - transcriber->start;
+    transcriber->start = start;
+    transcriber->lost_samples = 0;
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
+        for (size_t type = 0; type < SAMPLER_COUNT; type++)
+            program->cpus[cpu].samplers[type].highest_slow_ns = 0;
+    }
+    if (!transcriber->locks->request)
+        return;
+    /* As the latest status has told them, so that none falls between two intervals. */
+    for (size_t i = 0; i < LOCK_FAILURE_COUNT; i++)
+        transcriber->earlier_lock_failures[i] = transcriber->lock_failures[i];
+    transcriber->earlier_delay_count = delay_count(program);
+}

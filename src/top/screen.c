@@ -1,0 +1,188 @@
+#include "top/screen.h"
+
+#include <curses.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define KEYS "q quit  < > sort  t p c group by thread, process, cgroup  ? help"
+/* By enum wall_part, and then the active time */
+#define SORT_KEYS "rshnl\1uiz\1a"
+#define GROUP_KEYS "tpc"
+#define MIN_THREAD_ROWS 3
+#define MAX_DETAIL_ROWS 8
+
+static const char help[] = BOLD "Keys" PLAIN "\n"
+                                "  Sort by   a active time: all but sleep   r running   s softirq   h hardirq\n"
+                                "            n lock spin   l lock sleep   u run queue   i I/O   z sleep\n"
+                                "            < > or the arrows: the column beside\n"
+                                "  Group by  t thread   p process   c cgroup   g the next of these\n"
+                                "  q quits. Any other key leaves this page.\n"
+                                "\n"
+                                "Softirq and hardirq time is net, and no part of Run. Spin and Lock are the time\n"
+                                "spinning and sleeping on kernel locks. Queue is the wait for a CPU.\n"
+                                "\n";
+
+struct screen {
+    SCREEN *terminal;
+    bool shows_help;
+};
+
+static void stop_in_good_order(int number)
+{
+    (void)number;
+    kill(getpid(), SIGTERM);
+}
+
+struct screen *screen_open(FILE *keyboard)
+{
+    struct screen *screen = calloc(1, sizeof(*screen));
+    if (screen && (screen->terminal = newterm(NULL, stdout, keyboard)) && tigetstr("cup")) {
+        signal(SIGQUIT, stop_in_good_order);
+        cbreak();
+        noecho();
+        curs_set(0);
+        keypad(stdscr, true);
+        nodelay(stdscr, true);
+        return screen;
+    }
+    screen_close(screen);
+    return NULL;
+}
+
+void screen_close(struct screen *screen)
+{
+    if (screen && screen->terminal) {
+        endwin();
+        delscreen(screen->terminal);
+    }
+    free(screen);
+}
+
+const sigset_t *screen_signals(sigset_t *set)
+{
+    sigemptyset(set);
+    sigaddset(set, SIGTSTP);
+    sigaddset(set, SIGWINCH);
+    return set;
+}
+
+static int count_lines(const char *text)
+{
+    int count = 0;
+    for (; (text = strchr(text, '\n')); text++)
+        count++;
+    return count;
+}
+
+/* The caller frees it. */
+static char *render(const struct live_view *view, bool shows_help, size_t thread_rows, size_t detail_rows)
+{
+    char *text = NULL;
+    size_t size;
+    struct page page = {open_memstream(&text, &size), .has_colour = true, .max_threads = thread_rows, .width = COLS,
+                        .detail_rows = detail_rows};
+    if (!page.out)
+        return NULL;
+    bool is_printed = true;
+    if (shows_help)
+        fputs(help, page.out);
+    if (!view->summary)
+        fputs("Measuring the first interval...\n", page.out);
+    else if (shows_help)
+        print_live_messages(&page, view, true);
+    else
+        is_printed = print_live_tables(&page, view, false);
+    if (fclose(page.out) == 0 && is_printed)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* The other tables shrink until the threads have a third of the screen, or all that they need. */
+static char *render_to_fit(const struct live_view *view, bool shows_help)
+{
+    int wanted_rows = LINES / 3 > MIN_THREAD_ROWS ? LINES / 3 : MIN_THREAD_ROWS;
+    wanted_rows = (int)at_most((uint64_t)wanted_rows, view->groups.items.count);
+    for (size_t detail_rows = MAX_DETAIL_ROWS;; detail_rows--) {
+        char *text = render(view, shows_help, 1, detail_rows);
+        if (!text)
+            return NULL;
+        int thread_rows = LINES - count_lines(text);
+        free(text);
+        if (thread_rows >= wanted_rows || detail_rows == 1)
+            return render(view, shows_help, (size_t)(thread_rows > MIN_THREAD_ROWS ? thread_rows : MIN_THREAD_ROWS),
+                          detail_rows);
+    }
+}
+
+/* The tables hold only printable ASCII, and these two sequences. */
+static void put_text(const char *text)
+{
+    for (int row = 0, column = 0; *text && row < LINES - 1; text++) {
+        if (*text == *BOLD) {
+            attrset(strncmp(text, BOLD, strlen(BOLD)) == 0 ? A_BOLD : A_NORMAL);
+            text += strlen(BOLD) - 1;
+        } else if (*text == '\n') {
+            row++;
+            column = 0;
+        } else if (column < COLS) {
+            mvaddch(row, column++, (unsigned char)*text);
+        }
+    }
+}
+
+bool screen_draw(struct screen *screen, const struct live_view *view)
+{
+    char *text = render_to_fit(view, screen->shows_help);
+    if (!text)
+        return false;
+    erase();
+    put_text(text);
+    free(text);
+    attrset(A_REVERSE);
+    mvaddnstr(LINES - 1, 0, KEYS, COLS);
+    attrset(A_NORMAL);
+    /* The command may have written over some of it. */
+    redrawwin(stdscr);
+    refresh();
+    return true;
+}
+
+static void move_order(struct live_view *view, unsigned step)
+{
+    do
+        view->groups.order = (view->groups.order + step) % (BY_ACTIVE_TIME + 1);
+    while (view->groups.order != BY_ACTIVE_TIME && !live_view_has_column(view, view->groups.order));
+}
+
+static void take_key(struct live_view *view, int key)
+{
+    const char *order = key > ' ' && key <= '~' ? strchr(SORT_KEYS, key) : NULL;
+    const char *grouping = key > ' ' && key <= '~' ? strchr(GROUP_KEYS, key) : NULL;
+    if (order)
+        view->groups.order = (enum wall_part)(strlen(SORT_KEYS) - strlen(order));
+    else if (grouping)
+        view->groups.grouping = (enum thread_grouping)(strlen(GROUP_KEYS) - strlen(grouping));
+    else if (key == 'g')
+        view->groups.grouping = (view->groups.grouping + 1) % GROUPING_COUNT;
+    else if (key == '>' || key == KEY_RIGHT)
+        move_order(view, 1);
+    else if (key == '<' || key == KEY_LEFT)
+        move_order(view, BY_ACTIVE_TIME);
+}
+
+bool screen_take_keys(struct screen *screen, struct live_view *view)
+{
+    for (int key; (key = getch()) != ERR;) {
+        if (key == 'q')
+            return false;
+        if (key == KEY_RESIZE)
+            continue;
+        screen->shows_help = key == '?' && !screen->shows_help;
+        take_key(view, key);
+        if (view->summary && !thread_groups_fill(&view->groups, view->summary))
+            return false;
+    }
+    return true;
+}

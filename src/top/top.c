@@ -1,0 +1,152 @@
+/* Runs the collector, and cuts what it delivers into intervals. */
+#include "top/top.h"
+
+#include "record/collection.h"
+#include "top/splitter.h"
+#include "top/viewer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NS_PER_MS 1000000
+
+struct run {
+    const struct top_options *options;
+    struct targets targets;
+    struct signals signals;
+    struct collection collection;
+    struct splitter splitter;
+    struct viewer viewer;
+    uint64_t cut;
+    uint64_t interval_count;
+};
+
+static bool is_out_of_memory(const struct run *run)
+{
+    return run->collection.out_of_memory || run->splitter.tasks.out_of_memory;
+}
+
+/* One that has passed already is skipped. */
+static void plan_cut(struct run *run)
+{
+    uint64_t earliest = collection_now(&run->collection) + LEAD_NS;
+    run->cut += (saturating_difference(earliest, run->cut) / run->options->interval_ns + 1) * run->options->interval_ns;
+    program_cut_at(&run->collection.collector.program, run->cut);
+}
+
+static void end_interval(struct run *run)
+{
+    struct collection *collection = &run->collection;
+    collection_take_snapshot(collection);
+    /* What had ended by then is not in the snapshot. */
+    uint64_t awaited = collection_now(collection) + LEAD_NS;
+    transcribe_totals(&collection->transcriber, run->cut, run->cut, true);
+    collection->out_of_memory |= !splitter_open(&run->splitter, run->cut);
+    transcriber_restart(&collection->transcriber, run->cut);
+    transcribe_status(&collection->transcriber, run->cut, false);
+    collection_drain_past(collection, awaited);
+    transcribe_snapshot(&collection->transcriber, &collection->snapshot, run->cut);
+    viewer_show(&run->viewer, splitter_close(&run->splitter));
+    run->interval_count++;
+}
+
+static bool has_shown_enough(const struct run *run)
+{
+    return viewer_has_quit(&run->viewer) ||
+           (run->interval_count && run->interval_count == run->options->interval_count);
+}
+
+static void watch(struct run *run)
+{
+    struct collection *collection = &run->collection;
+    run->cut = collection->transcriber.start;
+    plan_cut(run);
+    while (!has_shown_enough(run) && !is_out_of_memory(run)) {
+        uint64_t rest_ms = saturating_difference(run->cut, collection_now(collection)) / NS_PER_MS;
+        if (!collection_wait(collection, (int)at_most(rest_ms, DRAIN_INTERVAL_MS)) ||
+            (!run->splitter.tasks.living_count && collection_ends_with_targets(collection)))
+            break;
+        if (collection_now(collection) + LEAD_NS < run->cut) {
+            collection_drain(collection);
+            continue;
+        }
+        collection_sleep_until(collection, run->cut);
+        /* While the output is stuck, the interval goes on. */
+        if (viewer_has_room(&run->viewer))
+            end_interval(run);
+        plan_cut(run);
+    }
+    if (has_shown_enough(run) || is_out_of_memory(run))
+        return;
+    collection_end(collection);
+    viewer_show(&run->viewer, splitter_close(&run->splitter));
+}
+
+/* Returns the exit status, unless the command has a better one. */
+static int start_and_watch(struct run *run)
+{
+    struct collection *collection = &run->collection;
+    run->splitter.options = (struct interval_options){&collection->functions, collection->request->frequency,
+                                                      collection->collector.ring_options.counts_cycles,
+                                                      collection->request->locks.is_wanted};
+    viewer_init(&run->viewer, run->options);
+    if (!collection_find_targets(collection))
+        return EXIT_FAILURE;
+    collection_prepare(collection);
+    if (!viewer_start(&run->viewer))
+        return EXIT_FAILURE;
+    uint64_t start = collection_start(collection);
+    collection->out_of_memory |= !splitter_open(&run->splitter, start);
+    if (!is_out_of_memory(run)) {
+        transcribe_totals(&collection->transcriber, start, start, false);
+        collection_release(collection);
+        watch(run);
+    }
+    /* No delay must go on while the output is stuck. */
+    program_end_at(&collection->collector.program, 0);
+    bool is_shown = viewer_finish(&run->viewer, &run->signals);
+    if (is_out_of_memory(run))
+        print_error("top", strerror(ENOMEM));
+    return is_shown && !is_out_of_memory(run) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int collect(struct run *run)
+{
+    struct collection *collection = &run->collection;
+    struct failure unavailable = {0};
+    *collection = (struct collection){&run->options->request, &run->targets, &run->signals,
+                                      splitter_transcript(&run->splitter), .is_live = true};
+    int status = collection_open(collection, &unavailable) ? start_and_watch(run)
+                 : *unavailable.cause                      ? EXIT_FAILURE
+                                                           : EXIT_USAGE;
+    if (*unavailable.cause) {
+        print_error("top", unavailable.cause);
+        print_error("top", TOP_ALTERNATIVE);
+    }
+    bool stops_command = collection->workload.child.pid && has_shown_enough(run);
+    if (stops_command)
+        kill(collection->workload.child.pid, SIGTERM);
+    collection_close(collection);
+    splitter_deinit(&run->splitter);
+    return status || stops_command ? status : collection->workload.child.status;
+}
+
+int top_run(const struct top_options *options)
+{
+    struct run *run = calloc(1, sizeof(*run));
+    if (!run) {
+        print_error("top", strerror(ENOMEM));
+        return EXIT_FAILURE;
+    }
+    run->options = options;
+    int status = EXIT_USAGE;
+    if (targets_init(&run->targets, &options->request)) {
+        signals_hold(&run->signals);
+        status = collect(run);
+        signals_release(&run->signals);
+    }
+    targets_deinit(&run->targets);
+    free(run);
+    return status;
+}
