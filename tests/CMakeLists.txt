@@ -33,11 +33,12 @@ endif()
 # These stand in for other people's programs, and so are not sanitized.
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
 find_package(Threads REQUIRED)
+add_executable(contend workload/contend.c)
 add_executable(relay workload/relay.c)
 add_executable(traffic workload/traffic.c)
 add_executable(timed workload/timed.c)
 add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
-foreach(helper relay traffic timed hotspot_stand_in)
+foreach(helper contend relay traffic timed hotspot_stand_in)
     target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
     target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${helper} PRIVATE -fno-sanitize=all)
@@ -46,6 +47,7 @@ endforeach()
 target_link_libraries(relay PRIVATE PkgConfig::UNWIND Threads::Threads)
 target_link_libraries(traffic PRIVATE Threads::Threads)
 target_link_libraries(timed PRIVATE Threads::Threads)
+target_link_libraries(contend PRIVATE Threads::Threads)
 
 function(add_library_build name build_id)
     add_library(${name} SHARED workload/library.c)
@@ -70,6 +72,7 @@ add_library(test_programs STATIC
     support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/record.cpp
     support/traffic.cpp support/wire.cpp)
 target_compile_definitions(test_programs PUBLIC
+    CONTEND="$<TARGET_FILE:contend>"
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
     ORDINARY_WORKLOAD="$<TARGET_FILE:ordinary>"
@@ -81,7 +84,7 @@ target_compile_definitions(test_programs PUBLIC
     TRAFFIC="$<TARGET_FILE:traffic>"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings ordinary second brief service relay timed traffic hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief service contend relay timed traffic hotspot_stand_in)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX shipping_test)

@@ -120,8 +120,8 @@ static bool print_cpus(struct page *page, const struct summary *summary)
     size_t count = details_shown(page, machine->cpus.count, USUAL_ROWS);
     size_t vectors[NAMED_VECTORS];
     size_t vector_count = choose_vectors(page, &machine->total, vectors);
-    print_title(page, "The machine's softirq time in these %s%s%s",
-                rough_duration_cell((double)(summary->statement.end - summary->statement.start)).text,
+    print_title(page, "The machine's softirq time in these %.2f s%s%s",
+                (double)(summary->statement.end - summary->statement.start) / 1e9,
                 machine->is_lower_bound ? " (at least)" : "",
                 count < machine->cpus.count ? cell_of(" (%zu of %zu CPUs)", count, machine->cpus.count).text : "");
     const char *titles[NAMED_VECTORS + 4] = {"CPU", "Total", "Targets"};

@@ -12,8 +12,8 @@ json_t *lock_site_object(const struct lock_site *site)
 {
     const struct offcpu_figures *figures = &site->line.figures;
     json_t *programs = json_array();
-    for (size_t i = 0; i < MAX_PROGRAM_CALLERS && site->programs[i].function; i++)
-        programs = appended(programs, program_object(&site->programs[i]));
+    for (size_t i = 0; i < MAX_PROGRAM_CALLERS && site->programs.costliest[i].function; i++)
+        programs = appended(programs, program_object(&site->programs.costliest[i]));
     /* clang-format off */
     json_t *object = json_pack("{ss? ss ss? so sb so so so}",
                                "symbol", site->symbol,

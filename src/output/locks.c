@@ -9,7 +9,7 @@
 
 static void add_callers(struct grid_row *row, const struct page *page, const struct lock_site *site)
 {
-    const struct program_caller *programs = site->programs;
+    const struct program_caller *programs = site->programs.costliest;
     if (!site->line.text && !programs->function)
         return;
     struct line_text line = {.room = page_width(page)};
@@ -19,6 +19,9 @@ static void add_callers(struct grid_row *row, const struct page *page, const str
         line_append(&line, "%s%.40s (%s%.0f%%)", i ? ", " : " < ", programs[i].function,
                     programs[i].method == OFFCPU_MEASURED ? "" : "~", 100 * share);
     }
+    double unknown_share = (double)site->programs.unknown_ns / (double)site->line.figures.total_ns;
+    if (programs->function && unknown_share >= 0.01)
+        line_append(&line, ", unknown (%.0f%%)", 100 * unknown_share);
     grid_add_below(row, "%s", line.text);
 }
 

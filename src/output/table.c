@@ -282,8 +282,8 @@ bool print_table(struct page *page, const struct offcpu_statement *summary)
     print_disturbance(page, whole);
     print_findings(page, whole);
     bool printed = print_thread_times(page, whole) && print_waits(page, whole) && print_kinds(page, summary) &&
-                   print_handlers(page, whole) && print_machine(page, whole) && print_lock_sites(page, whole) &&
-                   print_owners(page, whole) && print_latencies(page, summary) && print_stalls(page, whole) &&
+                   print_lock_sites(page, whole) && print_owners(page, whole) && print_handlers(page, whole) &&
+                   print_machine(page, whole) && print_latencies(page, summary) && print_stalls(page, whole) &&
                    (!page->shows_histograms || print_histograms(page, summary));
     print_quality(page, summary);
     if (page->has_text && summary->message_count)

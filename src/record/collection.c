@@ -106,6 +106,8 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
 bool collection_close(struct collection *collection)
 {
     collector_close(&collection->collector);
+    if (collection->has_raised_priority)
+        setpriority(PRIO_PROCESS, 0, 0);
     workload_release(&collection->workload, false);
     while (collection->workload.child.pid)
         collection_wait(collection, -1);
@@ -116,6 +118,12 @@ bool collection_close(struct collection *collection)
     return workload_close(&collection->workload);
 }
 
+/* Hundreds of busy threads would keep us from reading the logs in time. A priority that the user has set stays. */
+static void raise_priority(struct collection *collection)
+{
+    collection->has_raised_priority = getpriority(PRIO_PROCESS, 0) == 0 && setpriority(PRIO_PROCESS, 0, PRIO_MIN) == 0;
+}
+
 bool collection_find_targets(struct collection *collection)
 {
     const struct request *request = collection->request;
@@ -124,8 +132,9 @@ bool collection_find_targets(struct collection *collection)
         return print_failure(*request->command, "%s", strerror(errno));
     if (!request_has_target(request))
         targets_add_process(collection->targets, collection->workload.child.pid);
-    /* Each binary is held open. This comes after the fork, so that the command does not inherit it. */
+    /* These come after the fork, so that the command does not inherit them. Each binary is held open. */
     raise_soft_limit(RLIMIT_NOFILE);
+    raise_priority(collection);
     if (!program_add_existing(&collection->collector.program, seeds_of(collection)) ||
         !program_take_snapshot(&collection->collector.program, &collection->snapshot))
         return print_failure("BPF", "The threads cannot be listed: %s", strerror(errno));

@@ -25,6 +25,7 @@ struct collection {
     struct workload workload;
     uint64_t clock_offset;  /* of our time namespace, which the kernel's clock lacks */
     uint32_t pid_namespace; /* its inode */
+    bool has_raised_priority;
     bool out_of_memory;
 };
 

@@ -16,13 +16,16 @@ own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN
     own_record record{};
     uint64_t *values = record.values;
     values[OWN_FORMAT_VERSION] = OWN_VERSION;
-    values[OWN_KIND] = input->number() % (OWN_KIND_COUNT + 1);
+    values[OWN_KIND] = input->number() % (OWN_KIND_LOCK + 2);
     values[OWN_FLAGS] = input->number();
     values[OWN_VECTOR] = input->number() % 11;
     values[OWN_COUNT] = input->number() % 4;
     values[OWN_MIN_NS] = values[OWN_MAX_NS] = takeAmount(input);
     values[OWN_NS] = values[OWN_COUNT] * values[OWN_MAX_NS];
     values[OWN_OWN_NS] = values[OWN_RUN_QUEUE_NS] = values[OWN_IO_NS] = values[OWN_NS] / 3;
+    values[OWN_SPIN_NS] = values[OWN_NET_SPIN_NS] = values[OWN_SLEPT_NS] = values[OWN_NS] / 3;
+    values[OWN_OWNER] = values[OWN_SITE] = values[OWN_COUNT];
+    values[OWN_LOCK_FLAGS] = values[OWN_VECTOR];
     values[OWN_RUNNING_NS] = takeAmount(input);
     values[OWN_END] = time;
     values[OWN_START] = values[OWN_MAX_AT] = time - values[OWN_NS] - values[OWN_RUNNING_NS];
@@ -31,6 +34,8 @@ own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN
     record.histogram_size = values[OWN_COUNT] > 1 ? bucket->size() : 0;
     record.name = "\x01;local_timer";
     record.name_length = input->number() % 14;
+    record.owner_stack = reinterpret_cast<const unsigned char *>(record.name);
+    record.owner_stack_size = record.name_length & 8;
     return record;
 }
 

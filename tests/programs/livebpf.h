@@ -35,7 +35,7 @@ protected:
     static Outcome script(const QString &text)
     {
         return shell("FILE='" + path() +
-                         "' TIMED='" TIMED "' TRAFFIC='" TRAFFIC "' RELAY='" WORKLOAD "'\n"
+                         "' CONTEND='" CONTEND "' TIMED='" TIMED "' TRAFFIC='" TRAFFIC "' RELAY='" WORKLOAD "'\n"
                          "started() { until [[ -s $FILE ]]; do sleep 0.02; done; sleep 0.02; }\n" +
                          text,
                      command());

@@ -24,7 +24,7 @@ struct program_total {
 
 struct costliest {
     struct site_key key;
-    struct program_caller programs[MAX_PROGRAM_CALLERS];
+    struct program_callers programs;
 };
 
 void lock_callers_deinit(struct lock_callers *callers)
@@ -52,7 +52,7 @@ bool lock_callers_add(struct lock_callers *callers, const struct span *span)
     if (span->feeds & FEEDS_TOTALS)
         subtotals_add(&callers->sites, &(struct line_key){span->row, .text = site.caller, .symbol = site.lock_symbol},
                       span);
-    bool names_program = span->feeds & FEEDS_STACKS && site.program_caller;
+    bool names_program = span->feeds & FEEDS_STACKS && span->site;
     return !callers->sites.out_of_memory &&
            (!names_program || (add_program(callers, span, site.lock_symbol) && add_program(callers, span, any_lock)));
 }
@@ -69,20 +69,25 @@ static bool is_costlier(const struct program_caller *first, const struct program
            (first->total_ns == second->total_ns && strcmp(first->function, second->function) < 0);
 }
 
-static bool offer_program(struct lock_site_list *list, const struct program_total *total)
+static bool offer_program(struct lock_site_list *list, const struct lock_callers *callers,
+                          const struct program_total *total)
 {
-    struct costliest *costliest = TABLE_OBTAIN(&list->programs, struct costliest, &total->key.site);
-    struct program_caller program = {total->key.function,
-                                     details_of_row(total->row)->summed_ns ? OFFCPU_SCALED : OFFCPU_MEASURED, total->ns,
-                                     sampled_stack_error_ns(total->row, total->variance)};
-    for (size_t i = 0; costliest && program.function && i < MAX_PROGRAM_CALLERS; i++) {
-        const struct program_caller former = costliest->programs[i];
+    struct costliest *entry = TABLE_OBTAIN(&list->programs, struct costliest, &total->key.site);
+    if (!entry)
+        return false;
+    const struct program_total *unknown = table_find(&callers->programs, &(struct program_key){total->key.site, NULL});
+    entry->programs.unknown_ns = unknown ? unknown->ns : 0;
+    uint64_t error_ns = saturating_sum(sampled_stack_error_ns(total->row, total->variance), entry->programs.unknown_ns);
+    struct program_caller program = {total->key.function, error_ns ? OFFCPU_SCALED : OFFCPU_MEASURED, total->ns,
+                                     error_ns};
+    for (size_t i = 0; program.function && i < MAX_PROGRAM_CALLERS; i++) {
+        const struct program_caller former = entry->programs.costliest[i];
         if (is_costlier(&program, &former)) {
-            costliest->programs[i] = program;
+            entry->programs.costliest[i] = program;
             program = former;
         }
     }
-    return costliest;
+    return true;
 }
 
 static int compare_sites(const void *first_site, const void *second_site)
@@ -99,7 +104,7 @@ bool lock_site_list_fill(struct lock_site_list *list, const struct lock_callers 
                          const struct coverage *coverage)
 {
     TABLE_FOR_EACH (const struct program_total, total, &callers->programs) {
-        if (!offer_program(list, total))
+        if (!offer_program(list, callers, total))
             return false;
     }
     TABLE_FOR_EACH (const struct subtotal, subtotal, &callers->sites.by_key) {
@@ -113,7 +118,7 @@ bool lock_site_list_fill(struct lock_site_list *list, const struct lock_callers 
         const struct costliest *costliest =
             table_find(&list->programs, &(struct site_key){key->row->name, key->text, key->symbol});
         if (costliest)
-            memcpy(site->programs, costliest->programs, sizeof(site->programs));
+            site->programs = costliest->programs;
     }
     array_sort(&list->sites, sizeof(struct lock_site), compare_sites);
     return true;
@@ -123,5 +128,5 @@ const struct program_caller *lock_site_list_programs(const struct lock_site_list
 {
     const struct costliest *costliest =
         table_find(&list->programs, &(struct site_key){line->name, line->text, any_lock});
-    return costliest ? costliest->programs : NULL;
+    return costliest ? costliest->programs.costliest : NULL;
 }

@@ -25,10 +25,15 @@ struct program_caller {
     uint64_t error_ns;
 };
 
+struct program_callers {
+    struct program_caller costliest[MAX_PROGRAM_CALLERS]; /* up to one without a function */
+    uint64_t unknown_ns;                                  /* it may be anyone's, and so is a part of each bound */
+};
+
 struct lock_site {
     struct offcpu_line line; /* its text is the kernel's caller */
     const char *symbol;
-    struct program_caller programs[MAX_PROGRAM_CALLERS]; /* the costliest first, up to one without a function */
+    struct program_callers programs;
 };
 
 /* A zeroed one is empty. */

@@ -35,7 +35,18 @@ static const char *const locking_code[] = {
 static const char *const scheduler_code[] = {"try_to_wake_up", "wake_up_*",         "__schedule",
                                              "schedule",       "preempt_schedule*", NULL};
 /* perf stops at these, which say no more than the lock's name. */
-static const char *const run_queue_locking[] = {"raw_spin_rq_lock*", "_raw_spin_rq_lock*", NULL};
+static const char *const run_queue_locking[] = {"raw_spin_rq_lock*",
+                                                "_raw_spin_rq_lock*",
+                                                "task_rq_lock",
+                                                "_task_rq_lock",
+                                                "__task_rq_lock",
+                                                "___task_rq_lock",
+                                                NULL};
+
+bool is_locking_code(const char *name)
+{
+    return is_one_of(name, locking_code) || is_one_of(name, run_queue_locking);
+}
 
 void lock_sites_deinit(struct lock_sites *sites)
 {
@@ -65,7 +76,7 @@ static const char *caller_of(struct lock_sites *sites, const struct offcpu_recor
 static const char *calling_function(struct lock_sites *sites, const struct offcpu_record *record)
 {
     size_t depth = depth_of_caller(sites, record);
-    while (depth < record->kernel_frame_count && is_one_of(frame_name(record, depth), run_queue_locking))
+    while (depth < record->kernel_frame_count && is_locking_code(frame_name(record, depth)))
         depth++;
     return depth < record->kernel_frame_count ? texts_intern(sites->texts, frame_name(record, depth), 0) : NULL;
 }
@@ -99,7 +110,7 @@ static const char *owner_frames(struct lock_sites *sites, const struct offcpu_re
 {
     size_t depth = depth_of_caller(sites, record);
     while (depth < record->kernel_frame_count &&
-           (is_one_of(frame_name(record, depth), scheduler_code) || is_one_of(frame_name(record, depth), locking_code)))
+           (is_one_of(frame_name(record, depth), scheduler_code) || is_locking_code(frame_name(record, depth))))
         depth++;
     return frames_above(sites, record, depth);
 }

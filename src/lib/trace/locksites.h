@@ -22,6 +22,9 @@ struct lock_sites {
 
 void lock_sites_deinit(struct lock_sites *sites);
 
+/* Whether a kernel function only takes or releases a lock for its caller. */
+bool is_locking_code(const char *name);
+
 /* NULL if the request wants nothing of it. */
 const struct site *lock_sites_begin(struct lock_sites *sites, const struct event *event);
 void lock_sites_release(struct lock_sites *sites, const struct event *event);

@@ -3,6 +3,7 @@
 #include "decode/context.h"
 #include "decode/frames.h"
 #include "trace/callers.h"
+#include "trace/locksites.h"
 
 #define MAX_INNERMOST 8
 
@@ -58,8 +59,8 @@ static const char *innermost_of(struct texts *texts, const struct offcpu_frame *
         has_user_frames |= !frames[i].is_kernel && *frames[i].function;
     for (size_t i = 0, taken = 0; i < count && taken < MAX_INNERMOST; i++) {
         const char *name = frames[i].function;
-        bool is_plain =
-            frames[i].is_kernel && ((taken && has_user_frames) || is_interrupt_code(name) || is_scheduler_code(name));
+        bool is_plain = frames[i].is_kernel && ((taken && has_user_frames) || is_interrupt_code(name) ||
+                                                is_scheduler_code(name) || is_locking_code(name));
         if (*name && !is_plain) {
             texts_add_frame(texts, name, false);
             taken++;
