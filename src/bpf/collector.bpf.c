@@ -169,10 +169,7 @@ SEC("tp_btf/irq_handler_entry")
 int on_handler_entry(__u64 *arguments)
 {
     struct irqaction *action = (struct irqaction *)arguments[1];
-    /* The verifier allows no arithmetic on a pointer. */
-    __u64 source = 0;
-    bpf_probe_read_kernel(&source, sizeof(source), &(__u64){(__u64)action});
-    return enter_hardirq(source, (__u64)BPF_CORE_READ(action, name));
+    return enter_hardirq(as_number((__u64)action), (__u64)BPF_CORE_READ(action, name));
 }
 
 SEC("tp_btf/irq_handler_exit")
@@ -298,7 +295,7 @@ int delay_lock(__u64 *arguments)
     __u64 now = bpf_ktime_get_ns();
     struct cpu_state *cpu = this_cpu();
     struct lock_cpu *locks = this_lock_cpu();
-    if (!cpu || !locks || address_of_lock(arguments) != lock_settings.delayed_lock || (int)arguments[1] ||
+    if (!cpu || !locks || as_number(arguments[0]) != lock_settings.delayed_lock || (int)arguments[1] ||
         !is_recorded(cpu, now, now) || !find_target(bpf_get_current_task_btf()))
         return 0;
     locks->delay_count++;
@@ -329,7 +326,7 @@ int look_at_owner(struct bpf_iter__task *context)
     if (!thread || !thread->awaited_lock || is_on_cpu(task) ||
         owner_of_lock(thread->awaited_lock, thread->awaited_flags) != (__u64)task)
         return 0;
-    struct owner_stack *stack = begin_owner_stack(thread->awaited_lock, (__u64)task);
+    struct owner_stack *stack = begin_owner_stack(thread->awaited_lock, as_number((__u64)task));
     if (stack && bpf_get_task_stack(task, stack->frames, sizeof(stack->frames), 0) > 0)
         READ_ONCE(stack->owner) = (__u64)task;
     return 0;

@@ -156,6 +156,14 @@ struct bpf_iter__task {
     struct task_struct *task;
 } RELOCATED;
 
+/* The verifier allows no arithmetic on what it knows to be a pointer. */
+static __always_inline __u64 as_number(__u64 pointer)
+{
+    __u64 number = 0;
+    bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+    return number;
+}
+
 /* 0 if the task is not in that namespace. */
 static __noinline int id_in_namespace(struct task_struct *task, __u32 namespace)
 {

@@ -10,14 +10,6 @@
 /* Our program, and the function that runs it */
 #define OWN_FRAMES 2
 
-/* The verifier allows no arithmetic on the argument itself. */
-static __always_inline __u64 address_of_lock(const __u64 *arguments)
-{
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &(__u64){arguments[0]});
-    return address;
-}
-
 static __always_inline struct followed_thread *find_target(struct task_struct *task)
 {
     struct followed_thread *thread = find_thread(task);
@@ -158,7 +150,7 @@ static __always_inline void take_begin(__u64 *arguments, struct lock_cpu *locks)
     __u64 now = bpf_ktime_get_ns();
     if (!cpu || !is_recorded(cpu, now, now))
         return;
-    __u64 address = address_of_lock(arguments);
+    __u64 address = as_number(arguments[0]);
     __u32 flags = arguments[1];
     struct task_struct *task = bpf_get_current_task_btf();
     struct followed_thread *thread = find_target(task);
@@ -280,7 +272,7 @@ static __always_inline void take_end(__u64 *arguments, struct lock_cpu *locks)
     if (!cpu)
         return;
     __u64 now = bpf_ktime_get_ns();
-    __u64 address = address_of_lock(arguments);
+    __u64 address = as_number(arguments[0]);
     if (now < end_time && !end_spin(arguments, cpu, locks, address, now))
         end_sleeping_wait(arguments, cpu, locks, address, now);
     leave(cpu);
