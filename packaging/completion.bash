@@ -5,6 +5,10 @@ _hotspot_softirq() {
     local program=$1 word=$2 previous=$3 choices
     if ((COMP_CWORD == 1)); then
         choices="$("$program" --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p') --help --version"
+    elif [[ ${COMP_WORDS[1]} == top && $previous == --by ]]; then
+        choices='thread process cgroup'
+    elif [[ ${COMP_WORDS[1]} == top && $previous == --format ]]; then
+        choices='table json'
     elif [[ $previous == --by ]]; then
         choices='name thread cpu caller handler address cgroup'
     elif [[ $previous == --backend ]]; then

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define USUAL_ROWS 8
+#define MIN_ROWS_FOR_OWNERS 3
 
 /* The CPU, its total and the targets' part take this much, and each vector the second. */
 #define CPU_COLUMNS_WIDTH 26
@@ -145,7 +146,11 @@ static bool print_slow_lines(struct page *page, const struct live_view *view)
     print_title(page, "The latest slow intervals");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Thread", "Start", "Length", NULL});
-    for (size_t i = 0; i < details_shown(page, view->slow_lines.count, USUAL_ROWS); i++) {
+    size_t count = details_shown(page, view->slow_lines.count, USUAL_ROWS);
+    /* On a screen, a lock's two lines need the room. */
+    if (page->detail_rows && view->summary->locks.sites.count)
+        count = (count + 1) / 2;
+    for (size_t i = 0; i < count; i++) {
         const struct slow_line *line = array_at(&view->slow_lines, i, sizeof(*line));
         struct grid_row *row = grid_add(&grid, 0, line->thread.text);
         row->cells[0] = clock_cell(line->wall_time_ns, 3);
@@ -180,7 +185,7 @@ bool print_live_tables(struct page *page, const struct live_view *view, bool wit
 {
     const struct summary *summary = view->summary;
     print_disturbance(page, summary);
-    bool has_room_for_owners = page->detail_rows != 1;
+    bool has_room_for_owners = !page->detail_rows || page->detail_rows >= MIN_ROWS_FOR_OWNERS;
     bool is_printed = print_groups(page, view) && print_cpus(page, summary) && print_lock_sites(page, summary) &&
                       (!has_room_for_owners || print_owners(page, summary)) && print_slow_lines(page, view);
     print_live_messages(page, view, with_notes);
