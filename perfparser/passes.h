@@ -18,7 +18,8 @@ struct pass_options {
     const char *sysroot;
     const char *kallsyms;
     const char *debug_path;
-    const char *tracefs; /* for a file that has lost its tracepoint formats; or NULL */
+    const char *jit_maps; /* the folder to look in before /tmp; or NULL */
+    const char *tracefs;  /* for a file that has lost its tracepoint formats; or NULL */
 
     /* Gets the share of the file that has been read. May be NULL. */
     void (*progress)(void *context, float fraction);

@@ -52,6 +52,7 @@ void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledg
                                             : sysroot + PerfUnwind::defaultKallsymsPath());
     unwind.setIgnoreKallsymsBuildId(options.kallsyms);
     unwind.setMaxUnwindFrames(maxFrames);
+    unwind.setPerfMapPath(QFile::decodeName(options.jit_maps));
     hook.attach(&unwind);
     reading.feed(&unwind, options, [] { return true; });
     passOnSymbolErrors(ledger);

@@ -33,12 +33,13 @@ endif()
 # These stand in for other people's programs, and so are not sanitized.
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind)
 find_package(Threads REQUIRED)
+add_executable(branching workload/branching.c)
 add_executable(contend workload/contend.c)
 add_executable(relay workload/relay.c)
 add_executable(traffic workload/traffic.c)
 add_executable(timed workload/timed.c)
 add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
-foreach(helper contend relay traffic timed hotspot_stand_in)
+foreach(helper branching contend relay traffic timed hotspot_stand_in)
     target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
     target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${helper} PRIVATE -fno-sanitize=all)
@@ -72,6 +73,7 @@ add_library(test_programs STATIC
     support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/record.cpp
     support/traffic.cpp support/wire.cpp)
 target_compile_definitions(test_programs PUBLIC
+    BRANCHING="$<TARGET_FILE:branching>"
     CONTEND="$<TARGET_FILE:contend>"
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
@@ -84,7 +86,8 @@ target_compile_definitions(test_programs PUBLIC
     TRAFFIC="$<TARGET_FILE:traffic>"
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
-add_dependencies(test_programs recordings ordinary second brief service contend relay timed traffic hotspot_stand_in)
+add_dependencies(test_programs recordings ordinary second brief service branching contend relay timed traffic
+    hotspot_stand_in)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX shipping_test)
@@ -105,6 +108,10 @@ add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display
 
 add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)
+
+add_test(NAME Page COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/page/page.test.js)
+add_test(NAME OtherReaders COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/page/readers.test.js)
+set_tests_properties(Page OtherReaders PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 
 add_subdirectory(upstream)
 

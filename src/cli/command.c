@@ -9,17 +9,6 @@
 
 #define QUIET_SECONDS 0.5
 
-const char *choose_recording(const char *input_option, int operand_count, char **operands)
-{
-    if (operand_count > (input_option ? 0 : 1)) {
-        print_error(operands[operand_count - 1], "Only one recording can be given.");
-        return NULL;
-    }
-    if (input_option)
-        return input_option;
-    return operand_count ? operands[0] : DEFAULT_RECORDING;
-}
-
 void show_progress(void *context, float fraction)
 {
     struct progress *progress = context;

@@ -9,6 +9,7 @@
 /* Each takes the program's name, then its own arguments, and returns the exit status. */
 int convert_command(int argc, char **argv);
 int open_command(int argc, char **argv);
+int pack_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int top_command(int argc, char **argv);

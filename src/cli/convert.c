@@ -38,6 +38,7 @@ static const char usage[] =
 struct request {
     const char *output;
     const char *kallsyms;
+    const char *debug_path;
     uint64_t parallel;
     struct arguments parser_options;
     bool wants_help;
@@ -52,6 +53,9 @@ static const char *take_option(struct request *request, int option, const char *
         return NULL;
     case 'o':
         request->output = optarg;
+        return NULL;
+    case 'd':
+        request->debug_path = optarg;
         return NULL;
     case 'j':
         return parse_number(optarg, UINT64_MAX, &request->parallel) && request->parallel ? NULL
@@ -83,7 +87,7 @@ static bool take_options(struct request *request, int argc, char **argv)
         {"tracefs", required_argument, NULL, 'p'},
         {"app", required_argument, NULL, 'p'},
         {"extra", required_argument, NULL, 'p'},
-        {"debug", required_argument, NULL, 'p'},
+        {"debug", required_argument, NULL, 'd'},
         {"charge", required_argument, NULL, 'c'},
         {"fold", required_argument, NULL, 'f'},
         {"estimate", no_argument, NULL, 'e'},
@@ -120,7 +124,8 @@ static int convert(const struct request *request, char *const *inputs, size_t co
     int status = EXIT_USAGE;
     if (name_outputs(inputs, count, request->kallsyms, request->output, &outputs)) {
         for (size_t i = 0; i < count; i++)
-            jobs[i] = (struct job){.input = inputs[i], .output = arguments_vector(&outputs)[i]};
+            jobs[i] = (struct job){
+                .input = inputs[i], .output = arguments_vector(&outputs)[i], .debug_path = request->debug_path};
         size_t parallel = request->parallel < MAX_PARALLEL ? (size_t)request->parallel : MAX_PARALLEL;
         status = run_batch(jobs, count, parallel, &command);
     }

@@ -1,6 +1,7 @@
 #include "cli/convertjob.h"
 
 #include "cli/command.h"
+#include "cli/packinput.h"
 #include "cli/unpack.h"
 #include "os/spawn.h"
 
@@ -31,9 +32,32 @@ static bool is_packed(const char *path)
     return result;
 }
 
+static void add_pack(const struct job *job, struct arguments *command)
+{
+    struct pass_options options = {.debug_path = job->debug_path};
+    struct debug_path debug_path;
+    use_pack(job->pack, &options, &debug_path);
+    arguments_add(command, "--input=%s", job->pack->recording);
+    arguments_add(command, "--sysroot=%s", options.sysroot);
+    arguments_add(command, "--debug=%s", options.debug_path);
+    arguments_add(command, "--perf-map-path=%s", options.jit_maps);
+    if (options.kallsyms)
+        arguments_add(command, "--kallsyms=%s", options.kallsyms);
+}
+
 /* The user's options come last, so that a --kallsyms among them wins. */
 static bool add_input(struct job *job, struct arguments *command)
 {
+    if (!(job->pack = calloc(1, sizeof(*job->pack))))
+        return set_error(job, ENOMEM);
+    if (!open_if_pack(job->input, job->pack))
+        return false;
+    if (unpacked_is_open(job->pack)) {
+        add_pack(job, command);
+        return true;
+    }
+    if (job->debug_path)
+        arguments_add(command, "--debug=%s", job->debug_path);
     if (strcmp(job->input, "-") == 0)
         return true;
     if (!is_packed(job->input)) {
@@ -122,5 +146,8 @@ bool job_finish(struct job *job)
         close(job->stream);
     if (job->unpacked >= 0)
         close(job->unpacked);
+    if (job->pack)
+        unpacked_close(job->pack);
+    free(job->pack);
     return is_whole;
 }

@@ -10,9 +10,11 @@
 struct job {
     const char *input;
     const char *output;
+    const char *debug_path; /* the user's, or NULL */
 
     struct output draft;
-    int unpacked;   /* the copy of a packed input, or -1 */
+    int unpacked; /* the copy of a packed input, or -1 */
+    struct unpacked *pack;
     FILE *messages; /* the parser's */
     pid_t parser;
     int stream;

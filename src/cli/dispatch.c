@@ -32,3 +32,14 @@ int dispatch(int argc, char **argv, const char *usage, const struct command *com
     print_error(name, "No such command. See --help.");
     return EXIT_USAGE;
 }
+
+const char *choose_recording(const char *input_option, int operand_count, char **operands)
+{
+    if (operand_count > (input_option ? 0 : 1)) {
+        print_error(operands[operand_count - 1], "Only one recording can be given.");
+        return NULL;
+    }
+    if (input_option)
+        return input_option;
+    return operand_count ? operands[0] : DEFAULT_RECORDING;
+}

@@ -1,8 +1,10 @@
 #include "cli/command.h"
+#include "cli/packinput.h"
 #include "cli/stream.h"
 #include "model/kinds.h"
 #include "optionhelp.h"
 #include "os/arguments.h"
+#include "os/signals.h"
 #include "os/spawn.h"
 #include "output/formats.h"
 
@@ -11,7 +13,9 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define OPTIONS_VARIABLE "HOTSPOT_PERFPARSER_OPTIONS"
@@ -148,6 +152,55 @@ static int start_hotspot(const struct request *request, int unpacked)
     return EXIT_FAILURE;
 }
 
+static int open_recording_in_hotspot(const struct request *request)
+{
+    const char *path = request->recording;
+    bool is_packed;
+    int descriptor = open_unpacked(path, &is_packed);
+    if (descriptor < 0)
+        return EXIT_FAILURE;
+    bool is_ready = check_recording(request, descriptor) && use_our_parser();
+    int result = is_ready ? start_hotspot(request, is_packed ? descriptor : -1) : EXIT_FAILURE;
+    close(descriptor);
+    return result;
+}
+
+/* The parser splits the variable at spaces outside quotes. Three quotes stand for one. */
+static bool pass_folder_to_parser(const char *option, const char *folder)
+{
+    char quoted[3 * PATH_MAX + 3] = "\"";
+    char *end = quoted + 1;
+    for (; *folder; folder++)
+        end = *folder == '"' ? stpcpy(end, "\"\"\"") : mempcpy(end, folder, 1);
+    memcpy(end, "\"", sizeof("\""));
+    return pass_to_parser(option, quoted, NULL);
+}
+
+/* We stay until hotspot ends, to remove the pack's files. */
+static int open_pack_in_hotspot(struct request request, const struct unpacked *pack)
+{
+    struct pass_options options = {
+        .sysroot = request.sysroot, .kallsyms = request.kallsyms, .debug_path = request.debug_path};
+    struct debug_path debug_path;
+    use_pack(pack, &options, &debug_path);
+    request.recording = pack->recording;
+    request.sysroot = options.sysroot;
+    request.kallsyms = options.kallsyms;
+    request.debug_path = options.debug_path;
+    signal(SIGCHLD, SIG_DFL);
+    pid_t hotspot = pass_folder_to_parser("--perf-map-path", options.jit_maps) ? fork() : -1;
+    if (hotspot == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        _exit(open_recording_in_hotspot(&request));
+    }
+    int status;
+    if (hotspot < 0 || waitpid(hotspot, &status, 0) < 0) {
+        print_error(request.hotspot, strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 static int open_in_hotspot(const struct request *request)
 {
     const char *path = request->recording;
@@ -156,13 +209,11 @@ static int open_in_hotspot(const struct request *request)
         print_error(path, "hotspot can open only a regular file.");
         return EXIT_FAILURE;
     }
-    bool is_packed;
-    int descriptor = open_unpacked(path, &is_packed);
-    if (descriptor < 0)
+    struct unpacked pack = {0};
+    if (!open_if_pack(path, &pack))
         return EXIT_FAILURE;
-    bool is_ready = check_recording(request, descriptor) && use_our_parser();
-    int result = is_ready ? start_hotspot(request, is_packed ? descriptor : -1) : EXIT_FAILURE;
-    close(descriptor);
+    int result = unpacked_is_open(&pack) ? open_pack_in_hotspot(*request, &pack) : open_recording_in_hotspot(request);
+    unpacked_close(&pack);
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "cli/packinput.h"
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
 #include "os/kallsyms.h"
@@ -50,18 +51,19 @@ static bool read_either(struct reading *reading, int descriptor, const struct pa
            fail(failure, "%s It is not ftrace text either.", of_perf.cause);
 }
 
-bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
-                  const struct offcpu_wait_query *waits, const struct pass_options *options)
+/* `name` is for messages. */
+static bool read_file(struct reading *reading, const char *name, const char *path, const struct pass_options *options)
 {
-    *reading = (struct reading){.ledger = offcpu_ledger_new(query)};
-    if (reading->ledger && waits)
-        offcpu_ledger_ask_for_waits(reading->ledger, waits);
     int descriptor = open_recording(path);
     if (descriptor < 0)
         return false;
 
     struct failure failure = {""};
     descriptor = spool_either(descriptor, &failure);
+    char start[512];
+    ssize_t size = descriptor < 0 ? 0 : pread(descriptor, start, sizeof(start), 0);
+    if (size > 0 && starts_as_pack(start, (size_t)size))
+        fail(&failure, "A pack cannot come through a pipe. Name the file.");
 
     char kallsyms[PATH_MAX];
     struct pass_options completed = *options;
@@ -76,8 +78,24 @@ bool reading_init(struct reading *reading, const char *path, const struct offcpu
     if (descriptor >= 0)
         close(descriptor);
     if (!reading->summary)
-        print_error(path, *failure.cause ? failure.cause : strerror(ENOMEM));
+        print_error(name, *failure.cause ? failure.cause : strerror(ENOMEM));
     return reading->summary;
+}
+
+bool reading_init(struct reading *reading, const char *path, struct offcpu_ledger *ledger,
+                  const struct pass_options *options)
+{
+    *reading = (struct reading){.ledger = ledger};
+    struct unpacked pack = {0};
+    struct pass_options completed = *options;
+    struct debug_path debug_path;
+    if (!open_if_pack(path, &pack))
+        return false;
+    if (unpacked_is_open(&pack))
+        use_pack(&pack, &completed, &debug_path);
+    bool is_read = read_file(reading, path, unpacked_is_open(&pack) ? pack.recording : path, &completed);
+    unpacked_close(&pack);
+    return is_read;
 }
 
 void reading_deinit(struct reading *reading)

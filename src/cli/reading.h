@@ -11,7 +11,7 @@ struct reading {
     const struct offcpu_statement *summary;
 };
 
-/* "-" is standard input, and `waits` may be NULL. Prints the error and returns false on failure. */
-bool reading_init(struct reading *reading, const char *path, const struct offcpu_query *query,
-                  const struct offcpu_wait_query *waits, const struct pass_options *options);
+/* "-" is standard input. Takes over the ledger, which is NULL when out of memory. Prints the error on failure. */
+bool reading_init(struct reading *reading, const char *path, struct offcpu_ledger *ledger,
+                  const struct pass_options *options);
 void reading_deinit(struct reading *reading);

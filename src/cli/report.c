@@ -1,3 +1,4 @@
+#include "api/ledger.h"
 #include "cli/reading.h"
 #include "cli/reportoptions.h"
 #include "os/output.h"
@@ -20,6 +21,8 @@ static const struct {
     [FORMAT_CSV] = {print_csv, print_comparison_csv, false},
     [FORMAT_FOLDED] = {print_folded, NULL, false},
     [FORMAT_LKP] = {print_lkp, NULL, false},
+    [FORMAT_HTML] = {print_html, print_comparison_html, true},
+    [FORMAT_TRACE] = {print_trace, NULL, false},
     [FORMAT_WALL] = {print_wall_stacks, NULL, false},
 };
 
@@ -107,6 +110,18 @@ static bool check_for_lkp(const char *path, const struct offcpu_statement *summa
     return true;
 }
 
+static struct offcpu_ledger *new_ledger(const struct report_options *options)
+{
+    struct offcpu_ledger *ledger = offcpu_ledger_new(&options->query);
+    if (ledger && options->waits.size)
+        offcpu_ledger_ask_for_waits(ledger, &options->waits);
+    if (ledger && options->format == FORMAT_TRACE)
+        ledger_keep_history(ledger);
+    if (ledger && options->format == FORMAT_HTML)
+        ledger_keep_threads_apart(ledger);
+    return ledger;
+}
+
 static int report(const struct report_options *options, struct reading *readings)
 {
     size_t count = options->recordings[1] ? 2 : 1;
@@ -119,8 +134,7 @@ static int report(const struct report_options *options, struct reading *readings
 
     for (size_t i = 0; i < count; i++) {
         static const char *const sides[] = {"before", "after"};
-        if (!reading_init(&readings[i], options->recordings[i], &options->query,
-                          options->waits.size ? &options->waits : NULL, &options->pass))
+        if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &options->pass))
             return EXIT_FAILURE;
         if (!formats[options->format].holds_messages)
             print_summary_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].summary);

@@ -15,16 +15,21 @@
 #define DEFAULT_TABLE_THREADS 5
 #define DEFAULT_SLOWEST 3
 #define MAX_SLOWEST 1000
+#define DEFAULT_PAGE_GROUPS 50
+#define DEFAULT_PAGE_THREADS 500
+/* The page and the trace have room for more. */
+#define DEFAULT_TIMELINE_SLOWEST 100
+#define NO_SLOWEST SIZE_MAX
 
 const char report_usage[] =
     "Usage: hotspot-softirq report [OPTION...] [FILE]\n"
     "       hotspot-softirq report [OPTION...] --diff BEFORE AFTER\n"
-    "Prints where the threads' time went, and what to change. FILE is a perf recording or ftrace\n"
+    "Prints where the threads' time went, and what to change. FILE is a recording, a pack or ftrace\n"
     "text (default: " DEFAULT_RECORDING "; - is standard input).\n"
     "\n"
     "  -i, --input FILE       the recording\n"
     "  -o, --output FILE      write to FILE\n"
-    "      --format FORMAT    table (default), json, csv, folded or lkp\n"
+    "      --format FORMAT    table (default), json, csv, folded, lkp, html or trace (for Perfetto)\n"
     "      --wall             with folded: all of the wall time, running and waiting too\n"
     "      --by KEY           name (default), thread (-t), cpu, caller, handler, address (-l) or cgroup\n"
     "  -k, --sort KEY         total (default), count, avg, max or min\n"
@@ -123,10 +128,10 @@ static bool parse_grouping(const char *value, struct offcpu_query *query)
 
 static bool parse_format(const char *value, enum format *format)
 {
-    static const char *const names[] = {"table", "json", "csv", "folded", "lkp", NULL};
+    static const char *const names[] = {"table", "json", "csv", "folded", "lkp", "html", "trace", NULL};
     size_t index = index_of(value, names);
     *format = (enum format)index;
-    return names[index] || refuse(value, "--format takes table, json, csv, folded or lkp.");
+    return names[index] || refuse(value, "--format takes table, json, csv, folded, lkp, html or trace.");
 }
 
 static bool parse_order(const char *value, struct offcpu_query *query)
@@ -289,6 +294,10 @@ static void complete_query(struct report_options *options)
                              query->grouping != OFFCPU_BY_HANDLER;
         options->top = is_table && has_many_keys ? DEFAULT_TABLE_GROUPS : 0;
         options->max_threads = is_table ? DEFAULT_TABLE_THREADS : 0;
+        if (options->format == FORMAT_HTML) {
+            options->top = has_many_keys ? DEFAULT_PAGE_GROUPS : 0;
+            options->max_threads = DEFAULT_PAGE_THREADS;
+        }
     }
     /* A comparison needs every line, or a hidden one would look as if it had gone. */
     query->top = options->recordings[1] || options->format == FORMAT_LKP ? 0 : options->top;
@@ -298,16 +307,25 @@ static void complete_query(struct report_options *options)
         query->grouping = OFFCPU_BY_NAME;
 }
 
+static bool has_timeline(const struct report_options *options)
+{
+    return options->format == FORMAT_HTML || options->format == FORMAT_TRACE;
+}
+
 static bool lists_details(const struct report_options *options)
 {
-    return !options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON);
+    return has_timeline(options) ||
+           (!options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON));
 }
 
 static void choose_waits(struct report_options *options)
 {
-    if (options->format == FORMAT_TABLE || options->format == FORMAT_JSON || options->wants_wall)
-        options->waits =
-            (struct offcpu_wait_query){sizeof(options->waits), lists_details(options), options->wants_wall};
+    if (options->query.slowest == NO_SLOWEST)
+        options->query.slowest = has_timeline(options) ? DEFAULT_TIMELINE_SLOWEST : DEFAULT_SLOWEST;
+    if (options->format == FORMAT_TABLE || options->format == FORMAT_JSON || options->wants_wall ||
+        has_timeline(options))
+        options->waits = (struct offcpu_wait_query){sizeof(options->waits), lists_details(options),
+                                                    options->wants_wall || options->format == FORMAT_HTML};
 }
 
 static bool choose_wall(struct report_options *options)
@@ -339,8 +357,8 @@ static bool choose_pair(struct report_options *options, int operand_count, char 
         return refuse("--diff", "It takes two recordings: BEFORE and AFTER.");
     if (strcmp(operands[0], "-") == 0 && strcmp(operands[1], "-") == 0)
         return refuse("--diff", "Only one recording can come from standard input.");
-    if (options->format == FORMAT_FOLDED || options->format == FORMAT_LKP)
-        return refuse("--diff", "Its formats are table, json and csv.");
+    if (options->format == FORMAT_FOLDED || options->format == FORMAT_LKP || options->format == FORMAT_TRACE)
+        return refuse("--diff", "Its formats are table, json, csv and html.");
     if (options->query.grouping == OFFCPU_BY_THREAD || options->query.grouping == OFFCPU_BY_ADDRESS)
         return refuse("--diff", "Thread ids and addresses differ from run to run. Compare by another key.");
     options->recordings[0] = operands[0];
@@ -351,7 +369,7 @@ static bool choose_pair(struct report_options *options, int operand_count, char 
 bool report_options_init(struct report_options *options, int argc, char **argv)
 {
     *options = (struct report_options){
-        .query = {.kinds = ALL_KINDS, .slowest = DEFAULT_SLOWEST},
+        .query = {.kinds = ALL_KINDS, .slowest = NO_SLOWEST},
         .pass.estimates = true,
         .output = "-",
         .top = NO_TOP,

@@ -11,6 +11,8 @@ enum format {
     FORMAT_CSV,
     FORMAT_FOLDED,
     FORMAT_LKP,
+    FORMAT_HTML,
+    FORMAT_TRACE,
     FORMAT_WALL, /* folded, with --wall */
 };
 

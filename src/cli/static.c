@@ -10,6 +10,7 @@ static const char usage[] = "Usage: hotspot-softirq-static COMMAND [OPTION...]\n
                             "\n"
                             "  top      watch it live\n"
                             "  record   make a recording, which hotspot-softirq reads\n"
+                            "  pack     put it into one file, with all that another machine needs\n"
                             "\n"
                             "Each command has --help.\n";
 
@@ -22,5 +23,7 @@ void print_perf_result(const char *path, int descriptor, uint64_t machine_ns)
 
 int main(int argc, char **argv)
 {
-    return dispatch(argc, argv, usage, (const struct command[]){{"record", record_command}, {"top", top_command}, {0}});
+    return dispatch(
+        argc, argv, usage,
+        (const struct command[]){{"pack", pack_command}, {"record", record_command}, {"top", top_command}, {0}});
 }

@@ -16,5 +16,12 @@ __attribute__((format(printf, 2, 3))) void arguments_add(struct arguments *argum
 void arguments_add_all(struct arguments *arguments, char *const *more);
 char *const *arguments_vector(const struct arguments *arguments);
 
+static inline size_t arguments_count(const struct arguments *arguments)
+{
+    return arguments->items.count ? arguments->items.count - 1 : 0;
+}
+
+#define ARGUMENTS_FOR_EACH(name, arguments) for (char *const *(name) = arguments_vector(arguments); *(name); (name)++)
+
 /* One line that a POSIX shell reads back as the same words. */
 void arguments_print(const struct arguments *arguments, FILE *out);

@@ -93,6 +93,16 @@ static bool has_same_layout(FILE *list, const struct kernel_mapping *mapping)
     return has_start && (has_end || !lists_end);
 }
 
+bool kallsyms_fit_recording(const char *path, int descriptor)
+{
+    struct kernel_mapping mapping;
+    FILE *list = find_mapping(descriptor, &mapping) ? fopen(path, "re") : NULL;
+    bool fits = list && has_same_layout(list, &mapping);
+    if (list)
+        fclose(list);
+    return fits;
+}
+
 static bool is_list(const char *recording, size_t length, char path[PATH_MAX])
 {
     struct stat status;

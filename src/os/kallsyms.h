@@ -16,6 +16,9 @@ bool locate_saved_kallsyms(const char *recording, char path[PATH_MAX]);
  */
 bool find_saved_kallsyms(const char *recording, int descriptor, char path[PATH_MAX], struct failure *mismatch);
 
+/* Whether the list at `path` has the kernel where the recording has it. */
+bool kallsyms_fit_recording(const char *path, int descriptor);
+
 /*
  * A BPF recording holds the symbols that it needs. This copies them into a file in memory, and gives that file's path.
  * Returns its descriptor, or -1 if there are none.

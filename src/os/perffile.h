@@ -8,6 +8,9 @@
 
 #define PERF_FILE_MAGIC 0x32454c4946524550 /* PERFILE2 */
 #define KERNEL_NAME "[kernel.kallsyms]"
+#define VDSO_NAME "[vdso]"
+/* In the `misc` of a build ID of the header */
+#define BUILD_ID_HAS_SIZE (1U << 15)
 
 enum perf_feature {
     FEATURE_TRACING_DATA = 1,

@@ -15,7 +15,7 @@ struct page {
     bool groups_pools;
     size_t max_threads; /* 0 for all */
     int width;          /* of the live view, where a row never takes two lines; else 0 */
-    size_t detail_rows; /* on its screen: of each table but the threads'; else 0 */
+    size_t detail_rows; /* of each table but the threads', on its screen and in HTML; else 0 */
     bool has_text;
 };
 
@@ -45,12 +45,15 @@ bool print_live_json(struct page *page, const struct summary *summary, const str
 bool print_csv(struct page *page, const struct offcpu_statement *summary);
 bool print_folded(struct page *page, const struct offcpu_statement *summary);
 bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary);
+bool print_html(struct page *page, const struct offcpu_statement *summary);
+bool print_trace(struct page *page, const struct offcpu_statement *summary);
 bool print_lkp(struct page *page, const struct offcpu_statement *summary);
 /* The format has no way to say that a figure is unknown. */
 bool suits_lkp(const struct offcpu_statement *summary);
 
 bool print_comparison_table(struct page *page, const struct comparison *comparison);
 bool print_comparison_json(struct page *page, const struct comparison *comparison);
+bool print_comparison_html(struct page *page, const struct comparison *comparison);
 bool print_comparison_csv(struct page *page, const struct comparison *comparison);
 
 /* Lines of the form "Warning: ...", broken at spaces. */

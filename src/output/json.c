@@ -1,3 +1,4 @@
+#include "output/documents.h"
 #include "output/lockobjects.h"
 #include "output/poolpairs.h"
 #include "output/sentences.h"
@@ -64,8 +65,7 @@ static void add_groups(struct document *document, const struct page *page, const
     }
 }
 
-/* What holds for the whole recording. */
-static json_t *recording_object(const struct offcpu_statement *summary)
+json_t *recording_object(const struct offcpu_statement *summary)
 {
     struct document document = {
         json_pack("{so so s{} s[] s[]}", "start_ns", figure_value(true, summary->start), "end_ns",
@@ -85,15 +85,14 @@ static json_t *recording_object(const struct offcpu_statement *summary)
     return joined(joined(object, whole_root(&document)), lock_coverage_object(&whole->coverage.locks));
 }
 
-static bool print_document(const struct page *page, struct document *document)
+static bool print_document(const struct page *page, json_t *root)
 {
-    bool is_whole = document->root && !document->has_failed;
-    if (is_whole) {
-        json_dumpf(document->root, page->out, (page->width ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(12));
-        fputc('\n', page->out);
-    }
-    json_decref(document->root);
-    return is_whole;
+    if (!root)
+        return false;
+    json_dumpf(root, page->out, (page->width ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(12));
+    fputc('\n', page->out);
+    json_decref(root);
+    return true;
 }
 
 static void add_wall_time(struct document *document, const struct page *page, const struct summary *summary)
@@ -107,7 +106,7 @@ static void add_wall_time(struct document *document, const struct page *page, co
         add(document, "pools", pool_object(summary, pools_at(&summary->pools, i)));
     size_t counts[OFFCPU_WAIT_SLEEP + 1] = {0};
     ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
-        if (counts[wait->reason]++ < threads_shown(page, SIZE_MAX))
+        if (counts[wait->reason]++ < details_shown(page, SIZE_MAX, page->max_threads))
             add(document, "waits", wait_object(wait));
     }
     ARRAY_FOR_EACH (const struct offcpu_line, line, &summary->handlers)
@@ -116,7 +115,7 @@ static void add_wall_time(struct document *document, const struct page *page, co
         add(document, "slowest", stall_object(stall));
 }
 
-static struct document report_document(const struct page *page, const struct offcpu_statement *summary)
+json_t *report_object(const struct page *page, const struct offcpu_statement *summary)
 {
     json_t *lists =
         json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows", "totals",
@@ -130,32 +129,31 @@ static struct document report_document(const struct page *page, const struct off
         add(&document, "latencies", with_histogram(page, object, &line->figures));
     }
 
-    for (size_t i = 0; i < threads_shown(page, summary->owner_count); i++)
+    for (size_t i = 0; i < details_shown(page, summary->owner_count, page->max_threads); i++)
         add(&document, "owners", owner_object(&summary->owners[i]));
     const struct array *sites = &summary_of(summary)->locks.sites;
-    for (size_t i = 0; i < threads_shown(page, sites->count); i++)
+    for (size_t i = 0; i < details_shown(page, sites->count, page->max_threads); i++)
         add(&document, "locks", lock_site_object(array_at(sites, i, sizeof(struct lock_site))));
-    return document;
+    return whole_root(&document);
 }
 
 bool print_json(struct page *page, const struct offcpu_statement *summary)
 {
-    struct document document = report_document(page, summary);
-    return print_document(page, &document);
+    return print_document(page, report_object(page, summary));
 }
 
 bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups)
 {
-    struct document document = report_document(page, &summary->statement);
-    document.root = joined(document.root,
+    struct document document = {0};
+    document.root = joined(report_object(page, &summary->statement),
                            json_pack("{so s[]}", "thread_count", figure_value(true, summary->splits.count), "groups"));
     for (size_t i = 0; groups->grouping != GROUP_THREADS && i < threads_shown(page, groups->items.count); i++)
         add(&document, "groups",
             thread_group_object(summary, groups->grouping, array_at(&groups->items, i, sizeof(struct thread_group))));
-    return print_document(page, &document);
+    return print_document(page, whole_root(&document));
 }
 
-bool print_comparison_json(struct page *page, const struct comparison *comparison)
+json_t *comparison_object(const struct page *page, const struct comparison *comparison)
 {
     struct document document = {
         json_pack("{si so s[] s[] s[] so so}", "schema", SCHEMA, "machine", machine_change_object(comparison), "rows",
@@ -179,5 +177,10 @@ bool print_comparison_json(struct page *page, const struct comparison *compariso
             json_pack("{so so}", "before", pool_object(summary_of(comparison->before), pair->before), "after",
                       pool_object(summary_of(comparison->after), pair->after)));
     array_deinit(&pairs);
-    return print_document(page, &document);
+    return whole_root(&document);
+}
+
+bool print_comparison_json(struct page *page, const struct comparison *comparison)
+{
+    return print_document(page, comparison_object(page, comparison));
 }

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define BAR_WIDTH 40
-/* Fewer threads of a name are worth a line each. */
-#define SMALLEST_GROUPED_POOL 4
 
 static const struct {
     const char *title;

@@ -72,8 +72,7 @@ json_t *thread_group_object(const struct summary *summary, enum thread_grouping 
                   split_object(summary, &group->sum));
 }
 
-/* Innermost first. */
-static json_t *stack_value(const char *stack)
+json_t *stack_value(const char *stack)
 {
     json_t *functions = stack ? json_array() : json_null();
     for (struct text rest = text_of(stack ? stack : ""); text_length(rest);) {

@@ -9,6 +9,8 @@ json_t *thread_times_object(const struct summary *summary, const struct wall_spl
 json_t *pool_object(const struct summary *summary, const struct pool *pool);
 json_t *thread_group_object(const struct summary *summary, enum thread_grouping grouping,
                             const struct thread_group *group);
+/* Innermost first */
+json_t *stack_value(const char *stack);
 json_t *wait_object(const struct offcpu_wait *wait);
 json_t *stall_object(const struct offcpu_stall *stall);
 json_t *finding_object(const struct summary *summary, const struct finding *finding);

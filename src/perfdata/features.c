@@ -10,7 +10,7 @@
 
 #define PUT(out, type, ...) fwrite(&(type){__VA_ARGS__}, sizeof(type), 1, out)
 #define STRING_ALIGNMENT 64
-#define BUILD_ID_HAS_SIZE (1U << 15)
+
 #define COMPRESSED_BY_ZSTD 1
 #define CLOCK_DATA_VERSION 1
 #define HOST (-1)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/ownformat.h"
+#include "os/mappingbody.h"
 #include "os/perffile.h"
 #include "perfdata/kernelsymbols.h"
 
@@ -9,7 +10,7 @@
 
 /* The clock comes first, and then the collector's events in their order. An event's id is its position plus 1. */
 #define MAX_FILE_EVENTS (1 + OWN_EVENT_COUNT)
-#define BUILD_ID_SIZE 20
+
 /* No compressed record holds more. */
 #define MAX_CHUNK_SIZE 57344
 #define COMPRESSION_LEVEL 1

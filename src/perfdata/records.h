@@ -35,28 +35,6 @@ struct mapped_file {
     struct file_build_id id; /* its size may be 0 */
 };
 
-/* Of PERF_RECORD_MMAP2. The path follows. */
-struct mapping_body {
-    int32_t pid;
-    int32_t tid;
-    uint64_t start;
-    uint64_t size;
-    uint64_t offset;
-    union {
-        struct {
-            uint32_t device[2];
-            uint64_t inode;
-            uint64_t generation;
-        };
-        struct {
-            uint8_t build_id_size[4];
-            unsigned char build_id[BUILD_ID_SIZE];
-        };
-    };
-    uint32_t protection;
-    uint32_t flags;
-};
-
 void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
                         const struct sample_stack *stack);
 void write_own_sample(struct writer *writer, const struct own_sample *sample);

@@ -105,15 +105,20 @@ static const struct passwd *find_account(uid_t user)
 #endif
 }
 
-void cache_binaries(const struct binaries *binaries)
+const char *cache_home(void)
 {
     struct caller caller;
     bool has_caller = find_caller(&caller) && caller.user != 0;
     const char *home = has_caller ? NULL : getenv("HOME");
-    if (!home || !*home) {
-        const struct passwd *account = find_account(has_caller ? caller.user : geteuid());
-        home = account ? account->pw_dir : "/nonexistent";
-    }
+    const struct passwd *account = home && *home ? NULL : find_account(has_caller ? caller.user : geteuid());
+    return home && *home ? home : account ? account->pw_dir : "/nonexistent";
+}
+
+void cache_binaries(const struct binaries *binaries)
+{
+    struct caller caller;
+    bool has_caller = find_caller(&caller) && caller.user != 0;
+    const char *home = cache_home();
     /* With root's rights, a link in the caller's home could lead anywhere. */
     gid_t group = getegid();
     if (has_caller && (setegid(caller.group) || seteuid(caller.user)))

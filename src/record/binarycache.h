@@ -8,3 +8,5 @@
  * sudo, it is the caller's cache. A failure is a warning.
  */
 void cache_binaries(const struct binaries *binaries);
+/* The folder that has .debug: our home, or that of sudo's caller. */
+const char *cache_home(void);

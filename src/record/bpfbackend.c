@@ -4,6 +4,7 @@
 #include "record/collection.h"
 #include "record/draft.h"
 #include "record/tasks.h"
+#include "record/vdso.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -137,7 +138,7 @@ struct outcome record_with_bpf(struct session *session)
     }
     run->session = session;
     run->writer.descriptor = -1;
-    run->tasks = (struct tasks){.writer = &run->writer, .binaries = &session->binaries};
+    run->tasks = (struct tasks){.writer = &run->writer, .binaries = &session->binaries, .vdso_id = own_vdso_id()};
     run->collection = (struct collection){session->request, &session->targets, &session->signals,
                                           .transcript = tasks_transcript(&run->tasks)};
     if (collection_open(&run->collection, &outcome.unavailable))

@@ -1,4 +1,4 @@
-/* The build ID of an ELF file of this machine. `record` must build without elfutils. */
+/* The build ID of an ELF file of this machine.  */
 #pragma once
 
 #include <stdbool.h>

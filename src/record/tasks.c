@@ -99,6 +99,9 @@ static void add_mapping(struct tasks *tasks, const struct offcpu_place *place, c
     };
     const struct binary *binary = mapping->inode ? binaries_find(tasks->binaries, mapping) : NULL;
     file.id.size = (uint8_t)build_id_to_bytes(binary ? &binary->id : &mapping->id, file.id.bytes);
+    /* So that another machine can tell which one it needs. A 32-bit process has another. */
+    if (strcmp(mapping->path, VDSO_NAME) == 0 && mapping->start > UINT32_MAX)
+        file.id.size = (uint8_t)build_id_to_bytes(&tasks->vdso_id, file.id.bytes);
     write_mapping(tasks->writer, place, &file);
 }
 

@@ -8,10 +8,11 @@
 #include "record/binaries.h"
 #include "record/transcript.h"
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct tasks {
     struct writer *writer;
     struct binaries *binaries;
+    struct build_id vdso_id;
     struct table threads;
     struct table processes;
     struct table cgroups;

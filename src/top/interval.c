@@ -1,6 +1,6 @@
 #include "top/interval.h"
 
-#include "api/live.h"
+#include "api/ledger.h"
 #include "bpf/locks.h"
 #include "decode/frames.h"
 

@@ -16,7 +16,7 @@
 void viewer_init(struct viewer *viewer, const struct top_options *options)
 {
     *viewer = (struct viewer){
-        options, .view = {.groups = {options->grouping, options->order}, .slow_ns = options->request.slow_ns}};
+        options, .view = {.groups = {options->grouping, .order = options->order}, .slow_ns = options->request.slow_ns}};
     /* A job in the background would be stopped as soon as it touched the terminal. */
     if (options->prints_json || !isatty(STDOUT_FILENO) || tcgetpgrp(STDOUT_FILENO) != getpgrp())
         return;

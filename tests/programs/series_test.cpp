@@ -18,7 +18,8 @@ TEST(Series, IsWrittenBackByteForByteAndTakesANewPatch)
 
     ASSERT_EQ(run({script, "edit", tree}, onCopy).status, 0);
     EXPECT_THAT(run({script, "edit", tree}, onCopy).err, HasSubstr("exists"));
-    ASSERT_EQ(run({"rm", "--recursive", copy}).status, 0);
+    for (const char *folder : {"/fixes", "/offcpu", "/hotspot", "/speed"})
+        ASSERT_EQ(run({"rm", "--recursive", copy + folder}).status, 0);
     ASSERT_EQ(run({script, "save", tree}, onCopy).status, 0);
     const Outcome unchanged = run(compare);
     EXPECT_EQ(unchanged.status, 0) << unchanged.out.toStdString();

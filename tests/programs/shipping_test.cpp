@@ -99,4 +99,7 @@ TEST(Shipping, TheStaticProgramIsOneSmallFile)
     EXPECT_LE(QFile(program).size(), 5000000);
     EXPECT_THAT(succeed(R"(readelf --dynamic "$1")", {program}), HasSubstr("no dynamic section"));
     EXPECT_THAT(succeed(R"("$1" record --help)", {program}), HasSubstr("--backend"));
+    EXPECT_THAT(succeed(R"("$1" top --help)", {program}), HasSubstr("--iterations"));
+    EXPECT_THAT(succeed(R"("$1" pack "$2" -o - | tar --zstd -t)", {program, sourcePath("testdata/demo/bpf.data")}),
+                HasSubstr("perf.data\n"));
 }

@@ -1,7 +1,6 @@
 #include "aggregate/aggregate.h"
 
 #include "aggregate/filter.h"
-#include "aggregate/wallstacks.h"
 
 static struct span_request request_for(const struct offcpu_query *query)
 {
@@ -47,9 +46,10 @@ void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wa
 void aggregate_deinit(struct aggregate *aggregate)
 {
     slowest_deinit(&aggregate->slowest);
+    array_deinit(&aggregate->history);
     table_deinit(&aggregate->waits);
     pools_deinit(&aggregate->wait_pools);
-    table_deinit(&aggregate->wall_stacks);
+    wall_weights_deinit(&aggregate->wall_stacks);
     lock_callers_deinit(&aggregate->lock_callers);
     subtotals_deinit(&aggregate->owners);
     subtotals_deinit(&aggregate->latencies);
@@ -131,7 +131,8 @@ static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
     const struct span_request *request = &aggregate->request;
     if (span->thread->tid <= 0 || !passes_thread(&aggregate->query, span->thread))
         return true;
-    if (request->wants_wall_stacks && !wall_stacks_add(&aggregate->wall_stacks, span, request))
+    if (request->wants_wall_stacks &&
+        !wall_stacks_add(&aggregate->wall_stacks, &aggregate->thread_times, span, request))
         return false;
     return !request->wants_wait_stacks || !activity_is_wait(span->activity) ||
            waits_add(&aggregate->waits, span, pools_pattern(&aggregate->wait_pools, span->thread->name), request);
@@ -169,10 +170,22 @@ static bool take(struct aggregate *aggregate, const struct span *span)
     return !(feeds & FEEDS_SLOWEST) || slowest_offer(&aggregate->slowest, aggregate->query.slowest, span);
 }
 
+static bool add_to_history(struct aggregate *aggregate, const struct span *span)
+{
+    const struct offcpu_query *query = &aggregate->query;
+    bool is_stretch = span->type == SPAN_ACTIVITY;
+    if (span->feeds & FEEDS_SLOWEST_STACKS ||
+        (is_stretch && (filters_more_than_threads_and_time(query) || !passes_thread(query, span->thread))))
+        return true;
+    return history_add(&aggregate->history, span, span->feeds & FEEDS_TOTALS && passes_span(query, span),
+                       &aggregate->request);
+}
+
 void aggregate_take(void *context, const struct span *span)
 {
     struct aggregate *aggregate = context;
-    aggregate->out_of_memory |= !take(aggregate, span);
+    aggregate->out_of_memory |=
+        !take(aggregate, span) || (aggregate->keeps_history && !add_to_history(aggregate, span));
 }
 
 bool aggregate_ran_out_of_memory(const struct aggregate *aggregate)

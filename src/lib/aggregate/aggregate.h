@@ -5,11 +5,13 @@
 #pragma once
 
 #include "aggregate/handlers.h"
+#include "aggregate/history.h"
 #include "aggregate/lockcallers.h"
 #include "aggregate/machine.h"
 #include "aggregate/slowest.h"
 #include "aggregate/subtotal.h"
 #include "aggregate/waits.h"
+#include "aggregate/wallstacks.h"
 
 struct aggregate {
     struct offcpu_query query;
@@ -17,19 +19,21 @@ struct aggregate {
     unsigned kinds_by_stack; /* their lines come from FEEDS_STACKS */
     bool has_filters;
     bool has_named_stacks;
+    bool keeps_history;
     bool out_of_memory;
 
     struct table thread_times;
     struct table handlers;
     struct table waits;
     struct pools wait_pools; /* only for their patterns */
-    struct table wall_stacks;
+    struct wall_weights wall_stacks;
     struct machine machine;
     struct subtotals subtotals;
     struct subtotals latencies;
     struct subtotals owners;
     struct lock_callers lock_callers;
     struct slowest slowest;
+    struct array history; /* of struct happening */
 };
 
 void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);

@@ -3,6 +3,9 @@
 
 #include "aggregate/threadtimes.h"
 
+/* Fewer threads of a name are worth showing one by one. */
+#define SMALLEST_GROUPED_POOL 4
+
 struct pool {
     uint64_t key;          /* the address of the pattern */
     const char *pattern;   /* a name with a * for each number; NULL for threads without a name */

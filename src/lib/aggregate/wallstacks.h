@@ -4,9 +4,26 @@
  */
 #pragma once
 
-#include "aggregate/threadtimes.h"
+#include "aggregate/pools.h"
 
-/* These return false when out of memory. */
-bool wall_stacks_add(struct table *weights, const struct span *span, const struct span_request *request);
-/* `splits` has a struct wall_split for each thread, and `list` gets a struct offcpu_wall_stack for each text. */
-bool wall_stacks_list(const struct table *weights, const struct array *splits, struct texts *texts, struct array *list);
+struct wall_stack {
+    struct offcpu_wall_stack shown;
+    enum wall_part part;
+    int32_t tid; /* 0 if it is of all threads with its name */
+};
+
+/* A zeroed one is empty. */
+struct wall_weights {
+    bool keeps_threads_apart; /* unless so many have one name that they are a pool */
+    struct table name_counts;
+    struct table by_stack;
+};
+
+void wall_weights_deinit(struct wall_weights *weights);
+
+/* These return false when out of memory. `thread_times` is complete by now. */
+bool wall_stacks_add(struct wall_weights *weights, const struct table *thread_times, const struct span *span,
+                     const struct span_request *request);
+/* `splits` has a struct wall_split for each thread, and `list` gets a struct wall_stack for each text and id. */
+bool wall_stacks_list(const struct wall_weights *weights, const struct array *splits, struct texts *texts,
+                      struct array *list);

@@ -1,5 +1,5 @@
 /* Connects the spans of a traced recording to an aggregate. */
-#include "api/live.h"
+#include "api/ledger.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -55,6 +55,16 @@ void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
     ledger->aggregate.request.from = from;
     ledger->aggregate.request.to = to ? to : UINT64_MAX;
     ledger->source.first->sums.cut_at = to;
+}
+
+void ledger_keep_threads_apart(struct offcpu_ledger *ledger)
+{
+    ledger->aggregate.wall_stacks.keeps_threads_apart = true;
+}
+
+void ledger_keep_history(struct offcpu_ledger *ledger)
+{
+    ledger->aggregate.keeps_history = true;
 }
 
 bool offcpu_ledger_needs_stacks(const struct offcpu_ledger *ledger)

@@ -1,4 +1,5 @@
 #include "aggregate/summary.h"
+#include "aggregate/wallstacks.h"
 
 const struct offcpu_budget_details *offcpu_statement_details(const struct offcpu_statement *statement, size_t index)
 {
@@ -18,5 +19,5 @@ const struct offcpu_stall *offcpu_statement_stall(const struct offcpu_statement 
 
 const struct offcpu_wall_stack *offcpu_statement_wall_stack(const struct offcpu_statement *statement, size_t index)
 {
-    return array_at(&summary_of(statement)->wall_stacks, index, sizeof(struct offcpu_wall_stack));
+    return array_at(&summary_of(statement)->wall_stacks, index, sizeof(struct wall_stack));
 }

@@ -38,7 +38,7 @@ void span_source_deinit(struct span_source *source);
 /* The first pass calls these four. An event comes before it is paired. */
 int span_source_take_event(struct span_source *source, struct event *event);
 void span_source_take_interval(struct span_source *source, const struct interval *interval);
-void span_source_describe_lock(void *source, const struct event *event, struct sum *sum);
+void span_source_describe_lock(void *context, const struct event *event, struct sum *sum);
 void span_source_finish(struct span_source *source);
 
 /* Valid once the first pass has finished. */

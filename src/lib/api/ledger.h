@@ -1,0 +1,16 @@
+/* What only our own commands need of a ledger. */
+#pragma once
+
+#include "offcpuledger.h"
+
+/*
+ * For the live view: cuts the threads' times and the lock waits at the ends of an interval. Unlike a query's range,
+ * this leaves nothing out: each interval counts where it ends. Call it once there is a survey, and again when `to` is
+ * known; 0 until then.
+ */
+void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
+
+/* Keeps each interval and sum, for aggregate/history.h. Call it before the survey is made. */
+void ledger_keep_history(struct offcpu_ledger *ledger);
+/* Gives threads of one name wall stacks of their own, if they are few. */
+void ledger_keep_threads_apart(struct offcpu_ledger *ledger);

@@ -1,0 +1,36 @@
+// Before and after.
+/* exported comparisonSection */
+
+/** @type {(changes: Changes, key: string) => string[]} */
+function changeCells(changes, key) {
+    const [before, after] = ['before', 'after'].map(side => /** @type {Figure} */ (changes[`${key}_${side}`]));
+    const isWithinError = changes[`${key}_within_error`];
+    if (before === null || after === null || isWithinError === null)
+        return [duration(before), duration(after), '?'];
+    const change = before ? `${after < before ? '\u2212' : '+'}${percent(Math.abs(after - before), before)}` : after ? 'new' : 'none';
+    return [duration(before), duration(after), `${change}${isWithinError ? ', within the error' : ''}`];
+}
+
+/** @type {(comparison: Comparison) => HTMLElement} */
+function comparisonSection({machine, rows, pools, warnings}) {
+    const machineRows = machine ? [
+        ['The targets, each second', ...changeCells(machine, 'targets_ns_per_second')],
+        ['The machine, each second', ...changeCells(machine, 'ns_per_second')],
+        ['The machine, for each packet', ...changeCells(machine, 'ns_per_packet')],
+    ] : [];
+    const bars = pools.flatMap(({before, after}) => [
+        before && threadBar(before, `Before: ${threadName(before)}`),
+        after && threadBar(after, `After: ${threadName(after)}`),
+    ]);
+    return element('section', {id: 'comparison'},
+        element('h2', {}, 'Before and after'),
+        machine?.text ? element('p', {class: 'findings'}, machine.text) : null,
+        ...warnings.map(text => element('p', {class: 'warning'}, element('b', {}, 'Warning: '), text)),
+        machine && table(['Softirq time', 'Before', 'After', 'Change'], [0], machineRows),
+        element('h3', {}, 'By name'),
+        table(['Name', 'A second before', 'After', 'Change', 'Each before', 'After', 'Change', 'Verdict'], [0],
+            rows.map(row => [rowName(row), ...changeCells(row, 'ns_per_second'), ...changeCells(row, 'avg_ns'), row.verdict])),
+        element('p', {class: 'note'}, 'The error is a 95% bound. It does not cover a difference between the two loads.'),
+        element('h3', {}, 'The busiest threads by name'),
+        ...bars);
+}

@@ -1,0 +1,53 @@
+// Runs the program, and opens pages in a browser that has no network.
+const {execFileSync} = require('node:child_process');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const test = require('node:test');
+const {pathToFileURL} = require('node:url');
+const {chromium} = require('playwright-core');
+
+const root = path.join(__dirname, '..', '..');
+const build = process.env.BUILD_DIR ?? path.join(root, 'build');
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'page-'));
+const demo = path.join(root, 'testdata', 'demo');
+let browser;
+
+test.after(async () => {
+    await browser?.close();
+    fs.rmSync(folder, {recursive: true});
+});
+
+function report(name, ...options) {
+    const file = path.join(folder, name);
+    execFileSync(path.join(build, 'bin', 'hotspot-softirq'), ['report', '-o', file, ...options], {stdio: 'pipe'});
+    return file;
+}
+
+function write(name, text) {
+    fs.writeFileSync(path.join(folder, name), text);
+    return path.join(folder, name);
+}
+
+// `faults` gets each error of the console, and each request for anything but a file.
+async function open(file, options = {}) {
+    browser ??= await chromium.launch({executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim()});
+    const page = await (await browser.newContext({offline: true, ...options})).newPage();
+    const faults = [];
+    page.on('console', message => message.type() === 'error' && faults.push(message.text()));
+    page.on('pageerror', error => faults.push(error.message));
+    page.on('request', request => request.url() !== pathToFileURL(file).href && faults.push(request.url()));
+    await page.goto(pathToFileURL(file).href);
+    return {page, faults};
+}
+
+module.exports = {
+    open,
+    report,
+    write,
+    json: (...options) => JSON.parse(fs.readFileSync(report('report.json', '--format', 'json', ...options))),
+    guest: name => path.join(build, 'tests', 'recordings', 'guest', `${name}.data`),
+    bpf: ['--sysroot', demo, path.join(demo, 'bpf.data')],
+    perf: ['--sysroot', demo, path.join(demo, 'relay.data')],
+    sum: numbers => numbers.reduce((total, number) => total + number, 0),
+};
