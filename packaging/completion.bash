@@ -14,7 +14,7 @@ _hotspot_softirq() {
     elif [[ $previous == --backend ]]; then
         choices='auto bpf perf'
     elif [[ $previous == --format ]]; then
-        choices='table json csv folded lkp'
+        choices='table json csv folded lkp html trace'
     elif [[ $previous == --charge ]]; then
         choices="$("$program" open --help | sed -n 's/.*any of \([^ ]*\),.*/\1/p' | tr , ' ') none"
     elif [[ $word == -* && " ${COMP_WORDS[*]:0:COMP_CWORD} " != *' -- '* ]]; then

@@ -160,10 +160,12 @@ static void add_debug_files(const struct search *search, const struct elf_file *
         return;
     }
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &(GElf_Word){0});
+    bool can_be_found = link || *binary->id.text;
     char usual_link[NAME_MAX + 8];
     snprintf(usual_link, sizeof(usual_link), "%.255s.debug", basename(search->path));
-    struct elf_file file = link || *binary->id.text ? find_debug_file(search, &binary->id, link ? link : usual_link)
-                                                    : (struct elf_file){.descriptor = -1};
+    link = link ? link : usual_link;
+    struct elf_file file =
+        can_be_found ? find_debug_file(search, &binary->id, link) : (struct elf_file){.descriptor = -1};
     if (file.elf) {
         search->gathering->debug_file_count +=
             add(search, &file, &binary->id, *binary->id.text ? "debug" : basename(link));

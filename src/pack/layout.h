@@ -40,7 +40,7 @@ static inline bool is_within_pack_limits(const struct pack_size *size)
 /* Whether it stays below the folder that it is taken from. */
 static inline bool is_safe_name(const char *name)
 {
-    for (const char *part = name; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL) {
+    for (const char *part = name; *part; part += strcspn(part, "/"), part += strspn(part, "/")) {
         if (strcspn(part, "/") == 2 && strncmp(part, "..", 2) == 0)
             return false;
     }

@@ -69,7 +69,7 @@ static bool extract(struct archive *archive, struct archive_entry *entry, const 
     return !*failure->cause;
 }
 
-/* Without a folder, it only checks. */
+/* With an empty folder name, it only checks. */
 static bool read_entries(int descriptor, const char *folder, struct failure *failure)
 {
     struct archive *archive = archive_read_new();
@@ -87,7 +87,7 @@ static bool read_entries(int descriptor, const char *folder, struct failure *fai
     while (status >= ARCHIVE_WARN && (status = archive_read_next_header(archive, &entry)) >= ARCHIVE_WARN &&
            status != ARCHIVE_EOF) {
         if (!check_entry(entry, &size, failure) ||
-            (folder && archive_entry_filetype(entry) == AE_IFREG && !extract(archive, entry, folder, failure)))
+            (*folder && archive_entry_filetype(entry) == AE_IFREG && !extract(archive, entry, folder, failure)))
             break;
     }
     if (status < ARCHIVE_WARN)
@@ -105,7 +105,7 @@ static bool locate(const struct unpacked *unpacked, const char *name, char path[
 
 bool unpacked_open(struct unpacked *unpacked, int descriptor, struct failure *failure)
 {
-    if (!read_entries(descriptor, NULL, failure) || !scratch_open(&unpacked->folder, failure) ||
+    if (!read_entries(descriptor, "", failure) || !scratch_open(&unpacked->folder, failure) ||
         !read_entries(descriptor, unpacked->folder.path, failure))
         return false;
     char path[PATH_MAX];

@@ -2,8 +2,6 @@
 #include "programs/livebpf.h"
 #include "programs/tools.h"
 
-
-
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
@@ -55,7 +53,7 @@ cmp <(hs report --format json "${own[@]}") <(hs report --format json - <good.tar
 mkdir in; tar -C in -xf good.tar.zst; tar -C in -czf again.tgz .
 hs report --format folded again.tgz
 hs convert good.tar.zst; grep --count --text heartbeat good.tar.zst.perfparser
-printf '#!/bin/sh\ntest -f "$7" && "$HOTSPOT_PERFPARSER" --input "$7" --debug "$2" --sysroot "$4" | grep heartbeat >/dev/null && exit 5' >viewer
+printf '#!/bin/sh\ntest -f "$7" && "$HOTSPOT_PERFPARSER" --hotspot-version 1.3 --input "$7" --debug "$2" --sysroot "$4" | grep heartbeat >/dev/null && exit 5' >viewer
 chmod +x viewer; hs open --hotspot ./viewer good.tar.zst || echo "viewer $?"
 stat --format %a good.tar.zst)");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
