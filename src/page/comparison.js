@@ -8,7 +8,7 @@ function changeCells(changes, key) {
     if (before === null || after === null || isWithinError === null)
         return [duration(before), duration(after), '?'];
     const change = before ? `${after < before ? '\u2212' : '+'}${percent(Math.abs(after - before), before)}` : after ? 'new' : 'none';
-    return [duration(before), duration(after), `${change}${isWithinError ? ', within the error' : ''}`];
+    return [duration(before), duration(after), `${change}${isWithinError ? ' *' : ''}`];
 }
 
 /** @type {(comparison: Comparison) => HTMLElement} */
@@ -30,7 +30,7 @@ function comparisonSection({machine, rows, pools, warnings}) {
         element('h3', {}, 'By name'),
         table(['Name', 'A second before', 'After', 'Change', 'Each before', 'After', 'Change', 'Verdict'], [0],
             rows.map(row => [rowName(row), ...changeCells(row, 'ns_per_second'), ...changeCells(row, 'avg_ns'), row.verdict])),
-        element('p', {class: 'note'}, 'The error is a 95% bound. It does not cover a difference between the two loads.'),
+        element('p', {class: 'note'}, '* Within the error, which is a 95% bound. It does not cover a difference between the two loads.'),
         element('h3', {}, 'The busiest threads by name'),
         ...bars);
 }
