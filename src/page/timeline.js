@@ -20,7 +20,8 @@ function detailsOf(slow, report) {
         slow.partial && 'longer ones can be missing',
     ];
     return [
-        element('h3', {}, `${duration(slow.ns)} of ${slow.kind === 'wait' ? `${slow.name} wait` : `${slow.kind} ${slow.name}`} in ${threadName(slow)}`),
+        element('h3', {}, `${duration(slow.ns)} of ${slow.kind === 'wait' ? `${slow.name} wait` : `${slow.kind} ${slow.name}`} ` +
+            `in ${threadName(slow)}`),
         element('p', {class: 'note'}, `Measured, ${remarks.filter(Boolean).join(', ')}.`),
         slow.stack
             ? element('ol', {class: 'stack', 'aria-label': 'Its stack, innermost first'},
