@@ -19,10 +19,18 @@ static const struct {
 };
 
 struct line {
-    struct label_text label;
     const struct wall_split *split;
-    size_t thread_count;
+    const struct pool *pool; /* NULL for one thread */
+    const char *side;        /* of a comparison, or NULL */
 };
+
+static struct label_text label_of(const struct line *line)
+{
+    struct label_text label = line->pool ? pool_label(line->pool) : thread_label(&line->split->uses.thread);
+    if (line->side)
+        snprintf(label.text, sizeof(label.text), "%-7s%.200s", line->side, pool_label(line->pool).text);
+    return label;
+}
 
 /* By largest remainder, so that the shares add up to the whole. */
 static void share_out(const uint64_t *parts, size_t count, uint64_t sum, unsigned whole, unsigned *shares)
@@ -130,7 +138,7 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
     unsigned thousandths[PART_COUNT];
     wall_shares(split, thousandths);
 
-    struct grid_row *row = grid_add(grid, 0, line->label.text);
+    struct grid_row *row = grid_add(grid, 0, label_of(line).text);
     struct cell *cell = row->cells;
     *cell++ = duration_cell((double)split->uses.wall_ns);
     for (size_t part = 0; part < PART_COUNT; part++) {
@@ -185,13 +193,12 @@ static void print_missing_kinds(const struct page *page, const struct summary *s
         fputc('\n', page->out);
 }
 
-static bool append_line(struct array *lines, struct label_text label, const struct wall_split *split,
-                        size_t thread_count)
+static bool append_line(struct array *lines, const struct line *line)
 {
-    struct line *line = array_append(lines, sizeof(*line));
-    if (line)
-        *line = (struct line){label, split, thread_count};
-    return line;
+    struct line *added = array_append(lines, sizeof(*added));
+    if (added)
+        *added = *line;
+    return added;
 }
 
 static int compare_lines(const void *first_line, const void *second_line)
@@ -216,10 +223,10 @@ static bool list_lines(const struct page *page, const struct summary *summary, s
     ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
         const struct pool *pool = pools_find(&summary->pools, split->thread);
         bool is_grouped = page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL;
-        if (!is_grouped && !append_line(lines, thread_label(&split->uses.thread), split, 1))
+        if (!is_grouped && !append_line(lines, &(struct line){.split = split}))
             return false;
         if (is_grouped && pool->sum.thread == split->thread &&
-            !append_line(lines, pool_label(pool), &pool->sum, pool->thread_count))
+            !append_line(lines, &(struct line){&pool->sum, pool, NULL}))
             return false;
     }
     array_sort(lines, sizeof(struct line), compare_lines);
@@ -236,7 +243,7 @@ static void print_heading(struct page *page, const struct summary *summary, cons
     bool is_lower_bound = false;
     ARRAY_FOR_EACH (const struct line, line, lines) {
         method = line->split->uses.softirq_method > method ? line->split->uses.softirq_method : method;
-        count += line->thread_count;
+        count += line->pool ? line->pool->thread_count : 1;
         is_lower_bound |= line->split->uses.is_lower_bound;
     }
     print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
@@ -261,9 +268,7 @@ bool print_thread_times(struct page *page, const struct summary *summary)
 
 static bool append_side(struct array *lines, const char *side, const struct pool *pool)
 {
-    struct label_text label;
-    snprintf(label.text, sizeof(label.text), "%-7s%.200s", side, pool ? pool_label(pool).text : "");
-    return !pool || append_line(lines, label, &pool->sum, pool->thread_count);
+    return !pool || append_line(lines, &(struct line){&pool->sum, pool, side});
 }
 
 bool print_pool_changes(struct page *page, const struct comparison *comparison)

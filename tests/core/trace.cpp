@@ -67,7 +67,7 @@ void makeSample(Line *line, const TraceSetup &setup, const std::string &alias, s
     putNumber(&line->payload, pidOffset, number("common_pid", line->event.tid), setup.bigEndian);
     putNumber(&line->payload, setup.subjectOffset, line->subject.empty() ? 0 : std::stoul(line->subject),
               setup.bigEndian);
-    putNumber(&line->payload, setup.subjectOffset + 4, nameOffset, setup.bigEndian);
+    putNumber(&line->payload, setup.subjectOffset + 4, number("lock", nameOffset), setup.bigEndian);
     line->payload.resize(number("size", static_cast<int64_t>(line->payload.size())));
 
     line->record.event = static_cast<size_t>(event - setup.events.begin());
@@ -177,7 +177,7 @@ struct Host {
         if (sample->column == OFFCPU_COLUMN_EVENT)
             event.column = columnOf(host->setup->events.at(sample->event));
         else if (sample->column == OFFCPU_COLUMN_TIME && sample->leaf)
-            event.column = sample->leaf->kind == OFFCPU_SOFTIRQ ? softirqColumn : hardirqColumn;
+            event.column = columnOfKind(offcpu_kind_name(sample->leaf->kind));
         host->result->output.push_back(event);
     }
 
@@ -245,6 +245,7 @@ void runCharger(offcpu_survey *survey, const std::vector<Line> &lines, const Tra
         EXPECT_GE(verdict, 0);
         if (verdict == OFFCPU_KEEP)
             host.kept.push_back(line.event);
+        result->mostHeld = std::max(result->mostHeld, host.kept.size());
     }
     EXPECT_EQ(offcpu_charger_finish(charger.get()), 0);
     EXPECT_TRUE(host.kept.empty());
@@ -278,8 +279,15 @@ offcpu_survey *newSurvey(const TraceSetup &setup)
 {
     const uint32_t subject = setup.subjectOffset;
     const std::vector<offcpu_field> fields = {
-        {"common_flags", flagsOffset, 1}, {"common_pid", pidOffset, 4}, {"vec", subject, 4},      {"irq", subject, 4},
-        {"vector", subject, 4},           {"next_pid", subject, 4},     {"name", subject + 4, 4},
+        {"common_flags", flagsOffset, 1},
+        {"common_pid", pidOffset, 4},
+        {"vec", subject, 4},
+        {"irq", subject, 4},
+        {"vector", subject, 4},
+        {"next_pid", subject, 4},
+        {"name", subject + 4, 4},
+        {"lock_addr", subject, 4},
+        {"flags", subject + 4, 4},
     };
     std::deque<std::string> names;
     std::vector<offcpu_event> events;

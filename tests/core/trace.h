@@ -4,7 +4,8 @@
 //
 // WHAT is an event's alias, or one of out, in, fork, exit, comm, lost, throttle and unthrottle. SUBJECT is the vector,
 // the interrupt line, the next tid, the name, the number lost or the throttled event. CPU may be "?". The keys are
-// name, flags, pid, common_pid, period, size, and kernel, which lists the frames that the stack ends with.
+// name, flags, pid, common_pid, period, size, lock for a lock's flags, and kernel, which lists the frames that the
+// stack ends with.
 #pragma once
 
 #include "offcpu.h"
@@ -56,6 +57,7 @@ struct TraceResult {
     std::vector<Event> input;
     std::vector<Event> output;
     size_t resolvedStacks = 0;
+    size_t mostHeld = 0; // of the records that the host had to keep at one time
 
     // "NAME COUNT TOTAL" for each row with intervals.
     std::vector<std::string> table() const;

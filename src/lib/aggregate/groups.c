@@ -7,9 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct summed_line {
-    struct offcpu_line line;
+/* A line takes three times the memory of its subtotal, so only those that are shown become one. */
+struct item {
     const struct subtotal *subtotal;
+};
+
+/* The items of one key, and what ranks them. */
+struct candidate {
+    const struct item *items;
+    size_t count;
+    uint64_t rank;
 };
 
 static int compare_keys(const struct offcpu_line *first, const struct offcpu_line *second)
@@ -26,18 +33,29 @@ int line_compare(const struct offcpu_line *first, const struct offcpu_line *seco
     return order ? order : compare_texts(first->name, second->name);
 }
 
-/* Two threads can have had one id. */
-static int compare_groups(const struct summed_line *first, const struct summed_line *second)
+static uint64_t number_of(const struct line_key *key)
 {
-    const struct thread *threads[] = {first->subtotal->key.thread, second->subtotal->key.thread};
-    int order = compare_keys(&first->line, &second->line);
-    return order || !threads[0] || !threads[1] ? order : COMPARE(threads[0]->index, threads[1]->index);
+    return key->thread ? (uint64_t)key->thread->tid : key->number;
 }
 
-static int compare_identities(const void *first, const void *second)
+/* As compare_keys(). Two threads can have had one id. */
+static int compare_groups(const struct item *first_item, const struct item *second_item)
 {
+    const struct line_key *first = &first_item->subtotal->key;
+    const struct line_key *second = &second_item->subtotal->key;
+    int order = COMPARE(first->row->kind, second->row->kind);
+    order = order ? order : COMPARE(second->is_known, first->is_known);
+    order = order ? order : COMPARE(number_of(first), number_of(second));
+    order = order ? order : compare_texts(first->text, second->text);
+    return order || !first->thread || !second->thread ? order : COMPARE(first->thread->index, second->thread->index);
+}
+
+static int compare_identities(const void *first_item, const void *second_item)
+{
+    const struct item *first = first_item;
+    const struct item *second = second_item;
     int order = compare_groups(first, second);
-    return order ? order : line_compare(first, second);
+    return order ? order : compare_texts(first->subtotal->key.row->name, second->subtotal->key.row->name);
 }
 
 static uint64_t rank_of(const struct offcpu_figures *figures, enum offcpu_order order)
@@ -74,33 +92,39 @@ static void rank(struct summary *summary, void *items, size_t count, size_t size
         qsort_r(items, count, size, compare_ranks, &(enum offcpu_order){summary->aggregate->query.order});
 }
 
-static void add_items(struct summary *summary, const struct subtotals *subtotals, bool has_threads, struct array *items)
+static void add_items(struct summary *summary, const struct subtotals *subtotals, struct array *items)
 {
     TABLE_FOR_EACH (const struct subtotal, subtotal, &subtotals->by_key) {
-        const struct line_key *key = &subtotal->key;
-        struct summed_line item = {
-            .line = {key->row->kind, key->row->name, key->is_known, key->number, key->text,
-                     .figures = subtotal_figures(subtotal, &summary->coverage)},
-            .subtotal = subtotal,
-        };
-        if (key->thread)
-            item.line.number = (uint64_t)key->thread->tid;
-        if (has_threads && key->is_known)
-            item.line.thread =
-                key->thread ? thread_identity(key->thread) : (struct offcpu_thread){0, 0, IDLE_TASK_NAME};
-        if (key->row->method != OFFCPU_DECLINED || !key->is_known)
-            summary_append(summary, items, &item, sizeof(item));
+        if (subtotal->key.row->method != OFFCPU_DECLINED || !subtotal->key.is_known)
+            summary_append(summary, items, &(struct item){subtotal}, sizeof(struct item));
     }
-    array_sort(items, sizeof(struct summed_line), compare_identities);
+    array_sort(items, sizeof(struct item), compare_identities);
+}
+
+static struct offcpu_line line_of(const struct summary *summary, const struct item *item, bool has_thread)
+{
+    const struct line_key *key = &item->subtotal->key;
+    struct offcpu_line line = {key->row->kind, key->row->name,
+                               key->is_known,  number_of(key),
+                               key->text,      .figures = subtotal_figures(item->subtotal, &summary->coverage)};
+    if (has_thread && key->is_known)
+        line.thread = key->thread ? thread_identity(key->thread) : (struct offcpu_thread){0, 0, IDLE_TASK_NAME};
+    return line;
+}
+
+static struct offcpu_line grouped_line_of(const struct summary *summary, const struct item *item)
+{
+    return line_of(summary, item, summary->aggregate->query.grouping == OFFCPU_BY_THREAD);
 }
 
 void groups_list(struct summary *summary, const struct subtotals *subtotals, struct array *lines)
 {
     struct array items = {0};
-    add_items(summary, subtotals, true, &items);
-    ARRAY_FOR_EACH (const struct summed_line, item, &items) {
-        if (item->line.figures.method == OFFCPU_MEASURED)
-            summary_append(summary, lines, &item->line, sizeof(item->line));
+    add_items(summary, subtotals, &items);
+    ARRAY_FOR_EACH (const struct item, item, &items) {
+        const struct offcpu_line line = line_of(summary, item, true);
+        if (line.figures.method == OFFCPU_MEASURED)
+            summary_append(summary, lines, &line, sizeof(line));
     }
     array_deinit(&items);
     rank(summary, lines->items, lines->count, sizeof(struct offcpu_line));
@@ -157,17 +181,18 @@ static void add_figures(struct offcpu_figures *sum, const struct offcpu_figures 
     sum->unfinished += part->unfinished;
 }
 
-static struct offcpu_line total_of(struct summary *summary, const struct summed_line *items, size_t count)
+static struct offcpu_line total_of(struct summary *summary, const struct item *items, size_t count)
 {
-    struct offcpu_line total = items->line;
+    struct offcpu_line total = grouped_line_of(summary, items);
     total.name = NULL;
     total.figures = (struct offcpu_figures){
         .method = OFFCPU_MEASURED, .has_count = true, .has_failures = true, .has_off_cpu = true};
     struct durations durations = {0};
     struct error_sum error = {0};
     for (size_t i = 0; i < count; i++) {
-        add_figures(&total.figures, &items[i].line.figures);
-        error_add_shared(&error, (double)items[i].line.figures.error_ns);
+        const struct offcpu_figures figures = subtotal_figures(items[i].subtotal, &summary->coverage);
+        add_figures(&total.figures, &figures);
+        error_add_shared(&error, (double)figures.error_ns);
         summary->out_of_memory |= !durations_merge(&durations, &items[i].subtotal->durations);
     }
     total.figures.error_ns = saturating_round(error_bound(error));
@@ -183,27 +208,61 @@ static void add_group(struct summary *summary, const struct offcpu_line *total, 
     summary_append(summary, &summary->groups, &group, sizeof(group));
 }
 
-static void add_keyed_groups(struct summary *summary, const struct summed_line *items, size_t count)
+/* The items are in the order of their keys. */
+static int compare_candidates(const void *first_candidate, const void *second_candidate)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && compare_groups(&items[first], &items[end]) == 0; end++)
-            summary_append(summary, &summary->lines, &items[end].line, sizeof(items->line));
-        const struct offcpu_line total = total_of(summary, &items[first], end - first);
-        add_group(summary, &total, end - first);
-    }
+    const struct candidate *first = first_candidate;
+    const struct candidate *second = second_candidate;
+    int order = COMPARE(second->rank, first->rank);
+    return order ? order : COMPARE(first->items, second->items);
 }
 
-static void add_single_groups(struct summary *summary, struct summed_line *items, size_t count)
+/* Counts the group as shown or as hidden. */
+static bool is_among_top(struct summary *summary, enum offcpu_kind kind, size_t shown[static KIND_COUNT])
+{
+    bool is_shown = !summary->aggregate->query.top || shown[kind] < summary->aggregate->query.top;
+    ++*(is_shown ? &shown[kind] : &summary->kinds[kind].hidden_groups);
+    return is_shown;
+}
+
+static void add_keyed_groups(struct summary *summary, const struct item *items, size_t count)
+{
+    struct array candidates = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_groups(&items[first], &items[end]) == 0)
+            end++;
+        const struct offcpu_line total = total_of(summary, &items[first], end - first);
+        const struct candidate candidate = {&items[first], end - first,
+                                            rank_of(&total.figures, summary->aggregate->query.order)};
+        summary_append(summary, &candidates, &candidate, sizeof(candidate));
+    }
+    array_sort(&candidates, sizeof(struct candidate), compare_candidates);
+
+    size_t shown[KIND_COUNT] = {0};
+    ARRAY_FOR_EACH (const struct candidate, candidate, &candidates) {
+        if (!is_among_top(summary, candidate->items->subtotal->key.row->kind, shown))
+            continue;
+        for (size_t i = 0; i < candidate->count; i++) {
+            const struct offcpu_line line = grouped_line_of(summary, &candidate->items[i]);
+            summary_append(summary, &summary->lines, &line, sizeof(line));
+        }
+        const struct offcpu_line total = total_of(summary, candidate->items, candidate->count);
+        add_group(summary, &total, candidate->count);
+    }
+    array_deinit(&candidates);
+}
+
+static void add_single_groups(struct summary *summary, const struct item *items, size_t count)
 {
     struct array *lines = &summary->lines;
     for (size_t i = 0; i < count; i++) {
+        struct offcpu_line line = grouped_line_of(summary, &items[i]);
         if (shows_whole_rows(&summary->aggregate->query))
-            take_whole_row(&items[i].line.figures, items[i].subtotal->key.row);
+            take_whole_row(&line.figures, items[i].subtotal->key.row);
         if (summary->aggregate->query.grouping == OFFCPU_BY_HANDLER)
-            summary->out_of_memory |=
-                !handlers_split(&summary->aggregate->handlers, &summary->coverage, &items[i].line, lines);
+            summary->out_of_memory |= !handlers_split(&summary->aggregate->handlers, &summary->coverage, &line, lines);
         else
-            summary_append(summary, lines, &items[i].line, sizeof(items->line));
+            summary_append(summary, lines, &line, sizeof(line));
     }
     for (size_t i = 0; i < lines->count; i++)
         add_group(summary, (const struct offcpu_line *)lines->items + i, 1);
@@ -213,14 +272,10 @@ static void keep_top(struct summary *summary)
 {
     struct array *all = &summary->groups;
     struct offcpu_group *groups = all->items;
-    size_t kept[KIND_COUNT] = {0};
+    size_t shown[KIND_COUNT] = {0};
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
-        enum offcpu_kind kind = groups[i].total.kind;
-        if (summary->aggregate->query.top && kept[kind] == summary->aggregate->query.top) {
-            summary->kinds[kind].hidden_groups++;
-        } else {
-            kept[kind]++;
+        if (is_among_top(summary, groups[i].total.kind, shown)) {
             groups[count] = groups[i];
             groups[count++].total.name = NULL;
         }
@@ -234,8 +289,8 @@ void groups_build(struct summary *summary)
     struct subtotals empty = {0};
     struct array items = {0};
     find_empty_rows(summary, &empty);
-    add_items(summary, &empty, false, &items);
-    add_items(summary, &summary->aggregate->subtotals, grouping == OFFCPU_BY_THREAD, &items);
+    add_items(summary, &empty, &items);
+    add_items(summary, &summary->aggregate->subtotals, &items);
     if (grouping == OFFCPU_BY_NAME || grouping == OFFCPU_BY_HANDLER || grouping == OFFCPU_BY_STACK)
         add_single_groups(summary, items.items, items.count);
     else

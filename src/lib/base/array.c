@@ -12,7 +12,7 @@ void array_deinit(struct array *array)
 void *array_extend(struct array *array, size_t count, size_t item_size)
 {
     if (!array->items || count > array->capacity - array->count) {
-        size_t capacity = array->capacity ? 2 * array->capacity : 4;
+        size_t capacity = array->capacity ? 2 * array->capacity : 1;
         if (capacity < array->count + count)
             capacity = array->count + count;
         void *items = realloc(array->items, capacity * item_size);

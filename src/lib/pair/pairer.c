@@ -17,12 +17,16 @@ struct open_interval {
     bool saw_thinned_exit;
 };
 
+static void free_open_intervals(struct pair_thread *thread)
+{
+    array_deinit(&thread->open);
+    array_deinit(&thread->waits.open);
+}
+
 void pairer_deinit(struct pairer *pairer)
 {
-    TABLE_FOR_EACH (struct pair_thread, thread, &pairer->threads) {
-        array_deinit(&thread->open);
-        array_deinit(&thread->waits.open);
-    }
+    TABLE_FOR_EACH (struct pair_thread, thread, &pairer->threads)
+        free_open_intervals(thread);
     table_deinit(&pairer->threads);
     table_deinit(&pairer->cpus);
 }
@@ -271,6 +275,7 @@ int pairer_event(struct pairer *pairer, const struct event *event)
     pairer->quality[OFFCPU_BAD_PAYLOAD] += event->type == EVENT_BAD_PAYLOAD;
     waits_drop(pairer, thread, OFFCPU_LOCK_MISSING_END);
     drop_down_to(pairer, thread, 0, OFFCPU_MISSING_EXIT);
+    free_open_intervals(thread);
     return 0;
 }
 

@@ -29,6 +29,11 @@ static inline bool interval_is_wait(const struct interval *interval)
     return interval->entry.type == EVENT_LOCK_BEGIN;
 }
 
+static inline bool wait_has_stack_of_begin(const struct interval *wait)
+{
+    return wait->entry.info->family->entry->has_stack || wait->wait.is_unfinished;
+}
+
 /* It points into the interval. */
 static inline struct span interval_span(const struct interval *interval, unsigned feeds)
 {

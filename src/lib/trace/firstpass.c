@@ -20,7 +20,9 @@ static void on_paired(void *context, const struct interval *interval)
     row->max_ns = listed_ns > row->max_ns ? listed_ns : row->max_ns;
 
     pass->pair_count += !interval_is_wait(interval);
-    if (gross_ns > pass->longest_interval_ns)
+    if (!pass->spans && is_long_wait(interval))
+        pass->out_of_memory |= !long_waits_add(&pass->long_waits, interval);
+    else if (gross_ns > pass->longest_interval_ns)
         pass->longest_interval_ns = gross_ns;
     if (pass->spans)
         span_source_take_interval(pass->spans, interval);
@@ -86,6 +88,7 @@ void first_pass_deinit(struct first_pass *pass)
     pairer_deinit(&pass->pairer);
     messages_deinit(&pass->messages);
     array_deinit(&pass->unpaired_entries);
+    table_deinit(&pass->long_waits);
 }
 
 bool first_pass_needs_records(const struct first_pass *pass)

@@ -5,6 +5,7 @@
 #include "pair/pairer.h"
 #include "scale/scaler.h"
 #include "sums/totals.h"
+#include "trace/longwaits.h"
 #include "trace/spikes.h"
 #include "trace/throttles.h"
 #include "trace/ticks.h"
@@ -35,7 +36,8 @@ struct first_pass {
     bool lacks_records;            /* the file is cut short or damaged */
     bool skips_wait_stacks;        /* sched_switch is thinned */
     bool has_skipping_samples;     /* a period above 1 in an event that promised every sample */
-    uint64_t longest_interval_ns;  /* from an entry to its exit */
+    uint64_t longest_interval_ns;  /* from an entry to its exit, without those below */
+    struct table long_waits;       /* only for a charger */
     struct array unpaired_entries; /* their ordinals, sorted at the end */
 };
 

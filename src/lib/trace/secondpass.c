@@ -98,23 +98,35 @@ static void pass_on(struct second_pass *pass, const struct span *span, bool borr
         send_span(pass, span);
 }
 
+static void send_interval(struct second_pass *pass, const struct interval *interval, offcpu_stack stack)
+{
+    unsigned feeds = FEEDS_STACKS | FEEDS_LENGTHS | FEEDS_SLOWEST | (interval_is_wait(interval) ? FEEDS_FAILURES : 0);
+    struct span span = interval_span(interval, feeds);
+    span.stack = stack;
+    span.thread = threads_counterpart(&pass->first->threads, span.thread);
+    pass_on(pass, &span, borrows_stacks(pass, interval->entry.info->family));
+}
+
 static void on_paired(void *context, const struct interval *interval)
 {
     struct second_pass *pass = context;
     const struct event *entry = &interval->entry;
-    const struct family *family = entry->info->family;
-    if (!second_pass_charges(pass, family))
+    if (!second_pass_charges(pass, entry->info->family))
         return;
 
     bool is_wait = interval_is_wait(interval);
-    bool takes_entry_stack = is_wait ? family->entry->has_stack || interval->wait.is_unfinished : entry->stack;
+    bool takes_entry_stack = is_wait ? wait_has_stack_of_begin(interval) : entry->stack;
     pass->stack_of_pair = takes_entry_stack ? entry->stack : stack_for(pass, entry->row, 0);
     close_entry(pass, entry, pass->stack_of_pair);
-    struct span span =
-        interval_span(interval, FEEDS_STACKS | FEEDS_LENGTHS | FEEDS_SLOWEST | (is_wait ? FEEDS_FAILURES : 0));
-    span.stack = pass->stack_of_pair;
-    span.thread = threads_counterpart(&pass->first->threads, span.thread);
-    pass_on(pass, &span, borrows_stacks(pass, family));
+    if (!is_wait || !table_find(&pass->first->long_waits, &entry->ordinal))
+        send_interval(pass, interval, pass->stack_of_pair);
+}
+
+static void send_if_long(struct second_pass *pass, const struct event *begin)
+{
+    struct interval wait;
+    if (second_pass_charges(pass, begin->info->family) && long_waits_find(&pass->first->long_waits, begin, &wait))
+        send_interval(pass, &wait, begin->stack);
 }
 
 static void on_dropped(void *context, const struct event *entry)
@@ -265,6 +277,8 @@ int second_pass_feed(struct second_pass *pass, const struct offcpu_record *recor
     if (pairer_event(&pass->pairer, event) || offer_spare_stack(pass, event) || offer_clock_stack(pass, event) ||
         take_tick(pass, event))
         return -ENOMEM;
+    if (event->type == EVENT_LOCK_BEGIN)
+        send_if_long(pass, event);
     charge_planned(pass, event);
     return pass->out_of_memory ? -ENOMEM : 0;
 }
