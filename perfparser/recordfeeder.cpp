@@ -42,8 +42,7 @@ void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
 
 bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
 {
-    offcpu_record record{};
-    record.type = OFFCPU_SAMPLE;
+    offcpu_record &record = m_sampleRecord;
     record.place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
     record.event = static_cast<size_t>(attributesId);
     record.period = sample.period();
@@ -60,10 +59,7 @@ bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesI
         *frame++ = callchain[i];
     record.kernel_frames = m_kernelFrames.data();
     record.kernel_frame_count = static_cast<size_t>(frame - m_kernelFrames.data());
-    record.symbols = m_symbols.finder();
-    if (sample.cgroup()) {
-        const auto path = m_cgroups.constFind(sample.cgroup());
-        record.cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
-    }
+    const auto path = sample.cgroup() ? m_cgroups.constFind(sample.cgroup()) : m_cgroups.constEnd();
+    record.cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
     return feed(record);
 }

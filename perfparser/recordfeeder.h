@@ -33,6 +33,8 @@ public:
     explicit RecordFeeder(const pass_options &options)
         : m_symbols(options), m_progress(options.progress), m_progressContext(options.progress_context)
     {
+        m_sampleRecord.type = OFFCPU_SAMPLE;
+        m_sampleRecord.symbols = m_symbols.finder();
     }
 
     void features(const PerfFeatures &features) override { m_symbols.noteFeatures(features); }
@@ -54,6 +56,7 @@ private:
     KernelSymbols m_symbols;
     decltype(pass_options::progress) m_progress;
     void *m_progressContext;
+    offcpu_record m_sampleRecord{}; // clearing a new one would take as long as filling it
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;
 };

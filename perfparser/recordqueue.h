@@ -3,13 +3,17 @@
 
 #include "offcpu.h"
 
-#include <future>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
 #include <vector>
 
 class RecordQueue
 {
 public:
     explicit RecordQueue(offcpu_survey *survey) : m_survey(survey) {}
+    ~RecordQueue();
 
     // Copies the payload, the frames and the name. Both of these can throw std::bad_alloc.
     void push(const offcpu_record &record);
@@ -24,11 +28,21 @@ private:
     };
 
     const void *keep(const void *bytes, size_t size);
-    static void consume(offcpu_survey *survey, Batch *batch);
-    void awaitConsumer();
+    void handOver();
+    void awaitBacklog(size_t maxBatches);
+    void consumeUntilClosed();
+    bool consume(Batch *batch);
 
     offcpu_survey *m_survey;
-    Batch m_filling;
-    Batch m_consumed;
-    std::future<void> m_consumer; // last, because its destructor waits
+    // The reader works in bursts: it first orders a round, and then delivers it.
+    std::array<Batch, 16> m_batches;
+    Batch *m_filling = m_batches.data();
+    std::thread m_consumer;
+
+    std::mutex m_mutex; // for the rest
+    std::condition_variable m_changed;
+    size_t m_filledCount = 0;
+    size_t m_consumedCount = 0;
+    bool m_hasFailed = false;
+    bool m_isClosed = false;
 };

@@ -8,10 +8,10 @@
  *   timed switches MS        Two threads on one CPU take turns. Prints the switches.
  *   timed crowd THREADS MS   Each thread sends a datagram ten times a second. Prints "ready", and then the datagrams.
  *   timed naps THREADS MS    Each thread calls nap_long() and nap_short() in turn, which sleep 150 and 50 us, or as
- * much longer as the kernel makes them. Prints their off-CPU times and the number of naps. timed syncs FILE MS Calls
- * save(), which syncs a write, and nap() in turn. Prints their times. timed flood ADDRESS MS   Sends bundles of
- * datagrams to the sink there, whose softirq has to split them. timed sink MS            Holds that port, and reads
- * nothing.
+ *                            much longer as the kernel makes them. Prints their off-CPU times and the number of naps.
+ *   timed syncs FILE MS      Calls save(), which syncs a write, and nap() in turn. Prints their times.
+ *   timed flood ADDRESS MS   Sends bundles of datagrams to the sink there, whose softirq has to split them.
+ *   timed sink MS            Holds that port, and reads nothing.
  */
 #include <arpa/inet.h>
 #include <err.h>

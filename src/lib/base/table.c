@@ -91,11 +91,8 @@ void *table_find(const struct table *table, const void *key)
     return node ? node->entry : NULL;
 }
 
-void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size)
+static void *add(struct table *table, const void *key, size_t key_size, size_t entry_size)
 {
-    void *entry = table_find(table, key);
-    if (entry)
-        return entry;
     table->key_size = key_size;
     if (table->count == table->bucket_count && !grow(table))
         return NULL;
@@ -109,6 +106,14 @@ void *table_obtain(struct table *table, const void *key, size_t key_size, size_t
     return node->entry;
 }
 
+void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size)
+{
+    if (table->latest && has_key(table, table->latest, key))
+        return table->latest->entry;
+    table->latest = table->count ? *link_to(table, key) : NULL;
+    return table->latest ? table->latest->entry : add(table, key, key_size, entry_size);
+}
+
 void table_remove(struct table *table, const void *key)
 {
     if (!table->count)
@@ -118,6 +123,7 @@ void table_remove(struct table *table, const void *key)
     if (!node)
         return;
     *link = node->next;
+    table->latest = NULL;
     free(node);
     table->count--;
 }

@@ -13,6 +13,7 @@ struct table {
     struct table_node **buckets;
     size_t bucket_count;
     size_t count;
+    struct table_node *latest; /* that was obtained: most records repeat the keys of the one before */
 };
 
 void table_deinit(struct table *table);
