@@ -87,6 +87,13 @@ void FileReading::feed(PerfUnwind *unwind, const pass_options &options, const st
     unwind->finalize();
 }
 
+[[gnu::noinline]] void reserveStack()
+{
+    volatile char room[512 << 10];
+    room[0] = 0;
+    (void)room[0];
+}
+
 QStringList symbolErrorsOfReading()
 {
     return WarningTrap::symbolErrors();
@@ -94,6 +101,7 @@ QStringList symbolErrorsOfReading()
 
 bool runReading(const std::function<void()> &work, failure *failure)
 {
+    reserveStack();
     try {
         const WarningTrap trap;
         work();

@@ -31,6 +31,9 @@ private:
 // A path that opens the descriptor's file anew.
 QString pathOfDescriptor(int descriptor);
 
+// Once the heap has used up a limited address space, the stack cannot grow either, and that would be a crash.
+void reserveStack();
+
 // Inside runReading(): why functions have no name, or may have a wrong one.
 QStringList symbolErrorsOfReading();
 

@@ -67,6 +67,7 @@ void PerfOffCpu::showAsWaits()
 
 bool PerfOffCpu::readOptions()
 {
+    reserveStack();
     const QCommandLineParser &parser = *m_state->parser;
     offcpu_charge_options &options = m_state->options;
     offcpu_parse_charge(offcpu_kind_list(), &options);

@@ -1,6 +1,9 @@
 #include "recordqueue.h"
 
+#include "recordfeeder.h"
+
 #include <cstring>
+#include <system_error>
 
 namespace
 {
@@ -54,14 +57,19 @@ void RecordQueue::push(const offcpu_record &record)
 void RecordQueue::drain()
 {
     awaitBacklog(0);
-    if (!consume(m_filling))
-        throw std::bad_alloc();
+    consume(m_filling);
 }
 
 void RecordQueue::handOver()
 {
-    if (!m_consumer.joinable())
-        m_consumer = std::thread(&RecordQueue::consumeUntilClosed, this);
+    try {
+        if (!m_consumer.joinable())
+            m_consumer = std::thread(&RecordQueue::consumeUntilClosed, this);
+    } catch (const std::system_error &) {
+        // A limit on threads costs only time.
+        consume(m_filling);
+        return;
+    }
     {
         const std::lock_guard lock(m_mutex);
         m_filling = &m_batches[++m_filledCount % m_batches.size()];
@@ -73,34 +81,36 @@ void RecordQueue::handOver()
 void RecordQueue::awaitBacklog(size_t maxBatches)
 {
     std::unique_lock lock(m_mutex);
-    m_changed.wait(lock, [&] { return m_hasFailed || m_filledCount - m_consumedCount <= maxBatches; });
-    if (m_hasFailed)
-        throw std::bad_alloc();
+    m_changed.wait(lock, [&] { return m_failure || m_filledCount - m_consumedCount <= maxBatches; });
+    if (m_failure)
+        std::rethrow_exception(m_failure);
 }
 
 void RecordQueue::consumeUntilClosed()
 {
     std::unique_lock lock(m_mutex);
-    while (!m_hasFailed) {
+    while (!m_failure) {
         m_changed.wait(lock, [&] { return m_isClosed || m_consumedCount < m_filledCount; });
         if (m_isClosed)
             return;
         lock.unlock();
-        const bool isConsumed = consume(&m_batches[m_consumedCount % m_batches.size()]);
+        std::exception_ptr failure;
+        try {
+            consume(&m_batches[m_consumedCount % m_batches.size()]);
+        } catch (...) {
+            failure = std::current_exception();
+        }
         lock.lock();
-        m_hasFailed = !isConsumed;
+        m_failure = failure;
         m_consumedCount++;
         m_changed.notify_one();
     }
 }
 
-bool RecordQueue::consume(Batch *batch)
+void RecordQueue::consume(Batch *batch)
 {
-    for (const offcpu_record &record : batch->records) {
-        if (offcpu_survey_feed(m_survey, &record) < 0)
-            return false;
-    }
+    for (const offcpu_record &record : batch->records)
+        checked(offcpu_survey_feed(m_survey, &record));
     batch->records.clear();
     batch->usedWords = 0;
-    return true;
 }

@@ -31,7 +31,7 @@ private:
     void handOver();
     void awaitBacklog(size_t maxBatches);
     void consumeUntilClosed();
-    bool consume(Batch *batch);
+    void consume(Batch *batch);
 
     offcpu_survey *m_survey;
     // The reader works in bursts: it first orders a round, and then delivers it.
@@ -43,6 +43,6 @@ private:
     std::condition_variable m_changed;
     size_t m_filledCount = 0;
     size_t m_consumedCount = 0;
-    bool m_hasFailed = false;
+    std::exception_ptr m_failure;
     bool m_isClosed = false;
 };
