@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The tests take longer to optimize than to run.
+add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-O1>")
+
 add_library(test_profile STATIC support/profile.cpp)
 target_include_directories(test_profile PUBLIC .)
 target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_main)
