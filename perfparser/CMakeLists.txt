@@ -14,6 +14,13 @@ target_include_directories(upstream SYSTEM PUBLIC ${UPSTREAM_DIR}/app ${ELFUTILS
 target_compile_definitions(upstream PUBLIC HAVE_ZSTD=1)
 target_link_libraries(upstream PUBLIC Qt5::Core PkgConfig::ELFUTILS PkgConfig::ZSTD)
 
+# Without it, libelf inflates debug information, in three times the time.
+pkg_check_modules(DEFLATE IMPORTED_TARGET libdeflate)
+if(DEFLATE_FOUND)
+    target_compile_definitions(upstream PRIVATE HAVE_LIBDEFLATE=1)
+    target_link_libraries(upstream PRIVATE PkgConfig::DEFLATE)
+endif()
+
 # Without it, Rust's names stay mangled.
 find_library(LIBIBERTY iberty)
 if(LIBIBERTY)
@@ -35,4 +42,4 @@ target_link_libraries(adapter PUBLIC offcpu os PRIVATE Threads::Threads upstream
 
 add_executable(hotspot-perfparser ${UPSTREAM_DIR}/app/main.cpp)
 set_target_properties(hotspot-perfparser PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})
-target_link_libraries(hotspot-perfparser PRIVATE adapter upstream Qt5::Network)
+target_link_libraries(hotspot-perfparser PRIVATE offcpu_whole adapter upstream Qt5::Network)

@@ -14,11 +14,12 @@ ChargeHook *self(void *context)
 
 ChargeHook::ChargeHook(PerfUnwind *unwind, SurveyPointer survey, const pass_options &passOptions,
                        const offcpu_charge_options &options)
-    : RecordFeeder(passOptions), m_unwind(unwind), m_survey(std::move(survey)), m_writer(nullptr, offcpu_writer_free)
+    : RecordFeeder(passOptions), m_survey(std::move(survey)), m_writer(nullptr, offcpu_writer_free)
 {
     const offcpu_writer_host source = host();
     const offcpu_output destination = output();
     m_writer.reset(checked(offcpu_writer_new(m_survey.get(), &options, &source, &destination)));
+    attach(unwind);
 }
 
 offcpu_writer_host ChargeHook::host()
@@ -27,11 +28,11 @@ offcpu_writer_host ChargeHook::host()
     result.size = sizeof(result);
     result.context = this;
     result.current_frames = [](void *context, size_t *count) {
-        const QVector<qint32> &frames = self(context)->m_unwind->frames(*self(context)->m_currentSample);
+        const QVector<qint32> &frames = self(context)->unwind()->frames(*self(context)->m_currentSample);
         *count = static_cast<size_t>(frames.size());
         return frames.constData();
     };
-    result.reserve_event = [](void *context) { return self(context)->m_unwind->reserveAttributesId(); };
+    result.reserve_event = [](void *context) { return self(context)->unwind()->reserveAttributesId(); };
     return result;
 }
 
@@ -41,13 +42,13 @@ offcpu_output ChargeHook::output()
     result.size = sizeof(result);
     result.context = this;
     result.send = [](void *context, const void *message, size_t size) {
-        self(context)->m_unwind->sendBuffer(
+        self(context)->unwind()->sendBuffer(
             QByteArray::fromRawData(static_cast<const char *>(message), static_cast<int>(size)));
     };
     result.send_notice = [](void *context, offcpu_severity severity, const char *text) {
         self(context)->sendNotice(severity, QString::fromUtf8(text));
     };
-    result.define_string = [](void *context, const char *text) { return self(context)->m_unwind->resolveString(text); };
+    result.define_string = [](void *context, const char *text) { return self(context)->unwind()->resolveString(text); };
     result.define_frame = [](void *context, const char *name) { return self(context)->defineFrame(name); };
     return result;
 }
@@ -85,19 +86,19 @@ void ChargeHook::sendNotice(offcpu_severity severity, const QString &text)
         qWarning().noquote() << text;
     QByteArray buffer;
     QDataStream(&buffer, QIODevice::WriteOnly) << static_cast<quint8>(PerfUnwind::Error) << OFFCPU_NOTICE_CODE << text;
-    m_unwind->sendBuffer(buffer);
+    unwind()->sendBuffer(buffer);
 }
 
 // A frame is a location whose parent has the symbol. No real location has these addresses, nor line -1.
 qint32 ChargeHook::defineFrame(const char *name)
 {
     PerfUnwind::Location location(++m_lastFrameAddress, 0, -1, static_cast<quint32>(PerfUnwind::s_kernelPid), -1, -1);
-    location.parentLocationId = m_unwind->resolveLocation(location);
+    location.parentLocationId = unwind()->resolveLocation(location);
 
-    PerfUnwind::Symbol symbol(m_unwind->resolveString(name));
+    PerfUnwind::Symbol symbol(unwind()->resolveString(name));
     symbol.isKernel = true;
-    m_unwind->resolveSymbol(location.parentLocationId, symbol);
+    unwind()->resolveSymbol(location.parentLocationId, symbol);
 
     location.address = ++m_lastFrameAddress;
-    return m_unwind->resolveLocation(location);
+    return unwind()->resolveLocation(location);
 }

@@ -25,7 +25,6 @@ private:
     void sendNotice(offcpu_severity severity, const QString &text);
     qint32 defineFrame(const char *name);
 
-    PerfUnwind *m_unwind;
     SurveyPointer m_survey;
     std::unique_ptr<offcpu_writer, void (*)(offcpu_writer *)> m_writer;
 

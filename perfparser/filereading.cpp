@@ -3,6 +3,8 @@
 #include "perfdata.h"
 #include "perfunwind.h"
 
+#include <QDir>
+
 #include <stdexcept>
 
 namespace
@@ -53,6 +55,24 @@ bool readsToEnd(Reader *reader)
 QString pathOfDescriptor(int descriptor)
 {
     return QStringLiteral("/proc/self/fd/%1").arg(descriptor);
+}
+
+QString sysrootOf(const pass_options &options)
+{
+    return options.sysroot ? QFile::decodeName(options.sysroot) : QDir::rootPath();
+}
+
+QString debugPathOf(const pass_options &options)
+{
+    return options.debug_path ? QFile::decodeName(options.debug_path)
+                              : sysrootOf(options) + PerfUnwind::defaultDebugInfoPath();
+}
+
+void useKallsyms(PerfUnwind *unwind, const pass_options &options)
+{
+    unwind->setKallsymsPath(options.kallsyms ? QFile::decodeName(options.kallsyms)
+                                             : sysrootOf(options) + PerfUnwind::defaultKallsymsPath());
+    unwind->setIgnoreKallsymsBuildId(options.kallsyms);
 }
 
 FileReading::FileReading(int descriptor) : m_input(pathOfDescriptor(descriptor)), m_header(&m_input)

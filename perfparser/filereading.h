@@ -31,6 +31,11 @@ private:
 // A path that opens the descriptor's file anew.
 QString pathOfDescriptor(int descriptor);
 
+// Where binaries and the kernel's symbols are looked for
+QString sysrootOf(const pass_options &options);
+QString debugPathOf(const pass_options &options);
+void useKallsyms(PerfUnwind *unwind, const pass_options &options);
+
 // Once the heap has used up a limited address space, the stack cannot grow either, and that would be a crash.
 void reserveStack();
 

@@ -24,8 +24,9 @@ SurveyPointer firstPass(int descriptor, const pass_options &options)
         hook.setExtent(start, end);
     QBuffer statistics;
     statistics.open(QIODevice::WriteOnly);
-    PerfUnwind unwind(&statistics, {}, {}, {}, {}, true);
-    unwind.setHook(&hook);
+    PerfUnwind unwind(&statistics, sysrootOf(options), debugPathOf(options), {}, {}, true);
+    useKallsyms(&unwind, options);
+    hook.attach(&unwind);
     reading.feed(&unwind, options, [&] {
         return !options.reads_events_only && (reading.isCut() || offcpu_survey_needs_records(hook.survey()));
     });

@@ -42,7 +42,8 @@ void FirstPassHook::features(const PerfFeatures &features)
 
 void FirstPassHook::mmap(const PerfRecordMmap &mapping)
 {
-    drain();
+    if (KernelSymbols::isKernel(mapping))
+        drain();
     RecordFeeder::mmap(mapping);
 }
 
@@ -111,7 +112,17 @@ bool FirstPassHook::feed(const offcpu_record &record)
 {
     if (!m_survey)
         startSurvey();
-    m_queue->push(record);
+    *m_queue->nextRecord() = record;
+    m_queue->push();
+    return true;
+}
+
+bool FirstPassHook::takeSample(const PerfRecordSample &sample, qint32 attributesId)
+{
+    if (!m_survey)
+        startSurvey();
+    describe(sample, attributesId, m_queue->nextFrames(), m_queue->nextRecord());
+    m_queue->push();
     return true;
 }
 

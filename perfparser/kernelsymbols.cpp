@@ -51,10 +51,15 @@ void KernelSymbols::noteFeatures(const PerfFeatures &features)
     }
 }
 
+bool KernelSymbols::isKernel(const PerfRecordMmap &mapping)
+{
+    return mapping.filename().startsWith(kernelName);
+}
+
 // perf names the mapping after one symbol, and gives that symbol's address as the offset.
 void KernelSymbols::noteMapping(const PerfRecordMmap &mapping)
 {
-    if (mapping.filename().startsWith(kernelName)) {
+    if (isKernel(mapping)) {
         m_referenceName = mapping.filename().mid(kernelName.size());
         m_referenceAddress = mapping.pgoff();
         m_imageEnd = mapping.addr() + mapping.len();

@@ -18,6 +18,7 @@ public:
     explicit KernelSymbols(const pass_options &options);
     Q_DISABLE_COPY_MOVE(KernelSymbols)
 
+    static bool isKernel(const PerfRecordMmap &mapping);
     void noteFeatures(const PerfFeatures &features);
     void noteMapping(const PerfRecordMmap &mapping);
 

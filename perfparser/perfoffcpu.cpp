@@ -142,8 +142,7 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
         throw std::bad_alloc();
     if (m_state->survey && offcpu_survey_needs_records(m_state->survey.get())) {
         unwind->setProgressStart(firstPassShare);
-        unwind->setHook(
-            &m_state->hook.emplace(unwind, std::move(m_state->survey), m_state->passOptions, m_state->options));
+        m_state->hook.emplace(unwind, std::move(m_state->survey), m_state->passOptions, m_state->options);
     }
     return pathOfDescriptor(descriptor);
 }

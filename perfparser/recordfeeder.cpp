@@ -1,5 +1,8 @@
 #include "recordfeeder.h"
 
+#include <algorithm>
+#include <array>
+
 namespace
 {
 
@@ -7,7 +10,33 @@ namespace
 constexpr auto firstContextMarker = static_cast<quint64>(-4095);
 constexpr auto kernelContextMarker = static_cast<quint64>(-128);
 
+// Small enough for records to be still in the cache when they leave the buffer.
+constexpr uint bufferSizeForCollector = 1 << 20;
+
+bool isFromCollector(const PerfEventDesc::EventDesc &description)
+{
+    offcpu_event event{};
+    std::array<offcpu_field, OFFCPU_RESTORED_FIELDS> fields{};
+    return description.attrs.type() == PerfEventAttributes::TYPE_TRACEPOINT &&
+           offcpu_restore_format(description.attrs.config(), &event, fields.data());
+}
+
 } // namespace
+
+void RecordFeeder::attach(PerfUnwind *unwind)
+{
+    m_unwind = unwind;
+    unwind->setHook(this);
+}
+
+void RecordFeeder::features(const PerfFeatures &features)
+{
+    m_symbols.noteFeatures(features);
+    // The collector writes its records in order.
+    const auto events = features.eventDesc().eventDescs;
+    if (std::any_of(events.begin(), events.end(), isFromCollector))
+        m_unwind->setTargetEventBufferSize(bufferSizeForCollector);
+}
 
 void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
 {
@@ -40,26 +69,38 @@ void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
     feed(record);
 }
 
-bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
+void RecordFeeder::describe(const PerfRecordSample &sample, qint32 attributesId, uint64_t *frames,
+                            offcpu_record *record) const
 {
-    offcpu_record &record = m_sampleRecord;
-    record.place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
-    record.event = static_cast<size_t>(attributesId);
-    record.period = sample.period();
-    record.payload = sample.rawData().constData();
-    record.payload_size = static_cast<size_t>(sample.rawData().size());
-
     // The kernel's part comes first.
     const PerfWords callchain = sample.callchain();
     const int size = !callchain.isEmpty() && callchain[0] == kernelContextMarker ? callchain.size() : 0;
-    if (m_kernelFrames.size() < static_cast<size_t>(size))
-        m_kernelFrames.resize(static_cast<size_t>(size));
-    uint64_t *frame = m_kernelFrames.data();
+    uint64_t *frame = frames;
     for (int i = 1; i < size && callchain[i] < firstContextMarker; ++i)
         *frame++ = callchain[i];
-    record.kernel_frames = m_kernelFrames.data();
-    record.kernel_frame_count = static_cast<size_t>(frame - m_kernelFrames.data());
+
+    // Field by field, since clearing it first would take as long again.
+    record->type = OFFCPU_SAMPLE;
+    record->place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
+    record->event = static_cast<size_t>(attributesId);
+    record->period = sample.period();
+    record->payload = sample.rawData().constData();
+    record->payload_size = static_cast<size_t>(sample.rawData().size());
+    record->comm = nullptr;
+    record->lost = 0;
+    record->kernel_frames = frames;
+    record->kernel_frame_count = static_cast<size_t>(frame - frames);
+    record->symbols = m_symbols.finder();
+    record->parent = 0;
     const auto path = sample.cgroup() ? m_cgroups.constFind(sample.cgroup()) : m_cgroups.constEnd();
-    record.cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
+    record->cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
+}
+
+bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
+{
+    if (m_kernelFrames.size() < static_cast<size_t>(sample.callchain().size()))
+        m_kernelFrames.resize(static_cast<size_t>(sample.callchain().size()));
+    offcpu_record record;
+    describe(sample, attributesId, m_kernelFrames.data(), &record);
     return feed(record);
 }

@@ -33,11 +33,11 @@ public:
     explicit RecordFeeder(const pass_options &options)
         : m_symbols(options), m_progress(options.progress), m_progressContext(options.progress_context)
     {
-        m_sampleRecord.type = OFFCPU_SAMPLE;
-        m_sampleRecord.symbols = m_symbols.finder();
     }
 
-    void features(const PerfFeatures &features) override { m_symbols.noteFeatures(features); }
+    void attach(PerfUnwind *unwind);
+
+    void features(const PerfFeatures &features) override;
     void mmap(const PerfRecordMmap &mapping) override { m_symbols.noteMapping(mapping); }
     void cgroup(quint64 id, const QByteArray &path) override { m_cgroups.insert(id, path); }
     void progress(float fraction) override
@@ -49,14 +49,18 @@ public:
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
 
 protected:
+    PerfUnwind *unwind() const { return m_unwind; }
     // Returns true if the record is not to be sent.
     virtual bool feed(const offcpu_record &record) = 0;
+    // `frames` has room for the call chain, and the record points to it.
+    void describe(const PerfRecordSample &sample, qint32 attributesId, uint64_t *frames, offcpu_record *record) const;
 
 private:
+    PerfUnwind *m_unwind = nullptr;
     KernelSymbols m_symbols;
     decltype(pass_options::progress) m_progress;
     void *m_progressContext;
-    offcpu_record m_sampleRecord{}; // clearing a new one would take as long as filling it
+
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;
 };

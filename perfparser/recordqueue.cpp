@@ -2,19 +2,25 @@
 
 #include "recordfeeder.h"
 
+#include <algorithm>
 #include <cstring>
 #include <system_error>
 
 namespace
 {
 
-// A batch takes about half a millisecond, which dwarfs the waking of a thread.
-constexpr size_t batchRecords = 1 << 12;
-constexpr size_t batchWords = 1 << 15;
-// Each of a record's three parts is shorter than perf's limit of 64 kB for the whole.
-constexpr size_t maxRecordWords = 3 * (size_t{1} << 16) / sizeof(uint64_t);
+// A batch takes about a fifth of a millisecond, which dwarfs the waking of a thread.
+constexpr size_t batchRecords = 1 << 11;
+constexpr size_t batchWords = 1 << 14;
+// A record is at most 64 kB, and so is a call chain that was joined to it.
+constexpr size_t maxRecordWords = 2 * (size_t{1} << 16) / sizeof(uint64_t);
 
 } // namespace
+
+RecordQueue::RecordQueue(offcpu_survey *survey) : m_survey(survey)
+{
+    fill(m_batches.data());
+}
 
 RecordQueue::~RecordQueue()
 {
@@ -37,20 +43,22 @@ const void *RecordQueue::keep(const void *bytes, size_t size)
     return copy;
 }
 
-void RecordQueue::push(const offcpu_record &record)
+void RecordQueue::fill(Batch *batch)
 {
-    if (m_filling->words.empty()) {
-        m_filling->words.resize(batchWords + maxRecordWords);
-        m_filling->records.reserve(batchRecords);
-    }
+    batch->words.resize(batchWords + maxRecordWords);
+    batch->records.resize(batchRecords);
+    m_filling = batch;
+}
 
-    offcpu_record &copy = m_filling->records.emplace_back(record);
-    copy.payload = keep(record.payload, record.payload_size);
-    copy.kernel_frames =
-        static_cast<const uint64_t *>(keep(record.kernel_frames, record.kernel_frame_count * sizeof(uint64_t)));
-    copy.comm = static_cast<const char *>(keep(record.comm, record.comm ? std::strlen(record.comm) + 1 : 0));
+void RecordQueue::push()
+{
+    offcpu_record *record = nextRecord();
+    m_filling->usedWords += record->kernel_frame_count;
+    record->payload = keep(record->payload, record->payload_size);
+    if (record->comm)
+        record->comm = static_cast<const char *>(keep(record->comm, std::strlen(record->comm) + 1));
 
-    if (m_filling->records.size() == batchRecords || m_filling->usedWords >= batchWords)
+    if (++m_filling->recordCount == batchRecords || m_filling->usedWords >= batchWords)
         handOver();
 }
 
@@ -72,10 +80,11 @@ void RecordQueue::handOver()
     }
     {
         const std::lock_guard lock(m_mutex);
-        m_filling = &m_batches[++m_filledCount % m_batches.size()];
+        m_filledCount++;
     }
     m_changed.notify_one();
     awaitBacklog(m_batches.size() - 1);
+    fill(&m_batches[m_filledCount % m_batches.size()]);
 }
 
 void RecordQueue::awaitBacklog(size_t maxBatches)
@@ -109,8 +118,7 @@ void RecordQueue::consumeUntilClosed()
 
 void RecordQueue::consume(Batch *batch)
 {
-    for (const offcpu_record &record : batch->records)
-        checked(offcpu_survey_feed(m_survey, &record));
-    batch->records.clear();
-    batch->usedWords = 0;
+    std::for_each_n(batch->records.begin(), batch->recordCount,
+                    [survey = m_survey](const offcpu_record &record) { checked(offcpu_survey_feed(survey, &record)); });
+    batch->recordCount = batch->usedWords = 0;
 }

@@ -12,22 +12,28 @@
 class RecordQueue
 {
 public:
-    explicit RecordQueue(offcpu_survey *survey) : m_survey(survey) {}
+    explicit RecordQueue(offcpu_survey *survey);
     ~RecordQueue();
 
-    // Copies the payload, the frames and the name. Both of these can throw std::bad_alloc.
-    void push(const offcpu_record &record);
+    // A record and its kernel frames are written in place.
+    offcpu_record *nextRecord() { return &m_filling->records[m_filling->recordCount]; }
+    uint64_t *nextFrames() { return &m_filling->words[m_filling->usedWords]; }
+    // Copies that record's payload and name. This and the next can throw std::bad_alloc.
+    void push();
     // Afterwards the pass has had every record, and no other thread uses it until the next push().
     void drain();
 
 private:
-    struct Batch {
+    // Each has cache lines of its own.
+    struct alignas(64) Batch {
         std::vector<offcpu_record> records;
         std::vector<uint64_t> words; // what the records point to
+        size_t recordCount = 0;
         size_t usedWords = 0;
     };
 
     const void *keep(const void *bytes, size_t size);
+    void fill(Batch *batch);
     void handOver();
     void awaitBacklog(size_t maxBatches);
     void consumeUntilClosed();
@@ -36,7 +42,7 @@ private:
     offcpu_survey *m_survey;
     // The reader works in bursts: it first orders a round, and then delivers it.
     std::array<Batch, 16> m_batches;
-    Batch *m_filling = m_batches.data();
+    Batch *m_filling = nullptr;
     std::thread m_consumer;
 
     std::mutex m_mutex; // for the rest

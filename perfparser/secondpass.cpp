@@ -3,8 +3,6 @@
 #include "filereading.h"
 #include "secondpasshook.h"
 
-#include <QDir>
-
 namespace
 {
 
@@ -42,15 +40,10 @@ void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledg
 {
     FileReading reading(descriptor);
 
-    const QString sysroot = options.sysroot ? QFile::decodeName(options.sysroot) : QDir::rootPath();
     SecondPassHook hook(options, ledger);
     NullDevice output;
-    PerfUnwind unwind(&output, sysroot,
-                      options.debug_path ? QFile::decodeName(options.debug_path)
-                                         : sysroot + PerfUnwind::defaultDebugInfoPath());
-    unwind.setKallsymsPath(options.kallsyms ? QFile::decodeName(options.kallsyms)
-                                            : sysroot + PerfUnwind::defaultKallsymsPath());
-    unwind.setIgnoreKallsymsBuildId(options.kallsyms);
+    PerfUnwind unwind(&output, sysrootOf(options), debugPathOf(options));
+    useKallsyms(&unwind, options);
     unwind.setMaxUnwindFrames(maxFrames);
     unwind.setPerfMapPath(QFile::decodeName(options.jit_maps));
     hook.attach(&unwind);

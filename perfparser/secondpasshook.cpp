@@ -14,12 +14,6 @@ SecondPassHook::SecondPassHook(const pass_options &options, offcpu_ledger *ledge
     offcpu_ledger_begin_replay(ledger, &unwinder);
 }
 
-void SecondPassHook::attach(PerfUnwind *unwind)
-{
-    m_unwind = unwind;
-    unwind->setHook(this);
-}
-
 void SecondPassHook::stringDefined(qint32 id, const QByteArray &string)
 {
     // A deep copy, since the original may be a view without a terminator.
@@ -55,7 +49,7 @@ void SecondPassHook::finish()
 
 offcpu_stack SecondPassHook::currentStack(size_t skippedFrames)
 {
-    return m_stacks.idOf(m_unwind->frames(*m_currentSample).mid(static_cast<int>(skippedFrames)));
+    return m_stacks.idOf(unwind()->frames(*m_currentSample).mid(static_cast<int>(skippedFrames)));
 }
 
 const char *SecondPassHook::text(qint32 id) const

@@ -9,7 +9,6 @@ class SecondPassHook final : public RecordFeeder
 {
 public:
     SecondPassHook(const pass_options &options, offcpu_ledger *ledger);
-    void attach(PerfUnwind *unwind);
 
     void tracing(const PerfTracingData & /*tracingData*/) override {}
     void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
@@ -17,6 +16,7 @@ public:
     void locationDefined(qint32 id, const PerfUnwind::Location &location) override;
     void symbolDefined(qint32 locationId, const PerfUnwind::Symbol &symbol) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
+    bool skipRecords(int count) override { return offcpu_ledger_skip(m_ledger, static_cast<uint64_t>(count)); }
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 
@@ -27,7 +27,7 @@ private:
     const char *text(qint32 id) const;
 
     offcpu_ledger *m_ledger;
-    PerfUnwind *m_unwind = nullptr;
+
     const PerfRecordSample *m_currentSample = nullptr;
 
     QHash<qint32, QByteArray> m_strings;

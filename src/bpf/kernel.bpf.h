@@ -81,6 +81,7 @@ struct pglist_data {
 
 struct mm_struct {
     struct any_lock mmap_lock;
+    unsigned long start_stack;
 } RELOCATED;
 
 struct sighand_struct {

@@ -127,4 +127,4 @@ static inline void advance_lock_wait(struct open_lock_wait *wait, __u64 now, __u
 }
 
 _Static_assert(sizeof(struct lock_details) <= sizeof(struct entry), "it takes the place of an entry");
-_Static_assert(sizeof(struct open_lock_wait) == 688, "both sides must agree on the layout");
+_Static_assert(sizeof(struct open_lock_wait) == 696, "both sides must agree on the layout");

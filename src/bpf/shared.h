@@ -145,6 +145,7 @@ struct stacked_interval {
     struct amounts amounts;
     __u64 carried_ns; /* of the summed intervals on this CPU since the previous sample */
     __u64 choice;
+    __u64 stack_start; /* where exec left the stack pointer of its process, or 0 */
     char name[NAME_SIZE];
 };
 
@@ -250,5 +251,5 @@ struct cpu_state {
 } __attribute__((aligned(64)));
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
-_Static_assert(sizeof(struct stacked_interval) == 176, "both sides must agree on the layout");
+_Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
 _Static_assert(sizeof(struct followed_thread) == 120, "both sides must agree on the layout");

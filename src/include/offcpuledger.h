@@ -229,6 +229,8 @@ bool offcpu_ledger_needs_stacks(const struct offcpu_ledger *ledger);
 /* `unwinder` is NULL if there are no stacks. It is not used after offcpu_ledger_end_replay(). */
 void offcpu_ledger_begin_replay(struct offcpu_ledger *ledger, const struct offcpu_unwinder *unwinder);
 int offcpu_ledger_replay(struct offcpu_ledger *ledger, const struct offcpu_record *record);
+/* Returns true if the next so many records are not needed. They then count as replayed. */
+bool offcpu_ledger_skip(struct offcpu_ledger *ledger, uint64_t record_count);
 int offcpu_ledger_end_replay(struct offcpu_ledger *ledger);
 
 /* Adds the host's warning, such as one about a missing binary, to the statement. */

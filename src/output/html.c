@@ -37,7 +37,7 @@ static json_t *side_object(struct page page, const struct offcpu_statement *stat
     page.shows_histograms = true;
     page.detail_rows = DETAIL_ROWS;
     return json_pack("{so so so ss?}", "report", report_object(&page, statement), "flame", flame_object(summary),
-                     "thread_count", figure_value(true, summary->splits.count), "began",
+                     "thread_count", figure_value(true, summary->threads.count), "began",
                      offset ? wall_time_cell(statement->start + offset).text : NULL);
 }
 

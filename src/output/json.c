@@ -99,9 +99,10 @@ static void add_wall_time(struct document *document, const struct page *page, co
 {
     for (size_t i = 0; i < summary->finding_count; i++)
         add(document, "findings", finding_object(summary, &summary->findings[i]));
-    for (size_t i = 0; i < threads_shown(page, summary->splits.count); i++)
-        add(document, "threads",
-            thread_times_object(summary, array_at(&summary->splits, i, sizeof(struct wall_split))));
+    for (size_t i = 0; i < threads_shown(page, summary->threads.count); i++) {
+        const struct wall_split split = summary_split(summary, i);
+        add(document, "threads", thread_times_object(summary, &split));
+    }
     for (size_t i = 0; i < threads_shown(page, summary->pools.in_order.count); i++)
         add(document, "pools", pool_object(summary, pools_at(&summary->pools, i)));
     size_t counts[OFFCPU_WAIT_SLEEP + 1] = {0};
@@ -146,7 +147,7 @@ bool print_live_json(struct page *page, const struct summary *summary, const str
 {
     struct document document = {0};
     document.root = joined(report_object(page, &summary->statement),
-                           json_pack("{so s[]}", "thread_count", figure_value(true, summary->splits.count), "groups"));
+                           json_pack("{so s[]}", "thread_count", figure_value(true, summary->threads.count), "groups"));
     for (size_t i = 0; groups->grouping != GROUP_THREADS && i < threads_shown(page, groups->items.count); i++)
         add(&document, "groups",
             thread_group_object(summary, groups->grouping, array_at(&groups->items, i, sizeof(struct thread_group))));

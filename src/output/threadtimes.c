@@ -19,14 +19,14 @@ static const struct {
 };
 
 struct line {
-    const struct wall_split *split;
+    struct wall_split split;
     const struct pool *pool; /* NULL for one thread */
     const char *side;        /* of a comparison, or NULL */
 };
 
 static struct label_text label_of(const struct line *line)
 {
-    struct label_text label = line->pool ? pool_label(line->pool) : thread_label(&line->split->uses.thread);
+    struct label_text label = line->pool ? pool_label(line->pool) : thread_label(&line->split.uses.thread);
     if (line->side)
         snprintf(label.text, sizeof(label.text), "%-7s%.200s", line->side, pool_label(line->pool).text);
     return label;
@@ -133,7 +133,7 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
 
 static void add_line(struct grid *grid, const struct page *page, const struct line *line, const bool *is_shown)
 {
-    const struct wall_split *split = line->split;
+    const struct wall_split *split = &line->split;
     const struct wall_parts parts = wall_parts_of(split);
     unsigned thousandths[PART_COUNT];
     wall_shares(split, thousandths);
@@ -153,9 +153,9 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
 {
     bool is_shown[PART_COUNT] = {[PART_SOFTIRQ] = has_softirqs};
     ARRAY_FOR_EACH (const struct line, line, lines) {
-        const struct wall_parts parts = wall_parts_of(line->split);
+        const struct wall_parts parts = wall_parts_of(&line->split);
         unsigned thousandths[PART_COUNT];
-        wall_shares(line->split, thousandths);
+        wall_shares(&line->split, thousandths);
         for (size_t part = 0; part < PART_COUNT; part++)
             is_shown[part] |= part == PART_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
     }
@@ -201,38 +201,56 @@ static bool append_line(struct array *lines, const struct line *line)
     return added;
 }
 
-static int compare_lines(const void *first_line, const void *second_line)
+/* A thread or its pool, before the lines are chosen. */
+struct candidate {
+    uint64_t active_ns;
+    int32_t tid;
+    size_t thread_index;
+    const struct pool *pool;
+};
+
+static int compare_candidates(const void *first_candidate, const void *second_candidate)
 {
-    const struct wall_split *first = ((const struct line *)first_line)->split;
-    const struct wall_split *second = ((const struct line *)second_line)->split;
-    int order = COMPARE(wall_split_active_ns(second), wall_split_active_ns(first));
-    return order ? order : COMPARE(first->uses.thread.tid, second->uses.thread.tid);
+    const struct candidate *first = first_candidate;
+    const struct candidate *second = second_candidate;
+    int order = COMPARE(second->active_ns, first->active_ns);
+    return order ? order : COMPARE(first->tid, second->tid);
 }
 
-/* Those that only slept would fill the table, and say nothing. */
-static void drop_idle_lines(const struct page *page, struct array *lines)
+/* The most active first. */
+static bool list_candidates(const struct page *page, const struct summary *summary, struct array *candidates)
 {
-    const struct line *items = lines->items;
-    while (page->max_threads && lines->count > 1 && !wall_split_active_ns(items[lines->count - 1].split) &&
-           wall_split_active_ns(items->split))
-        lines->count--;
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        const struct wall_split split = summary_split(summary, i);
+        const struct pool *pool = pools_find(&summary->pools, split.thread);
+        pool = page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL ? pool : NULL;
+        if (pool && pool->sum.thread != split.thread)
+            continue;
+        struct candidate *candidate = array_append(candidates, sizeof(*candidate));
+        if (!candidate)
+            return false;
+        *candidate =
+            (struct candidate){wall_split_active_ns(pool ? &pool->sum : &split), split.uses.thread.tid, i, pool};
+    }
+    array_sort(candidates, sizeof(struct candidate), compare_candidates);
+    return true;
 }
 
 static bool list_lines(const struct page *page, const struct summary *summary, struct array *lines)
 {
-    ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
-        const struct pool *pool = pools_find(&summary->pools, split->thread);
-        bool is_grouped = page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL;
-        if (!is_grouped && !append_line(lines, &(struct line){.split = split}))
-            return false;
-        if (is_grouped && pool->sum.thread == split->thread &&
-            !append_line(lines, &(struct line){&pool->sum, pool, NULL}))
-            return false;
+    struct array candidates = {0};
+    bool is_listed = list_candidates(page, summary, &candidates);
+    const struct candidate *items = candidates.items;
+    for (size_t i = 0; is_listed && i < threads_shown(page, candidates.count); i++) {
+        /* Those that only slept would fill the table, and say nothing. */
+        if (page->max_threads && !items[i].active_ns && items->active_ns)
+            break;
+        const struct pool *pool = items[i].pool;
+        is_listed = append_line(
+            lines, &(struct line){pool ? pool->sum : summary_split(summary, items[i].thread_index), pool, NULL});
     }
-    array_sort(lines, sizeof(struct line), compare_lines);
-    lines->count = threads_shown(page, lines->count);
-    drop_idle_lines(page, lines);
-    return true;
+    array_deinit(&candidates);
+    return is_listed;
 }
 
 static void print_heading(struct page *page, const struct summary *summary, const struct array *lines)
@@ -242,9 +260,9 @@ static void print_heading(struct page *page, const struct summary *summary, cons
     size_t count = 0;
     bool is_lower_bound = false;
     ARRAY_FOR_EACH (const struct line, line, lines) {
-        method = line->split->uses.softirq_method > method ? line->split->uses.softirq_method : method;
+        method = line->split.uses.softirq_method > method ? line->split.uses.softirq_method : method;
         count += line->pool ? line->pool->thread_count : 1;
-        is_lower_bound |= line->split->uses.is_lower_bound;
+        is_lower_bound |= line->split.uses.is_lower_bound;
     }
     print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
                 time_cell(statement->start).text, time_cell(statement->end).text,
@@ -268,7 +286,7 @@ bool print_thread_times(struct page *page, const struct summary *summary)
 
 static bool append_side(struct array *lines, const char *side, const struct pool *pool)
 {
-    return !pool || append_line(lines, &(struct line){&pool->sum, pool, side});
+    return !pool || append_line(lines, &(struct line){pool->sum, pool, side});
 }
 
 bool print_pool_changes(struct page *page, const struct comparison *comparison)

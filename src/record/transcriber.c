@@ -198,12 +198,15 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     struct stacked_lock_wait payload;
     const struct stacked_interval *interval = &payload.interval;
     if (*raw < sizeof(*interval)) {
+        stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
         transcriber->transcript.take_tick(
             transcriber->transcript.context,
             &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu}, sample->period, &stack);
         return;
     }
     memcpy(&payload, raw + 1, at_most(*raw, sizeof(payload)));
+    stack_starts_set(&transcriber->stack_starts, sample->pid, interval->stack_start);
+    stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
     drop_own_frames(transcriber, &stack);
     bool is_lock = interval->amounts.type == ENTRY_LOCK;
     struct own_sample own = {{collected->time, interval->who.pid, interval->who.tid, collected->cpu},
@@ -225,6 +228,10 @@ void transcribe(void *context, const struct collected *collected)
     const struct entry *entry = collected->entry;
     const struct offcpu_place place = {collected->time, entry ? entry->who.pid : 0, entry ? entry->who.tid : 0,
                                        collected->cpu};
+    bool is_new_program = entry && (entry->amounts.type == ENTRY_EXECUTED ||
+                                    (entry->amounts.type == ENTRY_FORKED && place.pid == place.tid));
+    if (is_new_program)
+        stack_starts_set(&transcriber->stack_starts, place.pid, 0);
     if (entry && entry->amounts.type < ENTRY_FORKED)
         send_sum(transcriber, &place, entry, collected->lock, 0);
     else if (entry)

@@ -4,6 +4,7 @@
 #include "bpf/collector.h"
 #include "record/lockplan.h"
 #include "record/machinetotals.h"
+#include "record/stackstarts.h"
 
 /* Set the first nine, and zero the rest. */
 struct transcriber {
@@ -18,6 +19,7 @@ struct transcriber {
     uint64_t wall_time; /* then */
 
     struct machine_totals machine;
+    struct stack_starts stack_starts;
     uint64_t misses;
     uint64_t softirq_ns;
 

@@ -1,6 +1,7 @@
 #include "aggregate/aggregate.h"
 
 #include "aggregate/filter.h"
+#include "base/hot.h"
 
 static struct span_request request_for(const struct offcpu_query *query)
 {
@@ -181,7 +182,7 @@ static bool add_to_history(struct aggregate *aggregate, const struct span *span)
                        &aggregate->request);
 }
 
-void aggregate_take(void *context, const struct span *span)
+FOR_EACH_RECORD void aggregate_take(void *context, const struct span *span)
 {
     struct aggregate *aggregate = context;
     aggregate->out_of_memory |=

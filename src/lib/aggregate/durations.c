@@ -24,22 +24,47 @@ static struct bucket *bucket_at(const struct durations *durations, size_t index)
     return (struct bucket *)durations->buckets.items + index;
 }
 
-static bool add_bucket(struct durations *durations, const struct bucket *addend)
+static unsigned dropped_bits(uint64_t ns)
 {
-    size_t count = durations->buckets.count;
+    return bit_count(ns) > LEADING_BITS ? bit_count(ns) - LEADING_BITS : 0;
+}
+
+/* The position of its bucket if all were in use. */
+static size_t rank_of(uint64_t ns)
+{
+    return (dropped_bits(ns) << (LEADING_BITS - 1)) + (size_t)(ns >> dropped_bits(ns));
+}
+
+/* Where the bucket is, or belongs. Most lengths lie where all buckets are in use, which saves the search. */
+static size_t position_of(const struct durations *durations, uint64_t floor_ns)
+{
+    size_t end = durations->buckets.count;
+    size_t guess =
+        end ? durations->latest + rank_of(floor_ns) - rank_of(bucket_at(durations, durations->latest)->floor_ns) : 0;
+    if (guess < end && bucket_at(durations, guess)->floor_ns == floor_ns)
+        return guess;
+
     size_t index = 0;
-    for (size_t end = count; index < end;) {
+    while (index < end) {
         size_t middle = (index + end) / 2;
-        if (bucket_at(durations, middle)->floor_ns < addend->floor_ns)
+        if (bucket_at(durations, middle)->floor_ns < floor_ns)
             index = middle + 1;
         else
             end = middle;
     }
+    return index;
+}
+
+static bool add_bucket(struct durations *durations, const struct bucket *addend)
+{
+    size_t count = durations->buckets.count;
+    size_t index = position_of(durations, addend->floor_ns);
 
     if (index < count && bucket_at(durations, index)->floor_ns == addend->floor_ns) {
         struct bucket *bucket = bucket_at(durations, index);
         bucket->count += addend->count;
         bucket->total_ns = saturating_sum(bucket->total_ns, addend->total_ns);
+        durations->latest = index;
         return true;
     }
     if (!array_append(&durations->buckets, sizeof(*addend)))
@@ -63,15 +88,14 @@ static void add_summary(struct durations *durations, const struct durations *oth
 
 static bool add_alike(struct durations *durations, uint64_t ns, uint64_t count)
 {
-    unsigned dropped_bits = bit_count(ns) > LEADING_BITS ? bit_count(ns) - LEADING_BITS : 0;
-    return add_bucket(durations, &(struct bucket){ns >> dropped_bits << dropped_bits, count, ns * count});
+    return add_bucket(durations, &(struct bucket){ns >> dropped_bits(ns) << dropped_bits(ns), count, ns * count});
 }
 
 bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
 {
     if (!add_alike(durations, ns, 1))
         return false;
-    add_summary(durations, &(struct durations){1, ns, ns, start, (double)ns * (double)ns, {0}});
+    add_summary(durations, &(struct durations){1, ns, ns, start, (double)ns * (double)ns, {0}, 0});
     return true;
 }
 

@@ -16,6 +16,7 @@ struct durations {
     uint64_t max_at;
     double sum_of_squares;
     struct array buckets; /* those in use, the shortest first */
+    size_t latest;        /* the bucket that was last added to */
 };
 
 /* These return false when out of memory. */

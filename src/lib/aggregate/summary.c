@@ -52,34 +52,49 @@ static uint64_t busy_ns(const struct offcpu_budget *split)
     return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
 }
 
-static int compare_threads(const void *first_split, const void *second_split)
+struct ranked_thread {
+    uint64_t busy_ns;
+    const struct thread_times *times;
+};
+
+static int compare_threads(const void *first_thread, const void *second_thread)
 {
-    const struct offcpu_budget *first = first_split;
-    const struct offcpu_budget *second = second_split;
-    if (busy_ns(first) != busy_ns(second))
-        return busy_ns(first) > busy_ns(second) ? -1 : 1;
-    return COMPARE(first->thread.tid, second->thread.tid);
+    const struct ranked_thread *first = first_thread;
+    const struct ranked_thread *second = second_thread;
+    int order = COMPARE(second->busy_ns, first->busy_ns);
+    return order ? order : COMPARE(first->times->thread->tid, second->times->thread->tid);
 }
 
-static void add_threads(struct summary *summary, const struct row_totals *totals)
+struct wall_split summary_split(const struct summary *summary, size_t index)
+{
+    const struct ranked_thread *ranked = (const struct ranked_thread *)summary->ranked_threads.items + index;
+    return thread_times_split(ranked->times, &summary->coverage, &summary->totals);
+}
+
+static void add_threads(struct summary *summary)
 {
     const struct aggregate *aggregate = summary->aggregate;
-    bool has_figures = memchr(totals->has_kind, true, sizeof(totals->has_kind)) ||
+    bool has_figures = memchr(summary->totals.has_kind, true, sizeof(summary->totals.has_kind)) ||
                        (aggregate->request.wants_waits && summary->coverage.has_wait_reasons);
     if (filters_more_than_threads_and_time(&aggregate->query) || !has_figures)
         return;
+    struct array *ranked = &summary->ranked_threads;
     TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
-        const struct wall_split split = thread_times_split(times, &summary->coverage, totals);
+        const struct wall_split split = thread_times_split(times, &summary->coverage, &summary->totals);
         if (split.uses.wall_ns && split.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
-            summary_append(summary, &summary->splits, &split, sizeof(split));
+            summary_append(summary, ranked, &(struct ranked_thread){busy_ns(&split.uses), times},
+                           sizeof(struct ranked_thread));
     }
-    array_sort(&summary->splits, sizeof(struct wall_split), compare_threads);
-    ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits) {
-        summary_append(summary, &summary->threads, &split->uses, sizeof(split->uses));
-        pools_add(&summary->pools, split, &summary->coverage);
+    array_sort(ranked, sizeof(struct ranked_thread), compare_threads);
+    struct offcpu_budget *budgets = array_extend(&summary->threads, ranked->count, sizeof(*budgets));
+    summary->details = calloc(ranked->count + 1, sizeof(*summary->details));
+    for (size_t i = 0; budgets && i < ranked->count; i++) {
+        const struct wall_split split = summary_split(summary, i);
+        budgets[i] = split.uses;
+        pools_add(&summary->pools, &split, &summary->coverage);
     }
     pools_sort(&summary->pools);
-    summary->out_of_memory |= summary->pools.out_of_memory;
+    summary->out_of_memory |= !budgets || !summary->details || summary->pools.out_of_memory;
 }
 
 static void add_stalls(struct summary *summary)
@@ -135,7 +150,7 @@ static void explain_wall_time(struct summary *summary)
     summary->out_of_memory |= !waits_list(&aggregate->waits, &summary->pools, &summary->coverage, &summary->waits);
     if (aggregate->request.wants_wall_stacks)
         summary->out_of_memory |=
-            !wall_stacks_list(&aggregate->wall_stacks, &summary->splits, &summary->texts, &summary->wall_stacks);
+            !wall_stacks_list(&aggregate->wall_stacks, summary, &summary->texts, &summary->wall_stacks);
     summary->finding_count = summary->out_of_memory ? 0 : findings_of(summary, summary->findings);
 }
 
@@ -181,15 +196,15 @@ static void fill_statement(struct summary *summary)
 
 bool summary_init(struct summary *summary, const struct aggregate *aggregate, const struct coverage *coverage)
 {
-    *summary = (struct summary){.aggregate = aggregate, .coverage = *coverage};
-    const struct row_totals totals = add_up_rows(coverage);
+    *summary = (struct summary){.aggregate = aggregate, .coverage = *coverage, .totals = add_up_rows(coverage)};
+    const struct row_totals totals = summary->totals;
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         summary->kinds[kind].has_time = totals.has_kind[kind];
         summary->kinds[kind].is_exact = totals.has_kind[kind] && !totals.lacks_time[kind] && !coverage->lacks_records &&
                                         (kind != OFFCPU_SOFTIRQ || totals.softirq_method == OFFCPU_MEASURED);
     }
     add_stalls(summary);
-    add_threads(summary, &totals);
+    add_threads(summary);
     summary->out_of_memory |=
         !machine_summarize(&summary->machine, &aggregate->machine, coverage, &totals, &aggregate->query);
     groups_build(summary);
@@ -206,7 +221,8 @@ void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
     array_deinit(&summary->waits);
-    array_deinit(&summary->splits);
+    array_deinit(&summary->ranked_threads);
+    free(summary->details);
     pools_deinit(&summary->pools);
     array_deinit(&summary->stalls);
     array_deinit(&summary->handlers);

@@ -17,8 +17,11 @@ struct summary {
     struct coverage coverage;
     bool out_of_memory;
 
+    struct row_totals totals;
     struct array threads;
-    struct array splits; /* a struct wall_split for each of those */
+    struct array ranked_threads; /* what each of those is made from */
+    /* Likewise. Few programs ask for them, so each is written only then. */
+    struct offcpu_budget_details *details;
     struct pools pools;
     struct array waits;
     struct array stalls;
@@ -40,6 +43,9 @@ struct summary {
 /* Returns false when out of memory. It has to be deinitialized either way, as a zeroed one may be. */
 bool summary_init(struct summary *summary, const struct aggregate *aggregate, const struct coverage *coverage);
 void summary_deinit(struct summary *summary);
+
+/* Of one of the threads. It is made anew, since it takes more memory than what it is made from. */
+struct wall_split summary_split(const struct summary *summary, size_t index);
 
 /* Appends a copy, or sets `out_of_memory`. */
 void summary_append(struct summary *summary, struct array *array, const void *item, size_t size);

@@ -51,8 +51,10 @@ bool thread_groups_fill(struct thread_groups *groups, const struct summary *summ
     struct table places = {0};
     bool is_filled = true;
     groups->items.count = 0;
-    ARRAY_FOR_EACH (const struct wall_split, split, &summary->splits)
-        is_filled = is_filled && add_thread(groups, &places, split, &summary->coverage);
+    for (size_t i = 0; is_filled && i < summary->threads.count; i++) {
+        const struct wall_split split = summary_split(summary, i);
+        is_filled = add_thread(groups, &places, &split, &summary->coverage);
+    }
     table_deinit(&places);
     ARRAY_FOR_EACH (struct thread_group, group, &groups->items)
         group->rank_ns = groups->order == BY_ACTIVE_TIME ? wall_split_active_ns(&group->sum)

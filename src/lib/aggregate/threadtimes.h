@@ -7,8 +7,8 @@
 struct thread_times {
     uint64_t index;
     const struct thread *thread;
-    uint64_t activity_ns[ACTIVITY_COUNT];
-    uint64_t net_ns[OFFCPU_USE_COUNT];
+    uint64_t activity_ns[ACTIVITY_USER];    /* the two modes have ticks instead */
+    uint64_t net_ns[OFFCPU_USE_LOCK_SLEEP]; /* by the use of a kind */
     uint64_t own_softirq_ns;
     uint64_t landed_softirq_ns;
     uint64_t slept_ns;

@@ -1,6 +1,7 @@
 #include "aggregate/wallstacks.h"
 
 #include "aggregate/filter.h"
+#include "aggregate/summary.h"
 #include "base/saturate.h"
 
 #include <stdio.h>
@@ -119,12 +120,13 @@ static bool fills_part(const struct part_total *total)
     return total->amount && (total->key.part == PART_RUNNING || total->amount > total->ns);
 }
 
-static bool add_up_parts(const struct wall_weights *weights, struct table *totals, const struct array *splits)
+static bool add_up_parts(const struct wall_weights *weights, struct table *totals, const struct summary *summary)
 {
-    ARRAY_FOR_EACH (const struct wall_split, split, splits) {
-        const struct wall_parts parts = wall_parts_of(split);
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        const struct wall_split split = summary_split(summary, i);
+        const struct wall_parts parts = wall_parts_of(&split);
         for (size_t part = 0; part < PART_COUNT; part++) {
-            const struct part_key key = key_of(weights, split->thread, part);
+            const struct part_key key = key_of(weights, split.thread, part);
             struct part_total *total = TABLE_OBTAIN(totals, struct part_total, &key);
             if (!total)
                 return false;
@@ -182,11 +184,11 @@ static void merge_equal_stacks(struct array *list)
     list->count = count;
 }
 
-bool wall_stacks_list(const struct wall_weights *weights, const struct array *splits, struct texts *texts,
+bool wall_stacks_list(const struct wall_weights *weights, const struct summary *summary, struct texts *texts,
                       struct array *list)
 {
     struct table totals = {0};
-    bool is_listed = add_up_parts(weights, &totals, splits) && share_out(&weights->by_stack, &totals, texts, list);
+    bool is_listed = add_up_parts(weights, &totals, summary) && share_out(&weights->by_stack, &totals, texts, list);
     table_deinit(&totals);
     merge_equal_stacks(list);
     return is_listed;

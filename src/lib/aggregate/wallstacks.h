@@ -24,6 +24,7 @@ void wall_weights_deinit(struct wall_weights *weights);
 /* These return false when out of memory. `thread_times` is complete by now. */
 bool wall_stacks_add(struct wall_weights *weights, const struct table *thread_times, const struct span *span,
                      const struct span_request *request);
-/* `splits` has a struct wall_split for each thread, and `list` gets a struct wall_stack for each text and id. */
-bool wall_stacks_list(const struct wall_weights *weights, const struct array *splits, struct texts *texts,
+struct summary;
+/* `list` gets a struct wall_stack for each text and id. */
+bool wall_stacks_list(const struct wall_weights *weights, const struct summary *summary, struct texts *texts,
                       struct array *list);

@@ -82,6 +82,11 @@ int offcpu_ledger_replay(struct offcpu_ledger *ledger, const struct offcpu_recor
     return span_source_feed_second_pass(&ledger->source, record);
 }
 
+bool offcpu_ledger_skip(struct offcpu_ledger *ledger, uint64_t record_count)
+{
+    return span_source_skip_in_second_pass(&ledger->source, record_count);
+}
+
 int offcpu_ledger_end_replay(struct offcpu_ledger *ledger)
 {
     bool failed = second_pass_finish(&ledger->source.second) || span_source_ran_out_of_memory(&ledger->source) ||

@@ -3,8 +3,12 @@
 
 const struct offcpu_budget_details *offcpu_statement_details(const struct offcpu_statement *statement, size_t index)
 {
-    const struct wall_split *split = array_at(&summary_of(statement)->splits, index, sizeof(*split));
-    return split ? &split->details : NULL;
+    const struct summary *summary = summary_of(statement);
+    if (index >= summary->threads.count)
+        return NULL;
+    if (!summary->details[index].size)
+        summary->details[index] = summary_split(summary, index).details;
+    return &summary->details[index];
 }
 
 const struct offcpu_wait *offcpu_statement_wait(const struct offcpu_statement *statement, size_t index)

@@ -22,10 +22,12 @@ void lists_deinit(struct lists *lists)
 static uint64_t hash_of(const char *bytes, size_t size)
 {
     uint64_t hash = size;
+    /* Each word is mixed by itself, so that the CPU can work on several at once. */
     for (size_t at = 0; at + sizeof(uint32_t) <= size; at += sizeof(uint32_t)) {
         uint32_t word;
         memcpy(&word, bytes + at, sizeof(word));
-        hash = (hash ^ word) * 0x100000001b3U;
+        uint64_t mixed = (word + ((uint64_t)at << 32)) * 0x9e3779b97f4a7c15U;
+        hash += mixed ^ mixed >> 32;
     }
     return hash;
 }

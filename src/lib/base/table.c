@@ -106,12 +106,10 @@ static void *add(struct table *table, const void *key, size_t key_size, size_t e
     return node->entry;
 }
 
-void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size)
+void *table_obtain_other(struct table *table, const void *key, size_t key_size, size_t entry_size)
 {
-    if (table->latest && has_key(table, table->latest, key))
-        return table->latest->entry;
-    table->latest = table->count ? *link_to(table, key) : NULL;
-    return table->latest ? table->latest->entry : add(table, key, key_size, entry_size);
+    void *entry = table_find(table, key);
+    return table->latest = entry ? entry : add(table, key, key_size, entry_size);
 }
 
 void table_remove(struct table *table, const void *key)

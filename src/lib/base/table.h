@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 struct table_node;
 
@@ -13,15 +14,21 @@ struct table {
     struct table_node **buckets;
     size_t bucket_count;
     size_t count;
-    struct table_node *latest; /* that was obtained: most records repeat the keys of the one before */
+    void *latest; /* the entry that was obtained: most records repeat the keys of the one before */
 };
 
 void table_deinit(struct table *table);
 
 void *table_find(const struct table *table, const void *key);
 void table_remove(struct table *table, const void *key);
+void *table_obtain_other(struct table *table, const void *key, size_t key_size, size_t entry_size);
 /* Finds the entry or adds a zeroed one. Returns NULL when out of memory. */
-void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size);
+static inline void *table_obtain(struct table *table, const void *key, size_t key_size, size_t entry_size)
+{
+    if (table->latest && memcmp(table->latest, key, key_size) == 0)
+        return table->latest;
+    return table_obtain_other(table, key, key_size, entry_size);
+}
 #define TABLE_OBTAIN(table, type, ...) table_obtain(table, __VA_ARGS__, sizeof(*(__VA_ARGS__)), sizeof(type))
 
 /* The entry after `entry`, or the first after NULL, in no useful order. */

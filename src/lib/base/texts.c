@@ -29,42 +29,45 @@ void texts_deinit(struct texts *texts)
     table_deinit(&texts->by_hash);
 }
 
-static void add_character(struct texts *texts, char character)
+static void add_bytes(struct texts *texts, const char *bytes, size_t size)
 {
-    char *slot = array_append(&texts->draft, 1);
-    if (slot)
-        *slot = character;
+    char *room = array_extend(&texts->draft, size, 1);
+    if (room)
+        memcpy(room, bytes, size);
     else
         texts->out_of_memory = true;
 }
 
+static void add_character(struct texts *texts, char character)
+{
+    add_bytes(texts, &character, 1);
+}
+
 void texts_add(struct texts *texts, const char *piece, size_t length)
 {
-    for (size_t i = 0; i < length; i++) {
-        char printable[PRINTABLE_SIZE(1)];
-        make_printable(printable, &piece[i], 1);
-        for (const char *character = printable; *character; character++)
-            add_character(texts, *character);
-    }
+    char *room = array_extend(&texts->draft, PRINTABLE_SIZE(length), 1);
+    texts->out_of_memory |= !room;
+    if (!room)
+        return;
+    make_printable(room, piece, length);
+    texts->draft.count -= PRINTABLE_SIZE(length) - strlen(room);
 }
 
 void texts_add_printable(struct texts *texts, const char *text)
 {
-    for (; *text; text++)
-        add_character(texts, *text);
+    add_bytes(texts, text, strlen(text));
 }
 
 void texts_add_frame(struct texts *texts, const char *name, bool is_printable)
 {
     if (texts->draft.count)
         add_character(texts, ';');
-    for (name = name && *name ? name : "[unknown]"; *name; name++) {
-        if (*name == ';')
-            add_character(texts, ':');
-        else if (is_printable)
-            add_character(texts, *name);
-        else
-            texts_add(texts, name, 1);
+    size_t start = texts->draft.count;
+    name = name && *name ? name : "[unknown]";
+    (is_printable ? add_bytes : texts_add)(texts, name, strlen(name));
+    for (char *draft = texts->draft.items; start < texts->draft.count; start++) {
+        if (draft[start] == ';')
+            draft[start] = ':';
     }
 }
 
@@ -78,8 +81,13 @@ const char *texts_take(struct texts *texts)
 
     const char *text = texts->draft.items;
     uint64_t hash = 0;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
+        memcpy(&word, text + at, sizeof(word));
+        hash = (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+    }
+    for (; at < size; at++)
+        hash = (hash ^ (unsigned char)text[at]) * 0x100000001b3U;
 
     struct text_entry *entry;
     while ((entry = TABLE_OBTAIN(&texts->by_hash, struct text_entry, &hash)) && entry->text &&

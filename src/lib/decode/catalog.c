@@ -1,5 +1,7 @@
 #include "decode/catalog.h"
 
+#include "decode/context.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -243,10 +245,11 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
         .info_count = recording->event_count,
         .families = calloc(recording->event_count + 1, sizeof(struct family)),
         .own_layouts = calloc(recording->event_count + 1, sizeof(struct own_layout)),
+        .frame_roles = calloc(1, sizeof(struct frame_roles)),
         .big_endian = recording->big_endian,
         .is_preempt_rt = is_preempt_rt(recording->kernel_release),
     };
-    if (!catalog->infos || !catalog->families || !catalog->own_layouts)
+    if (!catalog->infos || !catalog->families || !catalog->own_layouts || !catalog->frame_roles)
         return -ENOMEM;
 
     for (size_t i = 0; i < catalog->info_count; i++) {
@@ -256,8 +259,10 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
             catalog->has_own_locks |= catalog->own_layouts[i].event == OWN_EVENT_LOCKS;
         }
     }
-    for (size_t i = 0; i < catalog->info_count; i++)
+    for (size_t i = 0; i < catalog->info_count; i++) {
         describe(catalog, &catalog->infos[i], &recording->events[i]);
+        catalog->infos[i].frame_roles = catalog->frame_roles;
+    }
     find_wait_stand_ins(catalog);
 
     for (size_t i = 0; i < catalog->family_count; i++) {
@@ -283,6 +288,7 @@ void catalog_deinit(struct catalog *catalog)
     free(catalog->infos);
     free(catalog->families);
     free(catalog->own_layouts);
+    free(catalog->frame_roles);
 }
 
 static const struct family *find_family(const struct catalog *catalog, enum offcpu_kind kind)

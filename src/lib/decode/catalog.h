@@ -68,7 +68,8 @@ struct event_info {
     struct payload_field subject; /* the vector, the interrupt line, the lock, or the next or woken thread */
     struct payload_field detail;
     struct payload_field name;
-    const struct own_layout *own; /* NULL unless it is one of the BPF collector's */
+    const struct own_layout *own;    /* NULL unless it is one of the BPF collector's */
+    struct frame_roles *frame_roles; /* the catalog's */
 };
 
 /* What differs between the tools that record. */
@@ -88,6 +89,7 @@ struct catalog {
     struct family *families;
     size_t family_count;
     struct own_layout *own_layouts; /* one for each event */
+    struct frame_roles *frame_roles;
     bool has_own_events;
     bool has_own_locks;
     bool big_endian;

@@ -1,5 +1,6 @@
 #include "decode/context.h"
 
+#include "decode/event.h"
 #include "decode/frames.h"
 #include "model/kinds.h"
 
@@ -46,27 +47,53 @@ static const char *const handlers[][6] = {
     [HI_OR_TASKLET] = {"tasklet_action_common"},
 };
 
-static uint64_t vector_of_handler(const char *name)
+enum {
+    IS_LOOKED_UP = 1 << 0,
+    HAS_NAME = 1 << 1,
+    IS_SOFTIRQ_LOOP = 1 << 2,
+    IS_TEXT_START = 1 << 3,
+    IS_PERF_CODE = 1 << 4,
+    IS_HANDLER = 1 << 5,
+};
+
+static struct frame_role role_of_name(const char *name)
 {
-    for (size_t vector = 0; vector < sizeof(handlers) / sizeof(*handlers); vector++) {
-        if (is_one_of(name, handlers[vector]))
-            return vector;
-    }
-    return UNKNOWN_VECTOR;
+    struct frame_role role = {
+        .flags = IS_LOOKED_UP | (*name ? HAS_NAME : 0) | (is_one_of(name, softirq_loops) ? IS_SOFTIRQ_LOOP : 0) |
+                 (strcmp(name, "_stext") == 0 ? IS_TEXT_START : 0) | (is_one_of(name, perf_code) ? IS_PERF_CODE : 0),
+        .origin = is_one_of(name, own_calls)         ? ORIGIN_OWN_CALL
+                  : is_one_of(name, daemons)         ? ORIGIN_DAEMON
+                  : is_one_of(name, hardirq_entries) ? ORIGIN_INTERRUPT
+                                                     : ORIGIN_UNKNOWN,
+    };
+    while (role.vector <= HI_OR_TASKLET && !is_one_of(name, handlers[role.vector]))
+        role.vector++;
+    role.flags |= role.vector <= HI_OR_TASKLET ? IS_HANDLER : 0;
+    return role;
 }
 
-static enum softirq_origin origin_from(const struct offcpu_record *record, size_t depth)
+static struct frame_role role_at(const struct event *sample, size_t depth)
 {
-    for (; depth < record->kernel_frame_count; depth++) {
-        const char *name = frame_name(record, depth);
-        if (is_one_of(name, own_calls))
-            return ORIGIN_OWN_CALL;
-        if (is_one_of(name, daemons))
-            return ORIGIN_DAEMON;
-        if (is_one_of(name, hardirq_entries))
-            return ORIGIN_INTERRUPT;
+    if (!sample->record->symbols)
+        return (struct frame_role){0};
+    /* As frame_name() looks it up. */
+    uint64_t address = sample->record->kernel_frames[depth] - (depth > 0);
+    struct frame_roles *roles = sample->info->frame_roles;
+    struct frame_role *slot =
+        &roles->slots[(address * 0x9e3779b97f4a7c15U >> 32) % (sizeof(roles->slots) / sizeof(*slot))];
+    if (!slot->flags || slot->address != address) {
+        *slot = role_of_name(frame_name(sample->record, depth));
+        slot->address = address;
     }
-    return ORIGIN_UNKNOWN;
+    return *slot;
+}
+
+static enum softirq_origin origin_from(const struct event *sample, size_t depth)
+{
+    enum softirq_origin origin = ORIGIN_UNKNOWN;
+    for (; origin == ORIGIN_UNKNOWN && depth < sample->record->kernel_frame_count; depth++)
+        origin = role_at(sample, depth).origin;
+    return origin;
 }
 
 const char *context_vector_name(uint64_t vector)
@@ -80,31 +107,31 @@ bool is_interrupt_code(const char *name)
            is_one_of(name, perf_code) || is_one_of(name, passages);
 }
 
-struct context context_of(const struct offcpu_record *record)
+struct context context_of(const struct event *sample)
 {
+    const struct offcpu_record *record = sample->record;
     struct context context = {.type = record->kernel_frame_count ? CONTEXT_UNNAMED : CONTEXT_THREAD,
                               .vector = UNKNOWN_VECTOR};
     /* The innermost marker wins: a softirq can run under the frames of the hardirq that it follows. */
     for (size_t depth = 0; depth < record->kernel_frame_count; depth++) {
-        const char *name = frame_name(record, depth);
-        if (*name)
+        const struct frame_role role = role_at(sample, depth);
+        if (role.flags & HAS_NAME)
             context.type = CONTEXT_THREAD;
 
         /* On some arm64 kernels the loop is the first function of all, and has that name too. */
-        if (is_one_of(name, softirq_loops) || (context.vector != UNKNOWN_VECTOR && strcmp(name, "_stext") == 0)) {
+        if (role.flags & IS_SOFTIRQ_LOOP || (context.vector != UNKNOWN_VECTOR && role.flags & IS_TEXT_START)) {
             context.type = CONTEXT_SOFTIRQ;
             context.inner_frames = depth;
-            context.origin = origin_from(record, depth + 1);
+            context.origin = origin_from(sample, depth + 1);
             break;
         }
-        if (is_one_of(name, hardirq_entries)) {
+        if (role.origin == ORIGIN_INTERRUPT) {
             context.type = CONTEXT_HARDIRQ;
             break;
         }
-        context.is_in_perf |= is_one_of(name, perf_code);
-        uint64_t vector = vector_of_handler(name);
-        if (vector != UNKNOWN_VECTOR)
-            context.vector = vector;
+        context.is_in_perf |= (role.flags & IS_PERF_CODE) != 0;
+        if (role.flags & IS_HANDLER)
+            context.vector = role.vector;
     }
     return context;
 }

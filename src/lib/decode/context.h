@@ -24,7 +24,18 @@ struct context {
     enum softirq_origin origin;
 };
 
-struct context context_of(const struct offcpu_record *record);
+/* Remembers what the function at each recent address stands for. A zeroed one is empty. */
+struct frame_roles {
+    struct frame_role {
+        uint64_t address;
+        uint8_t flags; /* 0 in an empty slot */
+        uint8_t vector;
+        enum softirq_origin origin;
+    } slots[4096];
+};
+
+struct event;
+struct context context_of(const struct event *sample);
 /* NULL for UNKNOWN_VECTOR. */
 const char *context_vector_name(uint64_t vector);
 /* Whether a kernel function only leads into an interrupt, or records it. */

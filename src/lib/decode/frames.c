@@ -1,7 +1,5 @@
 #include "decode/frames.h"
 
-#include <string.h>
-
 const char *frame_name_and_offset(const struct offcpu_record *record, size_t depth, uint64_t *offset)
 {
     /* A return address can lie just past the end of its function. */
@@ -23,10 +21,10 @@ const char *frame_name(const struct offcpu_record *record, size_t depth)
 bool is_one_of(const char *name, const char *const *list)
 {
     for (; *list; list++) {
-        if (**list != *name)
-            continue;
-        size_t length = strcspn(*list, "*");
-        if (strncmp(name, *list, length) == 0 && ((*list)[length] || !name[length] || name[length] == '.'))
+        size_t at = 0;
+        while ((*list)[at] == name[at] && name[at] && name[at] != '*')
+            at++;
+        if ((*list)[at] == '*' || (!(*list)[at] && (!name[at] || name[at] == '.')))
             return true;
     }
     return false;
@@ -35,10 +33,12 @@ bool is_one_of(const char *name, const char *const *list)
 struct memo_slot *stack_memo_slot(struct stack_memo *memo, const struct offcpu_record *record)
 {
     uint64_t hash = record->kernel_frame_count;
+    /* Each frame is mixed by itself, so that the CPU can work on several at once. */
     for (size_t depth = 0; depth < record->kernel_frame_count; depth++) {
-        hash = (hash ^ record->kernel_frames[depth]) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
+        uint64_t mixed = (record->kernel_frames[depth] + (depth << 40)) * 0x9e3779b97f4a7c15U;
+        hash += (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
     }
+    hash ^= hash >> 32;
     struct memo_slot *slot = &memo->slots[hash % (sizeof(memo->slots) / sizeof(*memo->slots))];
     if (slot->hash != hash)
         *slot = (struct memo_slot){.hash = hash};

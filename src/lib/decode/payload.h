@@ -3,6 +3,8 @@
 
 #include "offcpu.h"
 
+#include <string.h>
+
 /* The bits of common_flags */
 enum {
     TRACE_FLAG_HARDIRQ = 0x08,
@@ -32,9 +34,13 @@ static inline bool payload_number(const struct payload *payload, struct payload_
 
     const unsigned char *bytes = payload->bytes + field.offset;
     uint64_t value = 0;
-    /* The usual size, which compiles to one load. */
+    /* The usual sizes compile to one load. */
     if (field.size == 4 && !payload->big_endian)
         value = (uint32_t)bytes[3] << 24 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[1] << 8 | bytes[0];
+    else if (field.size == 8 && payload->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+        memcpy(&value, bytes, sizeof(value));
+    else if (field.size == 1)
+        value = *bytes;
     else
         for (uint32_t i = 0; i < field.size; i++)
             value = value << 8 | bytes[payload->big_endian ? i : field.size - 1 - i];

@@ -1,16 +1,12 @@
 #include "hotspot/folds.h"
 
+/* Packed by hand: the CPU stalls if it reads a word that was just written in parts. */
 struct fold_key {
     uint64_t leaf; /* 0 for a count */
     uint64_t event;
-    int32_t pid;
-    int32_t tid;
-    uint32_t cpu;
-    offcpu_stack stack;
-    offcpu_stack inside;
-    uint16_t wait;
-    uint8_t delays_thread;
-    uint8_t has_column;
+    uint64_t thread;
+    uint64_t stacks;
+    uint64_t cpu_and_flags;
 };
 
 struct fold {
@@ -18,19 +14,20 @@ struct fold {
     struct item *sum;
 };
 
+static uint64_t two_halves(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
 static struct fold_key key_of(const struct item *item)
 {
     return (struct fold_key){
         .leaf = (uintptr_t)item->label.leaf,
         .event = item->event,
-        .pid = item->place.pid,
-        .tid = item->place.tid,
-        .cpu = item->place.cpu,
-        .stack = item->label.stack,
-        .inside = item->label.inside,
-        .wait = (uint16_t)item->label.wait,
-        .delays_thread = item->delays_thread,
-        .has_column = item->has_column,
+        .thread = two_halves((uint32_t)item->place.pid, (uint32_t)item->place.tid),
+        .stacks = two_halves(item->label.stack, item->label.inside),
+        .cpu_and_flags =
+            two_halves(item->place.cpu, item->label.wait << 2 | item->delays_thread << 1 | item->has_column),
     };
 }
 

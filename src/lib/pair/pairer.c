@@ -7,6 +7,9 @@
 
 /* A softirq, a hardirq and a chained handler make three. More than this are entries whose exits are missing. */
 #define MAX_NESTING 16
+/* Beyond so many threads, those that have been idle for so long are forgotten. */
+#define FEW_THREADS 4096
+#define IDLE_NS 250000000
 
 struct open_interval {
     struct interval interval;
@@ -131,6 +134,7 @@ static int on_entry(struct pairer *pairer, struct pair_thread *thread, const str
     if (!open)
         return -ENOMEM;
     open->interval.entry = *event;
+
     open->switched_out_ns = event->thread->switched_out_ns;
     open->unseen_return_count = event->thread->unseen_return_count;
     return 0;
@@ -255,8 +259,34 @@ static int on_timed_event(struct pairer *pairer, struct pair_thread *thread, con
     return 0;
 }
 
+/* Between its intervals, a thread's entry serves only to tell a late record. */
+static bool is_idle(const struct pair_thread *thread, uint64_t since)
+{
+    return thread && thread->last_time < since && !thread->open.count && !thread->waits.open.count;
+}
+
+static void forget_idle_threads(struct pairer *pairer)
+{
+    uint64_t limit = saturating_difference(pairer->tracker->end, IDLE_NS);
+    TABLE_FOR_EACH (struct cpu, cpu, &pairer->cpus) {
+        cpu->last_interrupted = is_idle(cpu->last_interrupted, limit) ? NULL : cpu->last_interrupted;
+        cpu->last_spinner = is_idle(cpu->last_spinner, limit) ? NULL : cpu->last_spinner;
+    }
+    struct pair_thread *next = table_next(&pairer->threads, NULL);
+    for (struct pair_thread *thread; (thread = next);) {
+        next = table_next(&pairer->threads, thread);
+        if (is_idle(thread, limit)) {
+            free_open_intervals(thread);
+            table_remove(&pairer->threads, &(uint64_t){thread->key});
+        }
+    }
+    pairer->kept_thread_count = pairer->threads.count;
+}
+
 int pairer_event(struct pairer *pairer, const struct event *event)
 {
+    if (pairer->threads.count > 2 * pairer->kept_thread_count + FEW_THREADS)
+        forget_idle_threads(pairer);
     if (pairer->open_wait_count)
         waits_check_cpu(pairer, event);
     if (event->type == EVENT_UNPAIRABLE)
@@ -299,7 +329,7 @@ struct context pairer_context(const struct pairer *pairer, const struct rows *ro
 {
     static const uint64_t hi = 0;
     static const uint64_t tasklet = 6;
-    struct context context = context_of(event->record);
+    struct context context = context_of(event);
     if (context.type != CONTEXT_SOFTIRQ || context.vector != HI_OR_TASKLET)
         return context;
     const struct event *entry = pairer_open_softirq(pairer, event);

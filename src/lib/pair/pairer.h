@@ -66,6 +66,7 @@ struct pairer {
     struct pair_observer observer;
 
     struct table threads;
+    size_t kept_thread_count; /* when idle ones were last forgotten */
     struct table cpus;
     bool has_unplaced_losses;
     bool has_seen_switches;

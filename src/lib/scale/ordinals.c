@@ -65,7 +65,7 @@ int ordinals_event(struct ordinals *ordinals, const struct event *event, struct 
     if (!draw)
         return -ENOMEM;
     draw->planned.span.place.time = sampled_time_start(thread, thread->last_pair_time, event->place.time);
-    draw->planned.span.origin = context_of(event->record).origin;
+    draw->planned.span.origin = context_of(event).origin;
     draw->planned.span.delays_thread = event_delays_thread(event);
     thread->last_pair_time = event->place.time;
     return 0;

@@ -98,7 +98,7 @@ static void on_paired(void *context, const struct interval *interval)
         pairs->out_of_memory = true;
         return;
     }
-    draw->planned.span.origin = context_of(pairs->event->record).origin;
+    draw->planned.span.origin = context_of(pairs->event).origin;
     draw->planned.span.place = interval->place;
     draw->planned.span.place.time = start;
     draw->planned.span.delays_thread = interval->delays_thread;

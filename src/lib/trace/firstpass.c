@@ -1,5 +1,6 @@
 #include "trace/firstpass.h"
 
+#include "base/hot.h"
 #include "trace/spansource.h"
 #include "trace/warnings.h"
 
@@ -8,7 +9,7 @@
 
 #define MATERIAL_THROTTLED_SHARE 0.01
 
-static void on_paired(void *context, const struct interval *interval)
+FOR_EACH_RECORD static void on_paired(void *context, const struct interval *interval)
 {
     struct first_pass *pass = context;
     struct offcpu_row *row = interval->entry.row;
@@ -97,7 +98,7 @@ bool first_pass_needs_records(const struct first_pass *pass)
     return pass->catalog.family_count || pass->catalog.has_own_events || pass->scaler.uses_clock || has_wanted_waits;
 }
 
-int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
+FOR_EACH_RECORD int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
 {
     struct event event;
     if (event_decode(&event, &pass->catalog, &pass->rows, &pass->threads, record))
@@ -125,7 +126,7 @@ int first_pass_feed(struct first_pass *pass, const struct offcpu_record *record)
     if (is_tick && catalog_locks(&pass->catalog))
         untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event);
     else if (is_tick && pass->catalog.has_own_locks)
-        untraced_spins_count(&pass->untraced_spins, record);
+        untraced_spins_count(&pass->untraced_spins, &event);
     bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
                   scaler_event(&pass->scaler, &event);
     return failed || pass->out_of_memory ? -ENOMEM : 0;

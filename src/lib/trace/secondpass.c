@@ -26,7 +26,7 @@ static offcpu_stack stack_for(struct second_pass *pass, const struct offcpu_row 
     offcpu_stack stack = current_stack(pass, skipped_frames);
     if (!row || row->kind != OFFCPU_SOFTIRQ || !finds_insides(pass) || insides_know_stack(&pass->insides, stack))
         return stack;
-    const struct context context = context_of(pass->event.record);
+    const struct context context = context_of(&pass->event);
     if (stack && context.type == CONTEXT_SOFTIRQ)
         pass->out_of_memory |= insides_note_stack(&pass->insides, stack, current_place(pass, &context)) != 0;
     return stack;

@@ -111,13 +111,13 @@ static enum softirq_origin follow_raises(struct span_source *source, const struc
     return raise.origin;
 }
 
-static enum softirq_origin origin_of_stack(struct span_source *source, const struct offcpu_record *record)
+static enum softirq_origin origin_of_stack(struct span_source *source, const struct event *event)
 {
-    if (!record->kernel_frame_count)
+    if (!event->record->kernel_frame_count)
         return ORIGIN_UNKNOWN;
-    struct memo_slot *slot = stack_memo_slot(&source->origins, record);
+    struct memo_slot *slot = stack_memo_slot(&source->origins, event->record);
     if (!slot->is_set)
-        slot->number = context_of(record).origin;
+        slot->number = context_of(event).origin;
     slot->is_set = true;
     return slot->number;
 }
@@ -129,9 +129,9 @@ static void find_origin(struct span_source *source, struct event *event)
     if ((event->type != EVENT_ENTRY && event->type != EVENT_EXIT) || event->info->family->kind != OFFCPU_SOFTIRQ)
         return;
     if (event->type == EVENT_EXIT)
-        source->origin_of_exit = origin_of_stack(source, event->record);
+        source->origin_of_exit = origin_of_stack(source, event);
     else if (!event->info->family->exit->has_stack)
-        event->origin = origin_of_stack(source, event->record);
+        event->origin = origin_of_stack(source, event);
     if (event->origin == ORIGIN_UNKNOWN)
         event->origin = of_raise;
 }
@@ -333,6 +333,25 @@ int span_source_feed_second_pass(struct span_source *source, const struct offcpu
                   &(struct span){.feeds = FEEDS_SLOWEST_STACKS, .site = &site, .stack_record = source->second_ordinal});
     }
     return source->follows_events ? second_pass_feed(&source->second, record) : 0;
+}
+
+static uint64_t next_wanted_ordinal(const struct span_source *source)
+{
+    uint64_t next = UINT64_MAX;
+    TABLE_FOR_EACH (const uint64_t, ordinal, source->request.stack_records)
+        next = *ordinal > source->second_ordinal && *ordinal < next ? *ordinal : next;
+    return next;
+}
+
+bool span_source_skip_in_second_pass(struct span_source *source, uint64_t record_count)
+{
+    if (source->follows_events || !source->request.stack_records)
+        return false;
+    if (source->next_wanted_ordinal <= source->second_ordinal)
+        source->next_wanted_ordinal = next_wanted_ordinal(source);
+    bool skips = record_count < source->next_wanted_ordinal - source->second_ordinal;
+    source->second_ordinal += skips ? record_count : 0;
+    return skips;
 }
 
 bool span_source_ran_out_of_memory(const struct span_source *source)

@@ -27,6 +27,7 @@ struct span_source {
     bool has_second_pass;
     bool follows_events; /* in that pass, which otherwise only picks the records of the slowest */
     uint64_t second_ordinal;
+    uint64_t next_wanted_ordinal; /* out of date unless it is beyond that */
     struct second_pass second;
     struct stack_names stack_names;
 };
@@ -48,5 +49,6 @@ bool span_source_needs_second_pass(const struct span_source *source);
 /* `unwinder` may be NULL. */
 void span_source_begin_second_pass(struct span_source *source, const struct offcpu_unwinder *unwinder);
 int span_source_feed_second_pass(struct span_source *source, const struct offcpu_record *record);
+bool span_source_skip_in_second_pass(struct span_source *source, uint64_t record_count);
 
 bool span_source_ran_out_of_memory(const struct span_source *source);

@@ -44,8 +44,9 @@ static enum untraced_spin spin_of(const struct offcpu_record *record)
     return spin;
 }
 
-static void count_sample(struct untraced_spins *spins, const struct offcpu_record *record, bool is_traced)
+static void count_sample(struct untraced_spins *spins, const struct event *tick, bool is_traced)
 {
+    const struct offcpu_record *record = tick->record;
     spins->all_samples++;
     spins->traced_samples += is_traced;
     if (is_traced)
@@ -54,17 +55,17 @@ static void count_sample(struct untraced_spins *spins, const struct offcpu_recor
     enum untraced_spin spin = spin_of(record);
     /* A spin inside an interrupt is the interrupt's time. */
     if (spin < UNTRACED_SPIN_COUNT)
-        spins->samples[spin] += context_of(record).type == CONTEXT_THREAD;
+        spins->samples[spin] += context_of(tick).type == CONTEXT_THREAD;
 }
 
 void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event)
 {
-    count_sample(spins, event->record, pairer_is_waiting(pairer, event));
+    count_sample(spins, event, pairer_is_waiting(pairer, event));
 }
 
-void untraced_spins_count(struct untraced_spins *spins, const struct offcpu_record *tick)
+void untraced_spins_count(struct untraced_spins *spins, const struct event *tick)
 {
-    count_sample(spins, tick, has_frame(tick, LOCKING_FRAMES, always_traced));
+    count_sample(spins, tick, has_frame(tick->record, LOCKING_FRAMES, always_traced));
 }
 
 void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, uint64_t tick_ns)

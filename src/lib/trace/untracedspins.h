@@ -24,7 +24,7 @@ struct untraced_spins {
 void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event);
 /* For sums, which do not tell whether a sample is inside a wait: counts all, and at the end subtracts the traced time.
  */
-void untraced_spins_count(struct untraced_spins *spins, const struct offcpu_record *tick);
+void untraced_spins_count(struct untraced_spins *spins, const struct event *tick);
 void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, uint64_t tick_ns);
 /* Likewise for sums, by its functions alone. */
 bool is_in_traced_spin(const struct untraced_spins *spins, const struct offcpu_record *tick);
