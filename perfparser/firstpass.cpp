@@ -25,7 +25,10 @@ SurveyPointer firstPass(int descriptor, const pass_options &options)
     QBuffer statistics;
     statistics.open(QIODevice::WriteOnly);
     PerfUnwind unwind(&statistics, sysrootOf(options), debugPathOf(options), {}, {}, true);
-    useKallsyms(&unwind, options);
+    if (options.expects_stacks)
+        useKallsyms(&unwind, options);
+    else
+        unwind.setKallsymsPath({});
     hook.attach(&unwind);
     reading.feed(&unwind, options, [&] {
         return !options.reads_events_only && (reading.isCut() || offcpu_survey_needs_records(hook.survey()));

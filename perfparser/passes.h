@@ -13,6 +13,7 @@ extern "C" {
 struct pass_options {
     bool reads_events_only; /* enough for offcpu_survey_has_interrupt_events() */
     bool estimates;         /* as in offcpu_recording */
+    bool expects_stacks;    /* so the first pass starts to read the kernel's symbols for the second */
 
     /* Where the kernel's symbols are. Each may be NULL. */
     const char *sysroot;

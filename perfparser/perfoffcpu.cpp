@@ -79,6 +79,7 @@ bool PerfOffCpu::readOptions()
     m_state->tracefs = pathOption(parser, "tracefs", false);
     pass_options &passOptions = m_state->passOptions;
     passOptions.estimates = parser.isSet(estimateOption);
+    passOptions.expects_stacks = true;
     passOptions.sysroot = m_state->sysroot.constData();
     passOptions.kallsyms = m_state->kallsyms.constData();
     passOptions.debug_path = m_state->debugPath.constData();

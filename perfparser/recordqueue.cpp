@@ -45,14 +45,17 @@ const void *RecordQueue::keep(const void *bytes, size_t size)
 
 void RecordQueue::fill(Batch *batch)
 {
-    batch->words.resize(batchWords + maxRecordWords);
-    batch->records.resize(batchRecords);
+    if (!batch->records) {
+        batch->words.reset(new uint64_t[batchWords + maxRecordWords]);
+        batch->records.reset(new offcpu_record[batchRecords]);
+    }
     m_filling = batch;
 }
 
 void RecordQueue::push()
 {
     offcpu_record *record = nextRecord();
+
     m_filling->usedWords += record->kernel_frame_count;
     record->payload = keep(record->payload, record->payload_size);
     if (record->comm)
@@ -118,7 +121,7 @@ void RecordQueue::consumeUntilClosed()
 
 void RecordQueue::consume(Batch *batch)
 {
-    std::for_each_n(batch->records.begin(), batch->recordCount,
+    std::for_each_n(batch->records.get(), batch->recordCount,
                     [survey = m_survey](const offcpu_record &record) { checked(offcpu_survey_feed(survey, &record)); });
     batch->recordCount = batch->usedWords = 0;
 }

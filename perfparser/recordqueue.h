@@ -5,9 +5,9 @@
 
 #include <array>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 class RecordQueue
 {
@@ -26,8 +26,9 @@ public:
 private:
     // Each has cache lines of its own.
     struct alignas(64) Batch {
-        std::vector<offcpu_record> records;
-        std::vector<uint64_t> words; // what the records point to
+        // Not cleared, so that what stays unused takes no page.
+        std::unique_ptr<offcpu_record[]> records;
+        std::unique_ptr<uint64_t[]> words; // what the records point to
         size_t recordCount = 0;
         size_t usedWords = 0;
     };

@@ -65,7 +65,11 @@ add_executable(ordinary workload/ordinary.cpp)
 target_link_libraries(ordinary PRIVATE first Threads::Threads)
 add_executable(service workload/service.c)
 target_link_libraries(service PRIVATE Threads::Threads)
-foreach(profiled first second brief ordinary service)
+add_executable(many workload/many.c)
+target_link_libraries(many PRIVATE Threads::Threads)
+add_executable(walk bench/walk.c)
+target_link_libraries(walk PRIVATE warnings)
+foreach(profiled first second brief ordinary service many)
     target_compile_options(${profiled} PRIVATE -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${profiled} PRIVATE -fno-sanitize=all)
     target_link_libraries(${profiled} PRIVATE warnings)
@@ -80,6 +84,7 @@ target_compile_definitions(test_programs PUBLIC
     CONTEND="$<TARGET_FILE:contend>"
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+    MANY="$<TARGET_FILE:many>"
     ORDINARY_WORKLOAD="$<TARGET_FILE:ordinary>"
     PROGRAM_DIR="${PROGRAM_DIR}"
     RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings"
@@ -90,7 +95,7 @@ target_compile_definitions(test_programs PUBLIC
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
 add_dependencies(test_programs recordings ordinary second brief service branching contend relay timed traffic
-    hotspot_stand_in)
+    hotspot_stand_in many)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX shipping_test)

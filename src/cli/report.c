@@ -132,9 +132,12 @@ static int report(const struct report_options *options, struct reading *readings
         return EXIT_FAILURE;
     }
 
+    struct pass_options pass = options->pass;
+    pass.expects_stacks =
+        (options->waits.wants_stacks && options->query.slowest) || options->query.grouping == OFFCPU_BY_STACK;
     for (size_t i = 0; i < count; i++) {
         static const char *const sides[] = {"before", "after"};
-        if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &options->pass))
+        if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &pass))
             return EXIT_FAILURE;
         if (!formats[options->format].holds_messages)
             print_summary_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].summary);

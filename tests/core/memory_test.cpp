@@ -35,7 +35,7 @@ size_t heapBytes()
 }
 
 // What a summary keeps for each of 10,000 repeats of those lines, in which # is the repeat's number.
-size_t bytesPerRepeat(const std::vector<std::string> &lines, offcpu_grouping grouping)
+size_t bytesPerRepeat(const std::vector<std::string> &lines, offcpu_grouping grouping, uint64_t stepNs = 10)
 {
     const size_t count = 10000;
     std::string trace;
@@ -43,7 +43,7 @@ size_t bytesPerRepeat(const std::vector<std::string> &lines, offcpu_grouping gro
         for (std::string line : lines) {
             if (const size_t at = line.find('#'); at != std::string::npos)
                 line.replace(at, 1, std::to_string(repeat));
-            trace += std::to_string(10 * time++) + ' ' + line + '\n';
+            trace += std::to_string(stepNs * time++) + ' ' + line + '\n';
         }
     }
     Reading reading;
@@ -79,4 +79,35 @@ TEST(Memory, AKeyThatIsNotShownGetsNoLine)
     EXPECT_LT(bytesPerRepeat({"0 5 . contention_begin: 0x#0 (flags=SPIN)", "0 5 . contention_end: 0x#0 (ret=0)"},
                              OFFCPU_BY_ADDRESS),
               sizeof(offcpu_line));
+}
+
+TEST(Memory, AnIdleThreadTakesLessThanARecentOne)
+{
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the sanitizer has a heap of its own";
+#endif
+    const std::vector<std::string> lines = {"0 # s softirq_entry: vec=3", "0 # s softirq_exit: vec=3"};
+    // It no longer has room for an open interval, which holds a record.
+    EXPECT_LT(bytesPerRepeat(lines, OFFCPU_BY_THREAD, millisecond) + sizeof(offcpu_record),
+              bytesPerRepeat(lines, OFFCPU_BY_THREAD));
+}
+
+TEST(Memory, AThreadInsideAnIntervalIsNotForgottenAmongIdleOnes)
+{
+    const uint64_t threadCount = 10000;
+    const uint64_t end = (threadCount + 10) * millisecond;
+    std::string trace = "0 1 1 s softirq_entry: vec=1\n0 2 2 . contention_begin: 0x10 (flags=MUTEX)\n";
+    for (uint64_t tid = 10; tid < threadCount + 10; tid++) {
+        const auto at = [tid](uint64_t ns) {
+            return std::to_string(tid * millisecond + ns) + " 0 " + std::to_string(tid);
+        };
+        trace += at(0) + " s softirq_entry: vec=3\n" + at(7) + " s softirq_exit: vec=3\n";
+    }
+    trace += std::to_string(end) + " 1 1 s softirq_exit: vec=1\n" + std::to_string(end) +
+             " 2 2 . contention_end: 0x10 (ret=0)\n";
+    const Summary summary = Summary::ofShortTrace(trace);
+    EXPECT_EQ(summary.figures("NET_RX").total_ns, 7 * threadCount);
+    EXPECT_EQ(summary.figures("TIMER").total_ns, end);
+    EXPECT_EQ(summary.figures("mutex").total_ns, end);
+    EXPECT_THAT(summary.quality(), IsEmpty());
 }

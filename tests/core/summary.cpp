@@ -200,7 +200,12 @@ Summary::Summary(const std::string &text, const Reading &reading, bool isShort)
                                            return frames->data();
                                        }};
         offcpu_ledger_begin_replay(m_ledger.get(), stack.empty() ? nullptr : &unwinder);
-        read([this](const offcpu_record *record) { return offcpu_ledger_replay(m_ledger.get(), record); });
+        read([&](const offcpu_record *record) {
+            if (reading.skipsRecords && offcpu_ledger_skip(m_ledger.get(), 1))
+                return 0;
+            m_replayedCount++;
+            return offcpu_ledger_replay(m_ledger.get(), record);
+        });
         EXPECT_EQ(offcpu_ledger_end_replay(m_ledger.get()), 0);
     }
     m_summary = offcpu_ledger_close(m_ledger.get());

@@ -22,6 +22,7 @@ struct Reading {
     bool hasSwitchRecords = false;
     std::pair<uint64_t, uint64_t> extent; // after traceStart, if it has an end
     size_t pieceSize = 4096;
+    bool skipsRecords = false;                 // in the second pass, where the ledger allows it
     std::vector<offcpu_frame> unwoundStack;    // of every sample in the second pass
     std::map<uint64_t, std::string> variables; // the kernel's, by address
 };
@@ -39,6 +40,8 @@ public:
     const offcpu_statement *get() const { return m_summary; }
     offcpu_ftrace_verdict finding() const { return m_finding; }
 
+    size_t replayedCount() const { return m_replayedCount; }
+
     // "[KEY ]NAME COUNT TOTAL" for each line with time or intervals, in order.
     std::vector<std::string> table() const;
     offcpu_figures figures(const std::string &keyAndName) const;
@@ -52,6 +55,7 @@ private:
     std::shared_ptr<offcpu_survey> m_survey;
     std::shared_ptr<offcpu_ledger> m_ledger;
     const offcpu_statement *m_summary = nullptr;
+    size_t m_replayedCount = 0;
     offcpu_ftrace_verdict m_finding = OFFCPU_FTRACE_NOT_A_TRACE;
 };
 

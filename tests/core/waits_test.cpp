@@ -143,6 +143,28 @@ TEST(Waits, AProgramThatDoesNotAskGetsNone)
     EXPECT_EQ(offcpu_statement_wait(summary.get(), 0), nullptr);
 }
 
+TEST(Stalls, OnlyTheirOwnRecordsHaveToBeReplayed)
+{
+    std::string trace;
+    for (int i = 0; i < 100; ++i) {
+        const int ns = i == 0 ? 70 : i == 57 ? 90 : 10;
+        trace += std::to_string(100 * i) + " 0 1 s softirq_entry: vec=3 @handle_softirqs\n" +
+                 std::to_string(100 * i + ns) + " 0 1 s softirq_exit: vec=3 @handle_softirqs\n";
+    }
+    Reading reading = withWaits();
+    reading.waits.wants_wall_stacks = false;
+    reading.skipsRecords = true;
+    reading.unwoundStack = {{"main", "app", false, false}};
+    const Summary summary = Summary::ofShortTrace(trace, reading);
+    EXPECT_EQ(summary.replayedCount(), 2U);
+    for (const size_t index : {0, 1})
+        EXPECT_STREQ(offcpu_statement_stall(summary.get(), index)->stack, "main");
+
+    reading.query.grouping = OFFCPU_BY_STACK;
+    const size_t nameCount = 1;
+    EXPECT_EQ(Summary::ofShortTrace(trace, reading).replayedCount(), 200 + nameCount);
+}
+
 TEST(Stalls, IncludeTheLongestWaitsWithTheirStacks)
 {
     Reading reading = withWaits();

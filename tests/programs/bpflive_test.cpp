@@ -5,6 +5,7 @@
 
 #include <QFile>
 #include <QJsonArray>
+#include <QRegularExpression>
 
 #include <unistd.h>
 
@@ -48,6 +49,26 @@ TEST_F(LiveBpf, EverySpikeIsAmongTheSlowestAndUnderItsOwnCaller)
         spikesNs += longestNs;
     }
     EXPECT_GE(under(byStack(Profile(convert(path()).events).interruptWaits), "send_slow"), spikesNs);
+}
+
+TEST_F(LiveBpf, ADumpOfTheMainThreadEndsWithItsFrames)
+{
+    // Without the cut, each dump would be full.
+    const QString variable = "FILLER=" + QString(20000, 'x');
+    ASSERT_EQ(record({"--", "env", variable, MANY, "stacks", "20000"}).status, 0);
+    std::vector<int> sizes;
+    auto dumps = QRegularExpression("ustack: size ([1-9]\\d*)").globalMatch(QString::fromStdString(perfScript({"-D"})));
+    while (dumps.hasNext())
+        sizes.push_back(dumps.next().captured(1).toInt());
+    ASSERT_GT(sizes.size(), 50U);
+    std::sort(sizes.begin(), sizes.end());
+    // 21 frames of at most 64 bytes, and libc's.
+    EXPECT_LT(sizes[sizes.size() / 2], 2500);
+
+    const CostByStack column = Profile(convert(path()).events).column(softirqColumn);
+    EXPECT_GT(under(column, "send_one"), 0U);
+    for (const auto &[stack, ns] : column)
+        EXPECT_TRUE(stack.find("send_one") == std::string::npos || stack.rfind("_start;", 0) == 0) << stack;
 }
 
 TEST_F(LiveBpf, WaitsAreSplitAsTheSchedulerCountsThem)

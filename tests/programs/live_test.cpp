@@ -2,6 +2,8 @@
 #include "support/live.h"
 #include "support/wire.h"
 
+#include <QJsonArray>
+
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -116,6 +118,24 @@ TEST_P(LiveStacks, UnequalCostsGetTheSplitOfPerfScript)
 
 INSTANTIATE_TEST_SUITE_P(CallGraph, LiveStacks, testing::Values("fp", "dwarf,2048"),
                          [](const auto &test) { return test.param.substr(0, test.param.find(',')); });
+
+TEST(Live, TheSlowestHaveTheirOwnStacksAlthoughTheRestIsSkipped)
+{
+    SKIP_WITHOUT_TRACING();
+    const QString path = scratchPath("spikes.data");
+    const QList<QByteArray> calls =
+        perfRecord(path, "-m 64M --call-graph dwarf,512 " + softirqEvents, {TIMED, "spikes", "20000"})
+            .out.trimmed()
+            .split('\n');
+    ASSERT_EQ(calls.size(), 10);
+    // Stalls of the machine are slow too, but have the other caller.
+    int spikeCount = 0;
+    for (const QJsonValue interval : report(path, {"--slowest", "40"})["slowest"].toArray()) {
+        ASSERT_FALSE(interval["stack"].toArray().isEmpty());
+        spikeCount += interval["name"] == "NET_RX" && interval["stack"].toArray().contains("send_slow");
+    }
+    EXPECT_GE(spikeCount, calls.size());
+}
 
 TEST(Live, SwitchEventsAloneKeepTheSleepOutOfOurFrames)
 {

@@ -9,6 +9,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -205,6 +207,67 @@ TEST(Reader, ARoundLargerThanTheHeapIsOrdered)
     const Stream stream = readStream(run(command).out, Reader::Hotspot16);
     EXPECT_EQ(stream.sampleCount(), size_t{count});
     EXPECT_THAT(Profile(stream.events).faults, IsEmpty());
+}
+
+TEST(Reader, RandomRoundsOfSeveralCpusComeOutInTimeOrder)
+{
+    for (unsigned seed = 0; seed < 5; ++seed) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random(seed);
+        PerfFile file;
+        file.finishRound();
+        // By time, and then by position in the file.
+        std::multimap<quint64, Stack> expected;
+        for (quint64 round = 1; round <= 6; ++round) {
+            for (file.cpu = 0; file.cpu < 3; ++file.cpu) {
+                quint64 time = round * 1000;
+                for (int i = 0; i < 200; ++i) {
+                    // Now and then, an interrupt's record overtakes another.
+                    time += random() % 6;
+                    file.time = random() % 20 ? time : time - 4;
+                    if (random() % 8 == 0) {
+                        file.kernelRecord(PERF_RECORD_COMM, 0, file.pack(file.pid, file.tid, 0x7878787800000000ULL));
+                        continue;
+                    }
+                    const quint64 letter = random() % 4;
+                    expected.emplace(file.time, std::string(1, static_cast<char>('a' + letter)));
+                    file.userSample(0x10 * (letter + 1));
+                }
+            }
+            file.finishRound();
+        }
+        std::vector<Stack> stacks;
+        for (const auto &[time, stack] : expected)
+            stacks.push_back(stack);
+        EXPECT_EQ(withLetters(file).stacks(), stacks);
+    }
+}
+
+TEST(Reader, CompressedRecordsMayStraddleChunksAndBlocks)
+{
+    // 13 MB are more than three blocks, both of input and of output.
+    const size_t count = 6400;
+    PerfFile inner;
+    std::vector<Stack> stacks;
+    for (size_t i = 0; i < count; ++i) {
+        stacks.emplace_back(1, static_cast<char>('a' + i % 7 % 4));
+        inner.sample({PERF_CONTEXT_USER, 0x10 * (1 + i % 7 % 4)}, QByteArray(2000, '\0'));
+    }
+    const QByteArray records = inner.records();
+
+    // A zstd frame of raw blocks (RFC 8878), cut into records of an odd size.
+    PerfFile file;
+    QByteArray frame = QByteArray::fromHex("28b52ffd0058");
+    for (int at = 0; at < records.size(); at += 100003) {
+        const QByteArray block = records.mid(at, 100003);
+        frame += file.pack(block.size() << 3).left(3) + block;
+    }
+    const quint32 compressedRecord = 81;
+    for (int at = 0; at < frame.size(); at += 50021) {
+        file.record(compressedRecord, 0, frame.mid(at, 50021));
+        file.finishRound();
+    }
+    EXPECT_EQ(withLetters(file).stacks(), stacks);
 }
 
 TEST(Reader, ProgressRisesToItsEnd)

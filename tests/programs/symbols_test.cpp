@@ -333,6 +333,17 @@ TEST_F(Symbols, KernelNamesMoveWithTheBoot)
     EXPECT_THAT(stacks({"--kallsyms", kallsyms}), ElementsAre("one", "two", "two", std::to_string(inModule)));
 }
 
+TEST_F(Symbols, AnEndlessFileIsNoListOfKernelSymbols)
+{
+    file.mapKernel(kernelBase);
+    file.sample({PERF_CONTEXT_KERNEL, kernelBase + 0x1000});
+    for (const char *path : {"/dev/zero", "/dev/urandom"}) {
+        const Outcome outcome = run({programPath("hotspot-perfparser"), "--kallsyms", path, "--input", file.write()});
+        EXPECT_EQ(outcome.status, 0);
+        EXPECT_THAT(outcome.err, HasSubstr("Failed to parse kernel symbol mapping file"));
+    }
+}
+
 TEST_F(Symbols, TheRunningKernelDoesNotNameAnother)
 {
     if (!QFile::exists("/sys/kernel/notes"))

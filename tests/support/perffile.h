@@ -51,6 +51,7 @@ public:
 
     void listBuildId(const QString &path, const QByteArray &buildId);
 
+    const QByteArray &records() const { return m_records; }
     QByteArray bytes() const;
     // Into the scratch folder.
     QString write() const;
