@@ -113,6 +113,8 @@ static bool check_for_lkp(const char *path, const struct offcpu_statement *summa
 static struct offcpu_ledger *new_ledger(const struct report_options *options)
 {
     struct offcpu_ledger *ledger = offcpu_ledger_new(&options->query);
+    if (ledger)
+        ledger_omit_budgets(ledger);
     if (ledger && options->waits.size)
         offcpu_ledger_ask_for_waits(ledger, &options->waits);
     if (ledger && options->format == FORMAT_TRACE)

@@ -205,9 +205,16 @@ static bool append_line(struct array *lines, const struct line *line)
 struct candidate {
     uint64_t active_ns;
     int32_t tid;
-    size_t thread_index;
-    const struct pool *pool;
+    uint32_t thread_index;
 };
+
+/* NULL if the thread has a line of its own. */
+static const struct pool *shown_pool(const struct page *page, const struct summary *summary,
+                                     const struct wall_split *split)
+{
+    const struct pool *pool = pools_find(&summary->pools, split->thread);
+    return page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL ? pool : NULL;
+}
 
 static int compare_candidates(const void *first_candidate, const void *second_candidate)
 {
@@ -222,15 +229,14 @@ static bool list_candidates(const struct page *page, const struct summary *summa
 {
     for (size_t i = 0; i < summary->threads.count; i++) {
         const struct wall_split split = summary_split(summary, i);
-        const struct pool *pool = pools_find(&summary->pools, split.thread);
-        pool = page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL ? pool : NULL;
+        const struct pool *pool = shown_pool(page, summary, &split);
         if (pool && pool->sum.thread != split.thread)
             continue;
         struct candidate *candidate = array_append(candidates, sizeof(*candidate));
         if (!candidate)
             return false;
         *candidate =
-            (struct candidate){wall_split_active_ns(pool ? &pool->sum : &split), split.uses.thread.tid, i, pool};
+            (struct candidate){wall_split_active_ns(pool ? &pool->sum : &split), split.uses.thread.tid, (uint32_t)i};
     }
     array_sort(candidates, sizeof(struct candidate), compare_candidates);
     return true;
@@ -245,9 +251,9 @@ static bool list_lines(const struct page *page, const struct summary *summary, s
         /* Those that only slept would fill the table, and say nothing. */
         if (page->max_threads && !items[i].active_ns && items->active_ns)
             break;
-        const struct pool *pool = items[i].pool;
-        is_listed = append_line(
-            lines, &(struct line){pool ? pool->sum : summary_split(summary, items[i].thread_index), pool, NULL});
+        const struct wall_split split = summary_split(summary, items[i].thread_index);
+        const struct pool *pool = shown_pool(page, summary, &split);
+        is_listed = append_line(lines, &(struct line){pool ? pool->sum : split, pool, NULL});
     }
     array_deinit(&candidates);
     return is_listed;

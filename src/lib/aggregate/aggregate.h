@@ -20,6 +20,7 @@ struct aggregate {
     bool has_filters;
     bool has_named_stacks;
     bool keeps_history;
+    bool omits_budgets;
     bool out_of_memory;
 
     struct table thread_times;

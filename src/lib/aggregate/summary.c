@@ -67,7 +67,7 @@ static int compare_threads(const void *first_thread, const void *second_thread)
 
 struct wall_split summary_split(const struct summary *summary, size_t index)
 {
-    const struct ranked_thread *ranked = (const struct ranked_thread *)summary->ranked_threads.items + index;
+    const struct ranked_thread *ranked = (const struct ranked_thread *)summary->threads.items + index;
     return thread_times_split(ranked->times, &summary->coverage, &summary->totals);
 }
 
@@ -78,7 +78,7 @@ static void add_threads(struct summary *summary)
                        (aggregate->request.wants_waits && summary->coverage.has_wait_reasons);
     if (filters_more_than_threads_and_time(&aggregate->query) || !has_figures)
         return;
-    struct array *ranked = &summary->ranked_threads;
+    struct array *ranked = &summary->threads;
     TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
         const struct wall_split split = thread_times_split(times, &summary->coverage, &summary->totals);
         if (split.uses.wall_ns && split.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
@@ -86,15 +86,19 @@ static void add_threads(struct summary *summary)
                            sizeof(struct ranked_thread));
     }
     array_sort(ranked, sizeof(struct ranked_thread), compare_threads);
-    struct offcpu_budget *budgets = array_extend(&summary->threads, ranked->count, sizeof(*budgets));
-    summary->details = calloc(ranked->count + 1, sizeof(*summary->details));
-    for (size_t i = 0; budgets && i < ranked->count; i++) {
+    if (!aggregate->omits_budgets) {
+        summary->budgets = calloc(ranked->count + 1, sizeof(*summary->budgets));
+        summary->details = calloc(ranked->count + 1, sizeof(*summary->details));
+        summary->out_of_memory |= !summary->budgets || !summary->details;
+    }
+    for (size_t i = 0; i < ranked->count; i++) {
         const struct wall_split split = summary_split(summary, i);
-        budgets[i] = split.uses;
+        if (summary->budgets)
+            summary->budgets[i] = split.uses;
         pools_add(&summary->pools, &split, &summary->coverage);
     }
     pools_sort(&summary->pools);
-    summary->out_of_memory |= !budgets || !summary->details || summary->pools.out_of_memory;
+    summary->out_of_memory |= summary->pools.out_of_memory;
 }
 
 static void add_stalls(struct summary *summary)
@@ -175,7 +179,7 @@ static void fill_statement(struct summary *summary)
         .grouping = summary->aggregate->query.grouping,
         .start = start < end ? start : end,
         .end = end,
-        .budgets = summary->threads.items,
+        .budgets = summary->budgets,
         .budget_count = summary->threads.count,
         .groups = summary->groups.items,
         .group_count = summary->groups.count,
@@ -221,7 +225,7 @@ void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
     array_deinit(&summary->waits);
-    array_deinit(&summary->ranked_threads);
+    free(summary->budgets);
     free(summary->details);
     pools_deinit(&summary->pools);
     array_deinit(&summary->stalls);

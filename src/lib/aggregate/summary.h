@@ -18,9 +18,9 @@ struct summary {
     bool out_of_memory;
 
     struct row_totals totals;
-    struct array threads;
-    struct array ranked_threads; /* what each of those is made from */
-    /* Likewise. Few programs ask for them, so each is written only then. */
+    struct array threads; /* the busiest first; see summary_split() */
+    /* For each of those, unless they are omitted. The details are written when they are asked for. */
+    struct offcpu_budget *budgets;
     struct offcpu_budget_details *details;
     struct pools pools;
     struct array waits;

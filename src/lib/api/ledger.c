@@ -62,6 +62,11 @@ void ledger_keep_threads_apart(struct offcpu_ledger *ledger)
     ledger->aggregate.wall_stacks.keeps_threads_apart = true;
 }
 
+void ledger_omit_budgets(struct offcpu_ledger *ledger)
+{
+    ledger->aggregate.omits_budgets = true;
+}
+
 void ledger_keep_history(struct offcpu_ledger *ledger)
 {
     ledger->aggregate.keeps_history = true;

@@ -10,6 +10,8 @@
  */
 void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
 
+/* Leaves the statement's `budgets` NULL, for an output that asks summary_split(). Their count stays. */
+void ledger_omit_budgets(struct offcpu_ledger *ledger);
 /* Keeps each interval and sum, for aggregate/history.h. Call it before the survey is made. */
 void ledger_keep_history(struct offcpu_ledger *ledger);
 /* Gives threads of one name wall stacks of their own, if they are few. */

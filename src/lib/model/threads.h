@@ -30,8 +30,9 @@ struct thread {
     int32_t pid;  /* -1 while unknown */
     int32_t tid;
     int32_t former_tid; /* before it called exec and took over its leader's id; or 0 */
-    const char *name;
     bool serves_interrupts;
+    bool is_being_woken; /* although it has yet to leave the CPU */
+    const char *name;
     const char *last_cgroup_path; /* the record's own pointer, which saves most look-ups */
     struct array cgroup_moves;
 
@@ -47,7 +48,6 @@ struct thread {
     uint64_t switched_out_at;
     uint64_t returned_at;
     struct scheduler_wait wait;
-    bool is_being_woken; /* although it has yet to leave the CPU */
 
     /* Running sums */
     uint64_t run_ns;
