@@ -14,7 +14,7 @@ target_include_directories(upstream SYSTEM PUBLIC ${UPSTREAM_DIR}/app ${ELFUTILS
 target_compile_definitions(upstream PUBLIC HAVE_ZSTD=1)
 target_link_libraries(upstream PUBLIC Qt5::Core PkgConfig::ELFUTILS PkgConfig::ZSTD)
 
-# Without it, libelf inflates debug information, in three times the time.
+# Without it, libelf inflates debug information, in twice the time.
 pkg_check_modules(DEFLATE IMPORTED_TARGET libdeflate)
 if(DEFLATE_FOUND)
     target_compile_definitions(upstream PRIVATE HAVE_LIBDEFLATE=1)

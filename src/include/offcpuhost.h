@@ -52,7 +52,10 @@ struct offcpu_perf_header {
     const struct offcpu_listener *listener;
 };
 
-/* As offcpu_survey_new(). It also names the events, and notes the switch records and the extent. */
+/*
+ * As offcpu_survey_new(). It also names the events, and notes the switch records and the extent. The symbols of all
+ * records must give an address the same name.
+ */
 struct offcpu_survey *offcpu_survey_from_header(const struct offcpu_perf_header *header);
 /* An entry of PERF_RECORD_ID_INDEX, with -1 for "any". These tell the scope, and whether CPUs are missing. */
 int offcpu_survey_note_counter(struct offcpu_survey *survey, int32_t cpu, int32_t tid);

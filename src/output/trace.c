@@ -244,8 +244,8 @@ bool print_trace(struct page *page, const struct offcpu_statement *summary)
                                        SHORTEST_STEP_NS};
     note_slow_stacks(&tracer);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", page->out);
-    ARRAY_FOR_EACH (const struct offcpu_budget, budget, &tracer.summary->threads)
-        name_track(&tracer, budget->thread, 0);
+    for (size_t i = 0; i < tracer.summary->threads.count; i++)
+        name_track(&tracer, summary_split(tracer.summary, i).uses.thread, 0);
     print_history(&tracer, &tracer.summary->aggregate->history);
     fputs("\n],\"otherData\":", page->out);
     json_t *about =

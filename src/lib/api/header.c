@@ -1,6 +1,7 @@
 /* Turns perf's own description of a recording into the library's. */
 #include "api/survey.h"
 #include "decode/clockevents.h"
+#include "decode/context.h"
 #include "hotspot/wire.h"
 #include "offcpuhost.h"
 
@@ -111,6 +112,7 @@ static struct offcpu_survey *start_survey(const struct offcpu_perf_header *heade
     if (!survey)
         return NULL;
     survey->online_cpu_count = header->online_cpu_count;
+    survey->pass.catalog.frame_roles->is_enabled = true;
     for (size_t i = 0; i < header->event_count; i++) {
         offcpu_survey_name_event(survey, i, or_empty(descriptions[i].source->name));
         if (descriptions[i].attributes.context_switch)

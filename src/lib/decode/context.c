@@ -74,11 +74,11 @@ static struct frame_role role_of_name(const char *name)
 
 static struct frame_role role_at(const struct event *sample, size_t depth)
 {
-    if (!sample->record->symbols)
-        return (struct frame_role){0};
+    struct frame_roles *roles = sample->info->frame_roles;
+    if (!roles->is_enabled || !sample->record->symbols)
+        return role_of_name(frame_name(sample->record, depth));
     /* As frame_name() looks it up. */
     uint64_t address = sample->record->kernel_frames[depth] - (depth > 0);
-    struct frame_roles *roles = sample->info->frame_roles;
     struct frame_role *slot =
         &roles->slots[(address * 0x9e3779b97f4a7c15U >> 32) % (sizeof(roles->slots) / sizeof(*slot))];
     if (!slot->flags || slot->address != address) {

@@ -26,6 +26,7 @@ struct context {
 
 /* Remembers what the function at each recent address stands for. A zeroed one is empty. */
 struct frame_roles {
+    bool is_enabled; /* not every host gives an address the same name in each record */
     struct frame_role {
         uint64_t address;
         uint8_t flags; /* 0 in an empty slot */
