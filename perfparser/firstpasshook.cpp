@@ -99,7 +99,7 @@ void FirstPassHook::startSurvey()
     m_survey.reset(checked(offcpu_survey_from_header(&header)));
     for (const auto &[cpu, tid] : m_earlyCounters)
         checked(offcpu_survey_note_counter(m_survey.get(), cpu, tid));
-    m_queue.emplace(m_survey.get());
+    m_queue.emplace(m_survey.get(), symbols());
 }
 
 void FirstPassHook::drain()
@@ -112,17 +112,7 @@ bool FirstPassHook::feed(const offcpu_record &record)
 {
     if (!m_survey)
         startSurvey();
-    *m_queue->nextRecord() = record;
-    m_queue->push();
-    return true;
-}
-
-bool FirstPassHook::takeSample(const PerfRecordSample &sample, qint32 attributesId)
-{
-    if (!m_survey)
-        startSurvey();
-    describe(sample, attributesId, m_queue->nextFrames(), m_queue->nextRecord());
-    m_queue->push();
+    m_queue->push(record);
     return true;
 }
 

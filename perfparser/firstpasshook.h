@@ -27,7 +27,7 @@ public:
     void throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,
                   bool throttled) override;
     void damage(const QString &message, bool lacksRecords) override { m_damage.emplace_back(message, lacksRecords); }
-    bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
+
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 

@@ -69,38 +69,26 @@ void RecordFeeder::taskEvent(const PerfUnwind::TaskEvent &event)
     feed(record);
 }
 
-void RecordFeeder::describe(const PerfRecordSample &sample, qint32 attributesId, uint64_t *frames,
-                            offcpu_record *record) const
+bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
 {
+    offcpu_record &record = m_sampleRecord;
+    record.place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
+    record.event = static_cast<size_t>(attributesId);
+    record.period = sample.period();
+    record.payload = sample.rawData().constData();
+    record.payload_size = static_cast<size_t>(sample.rawData().size());
+
     // The kernel's part comes first.
     const PerfWords callchain = sample.callchain();
     const int size = !callchain.isEmpty() && callchain[0] == kernelContextMarker ? callchain.size() : 0;
-    uint64_t *frame = frames;
+    if (m_kernelFrames.size() < static_cast<size_t>(size))
+        m_kernelFrames.resize(static_cast<size_t>(size));
+    uint64_t *frame = m_kernelFrames.data();
     for (int i = 1; i < size && callchain[i] < firstContextMarker; ++i)
         *frame++ = callchain[i];
-
-    // Field by field, since clearing it first would take as long again.
-    record->type = OFFCPU_SAMPLE;
-    record->place = {sample.time(), sample.pid(), sample.tid(), sample.hasCpu() ? sample.cpu() : OFFCPU_UNKNOWN_CPU};
-    record->event = static_cast<size_t>(attributesId);
-    record->period = sample.period();
-    record->payload = sample.rawData().constData();
-    record->payload_size = static_cast<size_t>(sample.rawData().size());
-    record->comm = nullptr;
-    record->lost = 0;
-    record->kernel_frames = frames;
-    record->kernel_frame_count = static_cast<size_t>(frame - frames);
-    record->symbols = m_symbols.finder();
-    record->parent = 0;
+    record.kernel_frames = m_kernelFrames.data();
+    record.kernel_frame_count = static_cast<size_t>(frame - m_kernelFrames.data());
     const auto path = sample.cgroup() ? m_cgroups.constFind(sample.cgroup()) : m_cgroups.constEnd();
-    record->cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
-}
-
-bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesId)
-{
-    if (m_kernelFrames.size() < static_cast<size_t>(sample.callchain().size()))
-        m_kernelFrames.resize(static_cast<size_t>(sample.callchain().size()));
-    offcpu_record record;
-    describe(sample, attributesId, m_kernelFrames.data(), &record);
+    record.cgroup = path == m_cgroups.constEnd() ? nullptr : path->constData();
     return feed(record);
 }

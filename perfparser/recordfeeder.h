@@ -33,6 +33,8 @@ public:
     explicit RecordFeeder(const pass_options &options)
         : m_symbols(options), m_progress(options.progress), m_progressContext(options.progress_context)
     {
+        m_sampleRecord.type = OFFCPU_SAMPLE;
+        m_sampleRecord.symbols = symbols();
     }
 
     void attach(PerfUnwind *unwind);
@@ -52,8 +54,7 @@ protected:
     PerfUnwind *unwind() const { return m_unwind; }
     // Returns true if the record is not to be sent.
     virtual bool feed(const offcpu_record &record) = 0;
-    // `frames` has room for the call chain, and the record points to it.
-    void describe(const PerfRecordSample &sample, qint32 attributesId, uint64_t *frames, offcpu_record *record) const;
+    const offcpu_symbols *symbols() const { return m_symbols.finder(); }
 
 private:
     PerfUnwind *m_unwind = nullptr;
@@ -61,6 +62,7 @@ private:
     decltype(pass_options::progress) m_progress;
     void *m_progressContext;
 
+    offcpu_record m_sampleRecord{}; // clearing a new one would take as long as filling it
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;
 };

@@ -2,7 +2,6 @@
 
 #include "recordfeeder.h"
 
-#include <algorithm>
 #include <cstring>
 #include <system_error>
 
@@ -12,12 +11,13 @@ namespace
 // A batch takes about a fifth of a millisecond, which dwarfs the waking of a thread.
 constexpr size_t batchRecords = 1 << 11;
 constexpr size_t batchWords = 1 << 14;
-// A record is at most 64 kB, and so is a call chain that was joined to it.
-constexpr size_t maxRecordWords = 2 * (size_t{1} << 16) / sizeof(uint64_t);
+// perf's limit for a record
+constexpr size_t maxRecordWords = (size_t{1} << 16) / sizeof(uint64_t);
+static_assert(batchWords + maxRecordWords <= UINT16_MAX);
 
 } // namespace
 
-RecordQueue::RecordQueue(offcpu_survey *survey) : m_survey(survey)
+RecordQueue::RecordQueue(offcpu_survey *survey, const offcpu_symbols *symbols) : m_survey(survey), m_symbols(symbols)
 {
     fill(m_batches.data());
 }
@@ -34,32 +34,48 @@ RecordQueue::~RecordQueue()
     m_consumer.join();
 }
 
-const void *RecordQueue::keep(const void *bytes, size_t size)
+RecordQueue::Range RecordQueue::keep(const void *bytes, size_t size)
 {
-    if (size == 0)
-        return nullptr;
-    void *copy = std::memcpy(&m_filling->words[m_filling->usedWords], bytes, size);
+    const Range range{static_cast<uint16_t>(m_filling->usedWords), static_cast<uint16_t>(size)};
+    if (size)
+        std::memcpy(&m_filling->words[range.start], bytes, size);
     m_filling->usedWords += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-    return copy;
+    return range;
+}
+
+// Most samples repeat the kernel stack of their event's previous one.
+RecordQueue::Range RecordQueue::keepFrames(const offcpu_record &record)
+{
+    const size_t size = record.kernel_frame_count * sizeof(uint64_t);
+    Range &latest = m_latestFrames[record.event % m_latestFrames.size()];
+    if (latest.byteCount != size || std::memcmp(&m_filling->words[latest.start], record.kernel_frames, size) != 0)
+        latest = keep(record.kernel_frames, size);
+    return latest;
 }
 
 void RecordQueue::fill(Batch *batch)
 {
     if (!batch->records) {
         batch->words.reset(new uint64_t[batchWords + maxRecordWords]);
-        batch->records.reset(new offcpu_record[batchRecords]);
+        batch->records.reset(new PackedRecord[batchRecords]);
     }
     m_filling = batch;
+    m_latestFrames = {};
 }
 
-void RecordQueue::push()
+void RecordQueue::push(const offcpu_record &record)
 {
-    offcpu_record *record = nextRecord();
-
-    m_filling->usedWords += record->kernel_frame_count;
-    record->payload = keep(record->payload, record->payload_size);
-    if (record->comm)
-        record->comm = static_cast<const char *>(keep(record->comm, std::strlen(record->comm) + 1));
+    PackedRecord &packed = m_filling->records[m_filling->recordCount];
+    packed.place = {record.place.time, record.place.pid, record.place.tid, record.place.cpu};
+    packed.number = record.type == OFFCPU_SAMPLE ? record.period
+                    : record.type == OFFCPU_LOST ? record.lost
+                                                 : static_cast<uint32_t>(record.parent);
+    packed.cgroup = record.cgroup;
+    packed.event = static_cast<uint32_t>(record.event);
+    packed.type = static_cast<uint8_t>(record.type);
+    packed.bytes =
+        record.comm ? keep(record.comm, std::strlen(record.comm) + 1) : keep(record.payload, record.payload_size);
+    packed.frames = record.kernel_frame_count ? keepFrames(record) : Range{};
 
     if (++m_filling->recordCount == batchRecords || m_filling->usedWords >= batchWords)
         handOver();
@@ -69,6 +85,7 @@ void RecordQueue::drain()
 {
     awaitBacklog(0);
     consume(m_filling);
+    fill(m_filling);
 }
 
 void RecordQueue::handOver()
@@ -79,6 +96,7 @@ void RecordQueue::handOver()
     } catch (const std::system_error &) {
         // A limit on threads costs only time.
         consume(m_filling);
+        fill(m_filling);
         return;
     }
     {
@@ -121,7 +139,24 @@ void RecordQueue::consumeUntilClosed()
 
 void RecordQueue::consume(Batch *batch)
 {
-    std::for_each_n(batch->records.get(), batch->recordCount,
-                    [survey = m_survey](const offcpu_record &record) { checked(offcpu_survey_feed(survey, &record)); });
+    const uint64_t *const words = batch->words.get();
+    offcpu_record record{};
+    record.symbols = m_symbols;
+    for (const PackedRecord *packed = batch->records.get(), *end = packed + batch->recordCount; packed < end;
+         ++packed) {
+        record.type = static_cast<offcpu_record_type>(packed->type);
+        record.place = packed->place;
+        record.event = packed->event;
+        record.period = record.type == OFFCPU_SAMPLE ? packed->number : 0;
+        record.lost = record.type == OFFCPU_LOST ? packed->number : 0;
+        record.parent = record.type == OFFCPU_FORK ? static_cast<int32_t>(packed->number) : 0;
+        record.payload = words + packed->bytes.start;
+        record.payload_size = record.type == OFFCPU_SAMPLE ? packed->bytes.byteCount : 0;
+        record.comm = record.type == OFFCPU_COMM ? static_cast<const char *>(record.payload) : nullptr;
+        record.kernel_frames = words + packed->frames.start;
+        record.kernel_frame_count = packed->frames.byteCount / sizeof(uint64_t);
+        record.cgroup = packed->cgroup;
+        checked(offcpu_survey_feed(m_survey, &record));
+    }
     batch->recordCount = batch->usedWords = 0;
 }
