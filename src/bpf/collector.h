@@ -1,6 +1,7 @@
 /* Runs the kernel's program, and merges the logs and the rings of all CPUs into one sequence in time order. */
 #pragma once
 
+#include "bpf/program.h"
 #include "bpf/ring.h"
 
 struct collector_options {

@@ -1,5 +1,7 @@
 #include "bpf/ring.h"
 
+#include "bpf/program.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -7,6 +9,11 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#define WORD sizeof(uint64_t)
+#define CHAIN_SIZE_INDEX 5
+#define LOSS_WORDS 5
+#define THROTTLE_WORDS 6
 
 static struct perf_event_attr event_of(uint32_t type, uint64_t config, const struct ring_options *options)
 {
@@ -89,7 +96,7 @@ void ring_close(struct ring *ring)
 /* A sample has it after the address and the ids. Any other record ends with it. */
 static size_t time_offset(const struct perf_event_header *record)
 {
-    return record->type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t) : record->size - sizeof(uint64_t);
+    return ring_record_is_sample(record) ? 3 * sizeof(uint64_t) : record->size - sizeof(uint64_t);
 }
 
 uint64_t ring_record_time(const struct perf_event_header *record)
@@ -97,23 +104,53 @@ uint64_t ring_record_time(const struct perf_event_header *record)
     return ((const uint64_t *)record)[time_offset(record) / sizeof(uint64_t)];
 }
 
+/* Of the next record */
+static uint64_t word_at(const struct ring *ring, size_t index)
+{
+    const uint64_t *data = (const uint64_t *)((const char *)ring->page + ring->page->data_offset);
+    return data[(ring->position / WORD + index) % (ring->page->data_size / WORD)];
+}
+
+/* By its fields, which RING_SAMPLE_TYPE lists. */
+static size_t size_of_sample(const struct ring *ring)
+{
+    size_t end = CHAIN_SIZE_INDEX + 1 + word_at(ring, CHAIN_SIZE_INDEX);
+    end += (sizeof(uint32_t) + (uint32_t)word_at(ring, end)) / WORD;
+    end += 1 + (word_at(ring, end) ? (size_t)__builtin_popcountll(USER_REGISTERS) : 0);
+    uint64_t dump_size = word_at(ring, end);
+    return (end + 1) * WORD + (dump_size ? dump_size + WORD : 0);
+}
+
+/* Besides samples, an interrupt writes only losses and throttles. No total needs those, and a throttle has one id
+ * twice. */
+static void skip_headless_notices(struct ring *ring, uint64_t head)
+{
+    while (ring->position < head && !word_at(ring, 0) && word_at(ring, CHAIN_SIZE_INDEX) > UINT16_MAX / WORD)
+        ring->position += (word_at(ring, 2) == word_at(ring, 3) ? THROTTLE_WORDS : LOSS_WORDS) * WORD;
+}
+
 /* Between two releases, at most one record lies across the end. */
 const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time)
 {
-    if (!ring->page || ring->position == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE))
+    if (!ring->page)
+        return NULL;
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    skip_headless_notices(ring, head);
+    if (ring->position >= head)
         return NULL;
     const char *data = (const char *)ring->page + ring->page->data_offset;
     size_t at = ring->position & (ring->page->data_size - 1);
     size_t rest = ring->page->data_size - at;
     const struct perf_event_header *record = (const struct perf_event_header *)(data + at);
-    if (record->size > rest) {
+    size_t size = record->size ? record->size : (uint16_t)size_of_sample(ring);
+    if (size > rest) {
         memcpy(ring->wrapped, record, rest);
-        memcpy((char *)ring->wrapped + rest, data, record->size - rest);
+        memcpy((char *)ring->wrapped + rest, data, size - rest);
         record = (const struct perf_event_header *)ring->wrapped;
     }
     if (ring_record_time(record) >= time)
         return NULL;
-    ring->position += record->size;
+    ring->position += size;
     return record;
 }
 

@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "bpf/program.h"
-
 #include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define RING_SAMPLE_TYPE                                                                                               \
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |                \
@@ -19,6 +20,8 @@
 #define USER_REGISTERS ((1ULL << 33) - 1)
 #define STACK_POINTER_INDEX 31
 #endif
+
+struct program;
 
 struct ring_options {
     uint64_t frequency;
@@ -46,4 +49,13 @@ void ring_close(struct ring *ring);
 /* The next record if it is older than `time`, else NULL. Records are valid until ring_release(). */
 const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time);
 void ring_release(struct ring *ring);
+/*
+ * The kernel can write a zero behind the sample of a task that is exiting. If an interrupt has put its own sample there
+ * meanwhile, that one loses its header. It was taken in the kernel.
+ */
+static inline bool ring_record_is_sample(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_SAMPLE || !record->size;
+}
+
 uint64_t ring_record_time(const struct perf_event_header *record);

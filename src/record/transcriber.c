@@ -177,7 +177,7 @@ static const uint32_t *read_stack(const struct kernel_sample *sample, struct sam
     size_t register_count = 1 + (*registers ? (size_t)__builtin_popcountll(USER_REGISTERS) : 0);
     const uint64_t *dump = registers + register_count;
     *stack = (struct sample_stack){
-        .mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK,
+        .mode = sample->header.size ? sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK : PERF_RECORD_MISC_KERNEL,
         .address = sample->address,
         .kernel_frames = sample->chain + 1,
         .kernel_frame_count = has_frames ? sample->chain_size - 1 : 0,
@@ -236,7 +236,7 @@ void transcribe(void *context, const struct collected *collected)
         send_sum(transcriber, &place, entry, collected->lock, 0);
     else if (entry)
         transcript->take_announcement(transcript->context, &place, entry);
-    else if (collected->record->type == PERF_RECORD_SAMPLE)
+    else if (ring_record_is_sample(collected->record))
         send_ring_sample(transcriber, collected);
     else if (collected->record->type == PERF_RECORD_LOST)
         transcriber->lost_samples += ((const uint64_t *)(collected->record + 1))[1];
