@@ -19,7 +19,7 @@ static int compare_symbols(const void *first_symbol, const void *second_symbol)
     return order ? order : COMPARE(first->name, second->name);
 }
 
-static void add_line(struct kernel_symbols *symbols, const char *types, char *line, FILE *names)
+static void add_line(struct kernel_symbols *symbols, const char *types, char *line, FILE *names, bool *is_in_data)
 {
     uint64_t address = strtoull(line, &line, 16);
     if (!address || strlen(line) < strlen(" t x"))
@@ -30,7 +30,11 @@ static void add_line(struct kernel_symbols *symbols, const char *types, char *li
         symbols->text_start = address;
     if (strcmp(name, "_etext") == 0)
         symbols->text_end = address;
-    struct symbol *symbol = strchr(types, line[1]) ? array_append(&symbols->all, sizeof(*symbol)) : NULL;
+    /* Some kernels give their initialized variables the type of functions. The list is in order. */
+    *is_in_data = strcmp(name, "_sdata") == 0 || (*is_in_data && strcmp(name, "_edata") != 0);
+    struct symbol *symbol = strchr(types, *is_in_data && strchr("tT", line[1]) ? 'd' : line[1])
+                                ? array_append(&symbols->all, sizeof(*symbol))
+                                : NULL;
     if (symbol) {
         *symbol = (struct symbol){address, (uint32_t)ftell(names), false};
         fwrite(name, 1, strlen(name) + 1, names);
@@ -43,8 +47,9 @@ void kernel_symbols_load(struct kernel_symbols *symbols, const char *types)
     size_t size;
     FILE *list = fopen("/proc/kallsyms", "re");
     FILE *names = list ? open_memstream(&symbols->names, &size) : NULL;
+    bool is_in_data = false;
     for (char line[1024]; names && fgets(line, sizeof(line), list);)
-        add_line(symbols, types, line, names);
+        add_line(symbols, types, line, names, &is_in_data);
     if (list)
         fclose(list);
     if (!names || fclose(names) || !symbols->text_start || !symbols->all.count)
