@@ -27,7 +27,6 @@ public:
     void throttle(quint64 time, qint32 attributesId, quint64 streamId, quint32 cpu, qint32 pid, qint32 tid,
                   bool throttled) override;
     void damage(const QString &message, bool lacksRecords) override { m_damage.emplace_back(message, lacksRecords); }
-
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
 

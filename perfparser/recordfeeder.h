@@ -61,7 +61,6 @@ private:
     KernelSymbols m_symbols;
     decltype(pass_options::progress) m_progress;
     void *m_progressContext;
-
     offcpu_record m_sampleRecord{}; // clearing a new one would take as long as filling it
     std::vector<uint64_t> m_kernelFrames;
     QHash<quint64, QByteArray> m_cgroups;

@@ -47,7 +47,7 @@ RecordQueue::Range RecordQueue::keep(const void *bytes, size_t size)
 RecordQueue::Range RecordQueue::keepFrames(const offcpu_record &record)
 {
     const size_t size = record.kernel_frame_count * sizeof(uint64_t);
-    Range &latest = m_latestFrames[record.event % m_latestFrames.size()];
+    Range &latest = m_filling->latestFrames[record.event % m_filling->latestFrames.size()];
     if (latest.byteCount != size || std::memcmp(&m_filling->words[latest.start], record.kernel_frames, size) != 0)
         latest = keep(record.kernel_frames, size);
     return latest;
@@ -60,7 +60,6 @@ void RecordQueue::fill(Batch *batch)
         batch->records.reset(new PackedRecord[batchRecords]);
     }
     m_filling = batch;
-    m_latestFrames = {};
 }
 
 void RecordQueue::push(const offcpu_record &record)
@@ -85,7 +84,6 @@ void RecordQueue::drain()
 {
     awaitBacklog(0);
     consume(m_filling);
-    fill(m_filling);
 }
 
 void RecordQueue::handOver()
@@ -96,7 +94,6 @@ void RecordQueue::handOver()
     } catch (const std::system_error &) {
         // A limit on threads costs only time.
         consume(m_filling);
-        fill(m_filling);
         return;
     }
     {
@@ -159,4 +156,5 @@ void RecordQueue::consume(Batch *batch)
         checked(offcpu_survey_feed(m_survey, &record));
     }
     batch->recordCount = batch->usedWords = 0;
+    batch->latestFrames = {};
 }

@@ -45,6 +45,7 @@ private:
         std::unique_ptr<uint64_t[]> words;
         size_t recordCount = 0;
         size_t usedWords = 0;
+        std::array<Range, 8> latestFrames{}; // by event
     };
 
     Range keep(const void *bytes, size_t size);
@@ -60,7 +61,6 @@ private:
     // The reader works in bursts: it first orders a round, and then delivers it.
     std::array<Batch, 16> m_batches;
     Batch *m_filling = nullptr;
-    std::array<Range, 8> m_latestFrames{}; // in that batch, by event
     std::thread m_consumer;
 
     std::mutex m_mutex; // for the rest

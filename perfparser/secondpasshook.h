@@ -27,7 +27,6 @@ private:
     const char *text(qint32 id) const;
 
     offcpu_ledger *m_ledger;
-
     const PerfRecordSample *m_currentSample = nullptr;
 
     QHash<qint32, QByteArray> m_strings;

@@ -134,7 +134,6 @@ static int on_entry(struct pairer *pairer, struct pair_thread *thread, const str
     if (!open)
         return -ENOMEM;
     open->interval.entry = *event;
-
     open->switched_out_ns = event->thread->switched_out_ns;
     open->unseen_return_count = event->thread->unseen_return_count;
     return 0;
