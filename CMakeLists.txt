@@ -5,6 +5,7 @@ option(BUILD_TESTING "Build the tests" OFF)
 option(WITH_QT "Build the reader of perf.data; without it, only the library, recording and ftrace reports" ON)
 option(WITH_BPF "Build the BPF collector, if its tools are there" ON)
 option(WITH_STATIC "With the collector, build hotspot-softirq-static, which needs static libraries" ON)
+option(WITH_LTO "Optimize the two programs that read large files as a whole, which makes each link slow" ON)
 option(SANITIZE "Build with ASan and UBSan" OFF)
 option(WARNINGS_AS_ERRORS "Fail on a warning in our own sources" OFF)
 

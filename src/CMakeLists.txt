@@ -12,7 +12,7 @@ target_link_libraries(offcpu PRIVATE m warnings)
 # time. For each test's program, that would take too long.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_ipo LANGUAGES C)
-if(has_ipo AND WITH_QT AND NOT SANITIZE)
+if(has_ipo AND WITH_LTO AND WITH_QT AND NOT SANITIZE)
     add_library(offcpu_whole OBJECT ${library_sources})
     set_target_properties(offcpu_whole PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON EXPORT_COMPILE_COMMANDS OFF)
     target_include_directories(offcpu_whole PRIVATE include lib)
