@@ -41,7 +41,7 @@ if(WITH_BPF)
     set(unused_sources withoutbpf)
 else()
     set(layers os record output pack top)
-    set(unused_sources bpfbackend|collection|lockplan|machinetotals|stackstarts|status|tasks|transcriber)
+    set(unused_sources bpfbackend|collection|lockplan|machinetotals|ownframes|stackstarts|status|tasks|transcriber)
     string(APPEND unused_sources |interval|livetasks|screen|splitter|top|unwinder|viewer)
 endif()
 

@@ -2,39 +2,21 @@
 #include "bpf/locks.bpf.h"
 
 #define MAX_ANCESTORS 64
-#define RAISED_BY_INTERRUPT 1
 #define MAX_LOOPS (1 << 23)
 
 char program_license[] SEC("license") = "GPL";
 
 /* Softirqs */
 
-/* Reads the clock and the CPU's hardirq time as of one moment. */
-static __always_inline __u64 read_clock(struct cpu_state *cpu, __u64 *hardirq_ns)
-{
-    *hardirq_ns = READ_ONCE(cpu->hardirq_ns);
-    __u64 now = bpf_ktime_get_ns();
-    if (*hardirq_ns == READ_ONCE(cpu->hardirq_ns))
-        return now;
-    *hardirq_ns = READ_ONCE(cpu->hardirq_ns);
-    return bpf_ktime_get_ns();
-}
-
-static __always_inline __u64 softirq_ns(const struct open_softirq *softirq, __u64 now, __u64 hardirq_ns)
-{
-    return softirq->earlier_ns + net_ns(softirq->resumed_at, now, hardirq_ns - softirq->hardirq_ns);
-}
-
-/* A softirq is a thread's own if that raised it, or one of its own softirqs did. The first raise decides. */
 SEC("tp_btf/softirq_raise")
 int on_softirq_raise(__u64 *arguments)
 {
     __u64 vector = arguments[0];
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || vector >= VECTOR_COUNT || cpu->raisers[vector])
+    if (!cpu || vector >= VECTOR_COUNT)
         return 0;
-    bool is_interrupt = cpu->irq_depth || (cpu->softirq.start && !cpu->softirq.is_own);
-    cpu->raisers[vector] = is_interrupt ? RAISED_BY_INTERRUPT : cpu->task;
+    count_hook(cpu);
+    note_raise(cpu, vector);
     return 0;
 }
 
@@ -47,9 +29,10 @@ int on_softirq_entry(__u64 *arguments)
         return 0;
     struct open_softirq *softirq = &cpu->softirq;
     softirq->vector = vector;
-    softirq->is_own = cpu->raisers[vector] == cpu->task;
     softirq->earlier_ns = 0;
-    cpu->raisers[vector] = 0;
+    /* The end of this program and the start of the exit's make one. */
+    softirq->hook_count = 1;
+    begin_origin(cpu, vector);
     softirq->start = softirq->resumed_at = read_clock(cpu, &softirq->hardirq_ns);
     return 0;
 }
@@ -63,22 +46,28 @@ int on_softirq_exit(__u64 *arguments)
         return 0;
     __u64 hardirq_ns;
     __u64 now = read_clock(cpu, &hardirq_ns);
-    const struct open_softirq softirq = cpu->softirq;
+    const struct open_softirq *softirq = &cpu->softirq;
+    __u64 start = softirq->start;
     cpu->softirq.start = 0;
-    if (softirq.start < start_time || now >= end_time || softirq.vector != vector)
+    if (vector == NET_RX && follows_packets && !cpu->pending[NET_RX].is_raised)
+        end_packet_round(cpu);
+    if (start < start_time || now >= end_time || softirq->vector != vector)
         return leave(cpu);
 
-    __u64 ns = softirq_ns(&softirq, now, hardirq_ns);
+    __u64 gross_ns = softirq_ns(softirq, now, hardirq_ns);
+    __u64 ns = without_hooks(gross_ns, softirq->hook_count);
     cpu->machine[vector].count++;
     cpu->machine[vector].ns += ns;
-    cpu->softirq_ns += ns;
+    cpu->counters[MACHINE_RECORDER_NS] += gross_ns - ns;
+    cpu->softirq_ns += gross_ns;
+    __u64 own_ns = own_part(softirq, gross_ns);
+    own_ns = own_ns >= gross_ns ? ns : smaller(own_ns * ns / gross_ns, ns);
     if (cpu->checked_at < start_time || has_missed_switch(cpu))
         check_current(cpu, now);
     if (!cpu->is_target)
         return leave(cpu);
 
-    const struct amounts amounts = {
-        vector, softirq.start, now, ns, .own_ns = softirq.is_own ? ns : 0, .type = ENTRY_SOFTIRQ};
+    const struct amounts amounts = {vector, start, now, ns, .own_ns = own_ns, .type = ENTRY_SOFTIRQ};
     take_interrupt(arguments, cpu, &amounts, ENTRY_SOFTIRQ, 0);
     return leave(cpu);
 }
@@ -87,13 +76,44 @@ SEC("tp_btf/napi_poll")
 int on_poll(__u64 *arguments)
 {
     struct cpu_state *cpu = this_cpu();
-    int packets = (int)arguments[1];
-    if (!cpu || packets < 0)
+    struct napi_struct *napi = (struct napi_struct *)arguments[0];
+    int polled = (int)arguments[1];
+    if (!cpu || polled < 0)
         return 0;
-    if (!cpu->softirq.start)
-        end_poll(cpu, (struct napi_struct *)arguments[0], packets);
-    else if (cpu->softirq.start >= start_time && end_time == NEVER)
+    __u32 packets = delivered_packets(cpu, polled);
+    if (!cpu->softirq.start) {
+        end_poll(cpu, napi, packets);
+        return 0;
+    }
+    count_hook(cpu);
+    judge_poll(cpu, napi, polled);
+    if (cpu->softirq.start >= start_time && end_time == NEVER)
         count_packets(cpu, packets);
+    return 0;
+}
+
+/* The loader attaches these two when origin.bpf.h asks for them. */
+SEC("raw_tp")
+int on_send(__u64 *arguments)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    count_hook(cpu);
+    if (cpu->is_target)
+        mark_packet(cpu, arguments[0]);
+    return 0;
+}
+
+SEC("raw_tp")
+int on_receive(__u64 *arguments)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    count_hook(cpu);
+    if (follows_packets && cpu->is_target && cpu->softirq.start && cpu->softirq.vector == NET_RX)
+        judge_packet(cpu, arguments[0]);
     return 0;
 }
 
@@ -129,6 +149,8 @@ static __always_inline int enter_hardirq(__u64 source, __u64 name)
     if (depth >= MAX_IRQ_DEPTH || start_time == NEVER)
         depth = 0;
     cpu->irq_depth = depth + 1;
+    learn_hardirq_bits(cpu);
+    cpu->irqs[depth].hook_count = 1;
     cpu->irqs[depth].source = source;
     cpu->irqs[depth].name = name;
     cpu->irqs[depth].hardirq_ns = cpu->hardirq_ns;
@@ -150,6 +172,9 @@ static __always_inline int exit_hardirq(void *context, bool is_unhandled)
     __u64 start = cpu->irqs[depth].start;
     __u64 ns = net_ns(start, now, cpu->hardirq_ns - cpu->irqs[depth].hardirq_ns);
     cpu->hardirq_ns += ns;
+    ns = without_hooks(ns, cpu->irqs[depth].hook_count);
+    /* The rest of its two programs lies in whatever it has interrupted. */
+    count_hook(cpu);
     if (start < start_time || now >= end_time)
         return leave(cpu);
 
@@ -215,6 +240,9 @@ SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
+    struct cpu_state *cpu = this_cpu();
+    if (cpu)
+        count_hook(cpu);
     struct followed_thread *thread = find_thread(task);
     if (thread && thread->activity >= IS_IN_IO_WAIT && !thread->woken_at) {
         thread->woken_at = bpf_ktime_get_ns();
@@ -332,9 +360,12 @@ int look_at_owner(struct bpf_iter__task *context)
     return 0;
 }
 
-/* Threads */
+/*
+ * Threads. A preemptible kernel skips a program while another task is preempted inside it on the same CPU. A fork's
+ * cannot be preempted. The scheduler's programs make up for a skipped exec or exit.
+ */
 
-SEC("tp_btf/task_newtask")
+SEC("tp_btf/sched_wakeup_new")
 int on_fork(__u64 *arguments)
 {
     struct task_struct *child = (struct task_struct *)arguments[0];
@@ -348,10 +379,9 @@ int on_fork(__u64 *arguments)
     if (!parent || now >= end_time || (admits_any_thread() && !is_admitted(child)))
         return leave(cpu);
     struct followed_thread *thread = add_thread(cpu, child, now, IS_RUNNABLE, 0);
-    if (thread && parent->who.flags & IS_ANNOUNCED && is_recorded(cpu, now, now)) {
+    if (thread && parent->who.flags & IS_ANNOUNCED && is_recorded(cpu, now, now) &&
+        announce(cpu, thread, ENTRY_FORKED, now, (__u64)parent->who.pid << 32 | (__u32)parent->who.tid))
         thread->who.flags |= IS_ANNOUNCED;
-        announce(cpu, thread, ENTRY_FORKED, now, (__u64)parent->who.pid << 32 | (__u32)parent->who.tid);
-    }
     return leave(cpu);
 }
 
@@ -359,23 +389,25 @@ int on_fork(__u64 *arguments)
 SEC("tp_btf/task_rename")
 int on_rename(__u64 *arguments)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct cpu_state *cpu = arguments[0] == (__u64)task ? enter() : NULL;
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    struct cpu_state *cpu = enter();
     if (!cpu)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     if (now >= end_time)
         return leave(cpu);
-    struct followed_thread *thread = check_current(cpu, now);
+    bool is_exec = task == bpf_get_current_task_btf() && is_in_exec(task);
+    struct followed_thread *thread = is_exec ? check_current(cpu, now) : find_thread(task);
     if (!thread)
         return leave(cpu);
-    __s32 former_tid = thread->who.tid;
-    identify(&thread->who, task);
-    if (thread->who.flags & AWAITS_EXEC || (former_tid != thread->who.tid && thread->who.flags & IS_ANNOUNCED)) {
-        thread->who.flags = IS_ANNOUNCED;
-        announce(cpu, thread, ENTRY_EXECUTED, now, former_tid);
+    if (is_exec) {
+        take_exec(cpu, thread, task, now);
+        set_current(cpu, task, thread);
     }
-    set_current(cpu, task, thread);
+    if (lacks_ring(cpu) && thread->who.flags & IS_ANNOUNCED) {
+        bpf_probe_read_kernel_str(thread->name, sizeof(thread->name), (const void *)arguments[1]);
+        announce(cpu, thread, ENTRY_RENAMED, now, is_exec);
+    }
     return leave(cpu);
 }
 
@@ -431,8 +463,49 @@ int add_existing(struct bpf_iter__task *context)
                      : settings.scope == SCOPE_PROCESSES ? descends_from_seed(task)
                                                          : is_seed(id_in_namespace(task, settings.pid_namespace));
     __u32 activity = is_on_cpu(task) ? IS_RUNNING : task->__state ? blocked_activity(task) : IS_RUNNABLE;
-    if (is_wanted)
-        add_thread(cpu, task, bpf_ktime_get_ns(), activity, settings.scope == SCOPE_COMMAND ? AWAITS_EXEC : 0);
+    __u32 flags = settings.scope == SCOPE_COMMAND ? AWAITS_EXEC : 0;
+    struct followed_thread *thread = is_wanted ? add_thread(cpu, task, bpf_ktime_get_ns(), activity, flags) : NULL;
+    if (!thread)
+        return 0;
+    thread->parent_pid = process_id((__u64)BPF_CORE_READ(task, real_parent));
+    /* On an isolated CPU, it may never be switched or interrupted. */
+    struct cpu_state *own_cpu = activity == IS_RUNNING ? bpf_map_lookup_elem(&cpus, &thread->cpu) : NULL;
+    if (own_cpu)
+        own_cpu->has_run_target = true;
+    /* It may have passed all the hooks of its exit meanwhile. */
+    if (READ_ONCE(task->flags) & PF_EXITING)
+        forget_thread(task);
+    return 0;
+}
+
+/* The machine */
+
+/* Going offline ends a CPU's perf events for good. */
+SEC("raw_tp")
+int on_hotplug(__u64 *arguments)
+{
+    struct cpu_state *cpu = bpf_map_lookup_elem(&cpus, &(__u32){arguments[0]});
+    if (cpu)
+        __sync_fetch_and_add(&cpu->hotplug_steps, 1);
+    return 0;
+}
+
+/* Between the clocks of these two lies what a hook adds to an interval. The loader runs them by sending signals. */
+__u64 probe_start;
+__u64 probe_ns;
+
+SEC("tp_btf/signal_generate")
+int on_probe_entry(void)
+{
+    probe_start = bpf_ktime_get_ns();
+    return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int on_probe_exit(void)
+{
+    if (this_cpu())
+        probe_ns = bpf_ktime_get_ns() - probe_start;
     return 0;
 }
 

@@ -1,17 +1,7 @@
 #include "bpf/collector.h"
 
-#include "os/input.h"
-
-#include <bpf/libbpf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define KB ((size_t)1024)
-#define SMALLEST_RING_SIZE (256 * KB)
-#define LARGEST_RING_SIZE (64 * KB * KB)
-/* A ring holds the clock's samples of a tenth of a second, and what a burst sends until the samplers have adapted. */
-#define BURST_SAMPLES 800
 
 /* Covers the time that a CPU's store takes to be seen, and a record's way from its timestamp into the ring. */
 #define GRACE_NS 1000000
@@ -19,93 +9,30 @@
 /* No program is waited for longer than this, lest the logs fill up. */
 #define MAX_DELAY_NS 200000000
 
-/* Many virtual machines could have hundreds of CPUs, each of which would take megabytes. */
-static unsigned count_cpus(void)
-{
-    char list[4096];
-    read_first_line("/sys/devices/system/cpu/online", list, sizeof(list));
-    const char *last = list + strcspn(list, "\n");
-    while (last > list && !strchr(",-", last[-1]))
-        last--;
-    int possible = *list ? 0 : libbpf_num_possible_cpus();
-    return possible > 0 ? (unsigned)possible : (unsigned)strtoul(last, NULL, 10) + 1;
-}
-
-static void close_rings(struct collector *collector)
-{
-    for (unsigned cpu = 0; collector->rings && cpu < collector->program.cpu_count; cpu++)
-        ring_close(&collector->rings[cpu]);
-}
-
-/* Returns 0 or an errno. */
-static int try_rings(struct collector *collector)
-{
-    for (unsigned cpu = 0; cpu < collector->program.cpu_count; cpu++) {
-        if (!ring_open(&collector->rings[cpu], cpu, &collector->ring_options, &collector->program) && errno != ENODEV) {
-            int error = errno;
-            close_rings(collector);
-            return error;
-        }
-    }
-    return collector->rings[collector->program.cpu_count - 1].page ? 0 : ENODEV;
-}
-
-static bool open_rings(struct collector *collector, struct failure *failure)
-{
-    struct ring_options *options = &collector->ring_options;
-    size_t wanted = (options->frequency / 10 + BURST_SAMPLES) * (options->stack_size + KB);
-    for (options->size = SMALLEST_RING_SIZE; options->size < wanted && options->size < LARGEST_RING_SIZE;)
-        options->size *= 2;
-    options->counts_cycles = true;
-    for (int error; (error = try_rings(collector));) {
-        if (error == ENOBUFS && options->size > SMALLEST_RING_SIZE) {
-            options->size /= 2;
-            collector->has_small_rings = true;
-        } else if (error == ENOBUFS) {
-            return fail(failure, "The limit on locked memory is too low. Raise ulimit -l, or grant CAP_IPC_LOCK.");
-        } else if (options->counts_cycles) {
-            options->counts_cycles = false;
-        } else if (error == EACCES || error == EPERM) {
-            return fail(failure, "No permission to open perf events. Run as root. With CAP_BPF and CAP_PERFMON, "
-                                 "kernel.perf_event_paranoid must be 2 or less.");
-        } else {
-            return fail(failure, "The perf events cannot be opened: %s.%s", strerror(error),
-                        error == EINVAL ? " Is -F above kernel.perf_event_max_sample_rate?" : "");
-        }
-    }
-    return true;
-}
-
 bool collector_open(struct collector *collector, const struct collector_options *options, struct failure *failure)
 {
-    unsigned cpu_count = count_cpus();
-    *collector = (struct collector){
-        .ring_options = {.frequency = options->frequency,
-                         .stack_size = options->stack_size,
-                         .omits_mappings = options->omits_mappings},
-        .rings = calloc(cpu_count, sizeof(struct ring)),
-        .log_ends = calloc(cpu_count, sizeof(uint64_t)),
-    };
-    if (!collector->rings || !collector->log_ends)
-        return fail(failure, "Out of memory.");
-    ARRAY_FOR_EACH (const int, cpu, options->cpus) {
-        if ((unsigned)*cpu >= cpu_count)
-            return fail(failure, "CPU %d is not online.", *cpu);
-    }
-    if (!program_load(&collector->program, &options->program, cpu_count, failure))
+    *collector = (struct collector){.rings.options = {.frequency = options->frequency,
+                                                      .stack_size = options->stack_size,
+                                                      .omits_mappings = options->omits_mappings}};
+    struct program *program = &collector->program;
+    if (!program_load(program, &options->program, failure))
         return false;
-    for (unsigned cpu = 0; cpu < cpu_count; cpu++)
-        collector->program.cpus[cpu].is_recorded = !options->cpus->count;
-    ARRAY_FOR_EACH (const int, cpu, options->cpus)
-        collector->program.cpus[*cpu].is_recorded = true;
-    return open_rings(collector, failure);
+    if (!(collector->log_ends = calloc(program->cpu_count, sizeof(uint64_t))))
+        return fail(failure, "Out of memory.");
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
+        program->cpus[cpu].is_recorded = !options->cpus->count;
+    ARRAY_FOR_EACH (const int, cpu, options->cpus) {
+        if ((unsigned)*cpu >= program->cpu_count)
+            return fail(failure, "There is no CPU %d.", *cpu);
+        program->cpus[*cpu].is_recorded = true;
+    }
+    return rings_open(&collector->rings, program, failure);
 }
 
 void collector_close(struct collector *collector)
 {
-    close_rings(collector);
+    rings_close(&collector->rings);
     program_unload(&collector->program);
-    free(collector->rings);
     free(collector->log_ends);
     array_deinit(&collector->items);
 }
@@ -124,7 +51,8 @@ static bool await_programs(struct collector *collector, unsigned cpu)
 
 static struct entry *entry_at(const struct collector *collector, unsigned cpu, uint64_t position)
 {
-    return &collector->program.logs[(size_t)cpu * LOG_SIZE + position % LOG_SIZE];
+    const struct program *program = &collector->program;
+    return &program->logs[(size_t)(program->cpus[cpu].log - 1) * LOG_SIZE + position % LOG_SIZE];
 }
 
 struct item {
@@ -169,7 +97,7 @@ static bool gather(struct collector *collector, unsigned cpu, uint64_t horizon)
             return false;
     }
     collector->log_ends[cpu] = position;
-    for (const struct perf_event_header *record; (record = ring_next_before(&collector->rings[cpu], horizon));) {
+    for (const struct perf_event_header *record; (record = ring_next_before(&collector->rings.by_cpu[cpu], horizon));) {
         if (!add_item(collector, (struct collected){NULL, record, ring_record_time(record), cpu, NULL}))
             return false;
     }
@@ -191,13 +119,15 @@ static void release(struct collector *collector, unsigned cpu)
     for (uint64_t position = state->tail; position < collector->log_ends[cpu]; position++)
         memset(entry_at(collector, cpu, position), 0, sizeof(struct entry));
     __atomic_store_n(&state->tail, collector->log_ends[cpu], __ATOMIC_RELEASE);
-    ring_release(&collector->rings[cpu]);
+    ring_release(&collector->rings.by_cpu[cpu]);
 }
 
 bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),
                      void *context)
 {
     unsigned cpu_count = collector->program.cpu_count;
+    program_attach_wanted_hooks(&collector->program);
+    rings_follow_hotplug(&collector->rings, &collector->program);
     bool is_final = true;
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)
         is_final &= await_programs(collector, cpu);

@@ -1,8 +1,7 @@
 /* Runs the kernel's program, and merges the logs and the rings of all CPUs into one sequence in time order. */
 #pragma once
 
-#include "bpf/program.h"
-#include "bpf/ring.h"
+#include "bpf/rings.h"
 
 struct collector_options {
     struct program_options program;
@@ -14,9 +13,7 @@ struct collector_options {
 
 struct collector {
     struct program program;
-    struct ring_options ring_options;
-    bool has_small_rings;
-    struct ring *rings;
+    struct rings rings;
     uint64_t *log_ends;
     struct array items;
     uint64_t horizon; /* all that is older has been passed on */

@@ -111,6 +111,7 @@ struct rt_mutex_base {
 
 struct sched_info {
     __u64 run_delay;
+    __u64 last_arrival;
     __u64 last_queued;
 } RELOCATED;
 
@@ -126,10 +127,28 @@ struct pt_regs___arm64 {
     int syscallno;
 } RELOCATED;
 
+struct thread_info {
+    __u64 preempt_count; /* on arm64 */
+    __u32 cpu;           /* since Linux 5.16 */
+} RELOCATED;
+
+/* On x86 from Linux 6.2 to 6.14 */
+struct pcpu_hot {
+    int preempt_count;
+} RELOCATED;
+
+struct task_io_accounting {
+    __u64 read_bytes;
+    __u64 write_bytes;
+} RELOCATED;
+
 struct task_struct {
+    struct thread_info thread_info;
+    unsigned cpu;     /* before Linux 5.16 */
     unsigned __state; /* since Linux 5.14 */
     unsigned flags;
     unsigned in_iowait : 1;
+    unsigned in_execve : 1;
     int on_cpu; /* its size varies */
     int pid;
     struct task_struct *real_parent;
@@ -140,6 +159,9 @@ struct task_struct {
     struct sighand_struct *sighand;
     struct sched_entity se;
     struct sched_info sched_info;
+    struct task_io_accounting ioac;
+    int nr_dirtied;
+    __u64 self_exec_id;
     char comm[16];
 } RELOCATED;
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -148,8 +170,31 @@ struct irqaction {
     const char *name;
 } RELOCATED;
 
+struct device {
+    struct device *parent;
+} RELOCATED;
+
+struct net_device {
+    struct device dev;
+} RELOCATED;
+
+struct sk_buff {
+    struct net_device *dev;
+} RELOCATED;
+
+struct list_head {
+    struct list_head *next;
+} RELOCATED;
+
+struct softnet_data {
+    struct list_head poll_list;
+    unsigned processed;
+    unsigned received_rps;
+} RELOCATED;
+
 struct napi_struct {
     unsigned long state;
+    struct net_device *dev; /* NULL for a CPU's backlog */
     struct task_struct *thread;
 } RELOCATED;
 
@@ -189,7 +234,17 @@ static __always_inline bool is_in_io_wait(struct task_struct *task)
 {
     return BPF_CORE_READ_BITFIELD(task, in_iowait);
 }
+
+static __always_inline bool is_in_exec(struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD(task, in_execve);
+}
 /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+
+static __always_inline __u32 cpu_of(struct task_struct *task)
+{
+    return bpf_core_field_exists(task->thread_info.cpu) ? task->thread_info.cpu : task->cpu;
+}
 
 /* Negative outside a system call. */
 static __always_inline int system_call_of(struct task_struct *task)
@@ -210,6 +265,12 @@ static __always_inline __u64 run_delay_of(struct task_struct *task)
 {
     __u64 queued_at = task->sched_info.last_queued;
     return task->sched_info.run_delay + (queued_at ? task->se.cfs_rq->rq->clock - queued_at : 0);
+}
+
+/* Of a task that is on its CPU, as of the scheduler's latest look at the clock. */
+static __always_inline __u64 time_since_arrival(struct task_struct *task)
+{
+    return task->se.cfs_rq->rq->clock - task->sched_info.last_arrival;
 }
 
 static __always_inline bool has_cpu_quotas(void)

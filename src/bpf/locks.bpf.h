@@ -192,7 +192,7 @@ static __noinline void add_to_lock_sum(struct cpu_state *cpu, struct lock_cpu *l
     __u16 position = 0;
     struct entry *sum = find_sum_for(cpu, &interval->who, &interval->amounts);
     if (!sum && (sum = open_sum(cpu, &interval->who, &interval->amounts, 0, &position))) {
-        struct entry *details = entry_at(position + 1);
+        struct entry *details = entry_at(cpu, position + 1);
         wait->lock.window = sum->window;
         if (details)
             bpf_probe_read_kernel(details, sizeof(wait->lock), &wait->lock);

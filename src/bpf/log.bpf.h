@@ -7,10 +7,19 @@
 /* For the programs that interrupt one between its check and its claim. */
 #define LOG_MARGIN 16
 
-static __always_inline struct entry *entry_at(__u64 position)
+/* NULL for a CPU without a log. */
+static __always_inline struct entry *entry_at(const struct cpu_state *cpu, __u64 position)
 {
-    __u32 index = bpf_get_smp_processor_id() * LOG_SIZE + (__u32)(position % LOG_SIZE);
+    __u32 index = (cpu->log - 1) * LOG_SIZE + (__u32)(position % LOG_SIZE);
     return bpf_map_lookup_elem(&logs, &index);
+}
+
+/* A CPU that was offline at the start takes one of the spare logs. */
+static __always_inline bool has_log(struct cpu_state *cpu)
+{
+    if (!cpu->log)
+        __sync_val_compare_and_swap(&cpu->log, 0, __sync_fetch_and_add(&claimed_logs, 1) + 1);
+    return READ_ONCE(cpu->log) <= settings.log_count;
 }
 
 static __always_inline __u64 window_of(__u64 time)
@@ -23,12 +32,12 @@ static __noinline struct entry *append(struct cpu_state *cpu, const struct ident
                                        __u16 *position)
 {
     bool is_lock = amounts->type == ENTRY_LOCK;
-    if (cpu->head - READ_ONCE(cpu->tail) >= LOG_SIZE - LOG_MARGIN) {
+    if (!has_log(cpu) || cpu->head - READ_ONCE(cpu->tail) >= LOG_SIZE - LOG_MARGIN) {
         __sync_fetch_and_add(&cpu->lost_entries, !is_lock);
         return NULL;
     }
     __u64 head = __sync_fetch_and_add(&cpu->head, 1 + is_lock);
-    struct entry *entry = entry_at(head);
+    struct entry *entry = entry_at(cpu, head);
     if (!entry)
         return NULL;
     *position = head % LOG_SIZE;
@@ -45,7 +54,7 @@ static __noinline struct entry *append(struct cpu_state *cpu, const struct ident
 static __always_inline __u32 hint_of(const struct identity *who, const struct amounts *amounts)
 {
     __u64 key = (amounts->source << 2 ^ amounts->type) + ((__u64)who->tid << 32);
-    return key * 0x9e3779b97f4a7c15 >> 52;
+    return key * GOLDEN_RATIO >> 52;
 }
 
 static __always_inline bool takes(const struct entry *entry, const struct identity *who, const struct amounts *amounts)
@@ -67,10 +76,10 @@ static __always_inline struct entry *find_sum(struct cpu_state *cpu, const struc
                                               const struct amounts *amounts)
 {
     __u32 hint = hint_of(who, amounts);
-    struct entry *entry = entry_at(cpu->open_sums[hint % OPEN_SUMS]);
+    struct entry *entry = entry_at(cpu, cpu->open_sums[hint % OPEN_SUMS]);
     if (entry && takes(entry, who, amounts))
         return entry;
-    entry = entry_at(cpu->open_sums[(hint ^ 1) % OPEN_SUMS]);
+    entry = entry_at(cpu, cpu->open_sums[(hint ^ 1) % OPEN_SUMS]);
     return entry && takes(entry, who, amounts) ? entry : NULL;
 }
 
@@ -147,15 +156,16 @@ static __noinline void add_rarely(struct cpu_state *cpu, const struct identity *
     add_to_sum(cpu, who, amounts, name);
 }
 
-/* Tells the loader that the set of targets has changed. */
-static __noinline void announce(struct cpu_state *cpu, const struct followed_thread *thread, enum entry_type type,
+/* Tells the loader that a target has changed. Returns false if the log is full. */
+static __noinline bool announce(struct cpu_state *cpu, const struct followed_thread *thread, enum entry_type type,
                                 __u64 time, __u64 parent)
 {
     __u16 position;
     const struct amounts amounts = {.source = parent, .start = time, .end = time, .type = type};
     struct entry *entry = append(cpu, &thread->who, &amounts, &position);
     if (!entry)
-        return;
+        return false;
     entry->is_closed = true;
     __builtin_memcpy(entry->name, thread->name, sizeof(thread->name));
+    return true;
 }

@@ -14,7 +14,24 @@ static __always_inline void restart_polling(struct cpu_state *cpu, __u64 now, bo
     cpu->polling.is_in_busy_loop = is_in_busy_loop;
 }
 
-static __always_inline void count_packets(struct cpu_state *cpu, int packets)
+/*
+ * How many of a poll's packets the network stack has taken on this CPU. With RPS, a device's poll only hands them to a
+ * backlog, whose poll has them again. GRO can hold some back until after the poll's tracepoint.
+ */
+static __always_inline __u32 delivered_packets(struct cpu_state *cpu, __u32 polled)
+{
+    const struct softnet_data *queues = (const void *)cpu_variable(cpu, settings.to_softnet_data);
+    if (!queues)
+        return polled;
+    __u32 processed = BPF_CORE_READ(queues, processed);
+    /* A bond, a bridge or a VLAN makes the kernel count a packet again. */
+    __u32 delivered = smaller(processed - cpu->polling.processed, polled + cpu->polling.held_back);
+    cpu->polling.held_back = smaller(polled, polled + cpu->polling.held_back - delivered);
+    cpu->polling.processed = processed;
+    return delivered;
+}
+
+static __always_inline void count_packets(struct cpu_state *cpu, __u32 packets)
 {
     cpu->counters[MACHINE_PACKETS] += packets;
     cpu->counters[MACHINE_TARGETS_PACKETS] += cpu->is_target && cpu->task == bpf_get_current_task() ? packets : 0;
@@ -24,7 +41,7 @@ static __always_inline void count_packets(struct cpu_state *cpu, int packets)
  * Only the end of a poll has a tracepoint. A NAPI thread does nothing else, so its poll began with the previous one's
  * end or with the switch. So did that of a busy loop, except for the loop's first.
  */
-static __always_inline void end_poll(struct cpu_state *cpu, struct napi_struct *napi, int packets)
+static __always_inline void end_poll(struct cpu_state *cpu, struct napi_struct *napi, __u32 packets)
 {
     __u64 now = bpf_ktime_get_ns();
     __u64 task = bpf_get_current_task();

@@ -1,13 +1,16 @@
 #include "bpf/program.h"
 
 #include "base/saturate.h"
+#include "base/statistics.h"
+#include "bpf/kernelfeatures.h"
 #include "collector.skel.h"
+#include "os/cpus.h"
 #include "os/input.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,8 +18,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define LOG_VARIABLE "HOTSPOT_SOFTIRQ_BPF_LOG"
+#define PROBE_COUNT 200
+#define MAX_FUNCTIONS 64 /* of one program */
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -40,9 +44,9 @@ static bool explain(int error, struct failure *failure)
         return fail(failure, "This kernel has no BPF. Use one with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.");
     if (error == ENOMEM || error == EMFILE || error == E2BIG)
         return fail(failure, "BPF cannot be loaded: %s. Raise that limit.", strerror(error));
-    return fail(failure,
-                "This kernel rejects the BPF program (%s). It needs Linux 6.1 or later; " LOG_VARIABLE
-                "=1 shows the details.",
+    if (!kernel_features()->has_task_registers)
+        return fail(failure, "This kernel's BPF is too old: it lacks bpf_task_pt_regs(), which came with Linux 5.15.");
+    return fail(failure, "This kernel rejects the BPF program (%s). " LOG_VARIABLE "=1 shows the details.",
                 strerror(error));
 }
 
@@ -56,15 +60,20 @@ static bool keep_link(struct program *program, struct bpf_link *link)
     return kept;
 }
 
+static bool attach_to(struct program *program, const struct bpf_program *hook, const char *tracepoint)
+{
+    return keep_link(program, bpf_program__attach_raw_tracepoint(hook, tracepoint));
+}
+
 /* Each architecture has only some of them. */
 static bool attach_family(struct program *program, const struct bpf_program *entry, const char *family)
 {
     char name[64];
     snprintf(name, sizeof(name), "%s_exit", family);
-    if (!keep_link(program, bpf_program__attach_raw_tracepoint(program->object->progs.on_family_exit, name)))
+    if (!attach_to(program, program->object->progs.on_family_exit, name))
         return errno == ENOENT;
     snprintf(name, sizeof(name), "%s_entry", family);
-    return keep_link(program, bpf_program__attach_raw_tracepoint(entry, name));
+    return attach_to(program, entry, name);
 }
 
 /* Without that PMU, libbpf would define the probe in tracefs, where it could outlive us. */
@@ -81,10 +90,29 @@ static bool attach_kprobe(struct program *program)
             keep_link(program, bpf_program__attach_kprobe(probe, false, "finish_task_switch")));
 }
 
+/* Disturbances only add to a gap, so a low one counts. The caches are warm here, unlike in a softirq. */
+static uint64_t measure_hook_ns(struct collector_bpf *object)
+{
+    struct array gaps = {0};
+    /* By default, this signal is ignored. */
+    for (int i = 0; i < PROBE_COUNT && !raise(SIGURG); i++)
+        values_add(&gaps, (double)__atomic_load_n(&object->bss->probe_ns, __ATOMIC_RELAXED));
+    values_sort(&gaps);
+    uint64_t ns = (uint64_t)values_quantile(&gaps, 0.25);
+    array_deinit(&gaps);
+    bpf_link__destroy(object->links.on_probe_entry);
+    bpf_link__destroy(object->links.on_probe_exit);
+    object->links.on_probe_entry = object->links.on_probe_exit = NULL;
+    return ns;
+}
+
 static bool attach(struct program *program)
 {
     struct collector_bpf *object = program->object;
     if (collector_bpf__attach(object))
+        return false;
+    object->bss->hook_ns = measure_hook_ns(object);
+    if (!attach_to(program, object->progs.on_hotplug, "cpuhp_exit") && errno != ENOENT)
         return false;
 #define ATTACH_FAMILY(name) attach_family(program, object->progs.on_##name, #name) &&
     bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) true;
@@ -98,15 +126,6 @@ static void *map_array(const struct bpf_map *map)
     size_t size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
     return memory == MAP_FAILED ? NULL : memory;
-}
-
-bool program_can_name_slab_caches(void)
-{
-    libbpf_set_print(print_log);
-    struct btf *kernel = btf__parse_raw(KERNEL_BTF);
-    bool has_function = kernel && btf__find_by_name_kind(kernel, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0;
-    btf__free(kernel);
-    return has_function;
 }
 
 static void prepare_locks(struct collector_bpf *object, const struct program_options *options, unsigned cpu_count)
@@ -136,31 +155,47 @@ static bool open_lock_maps(struct program *program, const struct program_options
            (program->owner_stacks = map_array(object->maps.owner_stacks));
 }
 
-bool program_load(struct program *program, const struct program_options *options, unsigned cpu_count,
-                  struct failure *failure)
+static bool give_out_logs(struct program *program)
 {
-    *program = (struct program){.cpu_count = cpu_count};
-    if (access(KERNEL_BTF, R_OK))
+    struct array online = {0};
+    read_cpu_list("online", &online);
+    __u32 *claimed = &program->object->bss->claimed_logs;
+    for (unsigned cpu = 0; cpu < program->cpu_count && *claimed < program->log_count; cpu++)
+        program->cpus[cpu].log = cpu_list_has(&online, cpu) ? ++*claimed : 0;
+    array_deinit(&online);
+    return *claimed;
+}
+
+bool program_load(struct program *program, const struct program_options *options, struct failure *failure)
+{
+    /* Many virtual machines could have hundreds of CPUs, and each log takes megabytes. */
+    unsigned cpu_count = count_cpus("possible");
+    *program = (struct program){.cpu_count = cpu_count,
+                                .log_count = (unsigned)at_most(count_cpus("present") + SPARE_LOGS, cpu_count)};
+    if (access(KERNEL_BTF, R_OK) || !cpu_count)
         return fail(failure, "There is no " KERNEL_BTF ". Use a kernel with CONFIG_DEBUG_INFO_BTF, and mount /sys.");
     libbpf_set_print(print_log);
     struct collector_bpf *object = program->object = collector_bpf__open();
     if (!object)
         return explain(errno, failure);
 
+    const struct kernel_features *kernel = kernel_features();
     object->rodata->settings = options->settings;
+    object->rodata->settings.log_count = program->log_count;
+    object->rodata->settings.to_preempt_count = kernel->to_preempt_count;
+    object->rodata->settings.to_softnet_data = kernel->to_softnet_data;
     prepare_locks(object, options, cpu_count);
     const __s32 sync_calls[SYNC_CALL_COUNT] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
                                                SYS_syncfs, SYS_msync,     SYS_sync_file_range};
     memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count);
-    bpf_map__set_max_entries(object->maps.logs, cpu_count * LOG_SIZE);
+    bpf_map__set_max_entries(object->maps.logs, program->log_count * LOG_SIZE);
     bpf_map__set_max_entries(object->maps.seeds, (unsigned)options->seed_count + 1);
-    bool has_return = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
-    bpf_program__set_autoload(object->progs.on_return, has_return);
-    bpf_program__set_autoload(object->progs.on_finish_switch, !has_return && has_kprobes());
+    bpf_program__set_autoload(object->progs.on_return, kernel->has_sched_exit);
+    bpf_program__set_autoload(object->progs.on_finish_switch, !kernel->has_sched_exit && has_kprobes());
     bool is_ready = !collector_bpf__load(object) && (program->cpus = map_array(object->maps.cpus)) &&
-                    (program->logs = map_array(object->maps.logs)) &&
+                    (program->logs = map_array(object->maps.logs)) && give_out_logs(program) &&
                     (!options->settings.has_locks || open_lock_maps(program, options)) && attach(program);
     return is_ready || explain(errno, failure);
 }
@@ -173,7 +208,7 @@ void program_unload(struct program *program)
     if (program->cpus)
         munmap(program->cpus, program->cpu_count * sizeof(*program->cpus));
     if (program->logs)
-        munmap(program->logs, (size_t)program->cpu_count * LOG_SIZE * sizeof(*program->logs));
+        munmap(program->logs, (size_t)program->log_count * LOG_SIZE * sizeof(*program->logs));
     if (program->lock_cpus)
         munmap(program->lock_cpus, program->cpu_count * sizeof(*program->lock_cpus));
     if (program->owner_stacks)
@@ -190,6 +225,27 @@ bool program_set_ring(const struct program *program, unsigned cpu, int event)
 bool program_filter_clock(const struct program *program, int event)
 {
     return !ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program->object->progs.on_clock));
+}
+
+void program_attach_wanted_hooks(struct program *program)
+{
+    struct collector_bpf *object = program->object;
+    if (program->has_packet_hooks || !__atomic_load_n(&object->bss->wants_packets, __ATOMIC_RELAXED))
+        return;
+    program->has_packet_hooks = true;
+    object->bss->follows_packets = attach_to(program, object->progs.on_send, "net_dev_start_xmit") &&
+                                   attach_to(program, object->progs.on_send, "netif_rx") &&
+                                   attach_to(program, object->progs.on_receive, "netif_receive_skb");
+}
+
+bool program_has_living_targets(const struct program *program)
+{
+    return __atomic_load_n(&program->object->bss->living_count, __ATOMIC_RELAXED);
+}
+
+bool program_has_run_out_of_logs(const struct program *program)
+{
+    return program->object->bss->claimed_logs > program->log_count;
 }
 
 bool program_add_existing(const struct program *program, const struct array *seeds)
@@ -211,6 +267,27 @@ bool program_run_iterator(const struct bpf_link *link)
         continue;
     close(iterator);
     return size == 0;
+}
+
+void program_locate_code(const struct program *program, struct array *ranges)
+{
+    struct bpf_program *each;
+    bpf_object__for_each_program(each, program->object->obj)
+    {
+        __u64 starts[MAX_FUNCTIONS] = {0};
+        __u32 sizes[MAX_FUNCTIONS] = {0};
+        struct bpf_prog_info info = {.nr_jited_ksyms = MAX_FUNCTIONS,
+                                     .jited_ksyms = (uintptr_t)starts,
+                                     .nr_jited_func_lens = MAX_FUNCTIONS,
+                                     .jited_func_lens = (uintptr_t)sizes};
+        if (bpf_program__autoload(each))
+            bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)});
+        for (size_t i = 0; i < MAX_FUNCTIONS && starts[i]; i++) {
+            struct address_range *range = array_append(ranges, sizeof(*range));
+            if (range)
+                *range = (struct address_range){starts[i], starts[i] + sizes[i]};
+        }
+    }
 }
 
 void program_set_netfilter_code(const struct program *program, const struct address_range code[NETFILTER_RANGE_COUNT])
@@ -258,11 +335,15 @@ void program_count_lock_failures(const struct program *program, uint64_t failure
 uint64_t program_misses(const struct program *program)
 {
     const struct collector_bpf *object = program->object;
-    /* Without these, a wait only lacks a stack or a delay; or it is among the failures of locks. */
-    const struct bpf_program *const exceptions[] = {object->progs.on_finish_switch,     object->progs.on_waking,
-                                                    object->progs.delay_lock,           object->progs.on_lock_begin,
-                                                    object->progs.on_lock_begin_nested, object->progs.on_lock_end,
-                                                    object->progs.on_lock_end_nested};
+    const struct bpf_program *const exceptions[] = {
+        /* Without these, a wait only lacks a stack or a delay, and a packet its origin. */
+        object->progs.on_finish_switch, object->progs.on_waking, object->progs.delay_lock, object->progs.on_send,
+        object->progs.on_receive,
+        /* The next switch makes up for these. */
+        object->progs.on_rename, object->progs.on_exit_of_thread,
+        /* These are among the failures of locks. */
+        object->progs.on_lock_begin, object->progs.on_lock_begin_nested, object->progs.on_lock_end,
+        object->progs.on_lock_end_nested};
     uint64_t misses = 0;
     struct bpf_program *each;
     bpf_object__for_each_program(each, object->obj)

@@ -7,13 +7,18 @@
 
 #include <stdint.h>
 
+/* For CPUs that are plugged in during a recording */
+#define SPARE_LOGS 4
+
 struct program {
     struct collector_bpf *object;
     struct array links;
-    unsigned cpu_count;
+    unsigned cpu_count; /* that the machine can ever have */
+    unsigned log_count;
     struct cpu_state *cpus;
-    struct entry *logs; /* LOG_SIZE for each CPU */
+    struct entry *logs; /* LOG_SIZE for each log */
     bool has_wait_stacks;
+    bool has_packet_hooks;
 
     /* NULL without locks */
     struct lock_cpu *lock_cpus;
@@ -27,12 +32,8 @@ struct program_options {
     size_t seed_count;
 };
 
-/* Whether the running kernel can tell the slab cache of an address. */
-bool program_can_name_slab_caches(void);
-
 /* The failure names the cause and the cure. The program has to be unloaded either way. */
-bool program_load(struct program *program, const struct program_options *options, unsigned cpu_count,
-                  struct failure *failure);
+bool program_load(struct program *program, const struct program_options *options, struct failure *failure);
 void program_unload(struct program *program);
 
 /* These return false and set errno on failure. */
@@ -43,6 +44,14 @@ bool program_run_iterator(const struct bpf_link *link);
 /* Finds the targets that exist already. `seeds` is an array of int. */
 bool program_add_existing(const struct program *program, const struct array *seeds);
 
+/* Call it often. Some hooks cost too much for the machines that do not need them: see origin.bpf.h. */
+void program_attach_wanted_hooks(struct program *program);
+/* This holds whatever the logs have lost. */
+bool program_has_living_targets(const struct program *program);
+bool program_has_run_out_of_logs(const struct program *program);
+
+/* Appends a struct address_range for each function of the programs, unless the kernel hides its addresses. */
+void program_locate_code(const struct program *program, struct array *ranges);
 /* The functions that run the hooks. An unknown one is zeroed. */
 void program_set_netfilter_code(const struct program *program, const struct address_range code[NETFILTER_RANGE_COUNT]);
 

@@ -34,7 +34,7 @@ static struct perf_event_attr event_of(uint32_t type, uint64_t config, const str
 
 struct perf_event_attr ring_clock_event(const struct ring_options *options)
 {
-    struct perf_event_attr event = options->counts_cycles
+    struct perf_event_attr event = options->cycles_per_tick
                                        ? event_of(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, options)
                                        : event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, options);
     event.freq = event.disabled = true;
@@ -49,13 +49,13 @@ static int open_event(const struct perf_event_attr *event, unsigned cpu)
 
 static bool map_ring(struct ring *ring, size_t size)
 {
-    void *memory = mmap(NULL, size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->output, 0);
+    void *memory = mmap(NULL, size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->owner, 0);
     if (memory == MAP_FAILED && errno == EPERM)
         errno = ENOBUFS;
     return (ring->page = memory == MAP_FAILED ? NULL : memory);
 }
 
-bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program)
+static bool connect_output(struct ring *ring, unsigned cpu, const struct ring_options *options)
 {
     struct perf_event_attr output = event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, options);
     /* Unwinders find a binary's base by its first mapping, which holds no code. */
@@ -64,32 +64,71 @@ bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *optio
     /* Nobody waits for a wakeup, and each costs an interrupt. */
     output.watermark = true;
     output.wakeup_watermark = UINT32_MAX;
-    const struct perf_event_attr clock = ring_clock_event(options);
-
-    ring->clock = -1;
-    /* Until its filter is in place, the clock would sample any process. */
-    bool is_open = (ring->output = open_event(&output, cpu)) >= 0 && map_ring(ring, options->size) &&
-                   program_set_ring(program, cpu, ring->output) && (ring->clock = open_event(&clock, cpu)) >= 0 &&
-                   program_filter_clock(program, ring->clock) &&
-                   !ioctl(ring->clock, PERF_EVENT_IOC_SET_OUTPUT, ring->output) &&
-                   (!program->cpus[cpu].is_recorded || !ioctl(ring->clock, PERF_EVENT_IOC_ENABLE, 0));
+    if ((ring->output = open_event(&output, cpu)) < 0)
+        return false;
+    if (ring->page)
+        return !ioctl(ring->output, PERF_EVENT_IOC_SET_OUTPUT, ring->owner);
+    ring->owner = ring->output;
+    if (map_ring(ring, options->size))
+        return true;
     int error = errno;
-    if (!is_open && !ring->page && ring->output >= 0)
-        close(ring->output);
-    if (!is_open)
-        ring_close(ring);
+    close(ring->owner);
     errno = error;
-    return is_open;
+    return false;
+}
+
+static bool connect_clock(struct ring *ring, unsigned cpu, const struct ring_options *options,
+                          const struct program *program)
+{
+    struct perf_event_attr clock = ring_clock_event(options);
+    /* To hold a PMU's frequency, the kernel would restart the tick on every isolated CPU. A timer's needs none. */
+    if (options->cycles_per_tick) {
+        clock.freq = false;
+        clock.sample_period = options->cycles_per_tick;
+    }
+    /* Until its filter is in place, the clock would sample any process. */
+    return (ring->clock = open_event(&clock, cpu)) >= 0 && program_filter_clock(program, ring->clock) &&
+           !ioctl(ring->clock, PERF_EVENT_IOC_SET_OUTPUT, ring->owner);
+}
+
+static void disconnect(struct ring *ring)
+{
+    if (ring->page && ring->clock >= 0)
+        close(ring->clock);
+    if (ring->page && ring->output == ring->owner)
+        ioctl(ring->owner, PERF_EVENT_IOC_DISABLE, 0);
+    else if (ring->page && ring->output >= 0)
+        close(ring->output);
+    ring->clock = ring->output = -1;
+    ring->is_ticking = false;
+}
+
+bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program)
+{
+    disconnect(ring);
+    if (connect_output(ring, cpu, options) && program_set_ring(program, cpu, ring->output) &&
+        connect_clock(ring, cpu, options, program))
+        return true;
+    int error = errno;
+    disconnect(ring);
+    errno = error;
+    return false;
+}
+
+void ring_set_ticking(struct ring *ring, bool is_ticking)
+{
+    if (ring->page && ring->clock >= 0 && is_ticking != ring->is_ticking &&
+        !ioctl(ring->clock, is_ticking ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+        ring->is_ticking = is_ticking;
 }
 
 void ring_close(struct ring *ring)
 {
     if (!ring->page)
         return;
+    disconnect(ring);
     munmap(ring->page, ring->page->data_offset + ring->page->data_size);
-    if (ring->clock >= 0)
-        close(ring->clock);
-    close(ring->output);
+    close(ring->owner);
     ring->page = NULL;
 }
 

@@ -26,24 +26,31 @@ struct program;
 struct ring_options {
     uint64_t frequency;
     uint32_t stack_size;
-    bool counts_cycles;
+    uint64_t cycles_per_tick; /* 0 if the clock is a timer */
     bool omits_mappings;
     size_t size; /* a power of two */
 };
 
 /* A zeroed one is closed. */
 struct ring {
-    int output;
+    int owner;  /* the event whose memory it is */
+    int output; /* the same, until the CPU has been offline */
     int clock;
+    bool is_ticking;
     struct perf_event_mmap_page *page;
     uint64_t position; /* of the next record */
     uint64_t wrapped[(1 << 16) / sizeof(uint64_t)];
 };
 
+/* As the file declares it. For cycles, the frequency is that of a busy CPU at full speed. */
 struct perf_event_attr ring_clock_event(const struct ring_options *options);
 
-/* Returns false and sets errno on failure: ENODEV if the CPU is offline, ENOBUFS if too much memory is locked. */
-bool ring_open(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program);
+/*
+ * An open ring gets new events, and keeps its records. The clock is off. Returns false and sets errno on failure:
+ * ENODEV if the CPU is offline, ENOBUFS if too much memory is locked.
+ */
+bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program);
+void ring_set_ticking(struct ring *ring, bool is_ticking);
 void ring_close(struct ring *ring);
 
 /* The next record if it is older than `time`, else NULL. Records are valid until ring_release(). */

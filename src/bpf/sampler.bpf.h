@@ -64,7 +64,7 @@ static __always_inline void count_draw(struct sampler *sampler, enum entry_type 
 static __always_inline __u32 source_bit(const struct amounts *amounts, enum entry_type type)
 {
     if (type == ENTRY_HARDIRQ)
-        return 1U << (16 + (amounts->source * 0x9e3779b97f4a7c15 >> 60));
+        return 1U << (16 + (amounts->source * GOLDEN_RATIO >> 60));
     return 1U << (type == ENTRY_SOFTIRQ ? amounts->source % 14 : type == ENTRY_LOCK ? 14 : 15);
 }
 

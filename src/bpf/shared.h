@@ -22,8 +22,10 @@
 #define OPEN_SUMS 4096
 #define MAX_IRQ_DEPTH 4
 #define NEVER (~0ULL)
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* multiplying by it hashes a word into its top bits */
 #define SYNC_CALL_COUNT 6
 #define NETFILTER_RANGE_COUNT 2
+#define SENT_PACKET_BITS 9
 
 enum scope {
     SCOPE_PROCESSES, /* those in `seeds`, and their descendants */
@@ -37,6 +39,10 @@ enum scope {
 struct settings {
     __u64 cgroup;
     __u64 slow_ns;
+    /* From a CPU's run queue to two more of its variables, or 0 if unknown. Not every kernel exports their symbols. */
+    __s64 to_preempt_count;
+    __s64 to_softnet_data;
+    __u32 log_count;
     __u32 scope;
     __u32 pid_namespace;               /* its inode */
     __s32 recorder;                    /* the loader's pid */
@@ -61,6 +67,9 @@ enum entry_type {
     ENTRY_EXECUTED,
     ENTRY_ENDED,
     ENTRY_LEFT,
+    /* On a CPU that has just come online, and has no ring yet for the kernel's own records */
+    ENTRY_UNWATCHED, /* the thread runs there, and may map files */
+    ENTRY_RENAMED,   /* its source is 1 for an exec */
 };
 #define SAMPLER_COUNT 4
 
@@ -171,6 +180,13 @@ struct followed_thread {
     __u64 awaited_lock; /* the latest that it held while another thread began to wait */
     __u32 awaited_flags;
     __u32 lock_depth; /* of its own waits for locks that can sleep */
+    __u32 exec_count;
+    __s32 parent_pid; /* only of those that existed at the start */
+    struct disk_use {
+        __u32 read_bytes;
+        __u32 written_bytes;
+        __u32 dirtied_pages;
+    } disk; /* the low bits of the kernel's counts, at its latest I/O wait */
 };
 
 /* When a wait from `start` to `end` turned into one for a CPU. */
@@ -206,7 +222,15 @@ struct open_softirq {
     __u64 hardirq_ns; /* of the CPU, when it was resumed */
 
     __u32 vector;
-    __u32 is_own;
+    __u32 hook_count; /* of our programs that have run inside it */
+
+    /* See origin.bpf.h. These times count from its start, and are net. */
+    __u16 is_own; /* at present */
+    __u16 has_own_packets;
+    __u32 is_shared; /* an interrupt has work in it too */
+    __u64 turned_ns; /* when `is_own` was last set */
+    __u64 own_ns;    /* up to then */
+    __u64 own_before_poll_ns;
 };
 
 struct cpu_state {
@@ -215,12 +239,23 @@ struct cpu_state {
     __u64 task;
     __u32 is_target;
     __u32 irq_depth;
+    __u32 log;            /* from 1; 0 until a CPU that came late needs one */
+    __u32 has_run_target; /* since the loader cleared it */
+    /* While these two differ, the CPU may have no ring. The second is the loader's. */
+    __u32 hotplug_steps;
+    __u32 connected_steps;
+    __u64 run_queue;
     struct identity current;
     __u64 checked_at;
     __u64 hardirq_ns;
     struct open_softirq softirq;
 
-    __u64 raisers[VECTOR_COUNT]; /* the task of each that is pending */
+    struct pending_softirq {
+        __u64 task;     /* that has raised it for itself, or 0 */
+        __u32 is_first; /* nothing else had raised it before */
+        __u16 is_raised;
+        __u16 is_shared;
+    } pending[VECTOR_COUNT];
     struct {
         __u64 count;
         __u64 ns;
@@ -231,12 +266,16 @@ struct cpu_state {
         __u64 since; /* the latest switch or poll */
         __u64 interrupt_ns;
         __u64 is_in_busy_loop;
+        __u32 processed; /* the kernel's count of packets, at the latest poll */
+        __u32 held_back; /* the packets of that poll that this count lacked */
+        __u32 rps_count; /* the kernel's count of RPS interrupts plus 1, or 0 */
     } polling;
     struct {
         __u64 source;
         __u64 name;
         __u64 start;
         __u64 hardirq_ns;
+        __u64 hook_count;
     } irqs[MAX_IRQ_DEPTH];
     struct sampler samplers[SAMPLER_COUNT];
 
@@ -248,8 +287,12 @@ struct cpu_state {
     __u64 head;
     __u64 tail; /* the loader's */
     __u16 open_sums[OPEN_SUMS];
+
+    __u64 packet_round; /* marks of earlier rounds are stale */
+    __u64 latest_packet;
+    __u64 sent_packets[1 << SENT_PACKET_BITS];
 } __attribute__((aligned(64)));
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 120, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 144, "both sides must agree on the layout");

@@ -13,9 +13,12 @@ volatile __u64 end_time = NEVER;
 volatile __u64 cut_time;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
+__u32 claimed_logs;
+__u64 living_count; /* of the targets */
+__u64 hook_ns;      /* what one of our programs adds to the interval in which it runs */
 struct address_range netfilter_code[NETFILTER_RANGE_COUNT];
 
-/* The loader sizes the first three by the number of CPUs. */
+/* The loader sizes the first three. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -81,9 +84,40 @@ static __always_inline int leave(struct cpu_state *cpu)
     return 0;
 }
 
+/* The address of one of this CPU's variables in the kernel, or 0. `distance` is from the settings. */
+static __always_inline __u64 cpu_variable(struct cpu_state *cpu, __s64 distance)
+{
+    if (!distance || !bpf_core_field_exists(struct cfs_rq, rq))
+        return 0;
+    if (!cpu->run_queue)
+        cpu->run_queue = (__u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), se.cfs_rq, rq);
+    return cpu->run_queue + distance;
+}
+
+/* For a program that can run inside an interrupt, whose time then leaves it out. */
+static __always_inline void count_hook(struct cpu_state *cpu)
+{
+    __u64 depth = (__u64)cpu->irq_depth - 1;
+    barrier_var(depth);
+    if (depth < MAX_IRQ_DEPTH)
+        cpu->irqs[depth].hook_count++;
+    else
+        cpu->softirq.hook_count++;
+}
+
+static __always_inline __u64 without_hooks(__u64 ns, __u64 hook_count)
+{
+    return ns > hook_count * hook_ns ? ns - hook_count * hook_ns : 0;
+}
+
 static __always_inline bool is_recorded(const struct cpu_state *cpu, __u64 start, __u64 end)
 {
     return cpu->is_recorded && start >= start_time && end < end_time;
+}
+
+static __always_inline __u64 smaller(__u64 first, __u64 second)
+{
+    return first < second ? first : second;
 }
 
 static __always_inline __u64 net_ns(__u64 start, __u64 end, __u64 inner_ns)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/lockstate.bpf.h"
-#include "bpf/network.bpf.h"
+#include "bpf/origin.bpf.h"
 #include "bpf/sampler.bpf.h"
 
 #define SECOND_BITS 30
@@ -19,11 +19,23 @@ static __always_inline struct followed_thread *find_thread(struct task_struct *t
     return bpf_map_lookup_elem(&threads, &(__u64){(__u64)task});
 }
 
+/* Returns false if it was so already. */
+static __always_inline bool mark_as_ended(struct followed_thread *thread)
+{
+    if (__sync_fetch_and_or(&thread->who.flags, HAS_ENDED | IS_ANNOUNCED) & HAS_ENDED)
+        return false;
+    __sync_fetch_and_add(&living_count, -1);
+    return true;
+}
+
 static __always_inline void forget_thread(struct task_struct *task)
 {
-    const struct followed_thread *thread = settings.has_locks ? find_thread(task) : NULL;
-    if (thread && thread->lock_depth)
+    struct followed_thread *thread = find_thread(task);
+    if (!thread)
+        return;
+    if (settings.has_locks && thread->lock_depth)
         drop_sleeping_waits(task);
+    mark_as_ended(thread);
     bpf_map_delete_elem(&threads, &(__u64){(__u64)task});
 }
 
@@ -33,18 +45,29 @@ static __always_inline void identify(struct identity *who, struct task_struct *t
     who->pid = id_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
 }
 
+static __always_inline struct disk_use disk_use_of(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(struct task_io_accounting, read_bytes))
+        return (struct disk_use){0};
+    return (struct disk_use){task->ioac.read_bytes, task->ioac.write_bytes, task->nr_dirtied};
+}
+
 /* NULL also for a task outside the loader's PID namespace, which has no id there. */
 static __noinline struct followed_thread *add_thread(struct cpu_state *cpu, struct task_struct *task, __u64 now,
                                                      __u32 activity, __u32 flags)
 {
     struct followed_thread thread = {.who = {now, cgroup_of(task), .flags = flags}, .since = now, .activity = activity};
     identify(&thread.who, task);
+    thread.cpu = cpu_of(task);
+    thread.exec_count = task->self_exec_id;
+    thread.disk = disk_use_of(task);
     if (!task->pid)
         thread.who.flags = HAS_ENDED | IS_ANNOUNCED;
     else if (!thread.who.tid || task->flags & PF_EXITING)
         return NULL;
     BPF_CORE_READ_STR_INTO(&thread.name, task, comm);
-    bpf_map_update_elem(&threads, &(__u64){(__u64)task}, &thread, BPF_NOEXIST);
+    if (!bpf_map_update_elem(&threads, &(__u64){(__u64)task}, &thread, BPF_NOEXIST) && task->pid)
+        __sync_fetch_and_add(&living_count, 1);
     struct followed_thread *added = find_thread(task);
     if (!added)
         __sync_fetch_and_add(&cpu->lost_threads, 1);
@@ -69,7 +92,6 @@ static __always_inline bool has_wall_time(const struct cpu_state *cpu, const str
            now > within_recording(thread->since);
 }
 
-/* If a switch went unreported, the stretch is of neither sort. It is left out, and so becomes unknown time. */
 static __always_inline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
     if (thread->activity == IS_RUNNING && has_wall_time(cpu, thread, now)) {
@@ -112,7 +134,8 @@ static __always_inline void skip_wakeup_cost(struct followed_thread *thread, str
         thread->woken_at = now - queued_ns;
 }
 
-static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, bool was_idle, __u64 now)
+static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, bool was_idle,
+                                     bool can_have_stack, __u64 now)
 {
     if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
         return;
@@ -131,6 +154,10 @@ static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thre
         .wakeup_ns = was_idle ? now - woken_at - throttled_ns : 0,
         .type = ENTRY_TIMES,
     };
+    if (!can_have_stack) {
+        add_rarely(cpu, &thread->who, &wait, 0);
+        return;
+    }
     enum choice choice = has_wait_stacks ? choose(cpu, &wait, ENTRY_TIMES) : IS_SUMMED;
     cpu->has_pending_wait = choice != IS_SUMMED;
     if (choice == IS_SUMMED)
@@ -144,8 +171,25 @@ static __always_inline void set_current(struct cpu_state *cpu, struct task_struc
 {
     cpu->task = (__u64)task;
     cpu->is_target = thread && cpu->is_recorded && !(thread->who.flags & AWAITS_EXEC);
-    if (thread)
-        cpu->current = thread->who;
+    if (!thread)
+        return;
+    cpu->current = thread->who;
+    cpu->has_run_target |= cpu->is_target && thread->who.tid;
+}
+
+static __always_inline bool lacks_ring(const struct cpu_state *cpu)
+{
+    return cpu->hotplug_steps != cpu->connected_steps;
+}
+
+/* It does nothing the second time. */
+static __noinline void take_exec(struct cpu_state *cpu, struct followed_thread *thread, struct task_struct *task,
+                                 __u64 now)
+{
+    __s32 former_tid = thread->who.tid;
+    identify(&thread->who, task);
+    if (thread->who.flags & AWAITS_EXEC || (former_tid != thread->who.tid && thread->who.flags & IS_ANNOUNCED))
+        thread->who.flags = announce(cpu, thread, ENTRY_EXECUTED, now, former_tid) ? IS_ANNOUNCED : 0;
 }
 
 /* For a task that runs, or is about to. It may have moved into the cgroup, or out of it. */
@@ -162,10 +206,14 @@ static __always_inline struct followed_thread *follow(struct cpu_state *cpu, str
         thread = add_thread(cpu, task, now, IS_RUNNING, 0);
     }
 
+    if (thread && thread->exec_count != (__u32)task->self_exec_id && !(thread->who.flags & HAS_ENDED)) {
+        thread->exec_count = task->self_exec_id;
+        take_exec(cpu, thread, task, now);
+    }
     if (thread && !(thread->who.flags & (IS_ANNOUNCED | AWAITS_EXEC)) && is_recorded(cpu, now, now)) {
-        thread->who.flags |= IS_ANNOUNCED;
         BPF_CORE_READ_STR_INTO(&thread->name, task, comm);
-        announce(cpu, thread, ENTRY_JOINED, now, 0);
+        if (announce(cpu, thread, ENTRY_JOINED, now, 0))
+            thread->who.flags |= IS_ANNOUNCED;
     }
     if (thread && thread->second != now >> SECOND_BITS) {
         thread->second = now >> SECOND_BITS;
@@ -186,6 +234,25 @@ static __always_inline bool has_missed_switch(const struct cpu_state *cpu)
     return cpu->task != bpf_get_current_task();
 }
 
+/*
+ * For a thread that is on its CPU, although no switch has said so. The scheduler knows since when. Without that, the
+ * stretch is left out, and so becomes unknown time.
+ */
+static __noinline void end_unreported_wait(struct cpu_state *cpu, struct followed_thread *thread,
+                                           struct task_struct *task, __u64 now)
+{
+    __u64 earliest = thread->woken_at > thread->since ? thread->woken_at : thread->since;
+    __u64 arrival = now;
+    if (counts_run_delay() && earliest < now) {
+        arrival -= smaller(time_since_arrival(task), now - earliest);
+        skip_wakeup_cost(thread, task, arrival);
+        /* The unreported switches are those from the idle task. */
+        end_wait(cpu, thread, true, false, arrival);
+    }
+    thread->since = arrival;
+    thread->activity = IS_RUNNING;
+}
+
 /* Ends the current thread's stretch, although it goes on running. */
 static __noinline struct followed_thread *check_current(struct cpu_state *cpu, __u64 now)
 {
@@ -194,8 +261,9 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
     if (thread) {
         if (cpu->task == (__u64)task)
             thread->who.sampled_sources |= cpu->is_target ? cpu->current.sampled_sources : 0;
+        if (thread->activity != IS_RUNNING)
+            end_unreported_wait(cpu, thread, task, now);
         end_run(cpu, thread, now);
-        thread->activity = IS_RUNNING;
         thread->cpu = bpf_get_smp_processor_id();
     }
     return follow(cpu, task, now);
@@ -204,7 +272,7 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
 /* The kernel does not flag a wait for a file system's journal as I/O, although that is most of an fsync. */
 static __always_inline __u32 blocked_activity(struct task_struct *task)
 {
-    if (is_in_io_wait(task))
+    if (is_in_io_wait(task) && task->__state & TASK_UNINTERRUPTIBLE)
         return IS_IN_IO_WAIT;
     if (task->__state != TASK_UNINTERRUPTIBLE)
         return IS_ASLEEP;
@@ -215,11 +283,22 @@ static __always_inline __u32 blocked_activity(struct task_struct *task)
     return matches ? IS_IN_IO_WAIT : IS_ASLEEP;
 }
 
+/*
+ * io_uring flags any wait as I/O, also one for a socket. That is interruptible, unlike the block layer's own. It counts
+ * only if the thread has sent a read or a direct write to a disk since its previous such wait.
+ */
+static __always_inline bool has_started_disk_io(struct followed_thread *thread, struct task_struct *task)
+{
+    const struct disk_use before = thread->disk;
+    thread->disk = disk_use_of(task);
+    return thread->disk.read_bytes != before.read_bytes ||
+           (thread->disk.written_bytes != before.written_bytes && thread->disk.dirtied_pages == before.dirtied_pages);
+}
+
 static __always_inline void end_thread(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
-    if (!(thread->who.flags & HAS_ENDED))
+    if (mark_as_ended(thread))
         announce(cpu, thread, ENTRY_ENDED, now, 0);
-    thread->who.flags |= HAS_ENDED | IS_ANNOUNCED;
     thread->who.life++;
 }
 
@@ -244,11 +323,15 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
         return;
     if (cpu->task == (__u64)task && cpu->is_target)
         thread->who.sampled_sources = cpu->current.sampled_sources;
+    if (thread->activity != IS_RUNNING)
+        end_unreported_wait(cpu, thread, task, now);
     end_run(cpu, thread, now);
     if (settings.has_locks && thread->lock_depth)
         move_waiter(cpu, task, thread, WAITER_IS_OFF_CPU, now);
     unsigned state = task->__state;
     thread->activity = is_preempted || !state ? IS_RUNNABLE : blocked_activity(task);
+    if (thread->activity != IS_RUNNABLE && is_in_io_wait(task) && has_started_disk_io(thread, task))
+        thread->activity = IS_IN_IO_WAIT;
     thread->woken_at = 0;
     if (thread->activity == IS_RUNNABLE)
         join_queue(thread, task);
@@ -261,11 +344,15 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
 static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct *task, bool was_idle, __u64 now)
 {
     restart_polling(cpu, now, false);
+    if (follows_packets)
+        end_packet_round(cpu);
     struct followed_thread *thread = follow(cpu, task, now);
     if (!thread)
         return;
     skip_wakeup_cost(thread, task, now);
-    end_wait(cpu, thread, was_idle, now);
+    end_wait(cpu, thread, was_idle, true, now);
+    if (lacks_ring(cpu) && cpu->is_target && !(thread->who.flags & HAS_ENDED))
+        announce(cpu, thread, ENTRY_UNWATCHED, now, 0);
     if (settings.has_locks && thread->lock_depth)
         move_waiter(cpu, task, thread, WAITER_IS_ON_CPU, now);
     thread->since = now;

@@ -102,6 +102,15 @@ static bool read_clock(const struct perf_file *file, clockid_t *clock)
     return has_read && event.use_clockid && *clock >= 0 && *clock <= CLOCK_TAI;
 }
 
+/* In a time namespace, perf notes a time that is not on the clock of its records. */
+static bool write_wall_clock(const struct perf_file *file, const struct moment *moment, clockid_t clock)
+{
+    struct perf_section section;
+    return !perf_file_feature(file, FEATURE_CLOCK_DATA, &section) || section.size < 3 * WORD ||
+           pwrite(file->descriptor, (uint64_t[]){moment->ns[CLOCK_REALTIME], moment->ns[clock]}, 2 * WORD,
+                  (off_t)(section.offset + WORD)) == 2 * WORD;
+}
+
 bool write_extent(const char *path, const struct moment *start, const struct moment *end)
 {
     int descriptor = perf_file_open(path, O_RDWR);
@@ -112,6 +121,7 @@ bool write_extent(const char *path, const struct moment *start, const struct mom
     clockid_t clock;
     bool is_written =
         find_extent(&file, descriptor, &section) && read_clock(&file, &clock) &&
+        write_wall_clock(&file, start, clock) &&
         pwrite(descriptor, (uint64_t[]){start->ns[clock], end->ns[clock]}, 2 * WORD, (off_t)section.offset) == 2 * WORD;
     return close(descriptor) == 0 && is_written;
 }

@@ -25,5 +25,6 @@ struct moment moment_now(void);
 uint64_t monotonic_ns(void);
 uint64_t monotonic_offset_ns(void);
 
-/* Returns false if the file has no such feature, if its clock is perf's own, or if it cannot be written. */
+/* Also sets its time of day. Returns false if the file has no such feature, if its clock is perf's own, or if it cannot
+ * be written. */
 bool write_extent(const char *path, const struct moment *start, const struct moment *end);

@@ -270,11 +270,14 @@ static void print_heading(struct page *page, const struct summary *summary, cons
         count += line->pool ? line->pool->thread_count : 1;
         is_lower_bound |= line->split.uses.is_lower_bound;
     }
+    enum bias bias = summary_bias(statement, OFFCPU_SOFTIRQ, NULL);
     print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
                 time_cell(statement->start).text, time_cell(statement->end).text,
                 method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method),
                 is_lower_bound ? ", at least" : "",
-                summary_bias(statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED ? ", inflated" : "");
+                bias == BIAS_INFLATED ? ", inflated"
+                : bias == BIAS_HOOKS  ? ", with hooks"
+                                      : "");
 }
 
 bool print_thread_times(struct page *page, const struct summary *summary)

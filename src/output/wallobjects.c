@@ -147,10 +147,11 @@ static json_t *figures_object(const struct summary *summary, const struct machin
         rows = with_row(rows, vector_name(vector), has_counts, figures->vectors[vector]);
     rows = with_row(rows, "napi_poll", true, (struct vector_total){counters[MACHINE_POLLS], counters[MACHINE_POLL_NS]});
     /* clang-format off */
-    return json_pack("{so so so so so so so so}",
+    return json_pack("{so so so so so so so so so}",
                      "softirq_ns", figure_value(true, figures->softirq_ns),
                      "targets_ns", figure_value(true, figures->paid_ns),
                      "steal_ns", figure_value(has_counters, counters[MACHINE_STEAL_NS]),
+                     "recorder_ns", figure_value(counters[MACHINE_RECORDER_NS] > 0, counters[MACHINE_RECORDER_NS]),
                      "packets", figure_value(has_counters, counters[MACHINE_PACKETS]),
                      "targets_packets", figure_value(summary->machine.counts_targets, counters[MACHINE_TARGETS_PACKETS]),
                      "net_rx_samples", figure_value(has_counters, counters[MACHINE_NET_RX_TICKS]),

@@ -1,5 +1,7 @@
 #include "perfdata/kernelsymbols.h"
 
+#include "decode/context.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,26 @@ static int compare_symbols(const void *first_symbol, const void *second_symbol)
     return order ? order : COMPARE(first->name, second->name);
 }
 
+static void add_symbol(struct kernel_symbols *symbols, uint64_t address, const char *name, FILE *names)
+{
+    struct symbol *symbol = array_append(&symbols->all, sizeof(*symbol));
+    if (symbol) {
+        *symbol = (struct symbol){address, (uint32_t)ftell(names), false};
+        fwrite(name, 1, strlen(name) + 1, names);
+    }
+}
+
+/*
+ * No real frame lies inside a function's first instruction. With the kernel's own list, a reader then names ours after
+ * that function, which runs BPF programs.
+ */
+static void add_profiler_frame(struct kernel_symbols *symbols, uint64_t function, const char *name, FILE *names)
+{
+    add_symbol(symbols, function + 1, PROFILER_FRAME, names);
+    add_symbol(symbols, function + 3, name, names);
+    symbols->profiler_frame = function + 2;
+}
+
 static void add_line(struct kernel_symbols *symbols, const char *types, char *line, FILE *names, bool *is_in_data)
 {
     uint64_t address = strtoull(line, &line, 16);
@@ -32,13 +54,11 @@ static void add_line(struct kernel_symbols *symbols, const char *types, char *li
         symbols->text_end = address;
     /* Some kernels give their initialized variables the type of functions. The list is in order. */
     *is_in_data = strcmp(name, "_sdata") == 0 || (*is_in_data && strcmp(name, "_edata") != 0);
-    struct symbol *symbol = strchr(types, *is_in_data && strchr("tT", line[1]) ? 'd' : line[1])
-                                ? array_append(&symbols->all, sizeof(*symbol))
-                                : NULL;
-    if (symbol) {
-        *symbol = (struct symbol){address, (uint32_t)ftell(names), false};
-        fwrite(name, 1, strlen(name) + 1, names);
-    }
+    if (!strchr(types, *is_in_data && strchr("tT", line[1]) ? 'd' : line[1]))
+        return;
+    add_symbol(symbols, address, name, names);
+    if (strcmp(name, "bpf_trace_run1") == 0)
+        add_profiler_frame(symbols, address, name, names);
 }
 
 void kernel_symbols_load(struct kernel_symbols *symbols, const char *types)

@@ -11,7 +11,8 @@
 struct kernel_symbols {
     struct array all; /* by address */
     char *names;
-    struct array used; /* of indices */
+    struct array used;       /* of indices */
+    uint64_t profiler_frame; /* an address with the name PROFILER_FRAME, or 0 */
     uint64_t text_start;
     uint64_t text_end;
 };

@@ -7,7 +7,6 @@
 
 #define WORD sizeof(uint64_t)
 #define CLOCK_ID 1
-#define MAX_KERNEL_FRAMES 255
 
 struct ids {
     int32_t pid;
@@ -187,7 +186,8 @@ void write_task(struct writer *writer, const struct offcpu_place *place, uint32_
         int32_t ids[4];
         uint64_t time;
     } body = {{place->pid, parent_pid, place->tid, parent_tid}, place->time};
-    write_other(writer, type, 0, place, &body, sizeof(body), NULL);
+    /* With this flag, perf does not copy the parent's mappings: one that existed at the start lists its own. */
+    write_other(writer, type, place->time ? 0 : PERF_RECORD_MISC_FORK_EXEC, place, &body, sizeof(body), NULL);
 }
 
 void write_cgroup(struct writer *writer, uint64_t id, const char *path)

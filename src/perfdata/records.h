@@ -3,6 +3,8 @@
 
 #include "perfdata/writer.h"
 
+#define MAX_KERNEL_FRAMES 255
+
 /* The end of a sample as the kernel wrote it, or zeroed for one without a stack. */
 struct sample_stack {
     uint16_t mode; /* PERF_RECORD_MISC_KERNEL or _USER */

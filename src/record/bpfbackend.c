@@ -13,8 +13,6 @@
 
 #define SAVE_INTERVAL_NS 200000000
 
-#define MORE_CPU "Give `record` more of a CPU, with nice or chrt."
-
 struct run {
     struct session *session;
     struct collection collection;
@@ -27,7 +25,7 @@ static bool open_file(struct run *run)
     struct session *session = run->session;
     const struct request *request = session->request;
     struct file_description *description = &run->writer.description;
-    description->clock = ring_clock_event(&run->collection.collector.ring_options);
+    description->clock = ring_clock_event(&run->collection.collector.rings.options);
     description->own_event_count = own_event_count(request->locks.is_wanted);
     description->command_line = request->command_line;
     description->symbols = &run->collection.functions;
@@ -71,7 +69,7 @@ static void collect(struct run *run)
     struct collection *collection = &run->collection;
     uint64_t next_save = collection->transcriber.start + SAVE_INTERVAL_NS;
     while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->writer.error &&
-           (run->tasks.threads.count || !collection_ends_with_targets(collection))) {
+           !collection_has_outlived_targets(collection)) {
         collection_drain(collection);
         writer_end_round(&run->writer);
         uint64_t now = collection_now(collection);
@@ -90,14 +88,15 @@ static void print_warnings(const struct collection *collection)
     const struct transcriber *transcriber = &collection->transcriber;
     const uint64_t *failures = transcriber->lock_failures;
     if (transcriber->lost_records)
-        print_failure("record", "Warning: %" PRIu64 " records were lost, so the totals are lower bounds. " MORE_CPU,
-                      transcriber->lost_records);
+        print_failure("record", "Warning: %" PRIu64 " records were lost, so the totals are lower bounds. %s",
+                      transcriber->lost_records, own_cure_for_losses(transcriber->status_flags));
     if (failures[LOCK_FAILURE_DATA])
-        print_failure("record", "Warning: %" PRIu64 " lock waits were lost. " MORE_CPU, failures[LOCK_FAILURE_DATA]);
+        print_failure("record", "Warning: %" PRIu64 " lock waits were lost. " OWN_MORE_CPU,
+                      failures[LOCK_FAILURE_DATA]);
     if (transcriber->lost_samples)
         print_failure("record", "Warning: %" PRIu64 " stacks and mappings were lost, which no total needs. %s",
                       transcriber->lost_samples,
-                      collection->collector.has_small_rings ? "Raise ulimit -l, or grant CAP_IPC_LOCK." : MORE_CPU);
+                      collection->collector.rings.are_small ? "Raise ulimit -l, or grant CAP_IPC_LOCK." : OWN_MORE_CPU);
     if (transcriber->lost_threads)
         print_failure("record", "Warning: only %d threads can be followed at a time, so the totals are lower bounds.",
                       MAX_THREADS);

@@ -35,10 +35,10 @@ static enum scope scope_of(const struct request *request)
     return request->pids ? SCOPE_PROCESSES : request->tids ? SCOPE_THREADS : SCOPE_COMMAND;
 }
 
-bool collection_ends_with_targets(const struct collection *collection)
+bool collection_has_outlived_targets(const struct collection *collection)
 {
     return !collection->request->command && scope_of(collection->request) <= SCOPE_THREADS &&
-           !collection->transcriber.lost_records;
+           !program_has_living_targets(&collection->collector.program);
 }
 
 static const struct array *seeds_of(const struct collection *collection)
@@ -49,13 +49,10 @@ static const struct array *seeds_of(const struct collection *collection)
 static uint64_t status_flags(const struct collection *collection)
 {
     const struct collector *collector = &collection->collector;
-    bool misses_cpus = false;
-    for (unsigned cpu = 0; cpu < collector->program.cpu_count; cpu++)
-        misses_cpus |= collector->rings[cpu].page && !collector->program.cpus[cpu].is_recorded;
     bool sees_all = collection->pid_namespace == FIRST_PID_NAMESPACE;
     return (scope_of(collection->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
-           (misses_cpus ? OWN_MISSES_CPUS : 0) | (collector->program.has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
-           (collector->ring_options.counts_cycles ? 0 : OWN_CLOCK_IS_TIMER);
+           (collector->program.has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
+           (collector->rings.options.cycles_per_tick ? 0 : OWN_CLOCK_IS_TIMER);
 }
 
 static void load_functions(struct collection *collection)
@@ -85,8 +82,12 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
         return fail(unavailable, "/proc does not show this process. Mount the /proc of its PID namespace.");
     collection->pid_namespace = (uint32_t) namespace.st_ino;
     struct collector_options options = {
-        .program = {.settings = {collection->targets->cgroup, request->slow_ns, scope_of(request),
-                                 collection->pid_namespace, .recorder = getpid(), .has_cuts = collection->is_live},
+        .program = {.settings = {.cgroup = collection->targets->cgroup,
+                                 .slow_ns = request->slow_ns,
+                                 .scope = scope_of(request),
+                                 .pid_namespace = collection->pid_namespace,
+                                 .recorder = getpid(),
+                                 .has_cuts = collection->is_live},
                     .seed_count = seeds_of(collection)->count + 1},
         .cpus = request->cpus ? &collection->targets->cpus : &(struct array){0},
         .frequency = request->frequency,
@@ -97,9 +98,14 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
         !collector_open(&collection->collector, &options, unavailable))
         return false;
     load_functions(collection);
-    collection->transcriber =
-        (struct transcriber){&collection->collector.program, &collection->functions,   &collection->locks,
-                             collection->transcript,         status_flags(collection), .slow_ns = request->slow_ns};
+    collection->transcriber = (struct transcriber){&collection->collector.program,
+                                                   &collection->collector.rings,
+                                                   {.functions = &collection->functions},
+                                                   &collection->locks,
+                                                   collection->transcript,
+                                                   status_flags(collection),
+                                                   .slow_ns = request->slow_ns};
+    program_locate_code(&collection->collector.program, &collection->transcriber.own_code.programs);
     return true;
 }
 
@@ -179,9 +185,12 @@ bool collection_wait(struct collection *collection, int timeout_ms)
 
 void collection_drain(struct collection *collection)
 {
-    collection->out_of_memory |=
-        collection->transcriber.machine.out_of_memory ||
-        !collector_drain(&collection->collector, collection_now(collection), transcribe, &collection->transcriber);
+    struct collector *collector = &collection->collector;
+    uint64_t now = collection_now(collection);
+    if (collection->transcriber.first_start && now >= collection->transcriber.first_start)
+        rings_follow_targets(&collector->rings, &collector->program, now);
+    collection->out_of_memory |= collection->transcriber.machine.out_of_memory ||
+                                 !collector_drain(collector, now, transcribe, &collection->transcriber);
 }
 
 void collection_drain_past(struct collection *collection, uint64_t time)

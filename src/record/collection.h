@@ -57,4 +57,4 @@ uint64_t collection_end(struct collection *collection);
 uint64_t collection_now(const struct collection *collection);
 void collection_sleep_until(const struct collection *collection, uint64_t time);
 /* As with perf, a run without a command ends with the last of its targets. */
-bool collection_ends_with_targets(const struct collection *collection);
+bool collection_has_outlived_targets(const struct collection *collection);

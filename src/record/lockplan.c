@@ -1,5 +1,6 @@
 #include "record/lockplan.h"
 
+#include "bpf/kernelfeatures.h"
 #include "decode/ownformat.h"
 #include "model/locks.h"
 
@@ -80,7 +81,7 @@ bool lock_plan_init(struct lock_plan *plan, const struct lock_request *request, 
     kernel_symbols_load(&plan->variables, KERNEL_VARIABLES);
     options->settings.has_locks = true;
     options->locks.types = request->types ? request->types : UINT64_MAX;
-    options->locks.knows_slab_caches = program_can_name_slab_caches();
+    options->locks.knows_slab_caches = kernel_features()->can_name_slab_caches;
     /* Without CONFIG_KALLSYMS_ALL, the list can still have the bounds of sections. */
     if (!kernel_symbols_locate(&plan->variables, "tasklist_lock", &(struct symbol_range){0}))
         kernel_symbols_deinit(&plan->variables);

@@ -12,6 +12,7 @@ struct written_cpu {
     uint64_t ns[VECTOR_COUNT];
     uint64_t counters[MACHINE_COUNTER_COUNT];
     uint64_t lost_entries;
+    bool has_steal_time;
 };
 
 static struct written_cpu *obtain_cpu(struct machine_totals *totals, uint64_t cpu)
@@ -35,8 +36,9 @@ static void read_steal_time(struct machine_totals *totals, const struct program 
         uint64_t ns = ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
         program->cpus[cpu].counters[MACHINE_STEAL_NS] = ns;
         /* It counts from the boot, and can fall when the machine is moved to another host. */
-        if (!totals->time || ns < written->counters[MACHINE_STEAL_NS])
+        if (!written->has_steal_time || ns < written->counters[MACHINE_STEAL_NS])
             written->counters[MACHINE_STEAL_NS] = ns;
+        written->has_steal_time = true;
     }
     if (file)
         fclose(file);
@@ -52,7 +54,6 @@ static uint64_t take_rise(const __u64 *counter, uint64_t *written)
 static void write_rise(const struct transcript *transcript, const struct offcpu_place *place,
                        const struct own_record *record)
 {
-
     if (record->values[OWN_COUNT] || record->values[OWN_NS])
         transcript->take_sample(transcript->context,
                                 &(struct own_sample){*place, OWN_EVENT_SUM, record->values[OWN_NS], .record = *record});

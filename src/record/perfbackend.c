@@ -1,11 +1,13 @@
 /* Runs perf and the command, and switches perf's events to keep within the rate limit. */
 #include "record/backend.h"
 
+#include "os/cpus.h"
 #include "os/errors.h"
 #include "os/perffile.h"
 #include "record/children.h"
 #include "record/counter.h"
 #include "record/perfcommand.h"
+#include "record/processes.h"
 #include "record/resources.h"
 
 #include <errno.h>
@@ -34,6 +36,7 @@ struct run {
     struct workload workload;
     struct perf perf;
 
+    struct array recorded_cpus; /* a list */
     size_t awaited_acknowledgements;
     bool is_stopping;
     uint64_t next_reading;
@@ -145,8 +148,32 @@ static void update_limiters(struct run *run)
     run->next_reading = start + (pause > interval ? pause : interval);
 }
 
+/* perf opens its events once. Those of a whole CPU also end when it goes offline, unlike a thread's. */
+static bool has_unrecorded_cpu(struct run *run)
+{
+    const struct targets *targets = &run->session->targets;
+    struct array online = {0};
+    read_cpu_list("online", &online);
+    bool has_new = false;
+    ARRAY_FOR_EACH (const struct offcpu_range, range, &online) {
+        for (uint64_t cpu = range->first; cpu <= range->last; cpu++)
+            has_new |= !cpu_list_has(&run->recorded_cpus, (unsigned)cpu) &&
+                       (!targets->cpus.count || has_number(&targets->cpus, (int)cpu));
+    }
+    array_deinit(targets->cpus.count ? &run->recorded_cpus : &online);
+    if (targets->cpus.count)
+        run->recorded_cpus = online;
+    return has_new;
+}
+
 static void drain(struct run *run)
 {
+    if (has_unrecorded_cpu(run)) {
+        print_error("record", "Warning: a CPU has come online, which only the BPF back end can follow. The recording "
+                              "ends here.");
+        stop(run);
+        return;
+    }
     perf_send(&run->perf, "ping", "");
     run->next_drain = monotonic_ns() + DRAIN_INTERVAL_NS;
 }
@@ -246,6 +273,7 @@ static struct outcome run_recording(struct session *session, struct perf_command
         .workload.gate = -1,
         .perf = {.control = {-1, -1}, .acknowledgements = {-1, -1}, .messages = -1},
     };
+    read_cpu_list("online", &run.recorded_cpus);
     if (!start(&run, system))
         workload_release(&run.workload, false);
     run.is_stopping = !run.perf.child.pid;
@@ -255,6 +283,7 @@ static struct outcome run_recording(struct session *session, struct perf_command
     for (size_t i = 0; i < command->limiter_count; i++)
         counter_close(&run.counters[i]);
     perf_close(&run.perf);
+    array_deinit(&run.recorded_cpus);
 
     struct outcome outcome = run.outcome;
     bool has_failed = !outcome.has_begun || run.perf.child.status;

@@ -56,7 +56,8 @@ void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_l
     send(transcriber, OWN_EVENT_STATUS, time,
          &(struct own_record){{
                                   [OWN_FORMAT_VERSION] = OWN_VERSION,
-                                  [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0),
+                                  [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0) |
+                                                (transcriber->rings->misses_cpus ? OWN_MISSES_CPUS : 0),
                                   [OWN_START] = transcriber->start,
                                   [OWN_WALL_TIME] = transcriber->wall_time,
                                   [OWN_LOST_THREADS] = transcriber->lost_threads,
@@ -71,22 +72,43 @@ void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_l
         transcribe_lock_status(transcriber, time);
 }
 
-void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
+static void transcribe_misses(struct transcriber *transcriber, uint64_t time, uint64_t misses)
 {
     const struct transcript *transcript = &transcriber->transcript;
-    /* What the programs have missed before the start does not matter. */
-    bool is_first = !transcriber->machine.time;
-    if (is_first && transcriber->locks->request)
-        program_count_lock_failures(transcriber->program, transcriber->earlier_lock_failures);
-    transcribe_status(transcriber, time, is_last);
-    transcriber->lost_records += transcribe_machine(&transcriber->machine, transcriber->program, transcript, time, now);
-    uint64_t misses = program_misses(transcriber->program);
-    if (!is_first && misses > transcriber->misses) {
+    if (misses > transcriber->misses) {
         transcriber->lost_records += misses - transcriber->misses;
         transcript->take_loss(transcript->context, &(struct offcpu_place){time, -1, -1, 0},
                               misses - transcriber->misses);
     }
     transcriber->misses = misses;
+}
+
+/* So that the status can say why, before the losses themselves are written. */
+static void note_losses(struct transcriber *transcriber, uint64_t misses)
+{
+    const struct program *program = transcriber->program;
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
+        transcriber->status_flags |= program->cpus[cpu].lost_entries ? OWN_FILLED_LOG : 0;
+    transcriber->status_flags |= (misses > transcriber->misses ? OWN_WAS_SKIPPED : 0) |
+                                 (program_has_run_out_of_logs(program) ? OWN_RAN_OUT_OF_LOGS : 0);
+    transcriber->lost_samples += transcriber->rings->failure_count - transcriber->ring_failures;
+    transcriber->ring_failures = transcriber->rings->failure_count;
+}
+
+void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
+{
+    uint64_t misses = program_misses(transcriber->program);
+    /* What the programs have missed before the start does not matter. */
+    if (!transcriber->machine.time) {
+        transcriber->misses = misses;
+        if (transcriber->locks->request)
+            program_count_lock_failures(transcriber->program, transcriber->earlier_lock_failures);
+    }
+    note_losses(transcriber, misses);
+    transcribe_status(transcriber, time, is_last);
+    transcriber->lost_records +=
+        transcribe_machine(&transcriber->machine, transcriber->program, &transcriber->transcript, time, now);
+    transcribe_misses(transcriber, time, misses);
 }
 
 void transcriber_restart(struct transcriber *transcriber, uint64_t start)

@@ -1,5 +1,6 @@
 #include "record/system.h"
 
+#include "os/cpus.h"
 #include "os/errors.h"
 #include "os/input.h"
 #include "os/spawn.h"
@@ -174,7 +175,9 @@ bool system_check(struct system *system, const char *perf, bool needs_permission
     if (!check_perf(system, perf) || !find_tracefs(system) || (needs_permission && !check_permission(system)))
         return false;
     find_options(system, perf);
-    system->has_cycles = can_sample(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PERF_SAMPLE_IP);
+    /* To hold a PMU's frequency, the kernel would restart the tick on every isolated CPU. */
+    system->has_cycles =
+        !count_cpus("nohz_full") && can_sample(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PERF_SAMPLE_IP);
     system->shows_kernel_addresses = needs_permission && check_kernel_addresses();
     return true;
 }

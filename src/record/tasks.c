@@ -1,5 +1,6 @@
 #include "record/tasks.h"
 
+#include "os/extent.h"
 #include "record/cgroups.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ struct known_thread {
 struct known_process {
     uint64_t pid;
     size_t thread_count;
+    uint64_t mappings_read_at; /* to make up for a missing ring */
 };
 
 struct known_cgroup {
@@ -145,6 +147,22 @@ static void take_thread(void *context, const struct offcpu_place *place, const c
     add_thread(tasks, place);
 }
 
+static void take_parent(void *tasks, int32_t pid, int32_t parent_pid)
+{
+    write_task(((struct tasks *)tasks)->writer, &(struct offcpu_place){0, pid, pid, 0}, PERF_RECORD_FORK, parent_pid,
+               parent_pid);
+}
+
+/* The CPU has its ring by now, so nothing falls between the two. */
+static void read_mappings_again(struct tasks *tasks, const struct offcpu_place *place, bool is_exec)
+{
+    struct known_process *process = table_find(&tasks->processes, &(uint64_t){(uint32_t)place->pid});
+    if (!process || (!is_exec && place->time < process->mappings_read_at))
+        return;
+    process->mappings_read_at = moment_now().ns[CLOCK_MONOTONIC];
+    add_existing_mappings(tasks, place);
+}
+
 static void take_announcement(void *context, const struct offcpu_place *place, const struct entry *entry)
 {
     struct tasks *tasks = context;
@@ -169,6 +187,13 @@ static void take_announcement(void *context, const struct offcpu_place *place, c
         if (has(&tasks->threads, place->tid))
             write_task(tasks->writer, place, PERF_RECORD_EXIT, place->pid, place->pid);
         remove_thread(tasks, place->tid);
+        break;
+    case ENTRY_RENAMED:
+        write_name(tasks->writer, place, entry->name, entry->amounts.source);
+        read_mappings_again(tasks, place, entry->amounts.source);
+        break;
+    case ENTRY_UNWATCHED:
+        read_mappings_again(tasks, place, false);
         break;
     default:
         remove_thread(tasks, place->tid);
@@ -247,5 +272,6 @@ static void take_loss(void *tasks, const struct offcpu_place *place, uint64_t co
 
 struct transcript tasks_transcript(struct tasks *tasks)
 {
-    return (struct transcript){tasks, take_sample, take_tick, take_loss, take_thread, take_announcement, take_record};
+    return (struct transcript){tasks,       take_sample,       take_tick,   take_loss,
+                               take_thread, take_announcement, take_record, take_parent};
 }

@@ -1,14 +1,10 @@
 #include "record/transcriber.h"
 
 #include "base/saturate.h"
-#include "decode/frames.h"
 #include "model/locks.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* Our program, and the kernel's way from the tracepoint to it, are at most this deep. */
-#define MAX_OWN_FRAMES 6
 
 _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == OWN_KIND_HARDIRQ &&
                    (int)ENTRY_TIMES == OWN_KIND_TIMES,
@@ -16,8 +12,8 @@ _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == O
 
 void transcriber_deinit(struct transcriber *transcriber)
 {
-
     table_deinit(&transcriber->machine.cpus);
+    array_deinit(&transcriber->own_code.programs);
 }
 
 static struct own_record record_of(const struct identity *who, const struct amounts *amounts,
@@ -60,35 +56,13 @@ static struct own_record record_of(const struct identity *who, const struct amou
     return record;
 }
 
-/* Returns how many of the innermost frames are our own. */
-static size_t count_own_frames(const struct transcriber *transcriber, const uint64_t *frames, size_t count)
-{
-    static const char *const own[] = {"bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", NULL};
-    size_t own_count = 0;
-    for (size_t i = 0; i < MAX_OWN_FRAMES && i + 1 < count; i++) {
-        if (is_one_of(kernel_symbols_find(transcriber->functions, frames[i], NULL), own))
-            own_count = i + 1;
-        else if (own_count)
-            break;
-    }
-    return own_count;
-}
-
-static void drop_own_frames(const struct transcriber *transcriber, struct sample_stack *stack)
-{
-    size_t count = count_own_frames(transcriber, stack->kernel_frames, stack->kernel_frame_count);
-    stack->kernel_frames += count;
-    stack->kernel_frame_count -= count;
-    if (stack->kernel_frame_count)
-        stack->address = *stack->kernel_frames;
-}
-
-static struct sample_stack stack_of(const struct transcriber *transcriber, const __u64 *frames, size_t room)
+static struct sample_stack stack_of(const struct transcriber *transcriber, const __u64 *frames, size_t size,
+                                    struct frame_room *room)
 {
     struct sample_stack stack = {PERF_RECORD_MISC_KERNEL, .kernel_frames = (const uint64_t *)frames};
-    while (stack.kernel_frame_count < room && frames[stack.kernel_frame_count])
+    while (stack.kernel_frame_count < size && frames[stack.kernel_frame_count])
         stack.kernel_frame_count++;
-    drop_own_frames(transcriber, &stack);
+    drop_own_frames(&transcriber->own_code, &stack, room);
     return stack;
 }
 
@@ -108,8 +82,9 @@ static void send(struct transcriber *transcriber, struct own_sample *sample, con
 {
     struct own_record *record = &sample->record;
     char name[OWN_MAX_NAME];
+    struct frame_room room;
     if (lock) {
-        const struct sample_stack owner = stack_of(transcriber, lock->owner_frames, OWNER_FRAMES);
+        const struct sample_stack owner = stack_of(transcriber, lock->owner_frames, OWNER_FRAMES, &room);
         name_lock(transcriber, lock, name);
         record->name = name;
         record->name_length = strlen(name);
@@ -123,6 +98,7 @@ static void send(struct transcriber *transcriber, struct own_sample *sample, con
     transcriber->softirq_ns += record->values[OWN_KIND] == OWN_KIND_SOFTIRQ ? record->values[OWN_NS] : 0;
     transcriber->transcript.take_sample(transcriber->transcript.context, sample);
     record->name = NULL;
+    record->owner_stack = NULL;
 }
 
 static void send_sum(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
@@ -151,8 +127,9 @@ static void send_sum(struct transcriber *transcriber, const struct offcpu_place 
                            : entry->amounts.type == ENTRY_TIMES ? OWN_EVENT_TIMES
                                                                 : OWN_EVENT_SUM;
     struct own_sample sample = {*place, event, entry->amounts.ns, entry->who.cgroup, .record = record};
+    struct frame_room room;
     if (lock)
-        sample.stack = stack_of(transcriber, lock->frames, WAITER_FRAMES);
+        sample.stack = stack_of(transcriber, lock->frames, WAITER_FRAMES, &room);
     send(transcriber, &sample, lock);
 }
 
@@ -195,9 +172,11 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     const struct kernel_sample *sample = (const struct kernel_sample *)collected->record;
     struct sample_stack stack;
     const uint32_t *raw = read_stack(sample, &stack);
+    struct frame_room room;
     struct stacked_lock_wait payload;
     const struct stacked_interval *interval = &payload.interval;
     if (*raw < sizeof(*interval)) {
+        fold_own_frames(&transcriber->own_code, &stack, &room);
         stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
         transcriber->transcript.take_tick(
             transcriber->transcript.context,
@@ -207,7 +186,7 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     memcpy(&payload, raw + 1, at_most(*raw, sizeof(payload)));
     stack_starts_set(&transcriber->stack_starts, sample->pid, interval->stack_start);
     stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
-    drop_own_frames(transcriber, &stack);
+    drop_own_frames(&transcriber->own_code, &stack, &room);
     bool is_lock = interval->amounts.type == ENTRY_LOCK;
     struct own_sample own = {{collected->time, interval->who.pid, interval->who.tid, collected->cpu},
                              is_lock ? OWN_EVENT_LOCK : (enum own_event)interval->amounts.type,
@@ -248,12 +227,38 @@ void transcribe(void *context, const struct collected *collected)
 static bool has_wall_time(const struct transcriber *transcriber, const struct followed_thread *thread)
 {
     return !(thread->who.flags & (HAS_ENDED | AWAITS_EXEC)) &&
-           (thread->who.flags & IS_ANNOUNCED || !(transcriber->status_flags & OWN_MISSES_CPUS));
+           (thread->who.flags & IS_ANNOUNCED || !transcriber->rings->misses_cpus);
+}
+
+/* Before a child's name and mappings, since readers give it those of its parent. */
+static void transcribe_parents(struct transcriber *transcriber, const struct snapshot *snapshot)
+{
+    struct leader {
+        uint64_t pid;
+        const char *name;
+    };
+    struct table leaders = {0};
+    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
+        bool is_leader = thread->who.tid == thread->who.pid && has_wall_time(transcriber, thread);
+        struct leader *leader =
+            is_leader ? TABLE_OBTAIN(&leaders, struct leader, &(uint64_t){(uint32_t)thread->who.pid}) : NULL;
+        if (leader)
+            leader->name = thread->name;
+    }
+    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
+        const struct leader *parent = table_find(&leaders, &(uint64_t){(uint32_t)thread->parent_pid});
+        if (parent && thread->who.tid == thread->who.pid && has_wall_time(transcriber, thread) &&
+            strncmp(parent->name, thread->name, COMM_SIZE) == 0)
+            transcriber->transcript.take_parent(transcriber->transcript.context, thread->who.pid, thread->parent_pid);
+    }
+    table_deinit(&leaders);
 }
 
 size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot)
 {
     size_t count = 0;
+    if (transcriber->transcript.take_parent)
+        transcribe_parents(transcriber, snapshot);
     ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
         if (!has_wall_time(transcriber, thread))
             continue;

@@ -4,16 +4,19 @@
 #include "bpf/collector.h"
 #include "record/lockplan.h"
 #include "record/machinetotals.h"
+#include "record/ownframes.h"
 #include "record/stackstarts.h"
 
-/* Set the first nine, and zero the rest. */
+/* Set the first seven, and zero the rest. */
 struct transcriber {
     const struct program *program;
-    const struct kernel_symbols *functions;
+    const struct rings *rings;
+    struct own_code own_code;
     const struct lock_plan *locks;
     struct transcript transcript;
     uint64_t status_flags;
     uint64_t slow_ns;
+
     uint64_t first_start;
     uint64_t start;     /* of the recording, or of the live view's current interval */
     uint64_t wall_time; /* then */
@@ -21,6 +24,7 @@ struct transcriber {
     struct machine_totals machine;
     struct stack_starts stack_starts;
     uint64_t misses;
+    uint64_t ring_failures;
     uint64_t softirq_ns;
 
     uint64_t lost_records;

@@ -18,4 +18,6 @@ struct transcript {
     void (*take_announcement)(void *context, const struct offcpu_place *place, const struct entry *entry);
     /* The kernel's other records, which can be of any process. Only the time and the CPU of the place count. */
     void (*take_record)(void *context, const struct offcpu_place *place, const struct perf_event_header *record);
+    /* Of a process that a target of the same name had forked before the start. It may be NULL. */
+    void (*take_parent)(void *context, int32_t pid, int32_t parent_pid);
 };

@@ -35,8 +35,6 @@ static struct live_thread *find_thread(const struct live_tasks *tasks, int32_t t
 
 static void begin_life(struct live_tasks *tasks, const struct offcpu_place *place, const char name[COMM_SIZE])
 {
-    const struct live_thread *former = find_thread(tasks, place->tid);
-    tasks->living_count += !former || former->ended_in;
     struct live_thread *thread = TABLE_OBTAIN(&tasks->threads, struct live_thread, &(uint64_t){(uint32_t)place->tid});
     tasks->out_of_memory |= !thread;
     if (!thread)
@@ -48,10 +46,8 @@ static void begin_life(struct live_tasks *tasks, const struct offcpu_place *plac
 static void end_life(struct live_tasks *tasks, int32_t tid, uint64_t number)
 {
     struct live_thread *thread = find_thread(tasks, tid);
-    if (thread && !thread->ended_in) {
+    if (thread && !thread->ended_in)
         thread->ended_in = number;
-        tasks->living_count--;
-    }
 }
 
 void live_tasks_add(struct live_tasks *tasks, const struct offcpu_place *place, const char name[COMM_SIZE])
@@ -79,6 +75,10 @@ void live_tasks_take_announcement(struct live_tasks *tasks, struct numbered_inte
                                   const struct offcpu_place *place, const struct entry *entry)
 {
     enum entry_type type = entry->amounts.type;
+    if (type == ENTRY_RENAMED)
+        live_tasks_rename(tasks, to, place, entry->name);
+    if (type == ENTRY_RENAMED || type == ENTRY_UNWATCHED)
+        return;
     if (type == ENTRY_EXECUTED)
         end_life(tasks, (int32_t)entry->amounts.source, to.number);
     if (type == ENTRY_ENDED || type == ENTRY_LEFT)
@@ -97,7 +97,7 @@ void live_tasks_rename(struct live_tasks *tasks, struct numbered_interval to, co
     /* A stranger may have the id of a target that has ended. */
     if (!thread || thread->ended_in)
         return;
-    snprintf(thread->name, sizeof(thread->name), "%s", name);
+    snprintf(thread->name, sizeof(thread->name), "%.*s", COMM_SIZE, name);
     send_name(thread, to, place->time);
 }
 

@@ -14,7 +14,6 @@ struct numbered_interval {
 struct live_tasks {
     struct table threads;
     struct table cgroups;
-    size_t living_count;
     bool out_of_memory;
 };
 

@@ -128,6 +128,6 @@ static void take_record(void *context, const struct offcpu_place *place, const s
 
 struct transcript splitter_transcript(struct splitter *splitter)
 {
-    return (struct transcript){splitter,    take_sample,       take_tick,  take_loss,
-                               take_thread, take_announcement, take_record};
+    return (struct transcript){splitter,    take_sample,       take_tick,   take_loss,
+                               take_thread, take_announcement, take_record, NULL};
 }

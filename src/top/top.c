@@ -65,7 +65,7 @@ static void watch(struct run *run)
     while (!has_shown_enough(run) && !is_out_of_memory(run)) {
         uint64_t rest_ms = saturating_difference(run->cut, collection_now(collection)) / NS_PER_MS;
         if (!collection_wait(collection, (int)at_most(rest_ms, DRAIN_INTERVAL_MS)) ||
-            (!run->splitter.tasks.living_count && collection_ends_with_targets(collection)))
+            collection_has_outlived_targets(collection))
             break;
         if (collection_now(collection) + LEAD_NS < run->cut) {
             collection_drain(collection);
@@ -88,7 +88,7 @@ static int start_and_watch(struct run *run)
 {
     struct collection *collection = &run->collection;
     run->splitter.options = (struct interval_options){&collection->functions, collection->request->frequency,
-                                                      collection->collector.ring_options.counts_cycles,
+                                                      collection->collector.rings.options.cycles_per_tick,
                                                       collection->request->locks.is_wanted};
     viewer_init(&run->viewer, run->options);
     if (!collection_find_targets(collection))

@@ -135,8 +135,10 @@ static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
     if (request->wants_wall_stacks &&
         !wall_stacks_add(&aggregate->wall_stacks, &aggregate->thread_times, span, request))
         return false;
-    return !request->wants_wait_stacks || !activity_is_wait(span->activity) ||
-           waits_add(&aggregate->waits, span, pools_pattern(&aggregate->wait_pools, span->thread->name), request);
+    if (!request->wants_wait_stacks || !activity_is_wait(span->activity))
+        return true;
+    return forks_find(&aggregate->wait_pools.forks, &aggregate->thread_times) &&
+           waits_add(&aggregate->waits, span, pools_pattern(&aggregate->wait_pools, span->thread), request);
 }
 
 static bool take(struct aggregate *aggregate, const struct span *span)

@@ -58,7 +58,8 @@ bool machine_add(struct machine *machine, const struct span *span, bool passes, 
     if (span->feeds & FEEDS_MACHINE) {
         add_counted(machine, cpu, span, request);
     } else if (span->feeds & FEEDS_MODES) {
-        cpu->target_ticks += passes && span->thread->tid > 0 && !span->thread->serves_interrupts;
+        saturating_add(&cpu->target_ticks,
+                       passes && span->thread->tid > 0 && !span->thread->serves_interrupts ? span->net_ns : 0);
     } else {
         uint64_t ns = net_in_range(span, request);
         size_t vector = vector_of(machine, span->row);
@@ -104,7 +105,7 @@ static void add_figures(struct machine_figures *sum, const struct machine_figure
         saturating_add(&sum->counters[counter], figures->counters[counter]);
     saturating_add(&sum->softirq_ns, figures->softirq_ns);
     saturating_add(&sum->paid_ns, figures->paid_ns);
-    sum->target_ticks += figures->target_ticks;
+    saturating_add(&sum->target_ticks, figures->target_ticks);
 }
 
 static int compare_cpus(const void *first, const void *second)

@@ -20,7 +20,7 @@ struct machine_cpu {
     struct vector_total traced[MACHINE_VECTORS];  /* for the recorded threads */
     uint64_t counters[MACHINE_COUNTER_COUNT];
     uint64_t paid_ns;      /* by the ordinary threads that pass the filters */
-    uint64_t target_ticks; /* theirs too */
+    uint64_t target_ticks; /* the weight of theirs */
 };
 
 /* A zeroed one is empty. */

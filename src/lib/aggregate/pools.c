@@ -6,13 +6,17 @@
 #define DIGITS "0123456789"
 
 struct known_name {
-    uint64_t name;
+    struct name_key {
+        const char *name;
+        uint64_t is_fork;
+    } key;
     const char *pattern;
 };
 
 void pools_deinit(struct pools *pools)
 {
     texts_deinit(&pools->texts);
+    table_deinit(&pools->forks.pids);
     table_deinit(&pools->patterns);
     table_deinit(&pools->by_pattern);
     array_deinit(&pools->in_order);
@@ -35,18 +39,30 @@ static const char *make_pattern(struct texts *texts, const char *name)
     return texts_take(texts);
 }
 
-const char *pools_pattern(struct pools *pools, const char *name)
+static struct name_key key_of(const struct pools *pools, const struct thread *thread)
 {
-    struct known_name *known = TABLE_OBTAIN(&pools->patterns, struct known_name, &(uint64_t){(uintptr_t)name});
-    if (known && name && !known->pattern)
-        known->pattern = make_pattern(&pools->texts, name);
+    return (struct name_key){thread->name, forks_include(&pools->forks, thread)};
+}
+
+const char *pools_pattern(struct pools *pools, const struct thread *thread)
+{
+    const struct name_key key = key_of(pools, thread);
+    struct known_name *known = TABLE_OBTAIN(&pools->patterns, struct known_name, &key);
+    if (known && key.name && !known->pattern) {
+        known->pattern = make_pattern(&pools->texts, key.name);
+        if (known->pattern && key.is_fork) {
+            texts_add_printable(&pools->texts, known->pattern);
+            texts_add_printable(&pools->texts, " (forked)");
+            known->pattern = texts_take(&pools->texts);
+        }
+    }
     pools->out_of_memory |= !known || pools->texts.out_of_memory;
     return known ? known->pattern : NULL;
 }
 
 void pools_add(struct pools *pools, const struct wall_split *split, const struct coverage *coverage)
 {
-    const char *pattern = pools_pattern(pools, split->thread->name);
+    const char *pattern = pools_pattern(pools, split->thread);
     struct pool *pool = TABLE_OBTAIN(&pools->by_pattern, struct pool, &(uint64_t){(uintptr_t)pattern});
     if (pool && pool->thread_count++) {
         wall_split_add(&pool->sum, split, coverage);
@@ -61,6 +77,8 @@ void pools_add(struct pools *pools, const struct wall_split *split, const struct
     *slot = pool;
     pool->pattern = pattern;
     pool->sum = *split;
+    if (forks_include(&pools->forks, split->thread))
+        pool->sum.uses.thread.name = pattern;
 }
 
 int pool_compare(const struct pool *first, const struct pool *second)
@@ -89,6 +107,7 @@ const struct pool *pools_at(const struct pools *pools, size_t index)
 
 const struct pool *pools_find(const struct pools *pools, const struct thread *thread)
 {
-    const struct known_name *known = table_find(&pools->patterns, &(uint64_t){(uintptr_t)thread->name});
+    const struct name_key key = key_of(pools, thread);
+    const struct known_name *known = table_find(&pools->patterns, &key);
     return known ? table_find(&pools->by_pattern, &(uint64_t){(uintptr_t)known->pattern}) : NULL;
 }

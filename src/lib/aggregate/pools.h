@@ -1,7 +1,10 @@
-/* A pool is the threads whose names differ at most in their numbers, such as worker-1 and worker-2. */
+/*
+ * A pool is the threads whose names differ at most in their numbers, such as worker-1 and worker-2. Those of
+ * the processes in forks.h are a pool apart.
+ */
 #pragma once
 
-#include "aggregate/threadtimes.h"
+#include "aggregate/forks.h"
 
 /* Fewer threads of a name are worth showing one by one. */
 #define SMALLEST_GROUPED_POOL 4
@@ -9,14 +12,15 @@
 struct pool {
     uint64_t key;          /* the address of the pattern */
     const char *pattern;   /* a name with a * for each number; NULL for threads without a name */
-    struct wall_split sum; /* its thread has the pattern for a name if theirs differ */
+    struct wall_split sum; /* its thread has the pattern for a name if theirs differ, or if they are forks */
     size_t thread_count;
 };
 
 /* A zeroed one is empty. */
 struct pools {
     struct texts texts;
-    struct table patterns; /* by the address of a name */
+    struct forks forks;    /* to be found first */
+    struct table patterns; /* by the address of a name, and whether it is a fork's */
     struct table by_pattern;
     struct array in_order; /* of pointers */
     bool out_of_memory;
@@ -25,7 +29,7 @@ struct pools {
 void pools_deinit(struct pools *pools);
 
 /* Equal patterns have the same address. */
-const char *pools_pattern(struct pools *pools, const char *name);
+const char *pools_pattern(struct pools *pools, const struct thread *thread);
 void pools_add(struct pools *pools, const struct wall_split *split, const struct coverage *coverage);
 /* The most active first. */
 void pools_sort(struct pools *pools);

@@ -70,11 +70,12 @@ void slowest_take_stack(struct slowest *slowest, const struct span *span)
         stack->site = *span->site;
 }
 
-/* A timer is silent while interrupts are off too. Then only stolen time shows that the hypervisor had the CPU. */
+/* All clocks but an NMI are silent while interrupts are off. Then only stolen time shows that the hypervisor had the
+ * CPU. */
 static void judge_ticks(struct offcpu_stall *stall, const struct span *span, const struct coverage *coverage,
                         const struct machine *machine)
 {
-    bool is_masked = span->ticking == TICKING_WAS_MASKED && coverage->is_clock_a_timer;
+    bool is_masked = span->ticking == TICKING_WAS_MASKED && coverage->is_clock_maskable;
     bool has_evidence = !is_masked || machine_steal_ns(machine, span->place.cpu) >= span->net_ns / 2;
     stall->knows_ticks = span->ticking == TICKING_WENT_ON ||
                          (span->ticking != TICKING_UNKNOWN && !coverage->lacks_ticks && has_evidence);

@@ -42,6 +42,7 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
         totals.lacks_time[row->kind] |= lacks_time;
         totals.is_lower_bound |= totals.has_kind[row->kind] && lacks_time;
     }
+    totals.is_lower_bound |= coverage->misses_hardirqs;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         totals.has_use[kind_table[kind].use] |= totals.has_kind[kind];
     return totals;
@@ -91,6 +92,7 @@ static void add_threads(struct summary *summary)
         summary->details = calloc(ranked->count + 1, sizeof(*summary->details));
         summary->out_of_memory |= !summary->budgets || !summary->details;
     }
+    summary->out_of_memory |= !forks_find(&summary->pools.forks, &aggregate->thread_times);
     for (size_t i = 0; i < ranked->count; i++) {
         const struct wall_split split = summary_split(summary, i);
         if (summary->budgets)

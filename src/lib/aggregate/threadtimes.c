@@ -9,11 +9,18 @@
 
 _Static_assert((int)PART_OTHER_OFF_CPU == OFFCPU_USE_OTHER_OFF_CPU, "the first parts are the uses");
 
+static void add_ticks(struct mode_ticks *sum, struct mode_ticks ticks)
+{
+    *sum = (struct mode_ticks){sum->all + ticks.all, sum->user + ticks.user, sum->squares + ticks.squares};
+}
+
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request)
 {
     times->thread = span->thread;
     if (span->feeds & FEEDS_MODES) {
-        *(span->activity == ACTIVITY_USER ? &times->user_ticks : &times->kernel_ticks) += 1;
+        double weight = (double)span->net_ns;
+        add_ticks(&times->ticks,
+                  (struct mode_ticks){weight, span->activity == ACTIVITY_USER ? weight : 0, weight * weight});
         return;
     }
     if (span->type == SPAN_ACTIVITY) {
@@ -127,31 +134,30 @@ static void split_running(struct wall_split *split, const struct coverage *cover
 {
     const uint64_t *ns = split->uses.ns;
     struct offcpu_budget_details *details = &split->details;
-    /* A timer that is due in a hardirq ticks after it. */
+    /* A clock that is due in a hardirq ticks after it, unless it is an NMI. */
     double sampled_ns = (double)ns[OFFCPU_USE_RUNNING] + (double)ns[OFFCPU_USE_SOFTIRQ] +
                         (double)ns[OFFCPU_USE_LOCK_SPIN] +
-                        (coverage->is_clock_a_timer ? 0 : (double)ns[OFFCPU_USE_HARDIRQ]);
-    double ticks = (double)split->user_ticks + (double)split->kernel_ticks;
+                        (coverage->is_clock_maskable ? 0 : (double)ns[OFFCPU_USE_HARDIRQ]);
+    const struct mode_ticks *ticks = &split->ticks;
     details->has_modes = coverage->has_modes && split->uses.is_known[OFFCPU_USE_RUNNING] &&
-                         ticks * (double)coverage->tick_ns > MIN_SAMPLED_SHARE * sampled_ns;
+                         ticks->all * coverage->ns_per_tick_weight > MIN_SAMPLED_SHARE * sampled_ns;
     details->user_ns = details->kernel_ns = details->mode_error_ns = 0;
     if (!details->has_modes)
         return;
-    double user_share = (double)split->user_ticks / ticks;
+    double user_share = ticks->user / ticks->all;
+    /* Unequal ticks tell as much as this many equal ones. */
+    double effective_count = ticks->all * ticks->all / ticks->squares;
     details->user_ns = at_most(saturating_round(user_share * sampled_ns), ns[OFFCPU_USE_RUNNING]);
     details->kernel_ns = ns[OFFCPU_USE_RUNNING] - details->user_ns;
     details->mode_error_ns =
-        at_most(saturating_round(error_of_fraction(user_share, ticks) * sampled_ns), ns[OFFCPU_USE_RUNNING]);
+        at_most(saturating_round(error_of_fraction(user_share, effective_count) * sampled_ns), ns[OFFCPU_USE_RUNNING]);
 }
 
 struct wall_split thread_times_split(const struct thread_times *times, const struct coverage *coverage,
                                      const struct row_totals *totals)
 {
-    struct wall_split split = {split_uses(times, coverage, totals),
-                               {.size = sizeof(split.details)},
-                               times->user_ticks,
-                               times->kernel_ticks,
-                               times->thread};
+    struct wall_split split = {
+        split_uses(times, coverage, totals), {.size = sizeof(split.details)}, times->ticks, times->thread};
     split_waits(&split, times->activity_ns, coverage);
     split_running(&split, coverage);
     return split;
@@ -178,8 +184,7 @@ void wall_split_add(struct wall_split *sum, const struct wall_split *split, cons
     saturating_add(&details->unwoken_ns, split->details.unwoken_ns);
     saturating_add(&details->contended_ns, split->details.contended_ns);
     saturating_add(&details->throttled_ns, split->details.throttled_ns);
-    sum->user_ticks += split->user_ticks;
-    sum->kernel_ticks += split->kernel_ticks;
+    add_ticks(&sum->ticks, split->ticks);
     split_running(sum, coverage);
 }
 

@@ -4,6 +4,13 @@
 #include "aggregate/subtotal.h"
 #include "offcpuwaits.h"
 
+/* The weights of the clock's ticks */
+struct mode_ticks {
+    double all;
+    double user;
+    double squares;
+};
+
 struct thread_times {
     uint64_t index;
     const struct thread *thread;
@@ -13,8 +20,7 @@ struct thread_times {
     uint64_t landed_softirq_ns;
     uint64_t slept_ns;
     uint64_t meant_to_sleep_ns;
-    uint64_t user_ticks;
-    uint64_t kernel_ticks;
+    struct mode_ticks ticks;
     struct spread spread;
 };
 
@@ -35,8 +41,7 @@ void thread_times_add(struct thread_times *times, const struct span *span, const
 struct wall_split {
     struct offcpu_budget uses;
     struct offcpu_budget_details details;
-    uint64_t user_ticks;
-    uint64_t kernel_ticks;
+    struct mode_ticks ticks;
     const struct thread *thread; /* of several, the first */
 };
 

@@ -115,7 +115,8 @@ static bool list_stacks(const struct table *totals, struct table *by_reason, con
         const struct pool *pool = pools_find(pools, total->thread);
         const struct offcpu_wait wait = {
             .reason = (enum offcpu_wait_reason)key.reason,
-            .threads = total->has_several_names ? key.pattern : total->thread->name,
+            .threads = total->has_several_names || forks_include(&pools->forks, total->thread) ? key.pattern
+                                                                                               : total->thread->name,
             .stack = total->key.functions,
             .innermost = total->innermost,
             .method = of_reason->summed_ns ? OFFCPU_SCALED : OFFCPU_MEASURED,

@@ -25,7 +25,7 @@ struct weight {
         const struct offcpu_row *row;
         const char *inside;
     } key;
-    uint64_t amount; /* nanoseconds, or ticks while running */
+    uint64_t amount; /* nanoseconds, or the weight of the ticks while running */
 };
 
 struct part_total {

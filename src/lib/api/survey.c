@@ -75,7 +75,8 @@ void offcpu_survey_note_missing_cpus(struct offcpu_survey *survey)
 
 void offcpu_survey_set_wall_clock(struct offcpu_survey *survey, uint64_t time, uint64_t wall_time)
 {
-    survey->pass.wall_clock_offset = wall_time - time;
+    survey->pass.wall_clock.time = time;
+    survey->pass.wall_clock.wall_time = wall_time;
 }
 
 void offcpu_survey_name_event(struct offcpu_survey *survey, size_t event, const char *name)

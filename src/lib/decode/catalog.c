@@ -27,8 +27,7 @@ static const struct recorder perf = {
     "Record with --switch-events.",
     "Record with -R if the events were given by number.",
     true};
-static const struct recorder bpf = {"bpf", "The recorder",         "Give `record` more of a CPU, with nice or chrt.",
-                                    "",    "The file is damaged.", true};
+static const struct recorder bpf = {"bpf", "The recorder", OWN_MORE_CPU, "", "The file is damaged.", true};
 static const struct recorder ftrace = {
     "ftrace",
     "The trace",

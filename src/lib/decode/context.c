@@ -21,7 +21,9 @@ static const char *const hardirq_entries[] = {
 };
 static const char *const own_calls[] = {"__local_bh_enable_ip", "netif_rx_ni", NULL};
 static const char *const daemons[] = {"run_ksoftirqd", "run_ktimerd", "run_timersd", NULL};
-static const char *const perf_code[] = {"perf_*", "__perf_*", "__traceiter_*", "__bpf_trace_*", "bpf_trace_run*", NULL};
+static const char *const perf_code[] = {
+    "perf_*", "__perf_*", "__traceiter_*", "__bpf_trace_*", "bpf_trace_run*", PROFILER_FRAME, NULL,
+};
 
 /* Functions that only lead from one of the above to another. */
 static const char *const passages[] = {
@@ -99,6 +101,11 @@ static enum softirq_origin origin_from(const struct event *sample, size_t depth)
 const char *context_vector_name(uint64_t vector)
 {
     return vector == HI_OR_TASKLET ? "HI or TASKLET" : vector_name(vector);
+}
+
+bool is_profiler_code(const char *name)
+{
+    return is_one_of(name, perf_code);
 }
 
 bool is_interrupt_code(const char *name)

@@ -10,6 +10,9 @@ enum context_type {
     CONTEXT_UNNAMED, /* there are kernel frames, but no symbols for them */
 };
 
+/* The name under which `record` stores a clock sample that has hit its own programs. */
+#define PROFILER_FRAME "[profiler]"
+
 #define UNKNOWN_VECTOR UINT64_MAX
 /* Both handlers end in a tail call to one function, which then hides them. */
 #define HI_OR_TASKLET 10
@@ -39,5 +42,7 @@ struct event;
 struct context context_of(const struct event *sample);
 /* NULL for UNKNOWN_VECTOR. */
 const char *context_vector_name(uint64_t vector);
+/* Whether a kernel function records a sample, or leads to a BPF program. */
+bool is_profiler_code(const char *name);
 /* Whether a kernel function only leads into an interrupt, or records it. */
 bool is_interrupt_code(const char *name);

@@ -72,13 +72,22 @@ static const struct {
 };
 
 static const char *const counter_names[MACHINE_COUNTER_COUNT] = {
-    "poll_ns", "targets_poll_ns", "steal_ns",     "polls",           "untimed_polls",
-    "packets", "targets_packets", "net_rx_ticks", "netfilter_ticks",
+    "poll_ns", "targets_poll_ns", "steal_ns",     "recorder_ns",     "polls",           "untimed_polls",
+    "packets", "targets_packets", "net_rx_ticks", "netfilter_ticks", "untraced_raises",
 };
 
 const char *own_counter_name(enum machine_counter counter)
 {
     return counter_names[counter];
+}
+
+const char *own_cure_for_losses(uint64_t status_flags)
+{
+    if (status_flags & OWN_RAN_OUT_OF_LOGS)
+        return "More CPUs were plugged in than `record` keeps room for. Start it once they are there.";
+    if (status_flags & OWN_WAS_SKIPPED && !(status_flags & OWN_FILLED_LOG))
+        return "The kernel skipped a BPF program that was running already on that CPU, which `record` cannot prevent.";
+    return OWN_MORE_CPU;
 }
 
 enum machine_counter own_counter_of(const struct own_record *record)

@@ -112,7 +112,14 @@ enum own_status_flag {
     OWN_MISSES_CPUS = 1 << 2,
     OWN_LACKS_WAIT_STACKS = 1 << 3,
     OWN_CLOCK_IS_TIMER = 1 << 4,
+    /* Why records were lost. Without any of these, a log was full. */
+    OWN_FILLED_LOG = 1 << 5,
+    OWN_WAS_SKIPPED = 1 << 6,
+    OWN_RAN_OUT_OF_LOGS = 1 << 7,
 };
+
+#define OWN_MORE_CPU "Give `record` more of a CPU, with nice or chrt."
+const char *own_cure_for_losses(uint64_t status_flags);
 
 enum own_lock_status_flag {
     OWN_FILTERS_LOCKS = 1 << 0,

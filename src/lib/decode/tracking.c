@@ -112,6 +112,8 @@ static void track_task_record(struct threads *threads, const struct event *event
     threads->has_switch_records |= is_switch;
     if (event->type == EVENT_COMM && event->tid)
         thread_rename(threads, event->thread, event->record->comm ? event->record->comm : "");
+    if (event->type == EVENT_THREAD_START && event->tid == event->place.pid && event->record->parent != event->tid)
+        event->thread->parent_pid = event->record->parent;
     /* perf lists the threads that already exist at time 0. A record with tid 0 or -1 can be any of several threads'. */
     if (!event->place.time || event->tid <= 0)
         return;

@@ -27,7 +27,7 @@ struct row_details *details_of_row(const struct offcpu_row *row)
 const char *bias_name(enum bias bias)
 {
     static const char *const names[BIAS_COUNT] = {
-        NULL, "inflated", "may miss long ones", "short threads", "includes the clock", "disturbed"};
+        NULL, "inflated", "may miss long ones", "short threads", "includes the clock", "disturbed", "hooks"};
     return names[bias];
 }
 

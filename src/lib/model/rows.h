@@ -13,6 +13,7 @@ enum bias {
     BIAS_SHORT_THREADS, /* threads that were too short for a sample are taken to be like the others */
     BIAS_OWN_CLOCK,     /* a timer that also drives the recording's clock */
     BIAS_DISTURBED,     /* the recorder delayed a lock */
+    BIAS_HOOKS,         /* the collector's programs make a short interval longer than they can measure */
     BIAS_COUNT,
 };
 

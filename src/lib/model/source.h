@@ -48,11 +48,12 @@ struct coverage {
     bool has_counters; /* and the machine's counters, and ACTIVITY_THROTTLED */
     bool guesses_io;   /* every uninterruptible sleep is taken for it */
     bool has_modes;
-    bool lacks_ticks; /* some of the clock's samples were lost */
-    bool is_clock_a_timer;
-    uint64_t tick_ns;           /* between the clock's samples; 0 if unknown */
+    bool lacks_ticks;           /* some of the clock's samples were lost */
+    bool is_clock_maskable;     /* it may be silent while interrupts are off */
+    double ns_per_tick_weight;  /* 0 if unknown */
     uint64_t wall_clock_offset; /* from the recording's clock to the time since 1970; 0 if unknown */
     bool misses_cpus;
+    bool misses_hardirqs;         /* some have no tracepoint */
     bool has_all_threads;         /* of the recorded CPUs */
     bool measures_recording_cost; /* measured softirqs include the recorder's own work */
     bool samples_lack_counts;

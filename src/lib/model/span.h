@@ -25,7 +25,7 @@ enum span_feed {
     FEEDS_LATENCIES = 1 << 6, /* it runs from a softirq's raise to its entry */
     FEEDS_HANDLERS = 1 << 7,  /* `net_ns` is only a weight, by which a softirq's total is shared out */
     FEEDS_MACHINE = 1 << 8,   /* one vector or counter of one CPU, whoever ran there; it has no row and no thread */
-    FEEDS_MODES = 1 << 9,     /* a tick of the clock in ACTIVITY_USER or ACTIVITY_KERNEL */
+    FEEDS_MODES = 1 << 9,     /* a tick of the clock in ACTIVITY_USER or ACTIVITY_KERNEL; `net_ns` is its weight */
     FEEDS_SLOWEST_STACKS = 1 << 10, /* only the `site` of a `stack_record` that was asked for */
 };
 
@@ -64,7 +64,7 @@ enum __attribute__((packed)) ticking {
     TICKING_UNKNOWN,
     TICKING_WENT_ON,
     TICKING_STOPPED,
-    TICKING_WAS_MASKED, /* it stopped, but so does a timer whenever interrupts are off */
+    TICKING_WAS_MASKED, /* it stopped, but so do most clocks whenever interrupts are off */
 };
 
 enum softirq_origin {

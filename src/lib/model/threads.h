@@ -29,6 +29,7 @@ struct thread {
     size_t index; /* the same in each pass over the same records */
     int32_t pid;  /* -1 while unknown */
     int32_t tid;
+    int32_t parent_pid; /* of a process's first thread; or 0 */
     int32_t former_tid; /* before it called exec and took over its leader's id; or 0 */
     bool serves_interrupts;
     bool is_being_woken; /* although it has yet to leave the CPU */

@@ -7,6 +7,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Beside a longer one, what our hooks leave in it is under 2%. */
+#define SHORT_INTERVAL_NS 10000
+#define HARMLESS_UNTRACED_RAISES 2
+
 /* From the first to the last of a thread's times. */
 struct life {
     uint64_t index;
@@ -86,6 +90,7 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
                           larger(life->end, end)};
 
+    saturating_add(&totals->running_ns, values[OWN_RUNNING_NS]);
     send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
     struct span parts[MAX_WAIT_PARTS];
     for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count; i++) {
@@ -192,6 +197,10 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
         return sum.is_after_end ? 0 : take_times(totals, &sum);
     if (sum.span.wait)
         lock_totals_take(&totals->locks, sum.span.wait, sum.span.net_ns);
+    if (sum.kind == OWN_KIND_HARDIRQ)
+        saturating_add(&totals->hardirq_count, sum.span.count);
+    if (sum.details.vector == FIRST_COUNTER + MACHINE_UNTRACED_RAISES)
+        saturating_add(&totals->untraced_raises, sum.span.count);
     if (sum.span.row)
         take_intervals(totals, &sum);
     else
@@ -205,26 +214,45 @@ static uint64_t end_of(const struct sum_totals *totals, uint64_t last_record)
     return has_flag(totals, OWN_IS_LAST) ? totals->status_time : larger(totals->status_time, last_record);
 }
 
-void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
-                       bool lacks_records)
+/*
+ * A whole recording ends with the open time of each living thread. So one whose times end early has left the cgroup, or
+ * has ended while a log was full. In any other file it lives on, also if it has yet to wake up for its first record.
+ */
+static void send_life(const struct sum_totals *totals, const struct thread *thread, uint64_t open_end)
 {
-    /* Otherwise a thread whose times end early has left the cgroup. */
-    bool may_lack_end = lacks_records || !has_flag(totals, OWN_IS_LAST);
-    TABLE_FOR_EACH (const struct life, life, &totals->lives) {
-        uint64_t end = life->thread->ended_at ? life->thread->ended_at
-                       : may_lack_end         ? end_of(totals, threads->end)
-                                              : 0;
-        end = larger(end, life->end);
-        send_activity(totals, life->thread, ACTIVITY_ALIVE, life->start, end, end - life->start);
-    }
-    const struct offcpu_row *timer = rows_find(rows, OFFCPU_HARDIRQ, "local_timer");
-    if (timer && has_flag(totals, OWN_CLOCK_IS_TIMER))
-        details_of_row(timer)->bias = BIAS_OWN_CLOCK;
+    const struct life *life = table_find(&totals->lives, &(uint64_t){thread->index});
+    if (!life && (thread->tid <= 0 || !thread->name || thread->ended_at))
+        return;
+    uint64_t start = life ? life->start : larger(thread->first_run.time, totals->status.values[OWN_START]);
+    uint64_t end = larger(thread->ended_at ? thread->ended_at : open_end, life ? life->end : 0);
+    send_activity(totals, thread, ACTIVITY_ALIVE, start, end, saturating_difference(end, start));
+}
+
+static enum bias bias_of(const struct sum_totals *totals, const struct offcpu_row *row)
+{
+    if (row->kind == OFFCPU_LOCK)
+        return totals->locks.coverage.delayed_lock ? BIAS_DISTURBED : BIAS_NONE;
+    bool is_timer = strcmp(row->name, "local_timer") == 0 || strcmp(row->name, "arch_timer") == 0;
+    if (is_timer && has_flag(totals, OWN_CLOCK_IS_TIMER))
+        return BIAS_OWN_CLOCK;
+    return row->count && row->total_ns / row->count < SHORT_INTERVAL_NS ? BIAS_HOOKS : BIAS_NONE;
+}
+
+void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
+                       bool is_damaged)
+{
+    bool is_whole = !is_damaged && has_flag(totals, OWN_IS_LAST);
+    for (size_t i = 0; i < threads->all.count && sum_totals_are_readable(totals); i++)
+        send_life(totals, ((struct thread **)threads->all.items)[i], is_whole ? 0 : end_of(totals, threads->end));
     const struct offcpu_row *row;
-    for (size_t i = 0; totals->locks.coverage.delayed_lock && (row = rows_at(rows, i)); i++) {
-        if (row->kind == OFFCPU_LOCK)
-            details_of_row(row)->bias = BIAS_DISTURBED;
-    }
+    for (size_t i = 0; (row = rows_at(rows, i)); i++)
+        details_of_row(row)->bias = bias_of(totals, row);
+}
+
+/* Any machine has a few, such as those of its thermal sensor. */
+static bool misses_hardirqs(const struct sum_totals *totals)
+{
+    return totals->untraced_raises > HARMLESS_UNTRACED_RAISES + totals->hardirq_count / 1000;
 }
 
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage)
@@ -245,6 +273,7 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
                                       : 0;
     /* With -C, the time on other CPUs is unknown, and is not taken for a wait. */
     coverage->misses_cpus = false;
+    coverage->misses_hardirqs = misses_hardirqs(totals);
     coverage->has_all_threads = has_flag(totals, OWN_HAS_ALL_THREADS) && !has_flag(totals, OWN_MISSES_CPUS);
     memcpy(coverage->longest_hidden_ns, totals->longest_hidden_ns, sizeof(coverage->longest_hidden_ns));
 }
@@ -289,6 +318,10 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
                      " stacks, clock samples and mappings. No total needs them, but slow intervals "
                      "can lack their own stacks, and functions their names.",
                      values[OWN_LOST_SAMPLES]);
+    if (misses_hardirqs(totals))
+        messages_add(messages, OFFCPU_WARNING,
+                     "Some hardirqs of this machine have no tracepoint, as those of Hyper-V. Their own time counts as "
+                     "whatever they interrupted, so hardirq time is a lower bound. Their softirqs are measured.");
     if (has_flag(totals, OWN_LACKS_WAIT_STACKS))
         messages_add(messages, OFFCPU_WARNING, "The waits have no stacks. Those need Linux 6.16, or kprobes.");
     if (has_flag(totals, OWN_MISSES_CPUS))

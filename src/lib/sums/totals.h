@@ -18,6 +18,9 @@ struct sum_totals {
     struct own_record status; /* the latest; only its numbers */
     uint64_t status_time;
     struct table lives;
+    uint64_t running_ns; /* of all threads */
+    uint64_t hardirq_count;
+    uint64_t untraced_raises;
     uint64_t invalid_count;
     uint64_t longest_ns; /* from a sum's start to its record */
     uint64_t longest_hidden_ns[STALL_CLASS_COUNT];
@@ -31,9 +34,9 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event, const 
 /* As sum_read(), but a lock wait is cut to the recording. */
 enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event,
                                 const struct catalog *catalog, struct rows *rows);
-/* Sends the threads' lives. */
+/* Sends the threads' lives, and marks the rows' biases. */
 void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
-                       bool lacks_records);
+                       bool is_damaged);
 
 bool sum_totals_are_readable(const struct sum_totals *totals);
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage);

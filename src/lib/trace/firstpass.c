@@ -1,6 +1,7 @@
 #include "trace/firstpass.h"
 
 #include "base/hot.h"
+#include "base/saturate.h"
 #include "trace/spansource.h"
 #include "trace/warnings.h"
 
@@ -8,6 +9,9 @@
 #include <stdlib.h>
 
 #define MATERIAL_THROTTLED_SHARE 0.01
+/* How far the first record can lie before perf's note of the time of day, and after it */
+#define MAX_CLOCK_LAG_NS UINT64_C(1000000000)
+#define MAX_SILENCE_NS (600 * MAX_CLOCK_LAG_NS)
 
 FOR_EACH_RECORD static void on_paired(void *context, const struct interval *interval)
 {
@@ -124,9 +128,9 @@ FOR_EACH_RECORD int first_pass_feed(struct first_pass *pass, const struct offcpu
     bool is_tick = event.info && event.info->role == ROLE_CLOCK;
     pass->out_of_memory |= is_tick && ticks_add(&pass->ticks, &pass->catalog, &event);
     if (is_tick && catalog_locks(&pass->catalog))
-        untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event);
+        untraced_spins_sample(&pass->untraced_spins, &pass->pairer, &event, tick_weight(&event, &pass->catalog));
     else if (is_tick && pass->catalog.has_own_locks)
-        untraced_spins_count(&pass->untraced_spins, &event);
+        untraced_spins_count(&pass->untraced_spins, &event, tick_weight(&event, &pass->catalog));
     bool failed = (pass->spans && span_source_take_event(pass->spans, &event)) || pairer_event(&pass->pairer, &event) ||
                   scaler_event(&pass->scaler, &event);
     return failed || pass->out_of_memory ? -ENOMEM : 0;
@@ -174,6 +178,32 @@ static int judge_rows(struct first_pass *pass)
     return 0;
 }
 
+/* Of all threads but the idle task, or 0 if it is unknown. */
+static uint64_t running_ns_of(const struct first_pass *pass)
+{
+    const struct threads *threads = &pass->threads;
+    uint64_t ns = pass->sums.running_ns;
+    for (size_t i = 0; threads->has_switch_records && i < threads->all.count; i++) {
+        const struct thread *thread = ((struct thread **)threads->all.items)[i];
+        if (thread->tid > 0 && thread->state != THREAD_UNSEEN)
+            saturating_add(&ns, thread_run_ns(threads, thread, threads->end));
+    }
+    return ns;
+}
+
+/*
+ * perf notes the time of day as it starts. In a time namespace, it pairs that with a clock that the records do not
+ * have.
+ */
+uint64_t first_pass_wall_clock_offset(const struct first_pass *pass)
+{
+    uint64_t noted_at = pass->wall_clock.time;
+    uint64_t start = pass->threads.start;
+    bool fits =
+        noted_at <= saturating_sum(start, MAX_CLOCK_LAG_NS) && start <= saturating_sum(noted_at, MAX_SILENCE_NS);
+    return pass->wall_clock.wall_time && fits ? pass->wall_clock.wall_time - noted_at : 0;
+}
+
 int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
 {
     uint64_t *lost_records = &pass->pairer.quality[OFFCPU_LOST_RECORDS];
@@ -190,13 +220,15 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
         *lost_records = lost_samples;
 
     pass->pairer.quality[OFFCPU_BAD_PAYLOAD] += pass->sums.invalid_count;
+    bool is_damaged = pass->lacks_records || pass->sums.invalid_count;
     pass->lacks_records |= pass->sums.status.values[OWN_LOST_THREADS] != 0;
+    pass->ns_per_tick_weight = ticks_ns_per_weight(&pass->ticks, &pass->catalog, running_ns_of(pass));
     if (pass->catalog.has_own_locks)
-        untraced_spins_subtract(&pass->untraced_spins, &pass->sums.locks, pass->catalog.tick_ns);
+        untraced_spins_subtract(&pass->untraced_spins, &pass->sums.locks, pass->ns_per_tick_weight);
     if (judge_rows(pass))
         return -ENOMEM;
     if (pass->catalog.has_own_events) {
-        sum_totals_finish(&pass->sums, threads, &pass->rows, first_pass_is_lower_bound(pass));
+        sum_totals_finish(&pass->sums, threads, &pass->rows, is_damaged);
         sum_totals_warn(&pass->sums, &pass->messages);
     }
     if (pass->spans)

@@ -31,7 +31,11 @@ struct first_pass {
 
     uint64_t sample_count;
     uint64_t pair_count;
-    uint64_t wall_clock_offset; /* as in struct coverage */
+    double ns_per_tick_weight; /* once it has finished */
+    struct {
+        uint64_t time;
+        uint64_t wall_time;
+    } wall_clock; /* one moment on both */
     bool misses_cpus;
     bool lacks_records;            /* the file is cut short or damaged */
     bool skips_wait_stacks;        /* sched_switch is thinned */
@@ -54,4 +58,6 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples);
 bool first_pass_needs_records(const struct first_pass *pass);
 bool first_pass_can_charge(const struct first_pass *pass, const struct family *family);
 double first_pass_throttled_clock_share(const struct first_pass *pass);
+/* As in struct coverage */
+uint64_t first_pass_wall_clock_offset(const struct first_pass *pass);
 bool first_pass_found_unpaired(const struct first_pass *pass, const struct event *entry);

@@ -4,7 +4,7 @@
 
 /* A longer queue forgets its oldest samples, which costs only precision. */
 #define QUEUE_SIZE 64
-/* From this length on, a sample stands for less than a tick, so that the queue keeps up. */
+/* From this length on, a sample stands for less than its period, so that the queue keeps up. */
 #define SHORT_QUEUE 8
 
 struct queue_key {
@@ -14,7 +14,7 @@ struct queue_key {
 
 struct queue {
     struct queue_key key;
-    offcpu_stack samples[QUEUE_SIZE];
+    struct inside_sample samples[QUEUE_SIZE];
     size_t first;
     size_t count;
     offcpu_stack current;
@@ -56,7 +56,7 @@ int insides_note_stack(struct insides *insides, offcpu_stack stack, struct softi
     return known ? 0 : -ENOMEM;
 }
 
-static int enqueue(struct insides *insides, struct queue_key key, offcpu_stack inside)
+static int enqueue(struct insides *insides, struct queue_key key, struct inside_sample inside)
 {
     struct queue *queue = TABLE_OBTAIN(&insides->queues, struct queue, &key);
     if (!queue)
@@ -67,7 +67,7 @@ static int enqueue(struct insides *insides, struct queue_key key, offcpu_stack i
 }
 
 int insides_add_sample(struct insides *insides, const struct offcpu_row *row, struct softirq_place place,
-                       offcpu_stack inside)
+                       struct inside_sample inside)
 {
     if (place.callers && enqueue(insides, (struct queue_key){row, place}, inside))
         return -ENOMEM;
@@ -84,12 +84,13 @@ static struct queue *queue_for(const struct insides *insides, const struct span 
 }
 
 /* A long span is split evenly among the samples that fell into it. */
-static void take_next_sample(struct queue *queue, uint64_t tick_ns, uint64_t unsent_ns)
+static void take_next_sample(struct queue *queue, uint64_t unsent_ns)
 {
-    uint64_t worth_ns = queue->count > SHORT_QUEUE ? tick_ns / queue->count * SHORT_QUEUE : tick_ns;
+    const struct inside_sample sample = queue->samples[queue->first++ % QUEUE_SIZE];
+    uint64_t worth_ns = queue->count > SHORT_QUEUE ? sample.ns / queue->count * SHORT_QUEUE : sample.ns;
     uint64_t even_ns = (unsent_ns - 1) / queue->count + 1;
     queue->credit_ns = worth_ns > even_ns ? worth_ns : even_ns;
-    queue->current = queue->samples[queue->first++ % QUEUE_SIZE];
+    queue->current = sample.stack;
     queue->count--;
 }
 
@@ -99,7 +100,7 @@ void insides_send(struct insides *insides, const struct span *span)
     struct span part = *span;
     for (uint64_t unsent_ns = span->net_ns; queue && unsent_ns;) {
         if (!queue->credit_ns && queue->count)
-            take_next_sample(queue, insides->tick_ns, unsent_ns);
+            take_next_sample(queue, unsent_ns);
         part.inside = queue->current;
         part.net_ns = queue->credit_ns && queue->credit_ns < unsent_ns ? queue->credit_ns : unsent_ns;
         queue->credit_ns -= queue->credit_ns ? part.net_ns : 0;

@@ -11,10 +11,9 @@
 #include "decode/context.h"
 #include "decode/event.h"
 
-/* Set the first two, and zero the rest. */
+/* Set the sink, and zero the rest. */
 struct insides {
     struct span_sink sink;
-    uint64_t tick_ns;
     struct table queues;
     struct table places; /* of each stack that a softirq can be charged to */
 };
@@ -23,6 +22,11 @@ struct insides {
 struct softirq_place {
     uint64_t callers; /* a stack; 0 if it landed */
     uint64_t kernel_path;
+};
+
+struct inside_sample {
+    offcpu_stack stack;
+    uint64_t ns; /* its period */
 };
 
 void insides_deinit(struct insides *insides);
@@ -34,7 +38,7 @@ struct softirq_place softirq_place_of(const struct offcpu_record *record, const 
 bool insides_know_stack(const struct insides *insides, offcpu_stack stack);
 int insides_note_stack(struct insides *insides, offcpu_stack stack, struct softirq_place place);
 int insides_add_sample(struct insides *insides, const struct offcpu_row *row, struct softirq_place place,
-                       offcpu_stack inside);
+                       struct inside_sample inside);
 
 /* Sends the span in one or more parts. Without any sample, it has no inside. */
 void insides_send(struct insides *insides, const struct span *span);

@@ -26,8 +26,8 @@ static void warn_about_untraced_spin(struct first_pass *pass, enum untraced_spin
         messages_add(&pass->messages, OFFCPU_WARNING,
                      "%s. That spinning takes %.1f%% of the CPU time (%" PRIu64 " of %" PRIu64
                      " clock samples). It is left out of the lock waits, and counts as running.",
-                     causes[spin], 100 * (double)spins->samples[spin] / (double)spins->all_samples,
-                     spins->samples[spin], spins->all_samples);
+                     causes[spin], 100 * spins->untraced[spin].weight / spins->all.weight, spins->untraced[spin].count,
+                     spins->all.count);
     else if (has_waits && !spins->named_samples)
         messages_add(
             &pass->messages, OFFCPU_NOTE,

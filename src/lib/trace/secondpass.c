@@ -141,8 +141,7 @@ void second_pass_init(struct second_pass *pass, struct first_pass *first, unsign
     threads_declare(&pass->threads, &first->threads.declared);
     pass->pairer = (struct pairer){.tracker = &pass->threads, .observer = {pass, on_paired, on_dropped}};
     pass->sum_stacks.sink = pass->stack_sampler.sink = (struct span_sink){pass, send_span};
-    pass->insides =
-        (struct insides){.sink = {observer->context, observer->take_span}, .tick_ns = first->catalog.tick_ns};
+    pass->insides = (struct insides){.sink = {observer->context, observer->take_span}};
     if (first->catalog.has_wait_reasons)
         pass->threads.sink = (struct span_sink){pass, on_activity};
 }
@@ -208,17 +207,22 @@ static int take_tick(struct second_pass *pass, const struct event *event)
     if (!event->info || event->info->role != ROLE_CLOCK || (!pass->wants_running && !finds_insides(pass)))
         return 0;
     const struct context context = pairer_context(&pass->pairer, &pass->first->rows, event);
-    if (pass->wants_running && !is_charged_elsewhere(pass, event, context.type))
+    uint64_t weight = tick_weight(event, &pass->first->catalog);
+    /* The collector's intervals leave out its own programs. */
+    bool is_in_collector = context.is_in_perf && pass->first->catalog.has_own_events;
+    if (pass->wants_running && (is_in_collector || !is_charged_elsewhere(pass, event, context.type)))
         send_span(pass, &(struct span){SPAN_SAMPLE, FEEDS_STACKS, .activity = ACTIVITY_RUNNING, .place = event->place,
                                        .thread = threads_counterpart(&pass->first->threads, event->thread),
-                                       .stack = current_stack(pass, 0), .net_ns = 1});
+                                       .stack = current_stack(pass, 0), .net_ns = weight});
 
     const char *name = context.type == CONTEXT_SOFTIRQ && !context.is_in_perf ? vector_name(context.vector) : NULL;
     const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
     if (!row || !finds_insides(pass))
         return 0;
-    return insides_add_sample(&pass->insides, row, current_place(pass, &context),
-                              pass->observer.current_inside(pass->observer.context, context.inner_frames));
+    return insides_add_sample(
+        &pass->insides, row, current_place(pass, &context),
+        (struct inside_sample){pass->observer.current_inside(pass->observer.context, context.inner_frames),
+                               saturating_round((double)weight * pass->first->ns_per_tick_weight)});
 }
 
 static void charge_planned(struct second_pass *pass, const struct event *event)

@@ -150,7 +150,7 @@ static void send_handler_sample(struct span_source *source, const struct event *
     struct span span = span_at(event, SPAN_SAMPLE, FEEDS_HANDLERS);
     span.handler =
         &(struct handler_sample){context_vector_name(vector), texts_take(&source->texts), context.is_in_perf};
-    span.net_ns = event->cost ? event->cost : 1;
+    span.net_ns = tick_weight(event, &source->first->catalog);
     span_send(&source->sink, &span);
 }
 
@@ -162,6 +162,7 @@ static void take_tick(struct span_source *source, const struct event *event)
         return;
     struct span span = span_at(event, SPAN_SAMPLE, FEEDS_MODES);
     span.activity = event->record->kernel_frame_count ? ACTIVITY_KERNEL : ACTIVITY_USER;
+    span.net_ns = tick_weight(event, &source->first->catalog);
     span_send(&source->sink, &span);
 }
 
@@ -226,10 +227,10 @@ struct coverage span_source_coverage(const struct span_source *source)
                      (catalog->has_own_events || (first->ticks.has_user_ticks && first->ticks.has_kernel_ticks)),
         .lacks_ticks =
             first->pairer.quality[OFFCPU_LOST_RECORDS] || first->throttles.clock_ns || !first->ticks.has_kernel_ticks,
-        .is_clock_a_timer = catalog->clock && !catalog->clock->counts_cycles,
-        .tick_ns = catalog->tick_ns,
+        .is_clock_maskable = !first->ticks.has_hardirq_ticks,
+        .ns_per_tick_weight = first->ns_per_tick_weight,
         .guesses_io = first->threads.guesses_io,
-        .wall_clock_offset = first->wall_clock_offset,
+        .wall_clock_offset = first_pass_wall_clock_offset(first),
     };
     coverage.has_wait_reasons = catalog->has_wait_reasons && coverage.has_switches && !coverage.misses_cpus;
     for (size_t i = 0; i < catalog->family_count; i++)

@@ -44,39 +44,51 @@ static enum untraced_spin spin_of(const struct offcpu_record *record)
     return spin;
 }
 
-static void count_sample(struct untraced_spins *spins, const struct event *tick, bool is_traced)
+static void add_sample(struct spin_samples *samples, uint64_t weight)
+{
+    samples->count++;
+    samples->weight += (double)weight;
+}
+
+static void count_sample(struct untraced_spins *spins, const struct event *tick, uint64_t weight, bool is_traced)
 {
     const struct offcpu_record *record = tick->record;
-    spins->all_samples++;
-    spins->traced_samples += is_traced;
-    if (is_traced)
+    add_sample(&spins->all, weight);
+    if (is_traced) {
+        spins->traced_weight += (double)weight;
         return;
+    }
     spins->named_samples += record->kernel_frame_count && *frame_name(record, 0);
     enum untraced_spin spin = spin_of(record);
     /* A spin inside an interrupt is the interrupt's time. */
-    if (spin < UNTRACED_SPIN_COUNT)
-        spins->samples[spin] += context_of(tick).type == CONTEXT_THREAD;
+    if (spin < UNTRACED_SPIN_COUNT && context_of(tick).type == CONTEXT_THREAD)
+        add_sample(&spins->untraced[spin], weight);
 }
 
-void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event)
+void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *tick,
+                           uint64_t weight)
 {
-    count_sample(spins, event, pairer_is_waiting(pairer, event));
+    count_sample(spins, tick, weight, pairer_is_waiting(pairer, tick));
 }
 
-void untraced_spins_count(struct untraced_spins *spins, const struct event *tick)
+void untraced_spins_count(struct untraced_spins *spins, const struct event *tick, uint64_t weight)
 {
-    count_sample(spins, tick, has_frame(tick->record, LOCKING_FRAMES, always_traced));
+    count_sample(spins, tick, weight, has_frame(tick->record, LOCKING_FRAMES, always_traced));
 }
 
-void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, uint64_t tick_ns)
+void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, double ns_per_weight)
 {
-    if (!tick_ns)
+    if (ns_per_weight <= 0)
         return;
+    spins->traced_weight = (double)traced->net_spin_ns / ns_per_weight;
+    struct spin_samples *samples = &spins->untraced[SPIN_FOR_SPINLOCK];
+    if (!samples->count)
+        return;
+    double mean_weight = samples->weight / (double)samples->count;
+    double expected = (double)traced->net_spinlock_ns / ns_per_weight / mean_weight;
     /* A count of samples errs by its root. */
-    double expected = (double)traced->net_spinlock_ns / (double)tick_ns;
-    uint64_t *samples = &spins->samples[SPIN_FOR_SPINLOCK];
-    *samples = (double)*samples > expected + 3 * sqrt(expected) ? saturating_round((double)*samples - expected) : 0;
-    spins->traced_samples = traced->net_spin_ns / tick_ns;
+    double rest = (double)samples->count > expected + 3 * sqrt(expected) ? (double)samples->count - expected : 0;
+    *samples = (struct spin_samples){saturating_round(rest), rest * mean_weight};
 }
 
 bool is_in_traced_spin(const struct untraced_spins *spins, const struct offcpu_record *tick)
@@ -87,8 +99,8 @@ bool is_in_traced_spin(const struct untraced_spins *spins, const struct offcpu_r
 
 bool untraced_spins_matter(const struct untraced_spins *spins, enum untraced_spin spin)
 {
-    return spin < UNTRACED_SPIN_COUNT && spins->samples[spin] >= MIN_SAMPLES &&
-           (double)spins->samples[spin] > MATERIAL_SHARE * (double)spins->traced_samples;
+    return spin < UNTRACED_SPIN_COUNT && spins->untraced[spin].count >= MIN_SAMPLES &&
+           spins->untraced[spin].weight > MATERIAL_SHARE * spins->traced_weight;
 }
 
 enum untraced_spin untraced_spin_of(const struct offcpu_row *lock_row)

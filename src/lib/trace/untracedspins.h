@@ -16,16 +16,19 @@ enum untraced_spin {
 /* It starts as zeros. */
 struct untraced_spins {
     uint64_t named_samples; /* in the kernel, with symbols */
-    uint64_t all_samples;
-    uint64_t traced_samples; /* inside a traced wait */
-    uint64_t samples[UNTRACED_SPIN_COUNT];
+    struct spin_samples {
+        uint64_t count;
+        double weight;
+    } all, untraced[UNTRACED_SPIN_COUNT];
+    double traced_weight; /* inside a traced wait */
 };
 
-void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *event);
+void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *tick,
+                           uint64_t weight);
 /* For sums, which do not tell whether a sample is inside a wait: counts all, and at the end subtracts the traced time.
  */
-void untraced_spins_count(struct untraced_spins *spins, const struct event *tick);
-void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, uint64_t tick_ns);
+void untraced_spins_count(struct untraced_spins *spins, const struct event *tick, uint64_t weight);
+void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, double ns_per_weight);
 /* Likewise for sums, by its functions alone. */
 bool is_in_traced_spin(const struct untraced_spins *spins, const struct offcpu_record *tick);
 

@@ -94,7 +94,8 @@ static void warn_about_gaps(struct first_pass *pass)
                      pass->catalog.recorder->name, quality[OFFCPU_LOST_RECORDS],
                      100 * (double)pass->pairer.quality[OFFCPU_LOST_RECORDS] /
                          ((double)pass->pairer.quality[OFFCPU_LOST_RECORDS] + (double)pass->sample_count),
-                     pass->catalog.recorder->cure_for_losses);
+                     pass->catalog.has_own_events ? own_cure_for_losses(pass->sums.status.values[OWN_FLAGS])
+                                                  : pass->catalog.recorder->cure_for_losses);
     else if (has_many_orphans(pass))
         messages_add(messages, OFFCPU_WARNING,
                      "%" PRIu64 " entries and exits have no partner, so the totals are lower bounds. Check that no "

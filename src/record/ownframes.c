@@ -1,0 +1,72 @@
+#include "record/ownframes.h"
+
+#include "bpf/shared.h"
+#include "decode/context.h"
+#include "decode/frames.h"
+
+static const char *const dispatchers[] = {"bpf_trace_run*",        "__bpf_trace_*",    "__traceiter_*",
+                                          "trace_call_bpf",        "kprobe_perf_func", "kprobe_dispatcher",
+                                          "kprobe_ftrace_handler", "opt_pre_handler",  NULL};
+static const char *const programs[] = {"bpf_prog_*", NULL};
+
+static bool is_in_own_program(const struct own_code *code, uint64_t address)
+{
+    if (address >= code->functions->text_start && address < code->functions->text_end)
+        return false;
+    ARRAY_FOR_EACH (const struct address_range, range, &code->programs) {
+        if (address >= range->start && address < range->end)
+            return true;
+    }
+    return false;
+}
+
+static const char *name_at(const struct own_code *code, const uint64_t *frames, size_t depth)
+{
+    return kernel_symbols_find(code->functions, frames[depth] - (depth > 0), NULL);
+}
+
+/*
+ * The frames that the one at `depth` has called reach up to the stack's end, or to an interrupt. Returns the depth of
+ * the innermost, or -1 if someone else's program is among them.
+ */
+static long depth_of_callees(const struct own_code *code, const uint64_t *frames, size_t depth)
+{
+    for (; depth; depth--) {
+        const char *name = name_at(code, frames, depth - 1);
+        if (is_interrupt_code(name) && !is_profiler_code(name))
+            break;
+        if (is_one_of(name, programs))
+            return -1;
+    }
+    return (long)depth;
+}
+
+void fold_own_frames(const struct own_code *code, struct sample_stack *stack, struct frame_room *room)
+{
+    if (!code->functions->profiler_frame || !stack->kernel_frame_count)
+        return;
+    size_t count = 0;
+    for (size_t i = 0; i < stack->kernel_frame_count && count < MAX_KERNEL_FRAMES; i++) {
+        uint64_t address = stack->kernel_frames[i];
+        bool is_own =
+            is_in_own_program(code, address) || is_one_of(name_at(code, stack->kernel_frames, i), dispatchers);
+        long depth = is_own ? depth_of_callees(code, room->frames, count) : -1;
+        count = depth < 0 ? count : (size_t)depth;
+        room->frames[count++] = depth < 0 ? address : code->functions->profiler_frame;
+    }
+    stack->kernel_frames = room->frames;
+    stack->kernel_frame_count = count;
+    if (*room->frames == code->functions->profiler_frame)
+        stack->address = *room->frames;
+}
+
+void drop_own_frames(const struct own_code *code, struct sample_stack *stack, struct frame_room *room)
+{
+    fold_own_frames(code, stack, room);
+    if (stack->kernel_frame_count > 1 && *stack->kernel_frames == code->functions->profiler_frame) {
+        stack->kernel_frames++;
+        stack->kernel_frame_count--;
+    }
+    if (stack->kernel_frame_count)
+        stack->address = *stack->kernel_frames;
+}
