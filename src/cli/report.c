@@ -37,16 +37,30 @@ static size_t keep_top(struct offcpu_difference *differences, size_t count, size
     return kept_count;
 }
 
+static void list_runs(const struct report_options *options, const struct reading *readings, struct runs sides[2])
+{
+    sides[0].count = sides[1].count = 0;
+    for (size_t i = 0; i < options->recording_count; i++) {
+        struct runs *side = &sides[i >= options->before_count];
+        side->items[side->count++] = readings[i].summary;
+    }
+}
+
 static bool print_comparison(struct page *page, const struct report_options *options, const struct reading *readings)
 {
-    struct comparison comparison = {.before = readings[0].summary, .after = readings[1].summary};
-    struct offcpu_difference *differences = offcpu_compare(comparison.before, comparison.after, &comparison.count);
+    struct comparison comparison = {0};
+    list_runs(options, readings, comparison.sides);
+    if (!formats[options->format].holds_messages)
+        print_comparison_messages(stderr, comparison.sides);
+    comparison.before = typical_run(&comparison.sides[0]);
+    comparison.after = typical_run(&comparison.sides[1]);
+    struct offcpu_difference *differences = compare_runs(comparison.sides, &comparison.count);
     if (!differences)
         return false;
     for (size_t i = 0; i < comparison.count; i++)
-        doubt_unequal_biases(comparison.before, comparison.after, &differences[i]);
+        doubt_unequal_biases(comparison.sides, &differences[i]);
     comparison.differences = differences;
-    comparison.machine = compare_machines(summary_of(comparison.before), summary_of(comparison.after));
+    comparison.machine = compare_machines(comparison.sides);
     comparison.count = keep_top(differences, comparison.count, options->top);
     bool printed = formats[options->format].print_comparison(page, &comparison);
     free(differences);
@@ -63,8 +77,8 @@ static bool print_report(FILE *out, const struct report_options *options, const 
         .groups_pools = options->query.grouping != OFFCPU_BY_THREAD && !options->query.tids.count,
         .max_threads = options->max_threads,
     };
-    return options->recordings[1] ? print_comparison(&page, options, readings)
-                                  : formats[options->format].print(&page, readings->summary);
+    return options->before_count ? print_comparison(&page, options, readings)
+                                 : formats[options->format].print(&page, readings->summary);
 }
 
 static int write_report(const struct report_options *options, const struct reading *readings)
@@ -92,7 +106,7 @@ static bool check_output(const struct report_options *options)
     /* As after `report >>perf.data`. */
     const char *path = strcmp(options->output, "-") == 0 ? "/dev/stdout" : options->output;
     const char *fault = output_fault(path, options->pass.kallsyms);
-    for (size_t i = 0; !fault && i < 2 && options->recordings[i]; i++)
+    for (size_t i = 0; !fault && i < options->recording_count; i++)
         fault = output_fault_for_recording(path, options->recordings[i]);
     if (fault)
         print_error(path, fault);
@@ -126,7 +140,6 @@ static struct offcpu_ledger *new_ledger(const struct report_options *options)
 
 static int report(const struct report_options *options, struct reading *readings)
 {
-    size_t count = options->recordings[1] ? 2 : 1;
     if (!check_output(options))
         return EXIT_USAGE;
     if (options->pass.kallsyms && access(options->pass.kallsyms, R_OK) != 0) {
@@ -137,13 +150,12 @@ static int report(const struct report_options *options, struct reading *readings
     struct pass_options pass = options->pass;
     pass.expects_stacks =
         (options->waits.wants_stacks && options->query.slowest) || options->query.grouping == OFFCPU_BY_STACK;
-    for (size_t i = 0; i < count; i++) {
-        static const char *const sides[] = {"before", "after"};
+    for (size_t i = 0; i < options->recording_count; i++) {
         if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &pass))
             return EXIT_FAILURE;
-        if (!formats[options->format].holds_messages)
-            print_summary_messages(stderr, count > 1 ? sides[i] : NULL, readings[i].summary);
     }
+    if (!options->before_count && !formats[options->format].holds_messages)
+        print_summary_messages(stderr, NULL, readings->summary);
     if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->summary))
         return EXIT_FAILURE;
     return write_report(options, readings);
@@ -152,14 +164,14 @@ static int report(const struct report_options *options, struct reading *readings
 int report_command(int argc, char **argv)
 {
     struct report_options options;
-    struct reading readings[2] = {0};
+    struct reading readings[2 * MAX_RUNS] = {0};
     int status = report_options_init(&options, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (options.wants_help)
         fputs(report_usage, stdout);
     else if (status == EXIT_SUCCESS)
         status = report(&options, readings);
-    reading_deinit(&readings[0]);
-    reading_deinit(&readings[1]);
+    for (size_t i = 0; i < options.recording_count; i++)
+        reading_deinit(&readings[i]);
     report_options_deinit(&options);
     return status;
 }

@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define NS_PER_SECOND 1000000000U
 #define NO_TOP SIZE_MAX
@@ -36,7 +38,7 @@ const char report_usage[] =
     "  -E, --top N            show N keys of each kind, and N threads; 0 shows all\n"
     "      --histogram        add the distribution of the lengths\n"
     "      --slowest N        list the N slowest stalls of each kind (default: 3)\n"
-    "      --diff             compare two recordings\n"
+    "      --diff             compare BEFORE and AFTER; each may be several runs, as A1,A2,A3\n"
     "      --sysroot DIR      where the recorded machine's binaries are\n"
     "      --debug DIRS       folders with debug information\n"
     "      --kallsyms FILE    the recorded kernel's symbols\n"
@@ -315,7 +317,7 @@ static bool has_timeline(const struct report_options *options)
 static bool lists_details(const struct report_options *options)
 {
     return has_timeline(options) ||
-           (!options->recordings[1] && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON));
+           (!options->before_count && (options->format == FORMAT_TABLE || options->format == FORMAT_JSON));
 }
 
 static void choose_waits(struct report_options *options)
@@ -351,19 +353,55 @@ static void explain_unused_options(const struct report_options *options)
         print_error("--slowest", "It has no effect here. Only the table and the JSON of one recording have that list.");
 }
 
+/* A file's own name may have commas. */
+static bool add_runs(struct report_options *options, char *list)
+{
+    const char *separators = access(list, F_OK) == 0 ? "" : ",";
+    size_t count = 0;
+    for (char *path; (path = strsep(&list, separators)); count++) {
+        if (!*path)
+            return refuse("--diff", "A list of recordings has an empty item.");
+        if (count == MAX_RUNS)
+            return refuse("--diff", "It takes 32 recordings a side at most.");
+        options->recordings[options->recording_count++] = path;
+    }
+    return true;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat files[2];
+    return !stat(first, &files[0]) && !stat(second, &files[1]) && files[0].st_dev == files[1].st_dev &&
+           files[0].st_ino == files[1].st_ino;
+}
+
+static bool check_runs(const struct report_options *options)
+{
+    for (size_t i = 0; i < options->recording_count; i++) {
+        const char *path = options->recordings[i];
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (strcmp(path, "-") == 0 && strcmp(options->recordings[earlier], "-") == 0)
+                return refuse("--diff", "Only one recording can come from standard input.");
+            if ((earlier < options->before_count) == (i < options->before_count) &&
+                is_same_file(path, options->recordings[earlier]))
+                return refuse(path, "It stands twice on one side, which would hide the spread of the runs.");
+        }
+    }
+    return true;
+}
+
 static bool choose_pair(struct report_options *options, int operand_count, char **operands)
 {
     if (operand_count != 2 || options->recordings[0])
-        return refuse("--diff", "It takes two recordings: BEFORE and AFTER.");
-    if (strcmp(operands[0], "-") == 0 && strcmp(operands[1], "-") == 0)
-        return refuse("--diff", "Only one recording can come from standard input.");
+        return refuse("--diff", "It takes BEFORE and AFTER: two recordings, or two lists with commas.");
     if (options->format == FORMAT_FOLDED || options->format == FORMAT_LKP || options->format == FORMAT_TRACE)
         return refuse("--diff", "Its formats are table, json, csv and html.");
     if (options->query.grouping == OFFCPU_BY_THREAD || options->query.grouping == OFFCPU_BY_ADDRESS)
         return refuse("--diff", "Thread ids and addresses differ from run to run. Compare by another key.");
-    options->recordings[0] = operands[0];
-    options->recordings[1] = operands[1];
-    return true;
+    if (!add_runs(options, operands[0]))
+        return false;
+    options->before_count = options->recording_count;
+    return add_runs(options, operands[1]) && check_runs(options);
 }
 
 bool report_options_init(struct report_options *options, int argc, char **argv)
@@ -385,7 +423,8 @@ bool report_options_init(struct report_options *options, int argc, char **argv)
     if (compares && !choose_pair(options, argc - optind, argv + optind))
         return false;
     if (!compares)
-        options->recordings[0] = choose_recording(options->recordings[0], argc - optind, argv + optind);
+        options->recordings[options->recording_count++] =
+            choose_recording(options->recordings[0], argc - optind, argv + optind);
     if (options->wants_wall && !choose_wall(options))
         return false;
     complete_query(options);

@@ -1,6 +1,7 @@
 /* The command line of `report`. */
 #pragma once
 
+#include "aggregate/change.h"
 #include "base/array.h"
 #include "cli/command.h"
 #include "offcpuwaits.h"
@@ -32,7 +33,9 @@ struct report_options {
     struct offcpu_wait_query waits; /* its size is 0 if the format has no use for them */
     struct pass_options pass;
     enum format format;
-    const char *recordings[2]; /* the second only with --diff */
+    const char *recordings[2 * MAX_RUNS];
+    size_t recording_count;
+    size_t before_count; /* with --diff: the rest are those after */
     const char *output;
     size_t top;
     size_t max_threads;

@@ -26,9 +26,30 @@ static void set_change(struct cell *cells, const struct offcpu_change *change)
     cells[2] = change_cell(change);
 }
 
-static struct cell span_cell(const struct offcpu_statement *summary)
+static struct cell span_cell(const struct runs *runs)
 {
-    return cell_of("%.3f s", (double)(summary->end - summary->start) / 1e9);
+    double ns = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        ns += (double)(runs->items[i]->end - runs->items[i]->start);
+    return runs->count > 1 ? cell_of("%zu runs, %.3f s", runs->count, ns / 1e9) : cell_of("%.3f s", ns / 1e9);
+}
+
+static bool has_messages(const struct runs *runs)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        count += runs->items[i]->message_count;
+    return count;
+}
+
+void print_comparison_messages(FILE *out, const struct runs sides[2])
+{
+    for (size_t side = 0; side < 2; side++) {
+        const char *name = side ? "after" : "before";
+        for (size_t run = 0; run < sides[side].count; run++)
+            print_summary_messages(out, sides[side].count > 1 ? cell_of("%s %zu", name, run + 1).text : name,
+                                   sides[side].items[run]);
+    }
 }
 
 static void add_machine(struct grid *grid, const struct machine_change *machine)
@@ -48,8 +69,12 @@ static void add_machine(struct grid *grid, const struct machine_change *machine)
 
 bool print_comparison_table(struct page *page, const struct comparison *comparison)
 {
-    print_title(page, "Before: %s of recording. After: %s. A change marked ~ lies within the error.",
-                span_cell(comparison->before).text, span_cell(comparison->after).text);
+    print_title(page, "Before: %s of recording. After: %s.", span_cell(&comparison->sides[0]).text,
+                span_cell(&comparison->sides[1]).text);
+    fputs(has_several_runs(comparison)
+              ? "The figures are means, and the threads are of a typical run. ~ marks a change within the spread.\n"
+              : "A change marked ~ lies within the error of a run. Two runs of one load often differ by more.\n",
+          page->out);
 
     if (comparison->machine.verdict != VERDICT_UNKNOWN)
         print_wrapped(page->out, (size_t)fprintf(page->out, "\nVerdict:") - 1, verdict_sentence(comparison).text);
@@ -74,11 +99,10 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
     bool printed = grid_print(&grid, page) && print_pool_changes(page, comparison);
 
     const char *caution = comparison_caution(comparison);
-    if (caution || comparison->before->message_count || comparison->after->message_count)
+    if (caution || has_messages(&comparison->sides[0]) || has_messages(&comparison->sides[1]))
         fputc('\n', page->out);
     if (caution)
         print_message(page->out, NULL, &(struct offcpu_message){OFFCPU_WARNING, caution});
-    print_summary_messages(page->out, "before", comparison->before);
-    print_summary_messages(page->out, "after", comparison->after);
+    print_comparison_messages(page->out, comparison->sides);
     return printed;
 }

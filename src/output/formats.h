@@ -31,12 +31,19 @@ static inline size_t details_shown(const struct page *page, size_t count, size_t
 }
 
 struct comparison {
+    struct runs sides[2];
+    /* The typical run of each */
     const struct offcpu_statement *before;
     const struct offcpu_statement *after;
     const struct offcpu_difference *differences;
     size_t count;
     struct machine_change machine;
 };
+
+static inline bool has_several_runs(const struct comparison *comparison)
+{
+    return comparison->sides[0].count + comparison->sides[1].count > 2;
+}
 
 bool print_table(struct page *page, const struct offcpu_statement *summary);
 bool print_json(struct page *page, const struct offcpu_statement *summary);
@@ -61,3 +68,5 @@ void print_messages(FILE *out, const struct offcpu_survey *survey);
 /* `subject` may be NULL. */
 void print_message(FILE *out, const char *subject, const struct offcpu_message *message);
 void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary);
+/* Those of each run, under its side and its number */
+void print_comparison_messages(FILE *out, const struct runs sides[2]);

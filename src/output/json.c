@@ -154,12 +154,21 @@ bool print_live_json(struct page *page, const struct summary *summary, const str
     return print_document(page, whole_root(&document));
 }
 
+static json_t *runs_value(const struct runs *runs)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < runs->count; i++)
+        list = appended(list, recording_object(runs->items[i]));
+    return list;
+}
+
 json_t *comparison_object(const struct page *page, const struct comparison *comparison)
 {
     struct document document = {
-        json_pack("{si so s[] s[] s[] so so}", "schema", SCHEMA, "machine", machine_change_object(comparison), "rows",
-                  "pools", "warnings", "before", recording_object(comparison->before), "after",
-                  recording_object(comparison->after)),
+        json_pack("{si so s[] s[] s[] so so so so}", "schema", SCHEMA, "machine", machine_change_object(comparison),
+                  "rows", "pools", "warnings", "before", recording_object(comparison->before), "after",
+                  recording_object(comparison->after), "runs_before", runs_value(&comparison->sides[0]), "runs_after",
+                  runs_value(&comparison->sides[1])),
         false,
     };
     if (comparison_caution(comparison))

@@ -108,16 +108,40 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+/* A saturated service spends its saving on more packets, so its time a second can go either way. */
+static const char *qualifier_of(const struct machine_change *change)
+{
+    const struct offcpu_change *paid = &change->paid_ns_per_second;
+    const struct offcpu_change *machine = &change->ns_per_second;
+    const double *shares = change->packet_shares;
+    if (change->verdict == VERDICT_MOVED) {
+        bool has_left = isnan(shares[0] + shares[1]) ? paid->after < paid->before : shares[1] < shares[0];
+        return has_left ? " to other threads" : " to the targets";
+    }
+    bool is_gain = change->verdict == VERDICT_GAIN;
+    bool holds_in_total = (paid->after < paid->before) == is_gain && (machine->after < machine->before) == is_gain;
+    return (is_gain || change->verdict == VERDICT_LOSS) && !holds_in_total ? " for each packet" : "";
+}
+
+static const char *doubt_of(const struct comparison *comparison)
+{
+    if (!comparison->machine.may_be_noise)
+        return " The machine's total does not follow the targets', and no packets were seen to move.";
+    if (has_several_runs(comparison))
+        return " The runs differ too much among themselves. Record more of them, in turns.";
+    return " Two runs of one load can differ this much. Record three a side, in turns: --diff A1,A2,A3 B1,B2,B3.";
+}
+
 struct sentence verdict_sentence(const struct comparison *comparison)
 {
     const struct machine_change *change = &comparison->machine;
     const struct offcpu_change *paid = &change->paid_ns_per_second;
     static const char *const openings[] = {
         [VERDICT_SAME] = "The softirq time is about the same",
-        [VERDICT_GAIN] = "A gain in softirq time",
-        [VERDICT_LOSS] = "A loss in softirq time",
+        [VERDICT_GAIN] = "Less softirq time",
+        [VERDICT_LOSS] = "More softirq time",
         [VERDICT_MOVED] = "The softirq work has moved",
-        [VERDICT_UNCLEAR] = "The machine's total varies too much to tell a saving from a shift to other threads",
+        [VERDICT_UNCLEAR] = "Unclear",
         [VERDICT_LESS_TRAFFIC] = "Less softirq time, but for less traffic",
         [VERDICT_MORE_TRAFFIC] = "More softirq time, but for more traffic",
     };
@@ -125,19 +149,16 @@ struct sentence verdict_sentence(const struct comparison *comparison)
     if (change->verdict == VERDICT_UNKNOWN)
         return sentence;
     const double *shares = change->packet_shares;
-    bool has_left = fabs(shares[1] - shares[0]) > 0.05 ? shares[1] < shares[0] : paid->after < paid->before;
     say(&sentence, "%s%s: each second, the targets paid %s before and %s after, and the machine %s and %s.",
-        openings[change->verdict],
-        change->verdict != VERDICT_MOVED ? ""
-        : has_left                       ? " to other threads"
-                                         : " to the targets",
-        amount(paid->before).text, amount(paid->after).text, amount(change->ns_per_second.before).text,
-        amount(change->ns_per_second.after).text);
+        openings[change->verdict], qualifier_of(change), amount(paid->before).text, amount(paid->after).text,
+        amount(change->ns_per_second.before).text, amount(change->ns_per_second.after).text);
     if (change->ns_per_packet.trend != OFFCPU_TREND_UNKNOWN)
         say(&sentence, " A packet cost %s and %s.", amount(change->ns_per_packet.before).text,
             amount(change->ns_per_packet.after).text);
     if (change->verdict == VERDICT_MOVED && !isnan(shares[0] + shares[1]))
         say(&sentence, " The targets handled %.0f%% and %.0f%% of the packets.", 100 * shares[0], 100 * shares[1]);
+    if (change->verdict == VERDICT_UNCLEAR)
+        say(&sentence, "%s", doubt_of(comparison));
     return sentence;
 }
 

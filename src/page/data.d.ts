@@ -133,6 +133,8 @@ interface Comparison {
     machine: (Changes & {text: string | null}) | null;
     rows: (Changes & Named & {verdict: string | null})[];
     pools: {before: WallTime | null; after: WallTime | null}[];
+    runs_before: {warnings: string[]}[];
+    runs_after: {warnings: string[]}[];
     warnings: string[];
 }
 

@@ -5,11 +5,15 @@ extern "C" {
 #include "aggregate/verdict.h"
 }
 
+#include <random>
+
 using testing::ElementsAre;
 using testing::IsEmpty;
 
 namespace
 {
+
+constexpr uint64_t block = 4;
 
 // One second of a thread and of its machine, in milliseconds.
 struct Load {
@@ -25,8 +29,17 @@ struct Load {
     uint64_t netfilterTicks = 20; // of 500
     uint64_t packets = 100000;
     uint64_t ownPackets = 50000;
-    uint64_t swing = 0; // of the others' softirqs, up and down among the windows
+    uint64_t vector = netRx;
 };
+
+// A load of a fixed rate, on a host that takes this much longer for everything.
+Load onHost(double slowness, double softirqCost = 1)
+{
+    Load load;
+    load.ownSoftirq = load.othersSoftirq = static_cast<uint64_t>(100 * slowness * softirqCost);
+    load.running = load.ownSoftirq + static_cast<uint64_t>(200 * slowness);
+    return load;
+}
 
 class Findings : public Sums
 {
@@ -42,7 +55,7 @@ protected:
             const uint64_t paid = (load.ownSoftirq + load.landedSoftirq) * step;
             if (paid)
                 add(OWN_EVENT_SUM, 7, start, end,
-                    {{OWN_VECTOR, netRx},
+                    {{OWN_VECTOR, load.vector},
                      {OWN_COUNT, 1},
                      {OWN_NS, paid},
                      {OWN_MIN_NS, paid},
@@ -55,9 +68,11 @@ protected:
                  {OWN_RUN_QUEUE_NS, load.runQueue * step},
                  {OWN_THROTTLED_NS, load.throttled * step},
                  {OWN_IO_NS, load.io * step}});
-            const uint64_t others = i % 2 ? load.othersSoftirq + load.swing : load.othersSoftirq - load.swing;
             add(OWN_EVENT_SUM, -1, start, end,
-                {{OWN_KIND, OWN_KIND_MACHINE}, {OWN_VECTOR, netRx}, {OWN_COUNT, 1}, {OWN_NS, paid + others * step}});
+                {{OWN_KIND, OWN_KIND_MACHINE},
+                 {OWN_VECTOR, load.vector},
+                 {OWN_COUNT, 1},
+                 {OWN_NS, paid + load.othersSoftirq * step}});
             add(OWN_EVENT_SUM, -1, start, end, {{OWN_KIND, OWN_KIND_COUNTER}, {OWN_NS, load.polls * step}}, {}, 0,
                 "poll_ns");
             const std::map<std::string, uint64_t> counts = {{"packets", load.packets},
@@ -91,13 +106,23 @@ protected:
         return found;
     }
 
+    machine_change compare(const std::vector<Load> &before, const std::vector<Load> &after)
+    {
+        std::array<runs, 2> sides{};
+        for (size_t side = 0; side < 2; ++side) {
+            for (const Load &load : side ? after : before)
+                sides[side].items[sides[side].count++] = &read(load)->statement;
+        }
+        return compare_machines(sides.data());
+    }
+
     // Of the change, and of taking it back.
     template <typename Change>
-    std::pair<verdict, verdict> verdicts(const Change &change)
+    std::pair<verdict, verdict> verdicts(const Change &change, const Load &before = {})
     {
-        const summary *before = read({});
-        const summary *after = readWith(change);
-        return {compare_machines(before, after).verdict, compare_machines(after, before).verdict};
+        Load after = before;
+        change(after);
+        return {compare({before}, {after}).verdict, compare({after}, {before}).verdict};
     }
 };
 
@@ -146,12 +171,19 @@ TEST_F(Findings, WorkThatOthersDoNowHasMoved)
     EXPECT_EQ(verdicts([](Load &load) { load.ownSoftirq = 0, load.packets = 50000, load.ownPackets = 0; }), moved);
     // Sending the packets away costs as much as handling them did.
     EXPECT_EQ(verdicts([](Load &load) { load.othersSoftirq = 400, load.ownPackets = 0; }), moved);
+}
 
-    // It is no network work.
-    const summary *before = readWith([](Load &load) { load.packets = load.ownPackets = 0; });
-    const summary *after = readWith(
-        [](Load &load) { load.ownSoftirq = 20, load.othersSoftirq = 480, load.packets = load.ownPackets = 0; });
-    EXPECT_EQ(compare_machines(before, after).verdict, VERDICT_MOVED);
+TEST_F(Findings, NothingHasMovedUnlessPacketsHave)
+{
+    Load diskWork;
+    diskWork.packets = diskWork.ownPackets = 0;
+    diskWork.vector = block;
+    EXPECT_EQ(
+        verdicts([](Load &load) { load.ownSoftirq = 20, load.othersSoftirq = 480, load.running = 470; }, diskWork),
+        std::pair(VERDICT_UNCLEAR, VERDICT_UNCLEAR));
+    // The targets' share falls, because others get more traffic.
+    EXPECT_EQ(verdicts([](Load &load) { load.othersSoftirq = 750, load.packets = 200000; }),
+              std::pair(VERDICT_SAME, VERDICT_SAME));
 }
 
 TEST_F(Findings, CheaperPacketsAreAGain)
@@ -159,12 +191,12 @@ TEST_F(Findings, CheaperPacketsAreAGain)
     const std::pair gain(VERDICT_GAIN, VERDICT_LOSS);
     EXPECT_EQ(verdicts([](Load &load) { load.ownSoftirq = 100; }), gain);
     // A saturated service spends the saving on more packets.
-    EXPECT_EQ(verdicts([](Load &load) { load.packets *= 3, load.ownPackets *= 3; }), gain);
+    EXPECT_EQ(verdicts([](Load &load) { load.packets *= 4, load.ownPackets *= 4; }), gain);
     // It was the client that paid, and now the targets have more to do.
-    EXPECT_EQ(verdicts([](Load &load) {
-                  load.ownSoftirq = 500, load.othersSoftirq = 10, load.packets = 220000, load.ownPackets = 110000;
-              }),
-              gain);
+    Load slowClient;
+    slowClient.running = 350, slowClient.ownSoftirq = 125, slowClient.othersSoftirq = 550;
+    slowClient.packets = 50000, slowClient.ownPackets = 25000;
+    EXPECT_EQ(verdicts([](Load &load) { load = {}; }, slowClient), gain);
 }
 
 TEST_F(Findings, AClientThatBecomesSlowIsALossAndNoMove)
@@ -183,10 +215,49 @@ TEST_F(Findings, NeitherLessTrafficNorNoiseIsAGain)
               }),
               std::pair(VERDICT_LESS_TRAFFIC, VERDICT_MORE_TRAFFIC));
     EXPECT_EQ(verdicts([](Load &load) { load.ownSoftirq = 230; }), std::pair(VERDICT_SAME, VERDICT_SAME));
+}
 
-    const summary *before = readWith(
-        [](Load &load) { load.ownSoftirq = 40, load.othersSoftirq = 600, load.swing = 200, load.packets = 0; });
-    const summary *after = readWith(
-        [](Load &load) { load.ownSoftirq = 10, load.othersSoftirq = 600, load.swing = 200, load.packets = 0; });
-    EXPECT_EQ(compare_machines(before, after).verdict, VERDICT_UNCLEAR);
+TEST_F(Findings, ASlowerHostIsNoLoss)
+{
+    for (const double slowness : {1.4, 2.0, 2.9}) {
+        const machine_change change = compare({onHost(1)}, {onHost(slowness)});
+        EXPECT_EQ(change.verdict, VERDICT_UNCLEAR) << slowness;
+        EXPECT_TRUE(change.may_be_noise);
+    }
+    // Its runs agree, as those that follow each other do.
+    EXPECT_EQ(compare({onHost(1), onHost(1.01), onHost(1.02)}, {onHost(1.4), onHost(1.41), onHost(1.42)}).verdict,
+              VERDICT_UNCLEAR);
+}
+
+TEST_F(Findings, SeveralRunsShowAGainThatOneCannot)
+{
+    EXPECT_EQ(compare({onHost(1)}, {onHost(1, 0.7)}).verdict, VERDICT_UNCLEAR);
+    const std::vector<Load> before{onHost(0.97), onHost(1), onHost(1.03)};
+    const machine_change change = compare(before, {onHost(0.97, 0.7), onHost(1, 0.7), onHost(1.03, 0.7)});
+    EXPECT_EQ(change.verdict, VERDICT_GAIN);
+    // The targets paid 97, 100 and 103 ms, and then 67, 70 and 72. Student's t for four degrees is 2.776.
+    EXPECT_DOUBLE_EQ(change.paid_ns_per_second.before, 100e6);
+    const double error = 2.776 * std::sqrt((18 + 12.667) / 4 * 2 / 3) * 1e6;
+    EXPECT_NEAR(change.paid_ns_per_second.error, error, 0.04 * error);
+    EXPECT_EQ(compare(before, {onHost(1, 0.4), onHost(1, 0.7), onHost(1, 1.05)}).verdict, VERDICT_UNCLEAR);
+}
+
+TEST_F(Findings, NoisyRunsOfOneLoadSeldomGetAVerdict)
+{
+    std::mt19937 random(23);
+    std::uniform_real_distribution<double> slowness(1, 2);
+    std::uniform_real_distribution<double> cost(0.8, 1.3);
+    for (const size_t count : {1, 2, 3}) {
+        int wrongCount = 0;
+        for (int pair = 0; pair < 200; ++pair) {
+            std::array<std::vector<Load>, 2> sides;
+            for (size_t i = 0; i < 2 * count; ++i) {
+                const double host = slowness(random);
+                sides[i % 2].push_back(onHost(host, cost(random)));
+            }
+            const verdict found = compare(sides[0], sides[1]).verdict;
+            wrongCount += found != VERDICT_SAME && found != VERDICT_UNCLEAR;
+        }
+        EXPECT_LE(wrongCount, 2) << count << " a side";
+    }
 }

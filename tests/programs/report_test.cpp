@@ -320,19 +320,22 @@ TEST(Report, AThreadsNameStaysText)
     EXPECT_EQ(printed({"-", "--format", "folded"}, traceOfThread("a;b 1")), "a:b 1;[softirq] NET_RX 5000\n");
 }
 
+// Ten seconds, each with a NET_RX of that length.
+static QString softirqTrace(const QString &name, int us)
+{
+    QByteArray text;
+    for (int i = 1; i <= 10; ++i)
+        text +=
+            QString::asprintf("a-1 [000] %d.000000: softirq_entry: vec=3\na-1 [000] %d.%06d: softirq_exit: vec=3\n"
+                              "a-1 [000] %d.100000: softirq_entry: vec=1\na-1 [000] %d.1%05d: softirq_exit: vec=1\n",
+                              i, i, us, i, i, i % 2 ? 10 : 90 + us / 100)
+                .toUtf8();
+    return writeFile(name, text + "a-1 [000] 11.000000: sys_getpid()\n");
+}
+
 TEST(Report, ComparesTwoRecordings)
 {
-    const auto trace = [](const QString &name, int us) {
-        QByteArray text;
-        for (int i = 1; i <= 10; ++i)
-            text += QString::asprintf(
-                        "a-1 [000] %d.000000: softirq_entry: vec=3\na-1 [000] %d.%06d: softirq_exit: vec=3\n"
-                        "a-1 [000] %d.100000: softirq_entry: vec=1\na-1 [000] %d.1%05d: softirq_exit: vec=1\n",
-                        i, i, us, i, i, i % 2 ? 10 : 90 + us / 100)
-                        .toUtf8();
-        return writeFile(name, text + "a-1 [000] 11.000000: sys_getpid()\n");
-    };
-    const QStringList both{"--diff", trace("before", 200), trace("after", 100)};
+    const QStringList both{"--diff", softirqTrace("before", 200), softirqTrace("after", 100)};
     EXPECT_THAT(printed(both), ContainsRegex("NET_RX +200.00 us +100.00 us +-50.0% +200.00 us +100.00 us +-50.0%\n"
                                              "TIMER +51.00 us +50.50 us +-1.0% ~ +51.00 us +50.50 us +-1.0% ~\n"));
     const QJsonObject row =
@@ -341,6 +344,35 @@ TEST(Report, ComparesTwoRecordings)
     EXPECT_EQ(row["ns_per_second_within_error"], false);
     EXPECT_THAT(printed(both + QStringList{"--format", "csv"}),
                 HasSubstr("\nsoftirq,NET_RX,200000.0,100000.0,0.0,false,"));
+}
+
+TEST(Report, TakesTheSpreadOfSeveralRunsForTheError)
+{
+    const auto traces = [](const QString &side, const std::vector<int> &lengths) {
+        QStringList paths;
+        for (const int us : lengths)
+            paths << softirqTrace(side + QString::number(us), us);
+        return paths.join(',');
+    };
+    const auto compared = [](const QString &before, const QString &after) {
+        return QJsonDocument::fromJson(runReport({"--format", "json", "--diff", before, after}).out).object();
+    };
+    const QJsonObject noisy = compared(traces("a", {100, 200, 300}), traces("b", {50, 150, 250}));
+    const QJsonObject row = rowNamed(noisy, "NET_RX");
+    EXPECT_EQ(row["ns_per_second_before"], 200000.0);
+    EXPECT_EQ(row["ns_per_second_after"], 150000.0);
+    // Each side deviates by 100 us, and Student's t for four degrees is 2.776.
+    EXPECT_NEAR(row["ns_per_second_error"].toDouble(), 2.776 * 100000 * std::sqrt(2.0 / 3), 10000);
+    EXPECT_EQ(row["ns_per_second_within_error"], true);
+    EXPECT_EQ(noisy["runs_before"].toArray().size(), 3);
+
+    const QJsonObject steady = compared(traces("c", {199, 200, 201}), traces("d", {149, 151}));
+    EXPECT_EQ(rowNamed(steady, "NET_RX")["ns_per_second_within_error"], false);
+    const QString withComma = softirqTrace("one,file", 70);
+    EXPECT_EQ(rowNamed(compared(withComma, traces("d", {149})), "NET_RX")["ns_per_second_before"], 70000.0);
+    const Outcome twice = runReport({"--diff", traces("c", {199, 199}), withComma});
+    EXPECT_EQ(twice.status, 2);
+    EXPECT_THAT(twice.err, HasSubstr("twice"));
 }
 
 TEST(Report, RefusesBadOptionsInOneLine)
@@ -359,6 +391,8 @@ TEST(Report, RefusesBadOptionsInOneLine)
         {"--kind", "nmi"},
         {"--diff", "a"},
         {"--diff", "-", "-"},
+        {"--diff", "a,,b", "c"},
+        {"--diff", QString("a,").repeated(32) + "a", "b"},
         {"--diff", "a", "b", "-t"},
         {"--diff", "a", "b", "--format", "lkp"},
     };

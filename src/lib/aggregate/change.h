@@ -1,7 +1,15 @@
-/* Whether a figure differs between two recordings by more than its error. */
+/* Whether a figure differs between two sides of a comparison by more than its error. */
 #pragma once
 
 #include "offcpuledger.h"
+
+#define MAX_RUNS 32
+
+/* The recordings of one side */
+struct runs {
+    const struct offcpu_statement *items[MAX_RUNS];
+    size_t count;
+};
 
 /* An unknown value is NAN. */
 struct rate {
@@ -10,5 +18,14 @@ struct rate {
     bool is_lower_bound;
 };
 
-/* `allowance` is a share of the larger value, which is added to the error. */
-struct offcpu_change change_of(const struct rate *before, const struct rate *after, double allowance);
+/* One for each run of a side */
+struct rates {
+    struct rate items[MAX_RUNS];
+    size_t count;
+};
+
+/*
+ * Compares the means. With more than one run on either side, the error covers their spread. `allowance` is a share of
+ * the larger mean, which is added to it.
+ */
+struct offcpu_change change_of(const struct rates *before, const struct rates *after, double allowance);

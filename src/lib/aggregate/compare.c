@@ -1,5 +1,5 @@
-/* Compares two summaries, per second and per interval. */
-#include "aggregate/change.h"
+#include "aggregate/compare.h"
+
 #include "aggregate/groups.h"
 #include "base/statistics.h"
 
@@ -9,15 +9,16 @@
 /* Two methods can differ by this share on the same load. */
 #define METHOD_ALLOWANCE 0.25
 
-struct side {
+struct line_of_run {
     const struct offcpu_line *line;
-    bool is_after;
+    size_t side;
+    size_t run;
 };
 
-struct rates {
-    struct rate ns_per_second;
-    struct rate ns_per_interval;
-    struct rate intervals_per_second;
+struct line_rates {
+    struct rates ns_per_second;
+    struct rates ns_per_interval;
+    struct rates intervals_per_second;
 };
 
 /* A measured total is exact, but another run would draw other lengths from the same distribution. */
@@ -30,8 +31,14 @@ static double error_of_total(const struct offcpu_figures *figures)
     return student_95((double)figures->count - 1) * figures->deviation_ns * sqrt((double)figures->count);
 }
 
-static struct rates rates_of(const struct offcpu_statement *summary, enum offcpu_kind kind,
-                             const struct offcpu_line *line)
+static void add_rate(struct rates *rates, double value, double error, const struct offcpu_figures *figures)
+{
+    rates->items[rates->count++] = (struct rate){value, error, figures->is_lower_bound};
+}
+
+/* `line` is NULL if the run has none. */
+static void add_run(struct line_rates *rates, const struct offcpu_statement *summary, enum offcpu_kind kind,
+                    const struct offcpu_line *line)
 {
     const struct kind_summary known = summary_of_kind(summary, kind);
     const struct offcpu_figures absent = {
@@ -43,18 +50,17 @@ static struct rates rates_of(const struct offcpu_statement *summary, enum offcpu
     double seconds = summary->end > summary->start ? (double)(summary->end - summary->start) / 1e9 : NAN;
     double total = figures->method == OFFCPU_DECLINED ? NAN : (double)figures->total_ns;
     double count = figures->has_count ? (double)figures->count : NAN;
-    double divisor = count > 0 ? count : NAN;
     double error = error_of_total(figures);
-    return (struct rates){
-        {total / seconds, error / seconds, figures->is_lower_bound},
-        {total / divisor, error / divisor, figures->is_lower_bound},
-        {count / seconds, sqrt(count) * Z_95 / seconds, figures->is_lower_bound},
-    };
+    add_rate(&rates->ns_per_second, total / seconds, error / seconds, figures);
+    add_rate(&rates->intervals_per_second, count / seconds, sqrt(count) * Z_95 / seconds, figures);
+    /* A run without such an interval says nothing about their length. */
+    if (count != 0)
+        add_rate(&rates->ns_per_interval, total / count, error / count, figures);
 }
 
-static int compare_sides(const void *first, const void *second)
+static int compare_lines(const void *first, const void *second)
 {
-    return line_compare(((const struct side *)first)->line, ((const struct side *)second)->line);
+    return line_compare(((const struct line_of_run *)first)->line, ((const struct line_of_run *)second)->line);
 }
 
 static double size_of(const struct offcpu_difference *difference)
@@ -72,61 +78,78 @@ static int compare_differences(const void *first_difference, const void *second_
     return line_compare(first->line, second->line);
 }
 
-/* Counts the lines, and lists them unless `sides` is NULL. */
-static size_t list_lines(const struct offcpu_statement *summary, bool is_after, struct side *sides)
+static bool list_lines(const struct offcpu_statement *summary, size_t side, size_t run, struct array *lines)
 {
-    size_t count = 0;
     for (size_t i = 0; i < summary->group_count; i++) {
-        for (size_t j = 0; j < summary->groups[i].line_count; j++, count++) {
-            if (sides)
-                sides[count] = (struct side){&summary->groups[i].lines[j], is_after};
+        for (size_t j = 0; j < summary->groups[i].line_count; j++) {
+            struct line_of_run *line = array_append(lines, sizeof(*line));
+            if (!line)
+                return false;
+            *line = (struct line_of_run){&summary->groups[i].lines[j], side, run};
         }
     }
-    return count;
+    return true;
 }
 
-struct offcpu_difference *compare_summaries(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                                            size_t *count)
+/* The lines have one key. */
+static struct offcpu_difference difference_of(const struct runs sides[2], const struct line_of_run *first,
+                                              const struct line_of_run *end)
 {
-    size_t side_count = list_lines(before, false, NULL) + list_lines(after, true, NULL);
-    struct side *sides = calloc(side_count + 1, sizeof(*sides));
-    struct offcpu_difference *differences = sides ? calloc(side_count + 1, sizeof(*differences)) : NULL;
-    if (!differences) {
-        free(sides);
-        return NULL;
+    const struct offcpu_line *lines[2][MAX_RUNS] = {0};
+    double allowance = 0;
+    for (const struct line_of_run *each = first; each < end; each++) {
+        lines[each->side][each->run] = each->line;
+        allowance = each->line->figures.method != first->line->figures.method ? METHOD_ALLOWANCE : allowance;
     }
-    list_lines(after, true, sides + list_lines(before, false, sides));
-    qsort(sides, side_count, sizeof(*sides), compare_sides);
+    struct line_rates rates[2] = {0};
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t run = 0; run < sides[side].count; run++)
+            add_run(&rates[side], sides[side].items[run], first->line->kind, lines[side][run]);
+    }
+    return (struct offcpu_difference){
+        first->line,
+        change_of(&rates[0].ns_per_second, &rates[1].ns_per_second, allowance),
+        change_of(&rates[0].ns_per_interval, &rates[1].ns_per_interval, allowance),
+        change_of(&rates[0].intervals_per_second, &rates[1].intervals_per_second, 0),
+    };
+}
 
+struct offcpu_difference *compare_runs(const struct runs sides[2], size_t *count)
+{
+    struct array list = {0};
+    bool is_listed = true;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t run = 0; run < sides[side].count; run++)
+            is_listed = is_listed && list_lines(sides[side].items[run], side, run, &list);
+    }
+    array_sort(&list, sizeof(struct line_of_run), compare_lines);
+    const struct line_of_run *lines = list.items;
+    struct offcpu_difference *differences = is_listed ? calloc(list.count + 1, sizeof(*differences)) : NULL;
     *count = 0;
-    for (size_t i = 0; i < side_count;) {
-        const struct offcpu_line *line = sides[i].line;
-        const struct offcpu_line *lines[2] = {NULL, NULL};
-        for (; i < side_count && line_compare(sides[i].line, line) == 0; i++)
-            lines[sides[i].is_after] = sides[i].line;
-        struct rates old = rates_of(before, line->kind, lines[0]);
-        const struct rates new = rates_of(after, line->kind, lines[1]);
-        bool methods_differ = lines[0] && lines[1] && lines[0]->figures.method != lines[1]->figures.method;
-        double allowance = methods_differ ? METHOD_ALLOWANCE : 0;
-
-        differences[(*count)++] = (struct offcpu_difference){
-            line,
-            change_of(&old.ns_per_second, &new.ns_per_second, allowance),
-            change_of(&old.ns_per_interval, &new.ns_per_interval, allowance),
-            change_of(&old.intervals_per_second, &new.intervals_per_second, 0),
-        };
+    for (size_t first = 0, end = 0; differences && first < list.count; first = end) {
+        while (end < list.count && compare_lines(&lines[first], &lines[end]) == 0)
+            end++;
+        differences[(*count)++] = difference_of(sides, &lines[first], &lines[end]);
     }
-    free(sides);
-    qsort(differences, *count, sizeof(*differences), compare_differences);
+    array_deinit(&list);
+    if (differences)
+        qsort(differences, *count, sizeof(*differences), compare_differences);
     return differences;
 }
 
-void doubt_unequal_biases(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                          struct offcpu_difference *difference)
+bool are_equally_inflated(const struct runs sides[2], enum offcpu_kind kind, const char *name)
 {
-    const struct offcpu_line *line = difference->line;
-    bool was_inflated = summary_bias(before, line->kind, line->name) == BIAS_INFLATED;
-    bool is_inflated = summary_bias(after, line->kind, line->name) == BIAS_INFLATED;
-    if (was_inflated != is_inflated && difference->ns_per_second.before > 0 && difference->ns_per_second.after > 0)
+    size_t inflated_count = 0;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t run = 0; run < sides[side].count; run++)
+            inflated_count += summary_bias(sides[side].items[run], kind, name) == BIAS_INFLATED;
+    }
+    return !inflated_count || inflated_count == sides[0].count + sides[1].count;
+}
+
+void doubt_unequal_biases(const struct runs sides[2], struct offcpu_difference *difference)
+{
+    if (!are_equally_inflated(sides, difference->line->kind, difference->line->name) &&
+        difference->ns_per_second.before > 0 && difference->ns_per_second.after > 0)
         difference->ns_per_second.trend = difference->ns_per_interval.trend = OFFCPU_TREND_UNKNOWN;
 }

@@ -57,9 +57,3 @@ const struct summary *summary_of(const struct offcpu_statement *statement);
 bool summary_covers_machine(const struct offcpu_statement *statement);
 /* Without a name, that of the largest row of the kind. */
 enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name);
-/* The cost of recording can double a short softirq, and so would pass for a change. */
-void doubt_unequal_biases(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                          struct offcpu_difference *difference);
-/* As offcpu_compare(). Unlike the functions above, it takes statements that a program has filled in itself. */
-struct offcpu_difference *compare_summaries(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                                            size_t *count);

@@ -1,138 +1,274 @@
+/*
+ * A host's speed changes from run to run, and with it the traffic and what each packet costs. It moves the program's
+ * own time too. So a cost has changed only if it has done so by itself, and also beside the targets' running time.
+ */
 #include "aggregate/verdict.h"
-
-#include "aggregate/change.h"
-#include "model/error.h"
 
 #include <math.h>
 
-/* Two runs of one load differ by less than this factor, and by more than a bound from within a run can tell. */
-#define NOISE_FACTOR 1.25
-/* What a packet costs varies more, with how many are handled together. */
-#define PACKET_NOISE_FACTOR 2
-#define MOVED_PACKETS_FACTOR 1.5
+/* Two runs of one load differ by less than this in a cost beside the running time, and in a packet's cost alone. */
+#define COST_NOISE_FACTOR 2
+#define PACKET_NOISE_FACTOR 3
+/* Packets are counted. They tell what the load was, and where it went. */
+#define TRAFFIC_FACTOR 1.5
+/* Runs that follow each other agree better than their side agrees with a later one. */
+#define DRIFT_FACTOR 1.15
+#define SAME_FACTOR 1.25
 /* Below a thousandth of a CPU, a change is not worth a verdict. */
 #define MIN_CHANGE_NS_PER_SECOND 1e6
 #define MIN_PACKETS 1000
+/* Of the machine's packets. Less than this counts as none. */
+#define MIN_PACKET_SHARE 0.01
+#define MIN_MOVED_SHARE 0.1
 
-/* An unknown one is NAN. */
-struct rates {
-    double ns;
-    double error;
-    double paid_ns;
-    double packets;
-    double ns_per_packet;
-    double packet_share; /* that the targets handled */
+enum figure {
+    /* A second */
+    MACHINE_NS,
+    PAID_NS,
+    PACKETS,
+
+    NS_PER_PACKET,   /* of the machine's network work */
+    PAID_PER_PACKET, /* that the targets handled */
+    PACKET_SHARE,    /* likewise */
+
+    /* For a second of the targets' running time, or of the recording if that is unknown */
+    RELATIVE_MACHINE_NS,
+    RELATIVE_PAID_NS,
+    RELATIVE_OWN_PACKETS,
+    FIGURE_COUNT,
 };
 
-static struct rates rates_of(const struct summary *summary)
+struct side {
+    struct rates figures[FIGURE_COUNT];
+    bool is_network; /* most of the machine's softirq time, in every run */
+};
+
+static double seconds_of(const struct offcpu_statement *run)
+{
+    return run->end > run->start ? (double)(run->end - run->start) / 1e9 : NAN;
+}
+
+static double running_seconds_of(const struct summary *summary)
+{
+    double ns = 0;
+    const struct pool *pool;
+    for (size_t i = 0; (pool = pools_at(&summary->pools, i)); i++)
+        ns += pool->sum.thread->serves_interrupts ? 0 : (double)pool->sum.uses.ns[OFFCPU_USE_RUNNING];
+    return ns / 1e9;
+}
+
+static bool know_running_time(const struct runs sides[2])
+{
+    bool is_known = true;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t run = 0; run < sides[side].count; run++)
+            is_known &= running_seconds_of(summary_of(sides[side].items[run])) > 0;
+    }
+    return is_known;
+}
+
+/* The machine's relative error within the run stands for that of each figure. */
+static void add_run(struct side *side, const struct summary *summary, bool knows_running, bool is_comparable)
 {
     const struct machine_summary *machine = &summary->machine;
-    const struct offcpu_statement *statement = &summary->statement;
-    double seconds = statement->end > statement->start ? (double)(statement->end - statement->start) / 1e9 : NAN;
-    double packets = machine->has_counters ? (double)machine->total.counters[MACHINE_PACKETS] : NAN;
+    const uint64_t *counters = machine->total.counters;
+    double seconds = seconds_of(&summary->statement);
+    double running = knows_running ? running_seconds_of(summary) : seconds;
+    double ns = (double)machine->total.softirq_ns;
+    double paid_ns = (double)machine->total.paid_ns;
     double network_ns = (double)machine_network_ns(&machine->total);
-    bool is_network = packets >= MIN_PACKETS && network_ns >= (double)machine->total.softirq_ns / 2;
-    return (struct rates){
-        (double)machine->total.softirq_ns / seconds,
-        fmax(machine->rate_error, (double)machine->error_ns / seconds),
-        (double)machine->total.paid_ns / seconds,
-        packets / seconds,
-        is_network ? network_ns / packets : NAN,
-        is_network && machine->counts_targets ? (double)machine->total.counters[MACHINE_TARGETS_PACKETS] / packets
-                                              : NAN,
+    double packets = machine->has_counters ? (double)counters[MACHINE_PACKETS] : NAN;
+    bool has_packets = packets >= MIN_PACKETS && network_ns >= ns / 2;
+    double own_packets = has_packets && machine->counts_targets ? (double)counters[MACHINE_TARGETS_PACKETS] : NAN;
+    bool has_own_packets = own_packets >= MIN_PACKETS && own_packets >= MIN_PACKET_SHARE * packets;
+    const double values[FIGURE_COUNT] = {
+        [MACHINE_NS] = ns / seconds,
+        [PAID_NS] = paid_ns / seconds,
+        [PACKETS] = packets / seconds,
+        [NS_PER_PACKET] = has_packets ? network_ns / packets : NAN,
+        [PAID_PER_PACKET] = has_own_packets ? paid_ns / own_packets : NAN,
+        [PACKET_SHARE] = own_packets / packets,
+        [RELATIVE_MACHINE_NS] = ns / running,
+        [RELATIVE_PAID_NS] = paid_ns / running,
+        [RELATIVE_OWN_PACKETS] = own_packets / running,
     };
+    double error = ns > 0 ? fmax(machine->rate_error * seconds, (double)machine->error_ns) / ns : 0;
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        bool is_lower_bound = (figure != PACKETS && (!is_comparable || machine->is_lower_bound)) ||
+                              (figure == PAID_NS && summary->coverage.lacks_records);
+        struct rates *rates = &side->figures[figure];
+        rates->items[rates->count++] = (struct rate){values[figure], values[figure] * error, is_lower_bound};
+    }
+    side->is_network &= network_ns >= ns / 2;
 }
 
-/* The machine's relative error stands for that of each of its figures. */
-static struct offcpu_change machine_change_of(double before, double after, const double relative_errors[2],
-                                              bool is_complete)
+static struct offcpu_change change_in(const struct side *before, const struct side *after, enum figure figure)
 {
-    return change_of(&(struct rate){before, before * relative_errors[0], !is_complete},
-                     &(struct rate){after, after * relative_errors[1], !is_complete}, 0);
+    return change_of(&before->figures[figure], &after->figures[figure], 0);
 }
 
-static bool has_fallen(double before, double after, double factor)
+static bool is_known(const struct side *first, const struct side *second, enum figure figure)
 {
-    return after * factor < before;
+    return change_in(first, second, figure).trend != OFFCPU_TREND_UNKNOWN;
 }
 
-/* Of a fall of what the targets paid. For a rise, the sides are swapped. */
-static enum verdict judge_fall(const struct rates *high, const struct rates *low)
+/* The mean has, and every run lies below all of the other side. */
+static bool has_fallen_by(const struct side *high, const struct side *low, enum figure figure, double factor)
 {
-    double paid_fall = high->paid_ns - low->paid_ns;
-    bool is_noisy = error_of_independent(high->error, low->error) > paid_fall;
-    enum verdict moved = is_noisy ? VERDICT_UNCLEAR : VERDICT_MOVED;
-    /* The machine's total can fall then too, since a client that waits for each answer may send less. */
-    if (has_fallen(high->packet_share, low->packet_share, MOVED_PACKETS_FACTOR))
-        return moved;
-    /* The targets have less to do because someone else has become slow. */
-    if (has_fallen(low->ns_per_packet, high->ns_per_packet, PACKET_NOISE_FACTOR))
-        return VERDICT_LOSS;
-    bool is_cheaper = has_fallen(high->paid_ns / high->packets, low->paid_ns / low->packets, NOISE_FACTOR);
-    if (!isnan(high->ns_per_packet) && has_fallen(high->packets, low->packets, NOISE_FACTOR) && !is_cheaper)
-        return VERDICT_LESS_TRAFFIC;
-    if (high->ns - low->ns < paid_fall / 2)
-        return moved;
-    return is_noisy && isnan(high->packet_share + low->packet_share) ? VERDICT_UNCLEAR : VERDICT_GAIN;
+    const struct offcpu_change change = change_in(high, low, figure);
+    double lowest_high = INFINITY;
+    for (size_t i = 0; i < high->figures[figure].count; i++)
+        lowest_high = fmin(lowest_high, high->figures[figure].items[i].value);
+    bool overlaps = false;
+    for (size_t i = 0; i < low->figures[figure].count; i++)
+        overlaps |= low->figures[figure].items[i].value >= lowest_high;
+    return change.after * factor < change.before && !overlaps;
 }
 
-static bool has_lost_packets(const struct rates *old, const struct rates *new)
+/* Noise multiplies a figure, so this compares logarithms. */
+static bool has_fallen_beyond_spread(const struct side *high, const struct side *low, enum figure figure)
 {
-    return old->packet_share >= 0.1 &&
-           has_fallen(old->packet_share * old->packets, new->packet_share *new->packets, 10) &&
-           has_fallen(old->packet_share, new->packet_share, 10);
+    struct tally logarithms[2] = {0};
+    for (size_t side = 0; side < 2; side++) {
+        const struct rates *rates = &(side ? low : high)->figures[figure];
+        for (size_t i = 0; i < rates->count; i++)
+            tally_add(&logarithms[side], log(rates->items[i].value));
+    }
+    double fall = tally_mean(&logarithms[0]) - tally_mean(&logarithms[1]);
+    double degrees = logarithms[0].count + logarithms[1].count - 2;
+    return degrees >= 2 && isfinite(fall) && fall > log(DRIFT_FACTOR) &&
+           fall > student_99(degrees) * standard_error_between(&logarithms[0], &logarithms[1]);
 }
 
-static enum verdict opposite_of(enum verdict verdict)
+static bool has_fallen(const struct side *high, const struct side *low, enum figure figure)
 {
-    if (verdict == VERDICT_GAIN || verdict == VERDICT_LOSS)
-        return verdict == VERDICT_GAIN ? VERDICT_LOSS : VERDICT_GAIN;
-    return verdict == VERDICT_LESS_TRAFFIC ? VERDICT_MORE_TRAFFIC : verdict;
+    bool is_count = figure == PACKETS || figure == PACKET_SHARE || figure == RELATIVE_OWN_PACKETS;
+    return has_fallen_by(high, low, figure, is_count ? TRAFFIC_FACTOR : COST_NOISE_FACTOR) ||
+           has_fallen_beyond_spread(high, low, figure);
 }
 
-static enum verdict judge(const struct rates *old, const struct rates *new, const struct machine_change *change)
+static bool is_within(const struct side *first, const struct side *second, enum figure figure, double factor)
 {
-    const struct offcpu_change *paid = &change->paid_ns_per_second;
-    if (paid->trend == OFFCPU_TREND_UNKNOWN)
+    const struct offcpu_change change = change_in(first, second, figure);
+    return !(change.after * factor < change.before) && !(change.before * factor < change.after);
+}
+
+static bool is_small(const struct side *first, const struct side *second, enum figure figure)
+{
+    const struct offcpu_change change = change_in(first, second, figure);
+    return fmax(change.before, change.after) < MIN_CHANGE_NS_PER_SECOND;
+}
+
+/* A share also falls when others get more traffic, but then the targets still handle theirs. */
+static bool have_packets_left(const struct side *high, const struct side *low)
+{
+    const struct offcpu_change share = change_in(high, low, PACKET_SHARE);
+    return share.before - share.after >= MIN_MOVED_SHARE && has_fallen(high, low, PACKET_SHARE) &&
+           has_fallen(high, low, RELATIVE_OWN_PACKETS);
+}
+
+/* Whoever pays. Another mix of the targets' traffic and others' would change the average too. */
+static bool has_machine_saved(const struct side *high, const struct side *low)
+{
+    const struct offcpu_change share = change_in(high, low, PACKET_SHARE);
+    bool has_same_mix =
+        fmax(share.before, share.after) < MIN_PACKET_SHARE || is_within(high, low, PACKET_SHARE, DRIFT_FACTOR);
+    return has_same_mix && !is_small(high, low, MACHINE_NS) &&
+           (has_fallen_by(high, low, NS_PER_PACKET, PACKET_NOISE_FACTOR) ||
+            (has_fallen(high, low, NS_PER_PACKET) && has_fallen(high, low, RELATIVE_MACHINE_NS)));
+}
+
+static bool have_targets_saved(const struct side *high, const struct side *low)
+{
+    enum figure cost = is_known(high, low, PAID_PER_PACKET) ? PAID_PER_PACKET : PAID_NS;
+    /* Without their packets, less traffic would pass for a saving, and a sampled figure has an error of its own. */
+    bool is_told = cost == PAID_PER_PACKET ||
+                   (!has_fallen(high, low, PACKETS) && change_in(high, low, PAID_NS).trend == OFFCPU_TREND_CHANGED);
+    return is_told && !is_small(high, low, PAID_NS) && has_fallen(high, low, cost) &&
+           has_fallen(high, low, RELATIVE_PAID_NS);
+}
+
+/* Without the targets' packets, only the machine's total tells whether others now do that work. */
+static enum verdict judge_saving(const struct side *high, const struct side *low, enum verdict saving)
+{
+    const struct offcpu_change paid = change_in(high, low, RELATIVE_PAID_NS);
+    const struct offcpu_change machine = change_in(high, low, RELATIVE_MACHINE_NS);
+    if (is_known(high, low, PAID_PER_PACKET) || machine.before - machine.after >= (paid.before - paid.after) / 2)
+        return saving;
+    bool counts_packets = is_known(high, low, PACKET_SHARE);
+    return high->is_network && low->is_network && !counts_packets ? VERDICT_MOVED : VERDICT_UNCLEAR;
+}
+
+static bool has_less_traffic(const struct side *high, const struct side *low)
+{
+    return is_known(high, low, NS_PER_PACKET) && has_fallen(high, low, PACKETS) &&
+           has_fallen_by(high, low, PAID_NS, SAME_FACTOR);
+}
+
+static enum verdict judge(const struct side *before, const struct side *after, bool *may_be_noise)
+{
+    if (!is_known(before, after, PAID_NS))
         return VERDICT_UNKNOWN;
-    bool has_changed =
-        paid->trend == OFFCPU_TREND_CHANGED && fabs(paid->after - paid->before) >= MIN_CHANGE_NS_PER_SECOND;
-    enum verdict verdict = VERDICT_SAME;
-    if (has_changed && has_fallen(paid->before, paid->after, NOISE_FACTOR))
-        verdict = judge_fall(old, new);
-    else if (has_changed && has_fallen(paid->after, paid->before, NOISE_FACTOR))
-        verdict = opposite_of(judge_fall(new, old));
-    if (verdict != VERDICT_SAME && verdict != VERDICT_LESS_TRAFFIC && verdict != VERDICT_MORE_TRAFFIC)
-        return verdict;
-
-    /* Handing the packets over can cost the targets as much as handling them did. */
-    if (has_lost_packets(old, new) || has_lost_packets(new, old))
+    if (have_packets_left(before, after) || have_packets_left(after, before))
         return VERDICT_MOVED;
-    /* A saturated service spends what it saves on more packets. */
-    if (has_fallen(old->ns_per_packet, new->ns_per_packet, PACKET_NOISE_FACTOR))
+    if (has_machine_saved(before, after))
         return VERDICT_GAIN;
-    return has_fallen(new->ns_per_packet, old->ns_per_packet, PACKET_NOISE_FACTOR) ? VERDICT_LOSS : verdict;
+    if (has_machine_saved(after, before))
+        return VERDICT_LOSS;
+    if (have_targets_saved(before, after))
+        return judge_saving(before, after, VERDICT_GAIN);
+    if (have_targets_saved(after, before))
+        return judge_saving(after, before, VERDICT_LOSS);
+    if (has_less_traffic(before, after))
+        return VERDICT_LESS_TRAFFIC;
+    if (has_less_traffic(after, before))
+        return VERDICT_MORE_TRAFFIC;
+    *may_be_noise = !(is_small(before, after, PAID_NS) || is_within(before, after, PAID_NS, SAME_FACTOR)) ||
+                    !is_within(before, after, NS_PER_PACKET, SAME_FACTOR);
+    return *may_be_noise ? VERDICT_UNCLEAR : VERDICT_SAME;
 }
 
-struct machine_change compare_machines(const struct summary *before, const struct summary *after)
+struct machine_change compare_machines(const struct runs sides[2])
 {
-    struct machine_change change = {.is_known = before->machine.is_known && after->machine.is_known};
-    if (!change.is_known)
-        return change;
-    const struct rates old = rates_of(before);
-    const struct rates new = rates_of(after);
-    const double errors[] = {old.ns > 0 ? old.error / old.ns : 0, new.ns > 0 ? new.error / new.ns : 0};
-    bool is_comparable = (summary_bias(&before->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED) ==
-                         (summary_bias(&after->statement, OFFCPU_SOFTIRQ, NULL) == BIAS_INFLATED);
-    bool is_complete = is_comparable && !before->machine.is_lower_bound && !after->machine.is_lower_bound;
-    change.ns_per_second = machine_change_of(old.ns, new.ns, errors, is_complete);
-    change.paid_ns_per_second =
-        machine_change_of(old.paid_ns, new.paid_ns, errors,
-                          is_complete && !before->coverage.lacks_records && !after->coverage.lacks_records);
-    change.ns_per_packet = machine_change_of(old.ns_per_packet, new.ns_per_packet, errors, is_complete);
-    change.packets_per_second = machine_change_of(old.packets, new.packets, errors, true);
-    change.packet_shares[0] = old.packet_share;
-    change.packet_shares[1] = new.packet_share;
-    change.verdict = judge(&old, &new, &change);
+    struct side figures[2] = {{.is_network = true}, {.is_network = true}};
+    bool knows_running = know_running_time(sides);
+    bool is_comparable = are_equally_inflated(sides, OFFCPU_SOFTIRQ, NULL);
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t run = 0; run < sides[side].count; run++) {
+            const struct summary *summary = summary_of(sides[side].items[run]);
+            if (!summary->machine.is_known)
+                return (struct machine_change){0};
+            add_run(&figures[side], summary, knows_running, is_comparable);
+        }
+    }
+    const struct offcpu_change share = change_in(&figures[0], &figures[1], PACKET_SHARE);
+    struct machine_change change = {
+        .is_known = true,
+        .ns_per_second = change_in(&figures[0], &figures[1], MACHINE_NS),
+        .paid_ns_per_second = change_in(&figures[0], &figures[1], PAID_NS),
+        .ns_per_packet = change_in(&figures[0], &figures[1], NS_PER_PACKET),
+        .packets_per_second = change_in(&figures[0], &figures[1], PACKETS),
+        .packet_shares = {share.before, share.after},
+    };
+    change.verdict = judge(&figures[0], &figures[1], &change.may_be_noise);
     return change;
+}
+
+static double paid_rate_of(const struct offcpu_statement *run)
+{
+    return (double)summary_of(run)->machine.total.paid_ns / seconds_of(run);
+}
+
+const struct offcpu_statement *typical_run(const struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        size_t rank = 0;
+        for (size_t other = 0; other < runs->count; other++) {
+            int order = COMPARE(paid_rate_of(runs->items[other]), paid_rate_of(runs->items[i]));
+            rank += order < 0 || (!order && other < i);
+        }
+        if (rank == runs->count / 2)
+            return runs->items[i];
+    }
+    return runs->items[0];
 }

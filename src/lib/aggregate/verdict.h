@@ -1,6 +1,7 @@
 /* Decides from the machine's totals whether a change in the targets' softirq time is a saving. */
 #pragma once
 
+#include "aggregate/compare.h"
 #include "aggregate/summary.h"
 
 enum verdict {
@@ -9,7 +10,7 @@ enum verdict {
     VERDICT_GAIN,
     VERDICT_LOSS,
     VERDICT_MOVED,   /* from the targets to other threads, or the other way */
-    VERDICT_UNCLEAR, /* the change is lost in the noise of the machine's total */
+    VERDICT_UNCLEAR, /* the runs differ, but noise could do that, or the machine's total does not follow */
     VERDICT_LESS_TRAFFIC,
     VERDICT_MORE_TRAFFIC,
 };
@@ -17,6 +18,7 @@ enum verdict {
 struct machine_change {
     bool is_known;
     enum verdict verdict;
+    bool may_be_noise; /* is why it is unclear */
     struct offcpu_change ns_per_second;
     struct offcpu_change paid_ns_per_second;
     struct offcpu_change ns_per_packet; /* of the network work */
@@ -24,4 +26,6 @@ struct machine_change {
     double packet_shares[2]; /* that the targets handled, before and after; or NAN */
 };
 
-struct machine_change compare_machines(const struct summary *before, const struct summary *after);
+struct machine_change compare_machines(const struct runs sides[2]);
+/* The one in which the targets paid the median. */
+const struct offcpu_statement *typical_run(const struct runs *runs);

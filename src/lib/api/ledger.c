@@ -1,5 +1,6 @@
 /* Connects the spans of a traced recording to an aggregate. */
 #include "api/ledger.h"
+#include "aggregate/compare.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -140,5 +141,5 @@ const char *offcpu_line_bias(const struct offcpu_statement *statement, const str
 struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, const struct offcpu_statement *after,
                                          size_t *count)
 {
-    return compare_summaries(before, after, count);
+    return compare_runs((const struct runs[]){{{before}, 1}, {{after}, 1}}, count);
 }

@@ -66,3 +66,16 @@ double student_95(double degrees)
 {
     return Z_95 + 2.4 / degrees + 8.3 / (degrees * degrees * degrees);
 }
+
+double student_99(double degrees)
+{
+    return 2.576 + (4.92 + (8.83 + (12.1 + 14 / degrees) / degrees) / degrees) / degrees;
+}
+
+double standard_error_between(const struct tally *first, const struct tally *second)
+{
+    double degrees = first->count + second->count - 2;
+    double squares =
+        first->squares - first->sum * tally_mean(first) + second->squares - second->sum * tally_mean(second);
+    return degrees > 0 ? sqrt(fmax(0, squares) / degrees * (1 / first->count + 1 / second->count)) : NAN;
+}

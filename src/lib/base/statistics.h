@@ -35,3 +35,7 @@ double values_quantile(const struct array *values, double fraction);
 double error_of_fraction(double fraction, double samples);
 /* Student's t for a 95% bound, to within 3%. */
 double student_95(double degrees);
+/* For a 99% bound, likewise from two degrees on. */
+double student_99(double degrees);
+/* Of the difference between two means, by the pooled spread around each. NAN with one value in each. */
+double standard_error_between(const struct tally *first, const struct tally *second);
