@@ -35,12 +35,12 @@ TEST(Series, IsWrittenBackByteForByteAndTakesANewPatch)
     EXPECT_THAT(run({"ls", copy + "/speed"}).out.toStdString(), HasSubstr("-Go-faster.patch"));
 }
 
-TEST(Series, TheTenMainFixesApplyAloneAndHaveATest)
+TEST(Series, TheMainFixesApplyAloneAndHaveATest)
 {
     const QString tree = scratchPath("pristine");
     ASSERT_EQ(run({sourcePath("perfparser/unpack-upstream"), tree}).status, 0);
-    const QFileInfoList fixes = QDir(sourcePath("patches/fixes")).entryInfoList({"*.patch"}).mid(1, 10);
-    ASSERT_EQ(fixes.size(), 10);
+    const QFileInfoList fixes = QDir(sourcePath("patches/fixes")).entryInfoList({"*.patch"}).mid(1, 11);
+    ASSERT_EQ(fixes.size(), 11);
     for (const QFileInfo &fix : fixes) {
         const Outcome outcome = run({"git", "-C", tree, "apply", "--check", fix.filePath()});
         EXPECT_EQ(outcome.status, 0) << outcome.err;

@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 
 using testing::Contains;
 using testing::ElementsAre;
@@ -331,6 +332,35 @@ TEST_F(Symbols, KernelNamesMoveWithTheBoot)
     for (const quint64 address : {kernelBase + 0x100, kernelBase + 0x200, kernelBase + 0x210, inModule})
         file.sample({PERF_CONTEXT_KERNEL, address});
     EXPECT_THAT(stacks({"--kallsyms", kallsyms}), ElementsAre("one", "two", "two", std::to_string(inModule)));
+}
+
+// As on arm64, whose kernel has no _text, and can start with a function.
+TEST_F(Symbols, KernelNamesMoveWithStextAndAreNoMarkers)
+{
+    const QString kallsyms = writeFile("kallsyms", "ffff800008010000 T first\nffff800008010000 T _stext\n"
+                                                   "ffff800008010000 T __irqentry_text_start\n"
+                                                   "ffff800008010100 T __do_softirq\n"
+                                                   "ffff800008010100 T __softirqentry_text_start\n"
+                                                   "ffff800008010200 D _etext\n");
+    const quint64 start = 0xffffc00008010000;
+    const qint32 process = std::exchange(file.pid, -1);
+    file.map("[kernel.kallsyms]_stext", start);
+    file.pid = process;
+    for (const quint64 address : {start + 0x10, start + 0x110})
+        file.sample({PERF_CONTEXT_KERNEL, address});
+    EXPECT_THAT(stacks({"--kallsyms", kallsyms}), ElementsAre("first", "__do_softirq"));
+}
+
+TEST_F(Symbols, AnArm64KernelCallerIsNotTheNextFunction)
+{
+    const QString kallsyms = writeFile("kallsyms", "ffffffff81000000 T _text\nffffffff81000100 T exit_group\n"
+                                                   "ffffffff81000200 T next\nffffffff81000300 T do_exit\n"
+                                                   "ffffffff81000400 t el1h_64_irq\nffffffff81000500 T _etext\n");
+    file.mapKernel(kernelBase);
+    file.sample({PERF_CONTEXT_KERNEL, kernelBase + 0x300, kernelBase + 0x200});
+    file.sample({PERF_CONTEXT_KERNEL, kernelBase + 0x410, kernelBase + 0x200});
+    EXPECT_THAT(stacks({"--kallsyms", kallsyms, "--arch", "aarch64"}),
+                ElementsAre("exit_group;do_exit", "next;el1h_64_irq"));
 }
 
 TEST_F(Symbols, AnEndlessFileIsNoListOfKernelSymbols)
