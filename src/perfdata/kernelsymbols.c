@@ -1,5 +1,6 @@
 #include "perfdata/kernelsymbols.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,20 @@ struct symbol {
     bool is_used;
 };
 
-/* Of several names for one address, the last is the function's, and the others mark a section. */
-static int compare_symbols(const void *first_symbol, const void *second_symbol)
+/* These mark where a section of code starts or ends, and can share their address with a function. */
+static bool is_marker(const char *name)
+{
+    return fnmatch("@(_text|_stext|_sinittext|__init_begin|$x|__*text_@(start|end|begin))", name, FNM_EXTMATCH) == 0;
+}
+
+/* Of several names for one address, the last is used, so markers go first. */
+static int compare_symbols(const void *first_symbol, const void *second_symbol, void *names)
 {
     const struct symbol *first = first_symbol;
     const struct symbol *second = second_symbol;
     int order = COMPARE(first->address, second->address);
+    if (!order)
+        order = COMPARE(is_marker((const char *)names + second->name), is_marker((const char *)names + first->name));
     return order ? order : COMPARE(first->name, second->name);
 }
 
@@ -26,8 +35,12 @@ static void add_line(struct kernel_symbols *symbols, const char *types, char *li
         return;
     char *name = line + strlen(" t ");
     name[strcspn(name, "\t\n")] = '\0';
-    if (strcmp(name, "_text") == 0)
+    /* As in perf, _stext stands in for _text, which arm64 lists only with CONFIG_KALLSYMS_ALL. */
+    bool is_text = strcmp(name, "_text") == 0;
+    if (is_text || (!symbols->text_start && strcmp(name, "_stext") == 0)) {
         symbols->text_start = address;
+        symbols->text_start_name = is_text ? "_text" : "_stext";
+    }
     if (strcmp(name, "_etext") == 0)
         symbols->text_end = address;
     /* Some kernels give their initialized variables the type of functions. The list is in order. */
@@ -55,7 +68,7 @@ void kernel_symbols_load(struct kernel_symbols *symbols, const char *types)
     if (!names || fclose(names) || !symbols->text_start || !symbols->all.count)
         kernel_symbols_deinit(symbols);
     else
-        qsort(symbols->all.items, symbols->all.count, sizeof(struct symbol), compare_symbols);
+        qsort_r(symbols->all.items, symbols->all.count, sizeof(struct symbol), compare_symbols, symbols->names);
 }
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
@@ -121,7 +134,8 @@ bool kernel_symbols_use(struct kernel_symbols *symbols, uint64_t address)
 void kernel_symbols_print(const struct kernel_symbols *symbols, FILE *out)
 {
     if (symbols->text_start)
-        fprintf(out, "%016" PRIx64 " T _text\n%016" PRIx64 " T _etext\n", symbols->text_start, symbols->text_end);
+        fprintf(out, "%016" PRIx64 " T %s\n%016" PRIx64 " T _etext\n", symbols->text_start, symbols->text_start_name,
+                symbols->text_end);
     ARRAY_FOR_EACH (const size_t, index, &symbols->used) {
         const struct symbol *symbol = (const struct symbol *)symbols->all.items + *index;
         fprintf(out, "%016" PRIx64 " t %s\n", symbol->address, symbols->names + symbol->name);

@@ -12,6 +12,7 @@ struct kernel_symbols {
     struct array all; /* by address */
     char *names;
     struct array used; /* of indices */
+    const char *text_start_name;
     uint64_t text_start;
     uint64_t text_end;
 };

@@ -145,6 +145,10 @@ void write_kernel_mapping(struct writer *writer)
 {
     const struct kernel_symbols *symbols = writer->description.symbols;
     uint64_t start = symbols->text_start;
+    if (!start)
+        return;
+    char name[PATH_MAX];
+    snprintf(name, sizeof(name), KERNEL_NAME "%s", symbols->text_start_name);
     const struct {
         struct ids ids;
         uint64_t start;
@@ -152,10 +156,8 @@ void write_kernel_mapping(struct writer *writer)
         uint64_t offset;
     } body = {{-1, 0}, start, symbols->text_end - start, start};
     struct other_record record;
-    build(&record, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &(struct offcpu_place){0}, &body, sizeof(body),
-          KERNEL_NAME "_text");
-    if (start)
-        writer_add_uncompressed(writer, &record.header);
+    build(&record, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &(struct offcpu_place){0}, &body, sizeof(body), name);
+    writer_add_uncompressed(writer, &record.header);
 }
 
 void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file)
