@@ -43,6 +43,7 @@ else()
     set(layers os record output pack top)
     set(unused_sources bpfbackend|collection|lockplan|machinetotals|stackstarts|status|tasks|transcriber)
     string(APPEND unused_sources |interval|livetasks|screen|splitter|top|unwinder|viewer)
+    string(APPEND unused_sources |arm64frames)
 endif()
 
 foreach(layer IN LISTS layers)

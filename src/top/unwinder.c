@@ -1,6 +1,7 @@
 #include "top/unwinder.h"
 
 #include "os/extent.h"
+#include "top/arm64frames.h"
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
@@ -15,23 +16,22 @@
 #define TIME_SHARE 50
 #define BURST_NS 500000000
 
-/* The places in a sample's registers, by DWARF's numbers. */
 #ifdef __x86_64__
-static const unsigned char register_places[] = {0, 3, 2, 1, 4, 5, 6, 7, 12, 13, 14, 15, 16, 17, 18, 19, 8};
+#define IS_ARM64 false
 #define STACK_POINTER 7
-#define PROGRAM_COUNTER 8
 #else
-static const unsigned char register_places[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                                                16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-#define STACK_POINTER 31
-#define PROGRAM_COUNTER 32
+#define IS_ARM64 true
+#define STACK_POINTER ARM64_SP
 #endif
 
 struct process {
     uint64_t pid;
     struct live_unwinder *unwinder;
     Dwfl *modules; /* NULL if they cannot be read */
+    uint64_t modules_end;
     struct table functions;
+    struct arm64_frame frame; /* where libdw starts */
+    bool is_at_gap;           /* libdw has stopped at a frame without CFI */
 };
 
 struct function {
@@ -70,9 +70,13 @@ static int skip_debug_file(Dwfl_Module *module, void **process, const char *name
     return -1;
 }
 
-static int note_process(Dwfl_Module *module, void **owner, const char *name, Dwarf_Addr base, void *process)
+static int note_process(Dwfl_Module *module, void **owner, const char *name, Dwarf_Addr base, void *context)
 {
-    (void)module, (void)name, (void)base;
+    (void)name, (void)base;
+    struct process *process = context;
+    Dwarf_Addr end;
+    dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL);
+    process->modules_end = end > process->modules_end ? end : process->modules_end;
     *owner = process;
     return DWARF_CB_OK;
 }
@@ -90,25 +94,33 @@ static uint64_t register_at(const struct sample_stack *stack, size_t place)
     return stack->registers[1 + place];
 }
 
-static bool read_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void *process)
+/* libdw does not say what it reads a word for, but all that it uses are addresses. */
+static bool read_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
     (void)modules;
-    const struct sample_stack *stack = ((const struct process *)process)->unwinder->stack;
+    const struct process *process = context;
+    const struct sample_stack *stack = process->unwinder->stack;
     uint64_t offset = address - register_at(stack, STACK_POINTER);
     if (offset >= stack->size || stack->size - offset < sizeof(*word))
         return false;
     memcpy(word, (const char *)stack->bytes + offset, sizeof(*word));
+    *word &= ~process->frame.signature_bits;
     return true;
 }
 
-static bool set_registers(Dwfl_Thread *thread, void *process)
+static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    const struct sample_stack *stack = ((const struct process *)process)->unwinder->stack;
-    Dwarf_Word words[sizeof(register_places)];
-    for (size_t i = 0; i < sizeof(register_places); i++)
-        words[i] = register_at(stack, register_places[i]);
-    dwfl_thread_state_register_pc(thread, register_at(stack, PROGRAM_COUNTER));
-    return dwfl_thread_state_registers(thread, 0, sizeof(register_places), words);
+    const struct process *process = context;
+    if (IS_ARM64) {
+        dwfl_thread_state_register_pc(thread, process->frame.registers[ARM64_PC]);
+        return dwfl_thread_state_registers(thread, 0, ARM64_PC, process->frame.registers);
+    }
+    /* The places in a sample's registers, by DWARF's numbers. The last is the PC. */
+    static const unsigned char places[] = {0, 3, 2, 1, 4, 5, 6, 7, 12, 13, 14, 15, 16, 17, 18, 19, 8};
+    Dwarf_Word words[sizeof(places)];
+    for (size_t i = 0; i < sizeof(places); i++)
+        words[i] = register_at(process->unwinder->stack, places[i]);
+    return dwfl_thread_state_registers(thread, 0, sizeof(places), words);
 }
 
 static void load_modules(struct process *process)
@@ -137,22 +149,54 @@ static void name_function(const struct process *process, struct function *functi
         function->name = strdup(symbol ? symbol : "");
 }
 
+/* Returns whether there is room for more. */
+static bool add_frame(struct process *process, uint64_t address)
+{
+    struct live_unwinder *unwinder = process->unwinder;
+    struct function *function = TABLE_OBTAIN(&process->functions, struct function, &address);
+    if (function && !function->name)
+        name_function(process, function);
+    if (!function || !function->name)
+        return false;
+    unwinder->frames[unwinder->frame_count++] = (struct offcpu_frame){function->name, function->binary, false, false};
+    return unwinder->frame_count < MAX_USER_FRAMES;
+}
+
 static int take_frame(Dwfl_Frame *frame, void *context)
 {
     struct process *process = context;
-    struct live_unwinder *unwinder = process->unwinder;
     Dwarf_Addr address;
     bool is_exact;
     if (!dwfl_frame_pc(frame, &address, &is_exact))
         return DWARF_CB_ABORT;
     /* A return address can lie just past the end of its function. */
-    struct function *function = TABLE_OBTAIN(&process->functions, struct function, &(uint64_t){address - !is_exact});
-    if (function && !function->name)
-        name_function(process, function);
-    if (!function || !function->name)
+    address -= !is_exact;
+    if (IS_ARM64 && !has_cfi(process->modules, address)) {
+        process->is_at_gap = arm64_frame_take(&process->frame, frame, address);
         return DWARF_CB_ABORT;
-    unwinder->frames[unwinder->frame_count++] = (struct offcpu_frame){function->name, function->binary, false, false};
-    return unwinder->frame_count < MAX_USER_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+    }
+    return add_frame(process, address) ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+/* An error only says where the stack ends. */
+static void unwind_with_libdw(struct process *process)
+{
+    process->is_at_gap = false;
+    dwfl_getthread_frames(process->modules, (pid_t)process->pid, take_frame, process);
+}
+
+/* libdw doubles a frame without CFI, and invents its callers. So it gets only the runs of frames between those. */
+static void unwind_arm64(struct process *process)
+{
+    struct arm64_frame *frame = &process->frame;
+    arm64_frame_init(frame, process->modules, process->modules_end, process->unwinder->stack);
+    do {
+        if (has_cfi(process->modules, frame->registers[ARM64_PC])) {
+            unwind_with_libdw(process);
+            if (!process->is_at_gap)
+                return;
+        }
+    } while (add_frame(process, frame->registers[ARM64_PC]) && arm64_frame_leave(frame));
 }
 
 static void unwind(struct live_unwinder *unwinder, int32_t pid)
@@ -165,9 +209,12 @@ static void unwind(struct live_unwinder *unwinder, int32_t pid)
         process->unwinder = unwinder;
         load_modules(process);
     }
-    /* An error only says where the stack ends. */
-    if (process && process->modules)
-        dwfl_getthread_frames(process->modules, pid, take_frame, process);
+    if (!process || !process->modules)
+        return;
+    if (IS_ARM64)
+        unwind_arm64(process);
+    else
+        unwind_with_libdw(process);
 }
 
 static uint64_t thread_cpu_ns(void)
