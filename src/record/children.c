@@ -141,7 +141,8 @@ size_t perf_read_acknowledgements(const struct perf *perf)
 
 static void relay_line(struct perf *perf)
 {
-    static const char *const chatter[] = {"Event * @(en|dis)abled\n", "\\[ perf record: @(Woken|Captured|Dump|dump) *"};
+    static const char *const chatter[] = {"Event * @(en|dis)abled\n", "\\[ perf record: @(Woken|Captured|Dump|dump) *",
+                                          "WARNING: The use of --call-graph=dwarf may require all the user registers*"};
     perf->line[perf->line_length] = '\0';
     perf->line_length = 0;
     for (size_t i = 0; i < sizeof(chatter) / sizeof(*chatter); i++) {

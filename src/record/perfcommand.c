@@ -5,6 +5,7 @@
 #include "record/resources.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 /* perf rejects a period for a tracepoint that is given by name. */
 #define EVENT "tracepoint/config=%lu,period=%lu,%sname='%s'/"
@@ -139,6 +140,15 @@ static bool add_locks(struct arguments *arguments, const struct system *system)
     return true;
 }
 
+static bool has_sve(void)
+{
+#ifdef __aarch64__
+    return getauxval(AT_HWCAP) & HWCAP_SVE;
+#else
+    return false;
+#endif
+}
+
 bool perf_command_init(struct perf_command *command, const struct request *request, const struct system *system,
                        const char *output)
 {
@@ -147,6 +157,9 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
     arguments_add(arguments, "%s", request->perf);
     arguments_add_all(arguments,
                       (char *[]){"record", "-R", "--sample-cpu", "--switch-events", "--call-graph=dwarf,8192", NULL});
+    /* Otherwise perf asks for SVE's vector length with each stack, which the kernel refuses for a tracepoint. */
+    if (has_sve() && system->has_cycles)
+        arguments_add(arguments, "--user-regs=x29,lr");
     /* perf's own clock cannot be read, and so could not tell when the recording began and ended. */
     if (!request->has_clock)
         arguments_add_all(arguments, (char *[]){"-k", "CLOCK_MONOTONIC", NULL});
