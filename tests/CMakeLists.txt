@@ -3,20 +3,27 @@ include(GoogleTest)
 
 # The tests take longer to optimize than to run.
 add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-O1>")
+# With sanitizers, even that doubles the time. The helpers, which have the loops, stay optimized.
+if(SANITIZE)
+    file(GLOB test_bodies CONFIGURE_DEPENDS core/*_test.cpp programs/*_test.cpp)
+    set_source_files_properties(${test_bodies} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 
 add_library(test_profile STATIC support/profile.cpp)
 target_include_directories(test_profile PUBLIC .)
 target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_main)
 
-file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
-if(NOT WITH_BPF)
-    list(FILTER core_test_sources EXCLUDE REGEX /ring_test)
+if(WITH_CORE_TESTS)
+    file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
+    if(NOT WITH_BPF)
+        list(FILTER core_test_sources EXCLUDE REGEX /ring_test)
+    endif()
+    add_executable(core_tests ${core_test_sources})
+    target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
+    add_dependencies(core_tests recordings)
+    target_link_libraries(core_tests PRIVATE offcpu record test_profile)
+    gtest_discover_tests(core_tests)
 endif()
-add_executable(core_tests ${core_test_sources})
-target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
-add_dependencies(core_tests recordings)
-target_link_libraries(core_tests PRIVATE offcpu record test_profile)
-gtest_discover_tests(core_tests)
 
 file(GLOB packed_recordings CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/testdata ${PROJECT_SOURCE_DIR}/testdata/*/*.xz)
 set(recordings)
@@ -31,6 +38,11 @@ endforeach()
 add_custom_target(recordings DEPENDS ${recordings})
 
 add_subdirectory(fuzz)
+
+# Only for clang-tidy: tests/guest/check-arm64 builds it for its guest.
+add_library(arm64_stacks OBJECT EXCLUDE_FROM_ALL guest/arm64-stacks.c)
+target_compile_definitions(arm64_stacks PRIVATE _GNU_SOURCE)
+
 if(NOT WITH_QT)
     add_subdirectory(layers)
     return()
@@ -101,7 +113,7 @@ add_dependencies(test_programs recordings ordinary second brief service branchin
     hotspot_stand_in many)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
-list(FILTER program_test_sources EXCLUDE REGEX shipping_test)
+list(FILTER program_test_sources EXCLUDE REGEX "/(series|shipping)_test")
 add_executable(program_tests ${program_test_sources})
 target_link_libraries(program_tests PRIVATE test_programs)
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
@@ -128,17 +140,11 @@ add_subdirectory(upstream)
 
 # What is shipped is not sanitized.
 if(NOT SANITIZE)
-    set(series_dir ${CMAKE_CURRENT_BINARY_DIR}/series)
-    add_test(NAME ExportedSeries.IsRemoved COMMAND ${CMAKE_COMMAND} -E rm -rf ${series_dir})
-    add_test(NAME ExportedSeries.AppliesAndBuilds COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-series --last ${series_dir})
-    set_tests_properties(ExportedSeries.IsRemoved PROPERTIES FIXTURES_SETUP series)
-    set_tests_properties(ExportedSeries.AppliesAndBuilds PROPERTIES ENVIRONMENT QT=6)
-    set_tests_properties(ExportedSeries.AppliesAndBuilds PROPERTIES FIXTURES_SETUP series DEPENDS ExportedSeries.IsRemoved)
+    add_test(NAME Series.TheFixesBuildAndPassWithoutOurOtherPatches COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-series --last)
 
-    add_executable(shipping_tests programs/shipping_test.cpp)
+    add_executable(shipping_tests programs/series_test.cpp programs/shipping_test.cpp)
     target_link_libraries(shipping_tests PRIVATE test_programs)
-    gtest_discover_tests(shipping_tests TEST_FILTER Shipping.*)
-    gtest_discover_tests(shipping_tests TEST_FILTER ExportedSeries.* PROPERTIES FIXTURES_REQUIRED series)
+    gtest_discover_tests(shipping_tests)
 
     add_subdirectory(kdab)
 

@@ -1,4 +1,4 @@
-// What leaves the checkout: an installation, the package, and the series for upstream.
+// What leaves the checkout: an installation, the package, and the static program.
 #include "support/expected.h"
 #include "support/wire.h"
 
@@ -78,17 +78,6 @@ TEST(Shipping, ThePackageWorksAndSharesNoFileWithHotspots)
     EXPECT_THAT(succeed(R"(dpkg-deb --field "$1"/*.deb Depends)", {folder}), HasSubstr("libqt5core"));
     EXPECT_THAT(readFile(folder + "/root/usr/share/applications/hotspot-softirq.desktop").toStdString(),
                 HasSubstr("hotspot-softirq open"));
-}
-
-// tests/CMakeLists.txt has the series applied and built first.
-TEST(ExportedSeries, GivesAPerfparserThatChargesSoftirqTime)
-{
-    const Outcome outcome =
-        run({buildFolder() + "/tests/series/build/perfparser", "--input", recordingPath(recording + ".data")});
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    const Profile profile(readStream(outcome.out, Reader::Hotspot14).events);
-    EXPECT_EQ(total(byStack(profile.interruptWaits)), Expected(recording + ".txt").offCpuNs());
-    EXPECT_GE(total(profile.column(softirqColumn)), total(byStack(profile.interruptWaits)));
 }
 
 TEST(Shipping, TheStaticProgramIsOneSmallFile)
