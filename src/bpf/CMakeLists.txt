@@ -2,7 +2,7 @@
 set(object ${CMAKE_CURRENT_BINARY_DIR}/collector.bpf.o)
 set(skeleton ${CMAKE_CURRENT_BINARY_DIR}/collector.skel.h)
 set(bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $<$<BOOL:${WARNINGS_AS_ERRORS}>:-Werror>
-    -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/lib -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+    -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/lib -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -fdebug-compilation-dir=.)
 list(TRANSFORM LIBBPF_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE libbpf_flags)
 add_custom_command(OUTPUT ${skeleton} DEPENDS collector.bpf.c DEPFILE ${object}.d VERBATIM COMMAND_EXPAND_LISTS
