@@ -56,8 +56,10 @@ add_executable(contend workload/contend.c)
 add_executable(relay workload/relay.c)
 add_executable(traffic workload/traffic.c)
 add_executable(timed workload/timed.c)
+add_executable(uring workload/uring.c)
+add_library(untraced_timer MODULE programs/untraced_timer.c)
 add_executable(hotspot_stand_in programs/hotspot_stand_in.c)
-foreach(helper branching contend relay traffic timed hotspot_stand_in)
+foreach(helper branching contend relay traffic timed uring untraced_timer hotspot_stand_in)
     target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
     target_compile_options(${helper} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-sanitize=all)
     target_link_options(${helper} PRIVATE -fno-sanitize=all)
@@ -97,6 +99,7 @@ add_library(test_programs STATIC
 target_compile_definitions(test_programs PUBLIC
     BRANCHING="$<TARGET_FILE:branching>"
     CONTEND="$<TARGET_FILE:contend>"
+    HAS_BPF=$<BOOL:${WITH_BPF}>
     HOTSPOT_STAND_IN="$<TARGET_FILE:hotspot_stand_in>"
     LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
     MANY="$<TARGET_FILE:many>"
@@ -110,7 +113,7 @@ target_compile_definitions(test_programs PUBLIC
     WORKLOAD="$<TARGET_FILE:relay>")
 target_link_libraries(test_programs PUBLIC test_profile Qt5::Core)
 add_dependencies(test_programs recordings ordinary second brief service branching contend relay timed traffic
-    hotspot_stand_in many)
+    hotspot_stand_in many uring untraced_timer)
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX "/(series|shipping)_test")

@@ -5,7 +5,6 @@ extern "C" {
 #include "aggregate/summary.h"
 }
 
-using testing::Contains;
 using testing::HasSubstr;
 
 namespace
@@ -37,15 +36,6 @@ protected:
     {
         status(100 * ms, OWN_IS_LAST);
         return report(query, {sizeof(offcpu_wait_query), true, false});
-    }
-
-    static std::vector<std::string> messagesOf(const offcpu_statement &statement)
-    {
-        std::vector<std::string> texts;
-        texts.reserve(statement.message_count);
-        for (size_t i = 0; i < statement.message_count; ++i)
-            texts.emplace_back(statement.messages[i].text);
-        return texts;
     }
 };
 
@@ -111,7 +101,7 @@ TEST_F(LockSums, AMissedWaitMakesALowerBoundAndAMissedStackDoesNot)
         add(OWN_EVENT_LOCK_STATUS, -1, 0, 100 * ms, {{failure, 41}});
         const offcpu_statement &statement = finish();
         EXPECT_EQ(statement.groups->total.figures.is_lower_bound, failure != OWN_STACK_FAILURES);
-        EXPECT_THAT(messagesOf(statement), Contains(HasSubstr("41 ")));
+        EXPECT_THAT(messagesOf(statement), HasSubstr("41 "));
     }
 }
 
@@ -121,7 +111,7 @@ TEST_F(LockSums, ADelayMarksTheRowsAndItsNameStaysOutOfTheWarning)
     add(OWN_EVENT_LOCK_STATUS, -1, 0, 2 * ms, {{OWN_NS, 2 * ms}, {OWN_COUNT, 9}}, {}, 0, "<b>");
     const offcpu_statement &statement = finish();
     EXPECT_STREQ(offcpu_line_bias(&statement, statement.groups->lines), "disturbed");
-    EXPECT_THAT(messagesOf(statement), Contains(HasSubstr("disturbed: -J held a lock for 2000 us longer, 9 times")));
+    EXPECT_THAT(messagesOf(statement), HasSubstr("disturbed: -J held a lock for 2000 us longer, 9 times"));
 }
 
 TEST_F(LockSums, PartsThatExceedTheWaitAreLeftOutAndCounted)

@@ -21,6 +21,7 @@ struct Piece {
     std::string event;
     std::vector<uint64_t> frames;
     const char *cgroup = nullptr;
+    uint64_t period = 0;
 };
 
 struct Kernel {
@@ -77,6 +78,7 @@ Piece expand(std::string line, Kernel *kernel)
         return piece;
     }
     std::getline(words, fields);
+    piece.period = std::strtoull(fields.c_str(), nullptr, 10);
     time += traceStart;
     std::ostringstream text;
     text << 't' << tid << '-' << tid << " [00" << cpu << "] .." << context << ". " << time / traceStart << '.'
@@ -102,8 +104,10 @@ struct Relay {
                 {"out", OFFCPU_SWITCH_OUT}, {"in", OFFCPU_SWITCH_IN}, {"exit", OFFCPU_EXIT}};
             if (const auto type = types.find(relay->piece->event); type != types.end())
                 record.type = type->second;
-            if (relay->piece->event == "clock")
+            if (relay->piece->event == "clock") {
                 record.event = relay->clockEvent;
+                record.period = relay->piece->period;
+            }
             record.kernel_frames = relay->piece->frames.data();
             record.kernel_frame_count = relay->piece->frames.size();
             record.symbols = &relay->symbols;
@@ -169,7 +173,8 @@ Summary::Summary(const std::string &text, const Reading &reading, bool isShort)
     const size_t clockEvent = events.size();
     if (text.find(" clock") != std::string::npos) {
         events.emplace_back().is_clock = true;
-        events.back().period = 100;
+        events.back().period = reading.countsCycles ? 10000000 : 100;
+        events.back().counts_cycles = events.back().uses_frequency = reading.countsCycles;
     }
     for (offcpu_event &event : events)
         event.samples_have_stack = !kernel.functions.empty();

@@ -20,6 +20,7 @@ struct Reading {
     offcpu_scope scope = OFFCPU_SCOPE_CPU;
     uint64_t lostSamples = 0;
     bool hasSwitchRecords = false;
+    bool countsCycles = false;            // then a number after "clock" is its period
     std::pair<uint64_t, uint64_t> extent; // after traceStart, if it has an end
     size_t pieceSize = 4096;
     bool skipsRecords = false;                 // in the second pass, where the ledger allows it

@@ -36,7 +36,8 @@ protected:
 
     // Times count from the start of the recording.
     void add(own_event event, int32_t tid, uint64_t start, uint64_t end, const Values &values,
-             const std::vector<unsigned char> &histogram = {}, offcpu_stack stack = 0, const std::string &name = "")
+             const std::vector<unsigned char> &histogram = {}, offcpu_stack stack = 0, const std::string &name = "",
+             int32_t pid = 7)
     {
         own_record record{};
         record.name = name.c_str();
@@ -49,7 +50,7 @@ protected:
         record.histogram_size = histogram.size();
         std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
         payload.resize(own_encode(event, tid, &record, payload.data()));
-        m_records.push_back({event, {origin + end, tid < 0 ? -1 : 7, tid, 0}, payload, stack});
+        m_records.push_back({sampleOf(event, {origin + end, tid < 0 ? -1 : pid, tid, 0}), payload, stack});
     }
 
     void status(uint64_t time, uint64_t flags = 0, uint64_t version = OWN_VERSION)
@@ -86,8 +87,11 @@ protected:
         if (waits.size)
             offcpu_ledger_ask_for_waits(m_ledger, &waits);
         std::array<std::array<offcpu_field, OFFCPU_RESTORED_FIELDS>, OWN_EVENT_COUNT> fields{};
-        std::array<offcpu_event, OWN_EVENT_COUNT> events{};
-        for (size_t i = 0; i < events.size(); ++i) {
+        std::array<offcpu_event, OWN_EVENT_COUNT + 1> events{};
+        offcpu_event &clock = events.back();
+        clock.period = 1000;
+        clock.is_clock = clock.counts_cycles = clock.uses_frequency = clock.samples_have_stack = true;
+        for (size_t i = 0; i < OWN_EVENT_COUNT; ++i) {
             events[i].samples_have_stack = true;
             EXPECT_TRUE(offcpu_restore_format(OWN_FIRST_ID + i, &events[i], fields[i].data()));
         }
@@ -116,7 +120,31 @@ protected:
         return figures;
     }
 
-    void end(int32_t tid, uint64_t time) { m_records.push_back({0, {origin + time, 7, tid, 0}, {}, 0}); }
+    static std::string messagesOf(const offcpu_statement &statement)
+    {
+        std::string texts;
+        for (size_t i = 0; i < statement.message_count; ++i)
+            texts += std::string(statement.messages[i].text) + '\n';
+        return texts;
+    }
+
+    void end(int32_t tid, uint64_t time) { addRecord(OFFCPU_EXIT, {origin + time, 7, tid, 0}); }
+    void name(int32_t tid, const char *comm) { addRecord(OFFCPU_COMM, {0, 7, tid, 0}).comm = comm; }
+    void fork(int32_t pid, int32_t parent) { addRecord(OFFCPU_FORK, {origin, pid, pid, 0}).parent = parent; }
+    void lose(uint64_t time) { addRecord(OFFCPU_LOST, {origin + time, -1, -1, 0}).lost = 1; }
+
+    // The address of the one frame is that of its name.
+    void cyclesTick(int32_t tid, uint64_t time, uint64_t cycles, const char *function)
+    {
+        static const offcpu_symbols symbols{nullptr, [](void *, uint64_t address, uint64_t *) {
+                                                // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                                                return reinterpret_cast<const char *>(address);
+                                            }};
+        m_records.push_back(
+            {sampleOf(OWN_EVENT_COUNT, {origin + time, 7, tid, 0}), {}, 0, reinterpret_cast<uintptr_t>(function)});
+        m_records.back().record.period = cycles;
+        m_records.back().record.symbols = &symbols;
+    }
 
     void clear(uint64_t version = OWN_VERSION)
     {
@@ -126,20 +154,35 @@ protected:
 
 private:
     struct Record {
-        size_t event;
-        offcpu_place place;
+        offcpu_record record;
         std::vector<unsigned char> payload;
-        offcpu_stack stack;
+        offcpu_stack stack = 0;
+        uint64_t frame = 0;
     };
+
+    static offcpu_record sampleOf(size_t event, const offcpu_place &place)
+    {
+        offcpu_record record{};
+        record.type = OFFCPU_SAMPLE;
+        record.event = event;
+        record.place = place;
+        return record;
+    }
+
+    offcpu_record &addRecord(offcpu_record_type type, const offcpu_place &place)
+    {
+        m_records.push_back({sampleOf(0, place), {}});
+        m_records.back().record.type = type;
+        return m_records.back().record;
+    }
 
     template <typename Take>
     void feed(const Take &take)
     {
         for (const Record &each : m_records) {
-            offcpu_record record{};
-            record.type = each.payload.empty() ? OFFCPU_EXIT : OFFCPU_SAMPLE;
-            record.place = each.place;
-            record.event = each.event;
+            offcpu_record record = each.record;
+            record.kernel_frames = &each.frame;
+            record.kernel_frame_count = each.frame != 0;
             record.payload = each.payload.data();
             record.payload_size = each.payload.size();
             m_stack = each.stack;

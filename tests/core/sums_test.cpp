@@ -173,3 +173,54 @@ TEST_F(Sums, ALaterFormatGivesNoFigureAndSaysWhy)
     ASSERT_GT(statement.message_count, 0U);
     EXPECT_THAT(statement.messages->text, HasSubstr("Upgrade"));
 }
+
+TEST_F(Sums, AThreadWithoutARecordLivesOnOnlyInAnUnfinishedFile)
+{
+    name(8, "sleeper");
+    status(200 * ms);
+    const offcpu_statement &unfinished = report();
+    ASSERT_EQ(unfinished.budget_count, 1U);
+    EXPECT_EQ(unfinished.budgets->ns[OFFCPU_USE_UNKNOWN], 200 * ms);
+
+    // Its end is among the lost records, since the file ends without its open wait.
+    add(OWN_EVENT_WAIT, 8, 0, 250 * ms, {{OWN_NS, 250 * ms}});
+    lose(300 * ms);
+    status(900 * ms, OWN_IS_LAST);
+    EXPECT_EQ(report().budgets->wall_ns, 250 * ms);
+}
+
+TEST_F(Sums, TheCureForALossFitsItsCause)
+{
+    const std::map<uint64_t, const char *> cures = {{0, "more of a CPU"},
+                                                    {OWN_WAS_SKIPPED, "The kernel skipped"},
+                                                    {OWN_WAS_SKIPPED | OWN_FILLED_LOG, "more of a CPU"},
+                                                    {OWN_RAN_OUT_OF_LOGS | OWN_FILLED_LOG, "plugged in"}};
+    for (const auto &[flags, cure] : cures) {
+        clear();
+        lose(ms);
+        status(2 * ms, OWN_IS_LAST | flags);
+        EXPECT_THAT(messagesOf(report()), HasSubstr(cure));
+    }
+}
+
+TEST_F(Sums, AChildIsPooledWithItsParentOnlyIfItIsAWorker)
+{
+    const auto poolsWith = [this](uint64_t lifeMs, uint64_t sleepMs) {
+        clear();
+        name(7, "server");
+        fork(8, 7);
+        add(OWN_EVENT_TIMES, 8, 0, lifeMs * ms,
+            {{OWN_COUNT, 9}, {OWN_NS, (sleepMs + 50) * ms}, {OWN_RUN_QUEUE_NS, 50 * ms}}, {}, 0, "", 8);
+        add(OWN_EVENT_WAIT, 7, 0, 1000 * ms, {{OWN_NS, 1000 * ms}, {OWN_RUN_QUEUE_NS, ms}});
+        status(1000 * ms, OWN_IS_LAST);
+        const offcpu_statement &statement = report({}, {sizeof(offcpu_wait_query), false, false});
+        std::map<std::string, uint64_t> queuedMs;
+        for (size_t i = 0; const offcpu_wait *wait = offcpu_statement_wait(&statement, i); ++i)
+            queuedMs[wait->threads] += wait->reason == OFFCPU_WAIT_RUN_QUEUE ? wait->total_ns / ms : 0;
+        return queuedMs;
+    };
+    const std::map<std::string, uint64_t> apart = {{"server", 1}, {"server (forked)", 50}};
+    EXPECT_EQ(poolsWith(1000, 500), (std::map<std::string, uint64_t>{{"server", 51}}));
+    EXPECT_EQ(poolsWith(1000, 0), apart);
+    EXPECT_EQ(poolsWith(300, 100), apart);
+}

@@ -1,6 +1,7 @@
 // Stock hotspot with our parser. HOTSPOT names the program; KALLSYMS gives the system-wide screenshots their symbols.
 #include "gui/window.h"
 #include "support/expected.h"
+#include "support/live.h"
 #include "support/wire.h"
 
 #include <gmock/gmock.h>
@@ -172,11 +173,11 @@ TEST(Hotspot, WarnsOfLostRecords)
 
 TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
 {
+    SKIP_WITHOUT_BPF();
     const QString recording = scratchPath("default.data");
     const Outcome recorded = run({"env", "-i", "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record",
                                   "--backend", "bpf", "-N", "-o", recording, "--", TIMED, "spikes", "300000"});
-    if (recorded.status)
-        GTEST_SKIP() << recorded.err;
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
 
     Window window(open({recording}));
     EXPECT_EQ(window.parserErrors().toStdString(), "");

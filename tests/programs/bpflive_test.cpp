@@ -113,7 +113,7 @@ TEST_F(LiveBpf, ACgroupIsRecordedWithThoseBelowItAndWhoeverJoins)
         started; env -i "$TRAFFIC" 0:100 >/dev/null
         env -i sh -c "echo 0 >'$top/below/cgroup.procs'; exec '$RELAY' ratio 500" >/dev/null
         kill -INT $recorder; wait $recorder)");
-    if (outcome.status == 77)
+    if (outcome.status == cannotRun)
         GTEST_SKIP() << "no cgroup can be made: " << outcome.err;
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     expectCount(2000);
@@ -124,7 +124,7 @@ TEST_F(LiveBpf, InsideAContainerThreadsHaveItsIdsAndItsClock)
 {
     const Outcome outcome = script(R"(unshare --pid --fork --mount-proc --time --monotonic 5000 true || exit 77
         unshare --pid --fork --mount-proc --time --monotonic 5000 "$@" -- "$RELAY" ratio 500)");
-    if (outcome.status == 77)
+    if (outcome.status == cannotRun)
         GTEST_SKIP() << "no namespace can be made: " << outcome.err;
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     expectCount(2000);

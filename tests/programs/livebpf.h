@@ -1,6 +1,7 @@
 // Records with BPF on this machine, or skips the test with the reason.
 #pragma once
 
+#include "support/live.h"
 #include "support/record.h"
 
 #include <gmock/gmock.h>
@@ -12,11 +13,7 @@ class LiveBpf : public testing::Test
 protected:
     void SetUp() override
     {
-        static const Outcome probe = record({"--", "true"});
-        // A program that the kernel rejects is our fault.
-        ASSERT_THAT(probe.err, testing::Not(testing::HasSubstr("rejects")));
-        if (probe.status)
-            GTEST_SKIP() << probe.err;
+        SKIP_WITHOUT_BPF();
         QFile::remove(path());
     }
 

@@ -134,8 +134,8 @@ TEST_F(LiveLocks, NineTenthsOfTheLockTimeOfMessagingHaveAName)
             0);
         const QJsonObject figures = report(path(), {"--by", "address", "--slowest", "0"});
         const uint64_t allNs = sumOf(figures, "lock", "total_ns");
-        if (!namesSlabCaches(figures) || !allNs)
-            GTEST_SKIP() << "this kernel names no slab cache, or has no contention";
+        if (!namesSlabCaches(figures) || sysconf(_SC_NPROCESSORS_ONLN) < 2)
+            GTEST_SKIP() << "this kernel names no slab cache, or one CPU gives no contention";
         uint64_t namedNs = 0;
         for (const QJsonValue row : figures["rows"].toArray())
             namedNs += row["symbol"].isNull() ? 0 : figure(row.toObject(), "total_ns");

@@ -12,8 +12,6 @@ using testing::HasSubstr;
 namespace
 {
 
-constexpr int cannotPlant = 77;
-
 class LivePlanted : public LiveBpf, public testing::WithParamInterface<const char *>
 {
 protected:
@@ -31,7 +29,7 @@ protected:
         m_outcome = run(QStringList{
             "env", "--chdir", LIBRARY_DIR, QString("TIMED=") + TIMED, sourcePath("tests/workload/planted"), GetParam(),
             cause, "2", programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N", "-o", fileOf(cause)});
-        EXPECT_THAT(m_outcome.status, testing::AnyOf(0, cannotPlant)) << m_outcome.err;
+        EXPECT_THAT(m_outcome.status, testing::AnyOf(0, cannotRun)) << m_outcome.err;
         return m_outcome.status == 0;
     }
 

@@ -96,7 +96,7 @@ TEST_F(LiveTop, ALockWaitAcrossIntervalsCountsOnce)
 {
     const Outcome outcome =
         run(command() + QStringList{"--format", "json", "-d", "0.1", "-Y", "mutex", "--", CONTEND, "pipe", "350", "1"});
-    if (outcome.status == 77)
+    if (outcome.status == cannotRun)
         GTEST_SKIP() << outcome.err;
     uint64_t count = 0;
     uint64_t totalNs = 0;

@@ -11,10 +11,19 @@ Outcome perfRecord(const QString &path, const QString &options, const QStringLis
 
 // Empty where tracing is permitted.
 std::string whyNoTracing();
+// The same for BPF. It asks the kernel, so that no fault of `record` can pass for the machine's.
+std::string whyNoBpf();
+// Where TRACING_IS_REQUIRED is set, as in CI, a reason also fails the test.
+bool isReasonToSkip(const std::string &reason);
 
-#define SKIP_WITHOUT_TRACING()                                                                                         \
-    if (const std::string reason = whyNoTracing(); !reason.empty())                                                    \
-    GTEST_SKIP() << "tracing is not permitted: " << reason
+#define SKIP_FOR(whyNot)                                                                                               \
+    if (const std::string reason = (whyNot); isReasonToSkip(reason))                                                   \
+    GTEST_SKIP() << "tracing is not possible: " << reason
+#define SKIP_WITHOUT_TRACING() SKIP_FOR(whyNoTracing())
+#define SKIP_WITHOUT_BPF() SKIP_FOR(whyNoBpf())
+
+// A workload exits with this if the machine lacks what it needs.
+constexpr int cannotRun = 77;
 
 // Times from two runs can be compared only if the hypervisor left the CPUs alone. Construct this before both.
 class StolenTime

@@ -11,6 +11,8 @@
  *                            much longer as the kernel makes them. Prints their off-CPU times and the number of naps.
  *   timed syncs FILE MS      Calls save(), which syncs a write, and nap() in turn. Prints their times.
  *   timed flood ADDRESS MS   Sends bundles of datagrams to the sink there, whose softirq has to split them.
+ *   timed drip ADDRESS MS    The same, but with 40 us between the bundles, so that they leave the sink's CPU some time.
+ *   timed spin MS            Makes no system call.
  *   timed sink MS            Holds that port, and reads nothing.
  */
 #include <arpa/inet.h>
@@ -36,6 +38,7 @@
 #define SIZE 64
 #define MAX_NAPPERS 64
 #define DISCARD_PORT 9
+#define DRIP_PAUSE_NS 40000
 
 static atomic_llong end;
 static atomic_llong sent;
@@ -140,6 +143,12 @@ static OWN_FRAME void *spin(void *unused)
     while (now() < end)
         continue;
     return unused;
+}
+
+static void spin_for(long long ns)
+{
+    end = now() + ns;
+    spin(NULL);
 }
 
 static OWN_FRAME void nap(long long ns)
@@ -283,15 +292,18 @@ static void syncs(const char *path, long long ns)
     printf("%lld %lld\n", saves_ns, naps_ns);
 }
 
-static void flood(const char *host, long long ns)
+static void flood(const char *host, long long pause_ns, long long ns)
 {
     const struct sockaddr_in address = {AF_INET, htons(DISCARD_PORT), {inet_addr(host)}, {0}};
     static const char message[SIZE * SPIKE_SEGMENTS];
     int link = socket(AF_INET, SOCK_DGRAM, 0);
     if (setsockopt(link, IPPROTO_UDP, UDP_SEGMENT, &(int){SIZE}, sizeof(int)))
         err(1, "flooding socket");
-    for (end = now() + ns; now() < end;)
+    for (end = now() + ns; now() < end;) {
         sendto(link, message, sizeof(message), 0, (const struct sockaddr *)&address, sizeof(address));
+        for (long long next = now() + pause_ns; pause_ns && now() < next;)
+            continue;
+    }
 }
 
 static void sink(long long ns)
@@ -317,7 +329,11 @@ int main(int argc, char **argv)
     else if (strcmp(mode, "syncs") == 0 && argc == 4)
         syncs(argv[2], number * NS_PER_MS);
     else if (strcmp(mode, "flood") == 0 && argc == 4)
-        flood(argv[2], number * NS_PER_MS);
+        flood(argv[2], 0, number * NS_PER_MS);
+    else if (strcmp(mode, "drip") == 0 && argc == 4)
+        flood(argv[2], DRIP_PAUSE_NS, number * NS_PER_MS);
+    else if (strcmp(mode, "spin") == 0)
+        spin_for(number * NS_PER_MS);
     else if (strcmp(mode, "sink") == 0)
         sink(number * NS_PER_MS);
     else
