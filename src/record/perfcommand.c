@@ -158,7 +158,7 @@ bool perf_command_init(struct perf_command *command, const struct request *reque
     arguments_add_all(arguments,
                       (char *[]){"record", "-R", "--sample-cpu", "--switch-events", "--call-graph=dwarf,8192", NULL});
     /* Otherwise perf asks for SVE's vector length with each stack, which the kernel refuses for a tracepoint. */
-    if (has_sve() && system->has_cycles)
+    if (has_sve())
         arguments_add(arguments, "--user-regs=x29,lr");
     /* perf's own clock cannot be read, and so could not tell when the recording began and ended. */
     if (!request->has_clock)
