@@ -12,7 +12,10 @@ void read_cpu_list(const char *name, struct array *list)
     snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", name);
     read_first_line(path, line, sizeof(line));
     line[strcspn(line, "\n")] = '\0';
-    parse_ranges(line, UINT16_MAX, list);
+    /* An empty list is an empty line or "(null)". The failure to parse that leaves a range behind. */
+    size_t count = list->count;
+    if (parse_ranges(line, UINT16_MAX, list))
+        list->count = count;
 }
 
 bool cpu_list_has(const struct array *list, unsigned cpu)
