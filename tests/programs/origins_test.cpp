@@ -92,6 +92,6 @@ TEST_F(LiveOrigins, TheRecordersOwnTimeIsTakenOutAndHasOneFrame)
     EXPECT_TRUE(folded.contains(QRegularExpression(R"(;upload;.*softirqs?;\[profiler\] )")));
     const QRegularExpression own(R"(bpf_prog_\w+_on_\w+|bpf_trace_run\d|__bpf_trace_\w+|\[softirq\].*\[profiler\])");
     EXPECT_EQ(own.match(folded).captured().toStdString(), "");
-    const Profile profile(convert(path()).events);
+    const Profile profile(convert(path(), {"--kallsyms", ""}).events);
     EXPECT_GT(under(profile.column("cpu-clock"), "[profiler]") + under(profile.column("cycles"), "[profiler]"), 0U);
 }
