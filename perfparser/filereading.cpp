@@ -7,6 +7,8 @@
 
 #include <stdexcept>
 
+#include <sys/mman.h>
+
 namespace
 {
 
@@ -48,6 +50,15 @@ bool readsToEnd(Reader *reader)
     reader->read();
     QObject::disconnect(connection);
     return finished;
+}
+
+constexpr size_t stackReserve = 512 << 10;
+
+[[gnu::noinline]] void growStack()
+{
+    volatile char room[stackReserve];
+    room[0] = 0;
+    (void)room[0];
 }
 
 } // namespace
@@ -107,11 +118,14 @@ void FileReading::feed(PerfUnwind *unwind, const pass_options &options, const st
     unwind->finalize();
 }
 
-[[gnu::noinline]] void reserveStack()
+void reserveStack()
 {
-    volatile char room[512 << 10];
-    room[0] = 0;
-    (void)room[0];
+    // A mapping can fail without a crash.
+    void *room = mmap(nullptr, stackReserve, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        throw std::bad_alloc();
+    munmap(room, stackReserve);
+    growStack();
 }
 
 QStringList symbolErrorsOfReading()
@@ -121,8 +135,8 @@ QStringList symbolErrorsOfReading()
 
 bool runReading(const std::function<void()> &work, failure *failure)
 {
-    reserveStack();
     try {
+        reserveStack();
         const WarningTrap trap;
         work();
         return true;

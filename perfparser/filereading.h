@@ -37,6 +37,7 @@ QString debugPathOf(const pass_options &options);
 void useKallsyms(PerfUnwind *unwind, const pass_options &options);
 
 // Once the heap has used up a limited address space, the stack cannot grow either, and that would be a crash.
+// Throws std::bad_alloc if it is too late already.
 void reserveStack();
 
 // Inside runReading(): why functions have no name, or may have a wrong one.

@@ -29,6 +29,9 @@ struct pass_options {
     const struct offcpu_listener *listener; /* as in offcpu_recording */
 };
 
+/* For main(). Where the reader cannot report a lack of memory as a failure, the program says so and exits with 1. */
+void exit_when_out_of_memory(void);
+
 /* Both take a descriptor from spool(). They return NULL or false after a failure. */
 struct offcpu_survey *read_first_pass(int descriptor, const struct pass_options *options, struct failure *failure);
 /* Unwinds the stacks that the query needs. */

@@ -25,5 +25,6 @@ static const struct command commands[] = {
 
 int main(int argc, char **argv)
 {
+    exit_when_out_of_memory();
     return dispatch(argc, argv, usage, commands);
 }

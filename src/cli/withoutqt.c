@@ -13,3 +13,6 @@ bool read_second_pass(int descriptor, const struct pass_options *options, struct
     (void)descriptor, (void)options, (void)ledger;
     return fail(failure, "This build cannot read perf.data, because it was made with -DWITH_QT=OFF.");
 }
+
+/* C reports each lack of memory as a failure. */
+void exit_when_out_of_memory(void) {}
