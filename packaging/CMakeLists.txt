@@ -10,7 +10,7 @@ set_target_properties(offcpu_shared PROPERTIES
     SOVERSION 0.1
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/liboffcpu.map)
 target_link_options(offcpu_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/liboffcpu.map)
-target_link_libraries(offcpu_shared PRIVATE m)
+target_link_libraries(offcpu_shared PRIVATE m unistring)
 
 install(TARGETS hotspot-softirq)
 if(TARGET hotspot-softirq-static)

@@ -6,7 +6,7 @@ pkg_check_modules(JANSSON REQUIRED jansson)
 file(GLOB library_sources CONFIGURE_DEPENDS lib/*/*.c)
 add_library(offcpu STATIC ${library_sources})
 target_include_directories(offcpu PUBLIC include PRIVATE lib)
-target_link_libraries(offcpu PRIVATE m warnings)
+target_link_libraries(offcpu PRIVATE m unistring warnings)
 
 # The two programs that read large files get a copy that is optimized as a whole, which takes a fifth off a record's
 # time. For each test's program, that would take too long.
@@ -17,7 +17,7 @@ if(has_ipo AND WITH_LTO AND WITH_QT AND NOT SANITIZE)
     set_target_properties(offcpu_whole PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON EXPORT_COMPILE_COMMANDS OFF)
     target_include_directories(offcpu_whole PRIVATE include lib)
     target_link_options(offcpu_whole INTERFACE ${CMAKE_C_COMPILE_OPTIONS_IPO})
-    target_link_libraries(offcpu_whole INTERFACE m)
+    target_link_libraries(offcpu_whole INTERFACE m unistring)
 else()
     add_library(offcpu_whole INTERFACE)
 endif()

@@ -15,7 +15,7 @@ endif()
 add_executable(core_tests ${core_test_sources})
 target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
 add_dependencies(core_tests recordings)
-target_link_libraries(core_tests PRIVATE offcpu record test_profile)
+target_link_libraries(core_tests PRIVATE offcpu output record test_profile)
 gtest_discover_tests(core_tests)
 
 file(GLOB packed_recordings CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/testdata ${PROJECT_SOURCE_DIR}/testdata/*/*.xz)

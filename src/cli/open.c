@@ -1,3 +1,4 @@
+#include "base/printable.h"
 #include "cli/command.h"
 #include "cli/packinput.h"
 #include "cli/stream.h"
@@ -102,7 +103,7 @@ static void add_descriptor(struct arguments *arguments, int descriptor)
 /* Qt changes the bytes of a name that is not UTF-8. */
 static void add_path(struct arguments *arguments, const char *path)
 {
-    int descriptor = path[printable_prefix(path)] ? open(path, O_PATH) : -1;
+    int descriptor = path[harmless_prefix(path, strlen(path))] ? open(path, O_PATH) : -1;
     if (descriptor < 0)
         arguments_add(arguments, "%s", path);
     else

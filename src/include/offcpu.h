@@ -133,7 +133,7 @@ enum offcpu_method {
 
 struct offcpu_row {
     enum offcpu_kind kind;
-    const char *name; /* printable ASCII; other bytes are spelled \xNN */
+    const char *name; /* UTF-8; controls, backslashes and broken sequences are spelled \xNN */
     enum offcpu_method method;
     bool is_lower_bound;
     uint64_t samples;

@@ -7,7 +7,7 @@
  *     budget     one thread's wall time, split into its uses
  *
  * Memory grows with the number of threads and keys, not with that of intervals. Every text in the results is printable
- * ASCII, as a row's name is.
+ * UTF-8, as a row's name is.
  */
 #ifndef OFFCPU_LEDGER_H
 #define OFFCPU_LEDGER_H

@@ -1,39 +1,15 @@
 #include "os/errors.h"
 
+#include "base/printable.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-
-/* The length of the UTF-8 character here, or 0 if it is none or a control character. */
-static size_t printable_length(const unsigned char *text)
-{
-    if (*text < 0x80)
-        return *text >= ' ' && *text != 0x7f;
-    size_t length = 2 + (size_t)(*text >= 0xe0) + (size_t)(*text >= 0xf0);
-    unsigned long character = *text & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0U) != 0x80)
-            return 0;
-        character = character << 6U | (text[i] & 0x3fU);
-    }
-    static const unsigned long lowest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    bool is_surrogate = character >= 0xd800 && character < 0xe000;
-    return *text >= 0xc2 && *text <= 0xf4 && character >= lowest[length] && character <= 0x10ffff && !is_surrogate
-               ? length
-               : 0;
-}
-
-size_t printable_prefix(const char *text)
-{
-    size_t size = 0;
-    for (size_t length; (length = printable_length((const unsigned char *)text + size));)
-        size += length;
-    return size;
-}
+#include <string.h>
 
 void print_escaped(const char *text)
 {
-    while (*text) {
-        text += fwrite(text, 1, printable_prefix(text), stderr);
+    for (const char *end = text + strlen(text); text < end;) {
+        text += fwrite(text, 1, harmless_prefix(text, (size_t)(end - text)), stderr);
         if (*text)
             fprintf(stderr, "\\x%02x", (unsigned char)*text++);
     }

@@ -6,9 +6,7 @@
 
 #define EXIT_USAGE 2
 
-/* The number of leading bytes that are UTF-8 and no control characters. */
-size_t printable_prefix(const char *text);
-/* To standard error. Spells any other byte \xNN, so that a terminal does not act on it. */
+/* To standard error. Spells each byte that a terminal could act on, or that is no UTF-8, as \xNN. */
 void print_escaped(const char *text);
 
 /* Prints "hotspot-softirq: SUBJECT: CAUSE" as one line, whatever the two hold. */

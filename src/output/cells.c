@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -11,17 +10,17 @@ struct cell cell_of(const char *format, ...)
     struct cell cell;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cell.text, sizeof(cell.text), format, arguments);
+    format_whole(cell.text, sizeof(cell.text), format, arguments);
     va_end(arguments);
     return cell;
 }
 
-__attribute__((format(printf, 1, 2))) static struct label_text label_of(const char *format, ...)
+struct label_text label_text_of(const char *format, ...)
 {
     struct label_text label;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(label.text, sizeof(label.text), format, arguments);
+    format_whole(label.text, sizeof(label.text), format, arguments);
     va_end(arguments);
     return label;
 }
@@ -93,7 +92,7 @@ struct text take_innermost(struct text *stack)
 
 struct label_text thread_label(const struct offcpu_thread *thread)
 {
-    return label_of("%s (%" PRId32 ")", thread->name ? thread->name : "?", thread->tid);
+    return label_text_of("%s (%" PRId32 ")", thread->name ? thread->name : "?", thread->tid);
 }
 
 struct label_text pool_label(const struct pool *pool)
@@ -101,22 +100,22 @@ struct label_text pool_label(const struct pool *pool)
     const struct offcpu_thread *thread = &pool->sum.uses.thread;
     if (pool->thread_count == 1)
         return thread_label(thread);
-    return label_of("%s (%zu threads)", thread->name ? thread->name : "?", pool->thread_count);
+    return label_text_of("%s (%zu threads)", thread->name ? thread->name : "?", pool->thread_count);
 }
 
 struct label_text key_label(enum offcpu_grouping grouping, const struct offcpu_line *line)
 {
     if (!line->has_key)
-        return label_of("%s", grouping == OFFCPU_BY_NAME ? "" : "(unknown)");
+        return label_text_of("%s", grouping == OFFCPU_BY_NAME ? "" : "(unknown)");
     switch (grouping) {
     case OFFCPU_BY_THREAD:
         return thread_label(&line->thread);
     case OFFCPU_BY_CPU:
-        return label_of("CPU %" PRIu64, line->number);
+        return label_text_of("CPU %" PRIu64, line->number);
     case OFFCPU_BY_ADDRESS:
-        return label_of("%016" PRIx64 "%s%s", line->number, line->text ? " " : "", line->text ? line->text : "");
+        return label_text_of("%016" PRIx64 "%s%s", line->number, line->text ? " " : "", line->text ? line->text : "");
     default:
-        return label_of("%s", line->text);
+        return label_text_of("%s", line->text);
     }
 }
 
@@ -124,7 +123,7 @@ struct label_text line_label(enum offcpu_grouping grouping, const struct offcpu_
 {
     const struct label_text key = key_label(grouping, line);
     if (!*key.text)
-        return label_of("%s", line->name);
-    return grouping == OFFCPU_BY_HANDLER ? label_of("%s  %s", line->name, key.text)
-                                         : label_of("%s  %s", key.text, line->name);
+        return label_text_of("%s", line->name);
+    return grouping == OFFCPU_BY_HANDLER ? label_text_of("%s  %s", line->name, key.text)
+                                         : label_text_of("%s  %s", key.text, line->name);
 }

@@ -3,9 +3,10 @@
 
 #include "aggregate/pools.h"
 #include "base/cursor.h"
+#include "output/widths.h"
 
 struct cell {
-    char text[64];
+    char text[128];
 };
 
 /* Longer ones are cut. */
@@ -14,6 +15,7 @@ struct label_text {
 };
 
 __attribute__((format(printf, 1, 2))) struct cell cell_of(const char *format, ...);
+__attribute__((format(printf, 1, 2))) struct label_text label_text_of(const char *format, ...);
 struct cell count_cell(uint64_t count);
 struct cell duration_cell(double ns);
 /* Three digits, for figures that are not exact. */

@@ -5,13 +5,22 @@
 
 #include <string.h>
 
+/* A spreadsheet runs such a field, quoted or not. In East Asian locales, it takes the full-width signs too. */
+static bool starts_as_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", u8"\uff1d", u8"\uff0b", u8"\uff0d", u8"\uff20"};
+    text += strspn(text, " ");
+    for (size_t i = 0; i < sizeof(signs) / sizeof(*signs); i++) {
+        if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void print_text(FILE *out, const char *text)
 {
-    /* A spreadsheet runs a field that starts like a formula, quoted or not. */
-    const char *first = text + strspn(text, " ");
-    bool looks_like_formula = *first && strchr("=+-@", *first);
     bool needs_quotes = strpbrk(text, "\",;");
-    fprintf(out, "%s%s", needs_quotes ? "\"" : "", looks_like_formula ? "'" : "");
+    fprintf(out, "%s%s", needs_quotes ? "\"" : "", starts_as_formula(text) ? "'" : "");
     for (; *text; text++) {
         if (*text == '"')
             fputc('"', out);

@@ -66,7 +66,7 @@ static void add_stack(struct flame *flame, const struct wall_stack *stack)
     for (const char *rest = stack->shown.frames; *rest && !flame->has_failed; rest += *rest == ';') {
         size_t length = strcspn(rest, ";");
         char name[MAX_NAME_LENGTH + sizeof("...")];
-        snprintf(name, sizeof(name), "%.*s%s", (int)at_most(length, MAX_NAME_LENGTH), rest,
+        snprintf(name, sizeof(name), "%.*s%s", (int)whole_characters(rest, at_most(length, MAX_NAME_LENGTH)), rest,
                  length > MAX_NAME_LENGTH ? "..." : "");
         rest += length;
         texts_add_printable(&flame->texts, name);

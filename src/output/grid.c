@@ -17,7 +17,7 @@ struct grid_row *grid_add(struct grid *grid, int indent, const char *label)
     grid->out_of_memory |= !row;
     row = row ? row : &grid->spare;
     row->indent = indent;
-    snprintf(row->label.text, sizeof(row->label.text), "%s", label);
+    row->label = label_text_of("%s", label);
     return row;
 }
 
@@ -34,7 +34,7 @@ void grid_add_below(struct grid_row *row, const char *format, ...)
     size_t length = strlen(row->below);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(row->below + length, sizeof(row->below) - length, format, arguments);
+    format_whole(row->below + length, sizeof(row->below) - length, format, arguments);
     va_end(arguments);
 }
 
@@ -43,9 +43,9 @@ void line_append(struct line_text *line, const char *format, ...)
     size_t length = strlen(line->text);
     va_list arguments;
     va_start(arguments, format);
-    int added = vsnprintf(line->text + length, sizeof(line->text) - length, format, arguments);
+    bool is_whole = format_whole(line->text + length, sizeof(line->text) - length, format, arguments);
     va_end(arguments);
-    line->room = length + (size_t)added < sizeof(line->text) ? line->room - added : -1;
+    line->room = is_whole ? line->room - width_of(line->text + length) : -1;
     if (line->room < 0)
         line->text[length] = '\0';
 }
@@ -62,12 +62,12 @@ static int larger(int first, int second)
 
 static int label_width(const struct grid_row *row)
 {
-    return row->indent + (int)strlen(row->label.text);
+    return row->indent + width_of(row->label.text);
 }
 
 static int width_after_label(const struct layout *layout, const struct grid_row *row)
 {
-    int width = *row->remark.text ? 2 + (int)strlen(row->remark.text) : 0;
+    int width = *row->remark.text ? 2 + width_of(row->remark.text) : 0;
     for (size_t column = 0; column < MAX_COLUMNS && *row->cells[column].text; column++)
         width += layout->gap + layout->widths[column];
     return width;
@@ -79,7 +79,7 @@ static bool lay_out(struct layout *layout, const struct grid_row *rows, size_t c
     *layout = (struct layout){.gap = gap};
     for (size_t i = 0; i < count; i++) {
         for (size_t column = 0; column < MAX_COLUMNS; column++)
-            layout->widths[column] = larger(layout->widths[column], (int)strlen(rows[i].cells[column].text));
+            layout->widths[column] = larger(layout->widths[column], width_of(rows[i].cells[column].text));
     }
     int rest = 0;
     for (size_t i = 0; i < count; i++)
@@ -101,20 +101,21 @@ static void print_row(const struct page *page, const struct layout *layout, cons
 {
     FILE *out = page->out;
     int room = (page->width && *row->cells[0].text ? layout->label_width : page_width(page)) - row->indent;
-    bool is_cut = (int)strlen(row->label.text) > room;
-    fprintf(out, "%s%*s%.*s%s", colour(page, row->is_heading ? BOLD : ""), row->indent, "", is_cut ? room - 3 : room,
-            row->label.text, is_cut ? "..." : "");
+    bool is_cut = width_of(row->label.text) > room;
+    const struct label_text label =
+        is_cut ? label_text_of("%.*s...", cut_at(row->label.text, room - 3), row->label.text) : row->label;
+    fprintf(out, "%s%*s%s", colour(page, row->is_heading ? BOLD : ""), row->indent, "", label.text);
 
     bool has_own_line = !page->width && label_width(row) > layout->label_width;
+    int column_reached = has_own_line ? 0 : row->indent + width_of(label.text);
     if (*row->cells[0].text)
-        fprintf(out, "%s%*s", has_own_line ? "\n" : "",
-                has_own_line ? layout->label_width : larger(layout->label_width - label_width(row), 0), "");
+        fprintf(out, "%s%*s", has_own_line ? "\n" : "", larger(layout->label_width - column_reached, 0), "");
     for (size_t column = 0; column < MAX_COLUMNS && *row->cells[column].text; column++) {
         /* Blanks that keep a column aligned are left off the end of a line. */
         const char *text = row->cells[column].text;
         bool is_last = !*row->remark.text && (column + 1 == MAX_COLUMNS || !*row->cells[column + 1].text);
         int length = (int)strlen(text);
-        int padding = layout->gap + layout->widths[column] - length;
+        int padding = layout->gap + layout->widths[column] - width_of(text);
         while (is_last && length && text[length - 1] == ' ')
             length--;
         fprintf(out, "%*s%.*s", padding, "", length, text);

@@ -16,7 +16,7 @@ struct grid_row {
     bool is_heading;
     struct cell cells[MAX_COLUMNS]; /* up to the first empty one */
     struct cell remark;             /* after the last cell */
-    char below[5 * LINE_WIDTH];     /* lines that are printed as they are */
+    char below[8 * LINE_WIDTH];     /* lines that are printed as they are */
 };
 
 struct grid {
@@ -42,13 +42,13 @@ static inline int page_width(const struct page *page)
 /* Takes pieces until one does not fit. Set the room, and zero the rest. */
 struct line_text {
     int room;
-    char text[2 * LINE_WIDTH];
+    char text[4 * LINE_WIDTH];
 };
 __attribute__((format(printf, 2, 3))) void line_append(struct line_text *line, const char *format, ...);
 
 /* Starts a section, after a blank line unless it is the first. */
 __attribute__((format(printf, 2, 3))) void print_title(struct page *page, const char *format, ...);
-/* Breaks the text at spaces, and indents further lines. The line has `column` characters so far. */
+/* Breaks the text at spaces, and indents further lines. The line has `column` columns so far. */
 void print_wrapped(FILE *out, size_t column, const char *text);
 void print_wrapped_at(FILE *out, size_t column, size_t width, const char *text);
 /* An escape sequence, or nothing if the page has no colour. */

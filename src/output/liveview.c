@@ -43,12 +43,13 @@ bool live_view_take(struct live_view *view, const struct summary *summary)
         struct slow_line *line = array_append(&view->slow_lines, sizeof(*line));
         if (!line)
             return false;
-        *line = (struct slow_line){thread_label(&interval->thread),
-                                   cell_of("%s %.20s", stall_kind_name(stall), interval->name),
-                                   interval->start,
-                                   stall->wall_time_ns,
-                                   interval->ns,
-                                   interval->is_unfinished};
+        *line =
+            (struct slow_line){thread_label(&interval->thread),
+                               cell_of("%s %.*s", stall_kind_name(stall), cut_at(interval->name, 20), interval->name),
+                               interval->start,
+                               stall->wall_time_ns,
+                               interval->ns,
+                               interval->is_unfinished};
     }
     array_sort(&view->slow_lines, sizeof(struct slow_line), compare_ends);
     view->slow_lines.count = at_most(view->slow_lines.count, MAX_SLOW_LINES);

@@ -6,6 +6,7 @@
 #define MAX_OWNER_FRAMES 6
 #define MAX_SITES 10
 #define MAX_LIVE_OWNERS 3
+#define NAME_WIDTH 40
 
 static void add_callers(struct grid_row *row, const struct page *page, const struct lock_site *site)
 {
@@ -13,11 +14,12 @@ static void add_callers(struct grid_row *row, const struct page *page, const str
     if (!site->line.text && !programs->function)
         return;
     struct line_text line = {.room = page_width(page)};
-    line_append(&line, "    in %.40s", site->line.text ? site->line.text : "?");
+    const char *caller = site->line.text ? site->line.text : "?";
+    line_append(&line, "    in %.*s", cut_at(caller, NAME_WIDTH), caller);
     for (size_t i = 0; i < MAX_PROGRAM_CALLERS && programs[i].function; i++) {
         double share = (double)programs[i].total_ns / (double)site->line.figures.total_ns;
-        line_append(&line, "%s%.40s (%s%.0f%%)", i ? ", " : " < ", programs[i].function,
-                    programs[i].method == OFFCPU_MEASURED ? "" : "~", 100 * share);
+        line_append(&line, "%s%.*s (%s%.0f%%)", i ? ", " : " < ", cut_at(programs[i].function, NAME_WIDTH),
+                    programs[i].function, programs[i].method == OFFCPU_MEASURED ? "" : "~", 100 * share);
     }
     double unknown_share = (double)site->programs.unknown_ns / (double)site->line.figures.total_ns;
     if (programs->function && unknown_share >= 0.01)
@@ -57,9 +59,7 @@ void add_program_callers(struct grid *grid, const struct summary *summary, const
 {
     const struct program_caller *program = lock_site_list_programs(&summary->locks, line);
     for (size_t i = 0; program && i < MAX_PROGRAM_CALLERS && program[i].function; i++) {
-        struct label_text label;
-        snprintf(label.text, sizeof(label.text), "from %.200s", program[i].function);
-        struct grid_row *row = grid_add(grid, 4, label.text);
+        struct grid_row *row = grid_add(grid, 4, label_text_of("from %s", program[i].function).text);
         row->cells[0] = cell_of(" ");
         row->cells[1] = total_cell(&(struct offcpu_figures){program[i].method, .total_ns = program[i].total_ns,
                                                             .error_ns = program[i].error_ns});
@@ -73,9 +73,7 @@ static void add_frames(struct grid *grid, const char *stack)
     struct text rest = text_of(stack ? stack : "");
     for (size_t count = 0; text_length(rest) && count < MAX_OWNER_FRAMES; count++) {
         const struct text function = take_innermost(&rest);
-        struct label_text frame;
-        snprintf(frame.text, sizeof(frame.text), "%.*s", (int)text_length(function), function.at);
-        grid_add(grid, 4, frame.text);
+        grid_add(grid, 4, label_text_of("%.*s", (int)text_length(function), function.at).text);
     }
 }
 
@@ -119,6 +117,7 @@ void print_disturbance(struct page *page, const struct summary *summary)
 {
     const struct lock_coverage *locks = &summary->coverage.locks;
     if (locks->delayed_lock)
-        print_title(page, "Disturbed by -J: %.40s was held %s longer, %" PRIu64 " times", locks->delayed_lock,
+        print_title(page, "Disturbed by -J: %.*s was held %s longer, %" PRIu64 " times",
+                    cut_at(locks->delayed_lock, NAME_WIDTH), locks->delayed_lock,
                     rough_duration_cell((double)locks->delay_ns).text, locks->delay_count);
 }

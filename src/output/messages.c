@@ -20,9 +20,11 @@ void print_wrapped_at(FILE *out, size_t column, size_t width, const char *text)
         /* A command ends its message, and stays in one piece so that it can be pasted. */
         bool is_whole = follows_colon && is_command(text);
         size_t length = is_whole ? strlen(text) : strcspn(text, " ");
-        if (is_whole || column + 1 + length > width)
+        size_t taken = 1 + (size_t)width_of_bytes(text, length);
+        if (is_whole || column + taken > width)
             column = (size_t)fprintf(out, "\n ") - 1;
-        column += (size_t)fprintf(out, " %.*s", (int)length, text);
+        fprintf(out, " %.*s", (int)length, text);
+        column += taken;
         follows_colon = length && text[length - 1] == ':';
         text += length + (text[length] == ' ');
     }

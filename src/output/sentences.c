@@ -77,7 +77,7 @@ struct sentence finding_sentence(const struct summary *summary, const struct fin
         say_netfilter(&sentence, finding);
         return sentence;
     }
-    say(&sentence, "%.80s loses %s, %.0f%% of its active time,", pool_label(pool).text,
+    say(&sentence, "%s loses %s, %.0f%% of its active time,", pool_label(pool).text,
         amount((double)finding->cost_ns).text, 100 * (double)finding->cost_ns / (double)finding->whole_ns);
     if (finding->cause == CAUSE_OTHER_TRAFFIC)
         say_other_traffic(&sentence, finding);

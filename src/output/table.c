@@ -186,7 +186,8 @@ static bool print_histogram(struct page *page, const char *subject, const char *
         largest = figures->histogram[bits] > largest ? figures->histogram[bits] : largest;
     }
 
-    print_title(page, "Histogram%s: %s %.56s", figures->is_lower_bound ? " of a part" : "", subject, label);
+    print_title(page, "Histogram%s: %s %.*s", figures->is_lower_bound ? " of a part" : "", subject, cut_at(label, 56),
+                label);
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"", "From", "Count", NULL});
     for (size_t bits = first; bits <= last; bits++) {

@@ -27,9 +27,7 @@ struct line {
 static struct label_text label_of(const struct line *line)
 {
     struct label_text label = line->pool ? pool_label(line->pool) : thread_label(&line->split.uses.thread);
-    if (line->side)
-        snprintf(label.text, sizeof(label.text), "%-7s%.200s", line->side, pool_label(line->pool).text);
-    return label;
+    return line->side ? label_text_of("%-7s%s", line->side, label.text) : label;
 }
 
 /* By largest remainder, so that the shares add up to the whole. */

@@ -99,10 +99,7 @@ static void name_track(struct tracer *tracer, struct offcpu_thread track, uint32
 
 static struct label_text name_of(const struct offcpu_row *row, enum activity activity)
 {
-    struct label_text name;
-    snprintf(name.text, sizeof(name.text), "[%s] %.200s", row ? offcpu_kind_name(row->kind) : "wait",
-             row ? row->name : wait_name(activity));
-    return name;
+    return label_text_of("[%s] %s", row ? offcpu_kind_name(row->kind) : "wait", row ? row->name : wait_name(activity));
 }
 
 static void print_slice(struct tracer *tracer, const struct happening *happening, struct offcpu_thread track)

@@ -17,8 +17,9 @@ static void add_stack(struct grid_row *row, const char *innermost)
     int room = LINE_WIDTH;
     for (const char *separator = STACK_INDENT "in "; *innermost; separator = " < ") {
         int length = (int)strcspn(innermost, ";");
-        int shown = length < LINE_WIDTH / 2 ? length : LINE_WIDTH / 2;
-        room -= (int)strlen(separator) + shown + (shown < length ? (int)strlen("...") : 0);
+        int shown = bytes_in_width(innermost, (size_t)length, LINE_WIDTH / 2);
+        room -= (int)strlen(separator) + width_of_bytes(innermost, (size_t)shown) +
+                (shown < length ? (int)strlen("...") : 0);
         if (room < 0)
             return;
         grid_add_below(row, "%s%.*s%s", separator, shown, innermost, shown < length ? "..." : "");
@@ -71,8 +72,8 @@ static void add_stall(struct grid *grid, const struct offcpu_stall *stall, bool 
     row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
     row->cells[1] = time_cell(interval->start);
     row->cells[2] = duration_cell((double)interval->ns);
-    row->remark =
-        cell_of("%s %.36s%s", stall_kind_name(stall), interval->name, interval->is_unfinished ? ", unfinished" : "");
+    row->remark = cell_of("%s %.*s%s", stall_kind_name(stall), cut_at(interval->name, 36), interval->name,
+                          interval->is_unfinished ? ", unfinished" : "");
     if (!is_partial && stall->may_lack_longer)
         add_remark(&row->remark, "longer ones can be in sums");
     add_note(row, stall->wall_time_ns, cell_of("at %s", wall_time_cell(stall->wall_time_ns).text).text);

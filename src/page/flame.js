@@ -11,6 +11,31 @@ const PURE_SHARE = 0.95;
 
 /** @typedef {{frame: Frame, row: number, x: number, width: number}} Box */
 
+const CHARACTERS = new Intl.Segmenter();
+
+/** @type {(context: CanvasRenderingContext2D, name: string, width: number) => string} */
+function cutToWidth(context, name, width) {
+    if (context.measureText(name).width <= width)
+        return name;
+    let shown = '';
+    let room = width - context.measureText('\u2026').width;
+    for (const {segment} of CHARACTERS.segment(name)) {
+        room -= context.measureText(segment).width;
+        if (room < 0)
+            break;
+        shown += segment;
+    }
+    return `${shown}\u2026`;
+}
+
+/**
+ * Keyboards and compilers differ in how they compose an accent. A backslash may be typed as it is.
+ * @type {(text: string) => string}
+ */
+function searchForm(text) {
+    return text.normalize().toLowerCase().replaceAll('\\x5c', '\\');
+}
+
 class FlameGraph {
     /** @param {Flame} flame */
     constructor(flame) {
@@ -119,9 +144,8 @@ class FlameGraph {
         }
         if (width < NARROWEST_LABEL)
             return;
-        const room = Math.floor((width - 6) / context.measureText('m').width);
         context.fillStyle = colour(`on-${pure}`) || '#111';
-        context.fillText(frame.name.length > room ? `${frame.name.slice(0, room - 1)}\u2026` : frame.name, x + 3, y + 11);
+        context.fillText(cutToWidth(context, frame.name, width - 6), x + 3, y + 11);
     }
 
     draw() {
@@ -140,9 +164,9 @@ class FlameGraph {
         const style = getComputedStyle(this.canvas);
         const names = [...KINDS, 'mixed'].flatMap(name => [name, `on-${name}`]);
         const colours = new Map(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
-        const wanted = this.search.value.toLowerCase();
+        const wanted = searchForm(this.search.value);
         /** @type {(frame: Frame) => boolean} */
-        const matches = frame => frame.name.toLowerCase().includes(wanted);
+        const matches = frame => !wanted || searchForm(frame.name).includes(wanted);
         for (const box of this.boxes) {
             context.globalAlpha = matches(box.frame) ? 1 : 0.25;
             this.drawBox(context, box, name => colours.get(name) ?? '');

@@ -1,5 +1,7 @@
 #include "top/screen.h"
 
+#include "output/widths.h"
+
 #include <curses.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,36 +118,55 @@ static char *render_to_fit(const struct live_view *view, bool shows_help)
     }
 }
 
-/* The tables hold only printable ASCII, and these two sequences. */
-static void put_text(const char *text)
+static void send_capability(const char *name)
 {
-    for (int row = 0, column = 0; *text && row < LINES - 1; text++) {
-        if (*text == *BOLD) {
-            attrset(strncmp(text, BOLD, strlen(BOLD)) == 0 ? A_BOLD : A_NORMAL);
-            text += strlen(BOLD) - 1;
-        } else if (*text == '\n') {
-            row++;
-            column = 0;
-        } else if (column < COLS) {
-            mvaddch(row, column++, (unsigned char)*text);
-        }
-    }
+    const char *sequence = tigetstr(name);
+    if (sequence)
+        putp(sequence);
 }
 
+/* The line holds printable text, and the sequences BOLD and PLAIN. */
+static void put_line(int row, const char *text, const char *end)
+{
+    putp(tiparm(tigetstr("cup"), row, 0));
+    /* On some terminals, the last cell makes the screen scroll. */
+    int room = COLS - (row == LINES - 1);
+    while (text < end) {
+        size_t length = strcspn(text, "\033\n");
+        int shown = bytes_in_width(text, length, room);
+        fwrite(text, 1, (size_t)shown, stdout);
+        room -= width_of_bytes(text, (size_t)shown);
+        text += length;
+        if (text < end) {
+            send_capability(strncmp(text, BOLD, strlen(BOLD)) == 0 ? "bold" : "sgr0");
+            text += strlen(BOLD);
+        }
+    }
+    send_capability("sgr0");
+    /* The command may have written there. */
+    printf("%*s", room, "");
+}
+
+/* curses would place characters by the locale, which may be C, and a static program may find no other. */
 bool screen_draw(struct screen *screen, const struct live_view *view)
 {
     char *text = render_to_fit(view, screen->shows_help);
     if (!text)
         return false;
-    erase();
-    put_text(text);
-    free(text);
-    attrset(A_REVERSE);
-    mvaddnstr(LINES - 1, 0, KEYS, COLS);
-    attrset(A_NORMAL);
-    /* The command may have written over some of it. */
-    redrawwin(stdscr);
+    /* Else the next getch() would clear the screen, at the start and after a change of size. */
     refresh();
+    const char *line = text;
+    for (int row = 0; row < LINES - 1; row++) {
+        const char *end = strchrnul(line, '\n');
+        put_line(row, line, end);
+        line = end + (*end == '\n');
+    }
+    free(text);
+    send_capability("rev");
+    put_line(LINES - 1, KEYS, &KEYS[strlen(KEYS)]);
+    /* Where curses believes it to be */
+    putp(tiparm(tigetstr("cup"), getcury(curscr), getcurx(curscr)));
+    fflush(stdout);
     return true;
 }
 

@@ -88,6 +88,23 @@ test('names stay text', async () => {
     assert.deepEqual(faults, []);
 });
 
+test('names in UTF-8 are shown, cut between characters, and found as they are typed', async () => {
+    const names = ['工作线程', 'cafe\u0301', 'a\\b', '\u{1f680}\u{1f680}\u{1f680}'];
+    const {page, faults} = await open(html(traceOf([...names, 'z'])));
+    await page.waitForSelector('#flame .legend > span');
+    for (const name of [names[0], names[1], 'a\\x5cb', names[3]])
+        assert.ok((await page.textContent('#threads')).includes(name), name);
+    for (const typed of ['线程', 'CAF\u00c9', 'a\\b', 'a\\x5cb']) {
+        await page.fill('[type=search]', typed);
+        assert.match(await page.textContent('.matches'), / [1-9][\d.]*%$/, typed);
+    }
+    const cuts = await page.evaluate(`Array.from({length: 60}, (_, width) =>
+        cutToWidth(document.querySelector('canvas').getContext('2d'), '${names[3]}', width))`);
+    assert.deepEqual([...new Set(cuts)], ['\u2026', '\u{1f680}\u2026', '\u{1f680}\u{1f680}\u2026', names[3]].filter(cut => cuts.includes(cut)));
+    assert.ok(new Set(cuts).size > 2);
+    assert.deepEqual(faults, []);
+});
+
 test('200,000 stacks fit into 10 MB, and the page says what it has merged', async () => {
     const trace = traceOf(Array.from({length: 67000}, (_, i) => `w${i}`));
     const file = html(trace);

@@ -1,9 +1,9 @@
 #include "aggregate/filter.h"
 
+#include "base/printable.h"
 #include "model/locks.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static bool passes_number(const struct offcpu_number_filter *filter, uint64_t number)
 {
@@ -34,25 +34,11 @@ bool passes_thread(const struct offcpu_query *query, const struct thread *thread
     return passes_tid && passes_number(&query->pids, (uint64_t)identity.pid);
 }
 
-/* The user may give the real path, or copy its printable form from a report. */
-static bool is_spelled(const char *printable, const char *name)
-{
-    if (strcmp(printable, name) == 0)
-        return true;
-    for (; *name; name++) {
-        char spelling[PRINTABLE_SIZE(1)];
-        make_printable(spelling, name, 1);
-        if (strncmp(printable, spelling, strlen(spelling)) != 0)
-            return false;
-        printable += strlen(spelling);
-    }
-    return !*printable;
-}
-
 static bool passes_cgroup(const struct offcpu_name_filter *filter, const char *path)
 {
     for (size_t i = 0; path && i < filter->count; i++) {
-        if (is_spelled(path + (*path == '/'), filter->items[i] + (*filter->items[i] == '/')))
+        const char *rest = skip_name(path + (*path == '/'), filter->items[i] + (*filter->items[i] == '/'));
+        if (rest && !*rest)
             return true;
     }
     return !filter->count;
@@ -74,8 +60,8 @@ static bool passes_lock(const struct offcpu_query *query, uint64_t address, cons
         char *end;
         if (strtoull(item, &end, 16) == address && !*end)
             return true;
-        size_t length = strlen(item);
-        if (symbol && strncmp(symbol, item, length) == 0 && (!symbol[length] || symbol[length] == '+'))
+        const char *rest = symbol ? skip_name(symbol, item) : NULL;
+        if (rest && (!*rest || *rest == '+'))
             return true;
     }
     return !query->locks.count;
@@ -84,7 +70,7 @@ static bool passes_lock(const struct offcpu_query *query, uint64_t address, cons
 static bool passes_lock_stack(const struct offcpu_query *query, const char *frames)
 {
     for (size_t i = 0; frames && i < query->lock_frames.count; i++) {
-        if (strstr(frames, query->lock_frames.items[i]))
+        if (contains_name(frames, query->lock_frames.items[i]))
             return true;
     }
     return !query->lock_frames.count;

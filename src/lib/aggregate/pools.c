@@ -25,7 +25,7 @@ static const char *make_pattern(struct texts *texts, const char *name)
     while (*name && length + strlen("\\xNN") < sizeof(pattern)) {
         size_t digit_count = strspn(name, DIGITS);
         /* The spelling of an odd byte is no number. */
-        size_t size = digit_count ? 1 : strnlen(name, *name == '\\' ? strlen("\\xNN") : 1);
+        size_t size = digit_count ? 1 : character_size(name);
         memcpy(pattern + length, digit_count ? "*" : name, size);
         length += size;
         name += digit_count ? digit_count : size;

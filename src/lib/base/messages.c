@@ -1,6 +1,6 @@
 #include "base/messages.h"
 
-#include "base/texts.h"
+#include "base/printable.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,12 +39,12 @@ void messages_add_foreign(struct messages *messages, enum offcpu_severity severi
     if (!printable)
         return;
     /* The text may have been escaped before, so backslashes stay. */
-    char *end = printable;
-    for (*end = '\0'; *text; text++, end += strlen(end)) {
-        if (*text == '\\')
-            memcpy(end, "\\", 2);
-        else
-            make_printable(end, text, 1);
+    for (char *end = printable;; *end++ = *text++) {
+        size_t length = strcspn(text, "\\");
+        end = make_printable(end, text, length);
+        text += length;
+        if (!*text)
+            break;
     }
     messages_add(messages, severity, "%s", printable);
     free(printable);

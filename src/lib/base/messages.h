@@ -14,7 +14,7 @@ void messages_deinit(struct messages *messages);
 /* hotspot shows the text as HTML, so it must not hold names from the recording. */
 __attribute__((format(printf, 3, 4))) void messages_add(struct messages *messages, enum offcpu_severity severity,
                                                         const char *format, ...);
-/* For a text that may hold any bytes. Those that are not printable ASCII are spelled \xNN. */
+/* For a text that may hold any bytes. It is made printable. */
 void messages_add_foreign(struct messages *messages, enum offcpu_severity severity, const char *text);
 void messages_append(struct messages *messages, const struct messages *more);
 const struct offcpu_message *messages_at(const struct messages *messages, size_t index);

@@ -10,17 +10,6 @@ struct text_entry {
     char *text;
 };
 
-void make_printable(char *printable, const char *name, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        if (name[i] >= ' ' && name[i] <= '~' && name[i] != '\\')
-            *printable++ = name[i];
-        else
-            printable += snprintf(printable, PRINTABLE_SIZE(1), "\\x%02x", (unsigned char)name[i]);
-    }
-    *printable = '\0';
-}
-
 void texts_deinit(struct texts *texts)
 {
     array_deinit(&texts->draft);
@@ -49,8 +38,7 @@ void texts_add(struct texts *texts, const char *piece, size_t length)
     texts->out_of_memory |= !room;
     if (!room)
         return;
-    make_printable(room, piece, length);
-    texts->draft.count -= PRINTABLE_SIZE(length) - strlen(room);
+    texts->draft.count -= PRINTABLE_SIZE(length) - (size_t)(make_printable(room, piece, length) - room);
 }
 
 void texts_add_printable(struct texts *texts, const char *text)

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/printable.h"
 #include "base/table.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-/* Anything can be in a name, and names end up in JSON and on terminals. This spells odd bytes and backslashes as \xNN.
- */
-#define PRINTABLE_SIZE(length) (4 * (length) + 1)
-void make_printable(char *printable, const char *name, size_t length);
 
 struct texts {
     struct table by_hash;
