@@ -9,6 +9,9 @@
 #define PERF_FILE_MAGIC 0x32454c4946524550 /* PERFILE2 */
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define VDSO_NAME "[vdso]"
+/* Records that perf's tools write, and not the kernel */
+#define RECORD_FINISHED_ROUND 68
+#define RECORD_COMPRESSED 81
 /* In the `misc` of a build ID of the header */
 #define BUILD_ID_HAS_SIZE (1U << 15)
 

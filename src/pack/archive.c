@@ -15,26 +15,34 @@ static bool check(struct pack_archive *pack, la_ssize_t result)
     return !*pack->failure.cause;
 }
 
+static la_ssize_t write_sealed(struct archive *archive, void *sealer, const void *bytes, size_t size)
+{
+    if (sealer_write(sealer, bytes, size))
+        return (la_ssize_t)size;
+    archive_set_error(archive, errno, "It cannot be written.");
+    return -1;
+}
+
 void pack_archive_open(struct pack_archive *pack, int descriptor)
 {
     *pack = (struct pack_archive){.archive = archive_write_new()};
-    if (!pack->archive) {
-        fail(&pack->failure, "%s", strerror(ENOMEM));
+    if (!pack->archive || !sealer_begin(&pack->sealer, descriptor)) {
+        fail(&pack->failure, "%s", strerror(pack->archive ? errno : ENOMEM));
         return;
     }
     /* This format takes any bytes for a name. */
     check(pack, archive_write_set_format_gnutar(pack->archive));
     check(pack, archive_write_add_filter_zstd(pack->archive));
     check(pack, archive_write_set_bytes_in_last_block(pack->archive, 1));
-    check(pack, archive_write_open_fd(pack->archive, descriptor));
+    check(pack, archive_write_open(pack->archive, &pack->sealer, NULL, write_sealed, NULL));
 }
 
 bool pack_archive_close(struct pack_archive *pack)
 {
     if (pack->archive && *pack->failure.cause)
         archive_write_fail(pack->archive);
-    else if (pack->archive)
-        check(pack, archive_write_close(pack->archive));
+    else if (pack->archive && check(pack, archive_write_close(pack->archive)) && !sealer_end(&pack->sealer))
+        fail(&pack->failure, "%s", strerror(errno));
     archive_write_free(pack->archive);
     table_deinit(&pack->names);
     texts_deinit(&pack->texts);

@@ -4,9 +4,11 @@
 #include "base/texts.h"
 #include "os/errors.h"
 #include "pack/layout.h"
+#include "pack/seal.h"
 
 struct pack_archive {
     struct archive *archive;
+    struct sealer sealer;
     struct pack_size size;
     struct texts texts;
     struct table names;

@@ -30,6 +30,7 @@ struct packing {
     struct gathering gathering;
     const struct signals *signals; /* NULL unless they are held */
     int signal;
+    bool is_damaged; /* the recording */
 };
 
 static bool goes_on(struct packing *packing)
@@ -46,7 +47,9 @@ static bool goes_on(struct packing *packing)
 
 static void add_records(struct packing *packing, const char *name, int descriptor, struct perf_section section)
 {
-    if (!visit_records(descriptor, section, needs_take_record, &packing->needs))
+    bool is_whole = visit_records(descriptor, section, needs_take_record, &packing->needs);
+    packing->is_damaged |= !is_whole;
+    if (!is_whole)
         arguments_add(&packing->gathering.missing, "%s: the binaries of its records behind a cut or a damage",
                       packing->request->recording);
     pack_archive_add_file(&packing->pack, name, descriptor);
@@ -132,11 +135,11 @@ static void add_list_of_missing(struct packing *packing)
     size_t size = 0;
     FILE *list = open_memstream(&text, &size);
     ARGUMENTS_FOR_EACH (line, &packing->gathering.missing) {
-        for (const char *at = *line; list && *at; at++) {
-            char spelling[PRINTABLE_SIZE(1)];
-            make_printable(spelling, at, 1);
-            fprintf(list, "%s%s", spelling, at[1] ? "" : "\n");
-        }
+        texts_add(&packing->needs.texts, *line, strlen(*line));
+        const char *printable = texts_take(&packing->needs.texts);
+        packing->needs.out_of_memory |= !printable;
+        if (list && printable)
+            fprintf(list, "%s\n", printable);
     }
     packing->needs.out_of_memory |= !list || fclose(list);
     if (goes_on(packing))
@@ -176,6 +179,9 @@ static void print_result(const struct packing *packing)
 {
     const struct gathering *gathering = &packing->gathering;
     size_t count = arguments_count(&gathering->missing);
+    if (packing->is_damaged)
+        print_error(packing->request->recording,
+                    "Warning: it is cut short or damaged. It is packed as it is, and `report` says what is lost.");
     for (size_t i = 0; i < count && i < MAX_MISSING_SHOWN; i++)
         print_error("Not found", arguments_vector(&gathering->missing)[i]);
     if (count > MAX_MISSING_SHOWN)

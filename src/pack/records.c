@@ -8,7 +8,6 @@
 
 #define RECORD_TRACING_DATA 66
 #define RECORD_AUXTRACE 71
-#define RECORD_COMPRESSED 81
 #define RECORD_COMPRESSED2 83
 #define MAX_RECORD_SIZE 65536
 #define HEADER_SIZE sizeof(struct perf_event_header)
@@ -30,8 +29,16 @@ struct walk {
     ZSTD_DCtx *decompressor;
     struct assembler plain;
     struct assembler unpacked;
+    bool has_checksums; /* perf's own stream has none, and never ends its frame */
+    bool is_inside_frame;
     bool is_damaged;
 };
+
+/* As the parser judges it */
+static bool is_plausible(const struct perf_event_header *header)
+{
+    return header->size >= HEADER_SIZE && header->type && header->type <= UINT16_MAX;
+}
 
 /* Takes bytes off the input. Returns whether they have completed a record. */
 static bool assemble(struct walk *walk, struct assembler *assembler, ZSTD_inBuffer *in)
@@ -50,7 +57,7 @@ static bool assemble(struct walk *walk, struct assembler *assembler, ZSTD_inBuff
         }
         memcpy(assembler->record.bytes + assembler->size, (const char *)in->src + in->pos - taken, taken);
         assembler->size += taken;
-        walk->is_damaged = assembler->size >= HEADER_SIZE && assembler->record.header.size < HEADER_SIZE;
+        walk->is_damaged = assembler->size >= HEADER_SIZE && !is_plausible(&assembler->record.header);
         if (assembler->size >= HEADER_SIZE && assembler->size == assembler->record.header.size) {
             assembler->record.bytes[assembler->size] = '\0';
             assembler->size = 0;
@@ -60,13 +67,22 @@ static bool assemble(struct walk *walk, struct assembler *assembler, ZSTD_inBuff
     return false;
 }
 
+/* By RFC 8878, a flag behind the magic number says so. */
+static bool announces_checksum(ZSTD_inBuffer frame)
+{
+    return frame.size > sizeof(uint32_t) && ((const unsigned char *)frame.src)[sizeof(uint32_t)] & 4U;
+}
+
 static void decompress(struct walk *walk, ZSTD_inBuffer in)
 {
+    walk->has_checksums |= !walk->is_inside_frame && announces_checksum(in);
     char chunk[MAX_RECORD_SIZE];
     ZSTD_outBuffer out = {chunk, sizeof(chunk), sizeof(chunk)};
     while ((in.pos < in.size || out.pos == out.size) && !walk->is_damaged) {
         out.pos = 0;
-        walk->is_damaged = ZSTD_isError(ZSTD_decompressStream(walk->decompressor, &out, &in));
+        size_t result = ZSTD_decompressStream(walk->decompressor, &out, &in);
+        walk->is_damaged = ZSTD_isError(result);
+        walk->is_inside_frame = result;
         for (ZSTD_inBuffer records = {chunk, out.pos, 0}; assemble(walk, &walk->unpacked, &records);)
             walk->visit(walk->context, &walk->unpacked.record.header);
     }
@@ -85,6 +101,10 @@ static void take_record(struct walk *walk)
         decompress(walk, (ZSTD_inBuffer){&plain->record.words[2], first_word, 0});
     else if (header->type == RECORD_TRACING_DATA || header->type == RECORD_AUXTRACE)
         plain->skipped = header->type == RECORD_AUXTRACE ? first_word : *(const uint32_t *)(header + 1);
+    else if (header->type == RECORD_FINISHED_ROUND)
+        walk->is_damaged = body_size;
+    else if (walk->has_checksums && !body_size)
+        walk->is_damaged = true; /* the end of a round, with another type */
     else
         walk->visit(walk->context, header);
 }
@@ -109,7 +129,8 @@ bool visit_records(int descriptor, struct perf_section section, record_visitor *
         for (ZSTD_inBuffer in = {chunk, (size_t)size, 0}; assemble(walk, &walk->plain, &in);)
             take_record(walk);
     }
-    bool is_whole = !walk->is_damaged && size == 0 && !walk->plain.size && (!section.size || !rest);
+    bool is_whole = !walk->is_damaged && size == 0 && !walk->plain.size && (!section.size || !rest) &&
+                    !(walk->has_checksums && walk->is_inside_frame);
     ZSTD_freeDCtx(walk->decompressor);
     free(walk);
     return is_whole;

@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RECORD_FINISHED_ROUND 68
-#define RECORD_COMPRESSED 81
+/* A reader holds a frame's records back until it has their checksum. A frame ends with the round that passes this. */
+#define FULL_FRAME_SIZE (8 << 20)
+
+static const struct perf_event_header end_of_round = {RECORD_FINISHED_ROUND, 0, sizeof(end_of_round)};
 
 struct __attribute__((packed)) stored_event {
     unsigned char attributes[PERF_ATTR_SIZE_VER5];
@@ -79,6 +81,7 @@ bool writer_open(struct writer *writer, const char *path)
     if (!writer->compressor || !writer->unsaved)
         return note_error(writer, ENOMEM);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     return true;
 }
 
@@ -94,8 +97,8 @@ bool writer_close(struct writer *writer)
     return !writer->error;
 }
 
-/* All chunks are one stream, as perf's are, so a stack is compressed against the earlier ones. */
-static void compress_chunk(struct writer *writer)
+/* A frame has many chunks, so a stack is compressed against the earlier ones. */
+static void compress_chunk(struct writer *writer, ZSTD_EndDirective directive)
 {
     struct {
         struct perf_event_header header;
@@ -106,7 +109,7 @@ static void compress_chunk(struct writer *writer)
     writer->chunk_size = 0;
     if (!in.size || writer->error)
         return;
-    if (ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush))
+    if (ZSTD_compressStream2(writer->compressor, &out, &in, directive))
         note_error(writer, ENOMEM);
     record.header = (struct perf_event_header){RECORD_COMPRESSED, 0, (uint16_t)(sizeof(record.header) + out.pos)};
     writer_add_uncompressed(writer, &record.header);
@@ -115,8 +118,9 @@ static void compress_chunk(struct writer *writer)
 void *writer_add(struct writer *writer, size_t size)
 {
     if (writer->chunk_size + size > sizeof(writer->chunk))
-        compress_chunk(writer);
+        compress_chunk(writer, ZSTD_e_flush);
     writer->has_open_round = true;
+    writer->frame_size += size;
     writer->chunk_size += size;
     return writer->chunk + writer->chunk_size - size;
 }
@@ -127,14 +131,30 @@ void writer_add_uncompressed(struct writer *writer, const struct perf_event_head
         fwrite(record, record->size, 1, writer->unsaved);
 }
 
+/*
+ * The checksum gets a compressed record of its own: if a frame were one record, damage to its type could hide all of
+ * it. perf refuses a compressed record without content, so this one holds the end of the round.
+ */
+static void end_frame(struct writer *writer)
+{
+    if (!writer->frame_size)
+        return;
+    compress_chunk(writer, ZSTD_e_flush);
+    memcpy(writer_add(writer, sizeof(end_of_round)), &end_of_round, sizeof(end_of_round));
+    compress_chunk(writer, ZSTD_e_end);
+    writer->frame_size = 0;
+    writer->has_open_round = false;
+}
+
 void writer_end_round(struct writer *writer)
 {
+    if (writer->frame_size >= FULL_FRAME_SIZE)
+        end_frame(writer);
     if (!writer->has_open_round)
         return;
     writer->has_open_round = false;
-    compress_chunk(writer);
-    writer_add_uncompressed(writer,
-                            &(struct perf_event_header){RECORD_FINISHED_ROUND, 0, sizeof(struct perf_event_header)});
+    compress_chunk(writer, ZSTD_e_flush);
+    writer_add_uncompressed(writer, &end_of_round);
 }
 
 /* Their blocks are the file's already, so a full disk has room for them. */
@@ -147,7 +167,7 @@ static void restore_features(const struct writer *writer, uint64_t offset)
 
 bool writer_save(struct writer *writer)
 {
-    writer_end_round(writer);
+    end_frame(writer);
     if (writer->error)
         return false;
     uint64_t offset = sizeof(struct file_start) + writer->data_size;

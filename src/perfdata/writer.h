@@ -1,6 +1,8 @@
 /*
  * Writes perf.data so that it is whole after each save, whatever happens next. The features lie behind the records, so
  * each save writes over the previous one's. Meanwhile the header says that there are none.
+ *
+ * Each save also ends a zstd frame with its checksum, so no saved record is without one.
  */
 #pragma once
 
@@ -20,6 +22,7 @@ struct writer {
     ZSTD_CCtx *compressor;
     _Alignas(uint64_t) unsigned char chunk[MAX_CHUNK_SIZE];
     size_t chunk_size;
+    size_t frame_size; /* before compression */
     bool has_open_round;
 
     FILE *unsaved;
