@@ -3,6 +3,7 @@
 #include "chargehook.h"
 #include "filereading.h"
 #include "optionhelp.h"
+#include "outofmemory.h"
 
 extern "C" {
 #include "os/input.h"
@@ -21,6 +22,9 @@ namespace
 const QLatin1String chargeOption("charge");
 const QLatin1String foldOption("fold");
 const QLatin1String estimateOption("estimate");
+
+// perfparser's exit status for a lack of memory
+constexpr int bufferingError = 8;
 
 // Of hotspot's progress bar.
 constexpr float firstPassShare = 0.25F;
@@ -67,6 +71,7 @@ void PerfOffCpu::showAsWaits()
 
 bool PerfOffCpu::readOptions()
 {
+    exitIfCrashedForMemory(bufferingError);
     reserveStack();
     const QCommandLineParser &parser = *m_state->parser;
     offcpu_charge_options &options = m_state->options;

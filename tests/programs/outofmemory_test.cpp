@@ -55,6 +55,16 @@ TEST_F(OutOfMemory, InsideAWarning)
         expectCleanFailure(starved("STARVE_IN_WARNING=1", command));
 }
 
+// It does not check those of its hash tables.
+TEST_F(OutOfMemory, InsideLibdw)
+{
+    for (const QStringList &command : {reportCommand(), parserCommand()}) {
+        for (int count = 0; count < 4; ++count)
+            expectCleanFailure(starved(QString("STARVE_IN_LIBDW=%1").arg(count),
+                                       command + QStringList{"--sysroot", sourcePath("testdata/demo")}));
+    }
+}
+
 TEST_F(OutOfMemory, AtAnyAllocation)
 {
     std::mt19937 random(1);

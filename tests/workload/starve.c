@@ -3,6 +3,7 @@
  *
  *   STARVE_AFTER=N         after N allocations in main()
  *   STARVE_IN_WARNING=1    inside the destructor in which Qt passes a warning on
+ *   STARVE_IN_LIBDW=N      N allocations after libdw has started on the units of a binary
  *   STARVE_ROOM=KB         once the address space has grown by that much in main()
  *   STARVE_NEVER=1         never; it prints the number of allocations at the end
  */
@@ -53,6 +54,15 @@ void _ZN6QDebugD1Ev(void *self)
     if (getenv("STARVE_IN_WARNING"))
         allocations_left = 0;
     destroy(self);
+}
+
+void *dwfl_module_nextcu(void *module, void *unit, void *bias)
+{
+    __typeof__(dwfl_module_nextcu) *next = dlsym(RTLD_NEXT, __func__);
+    const char *after = getenv("STARVE_IN_LIBDW");
+    if (after && !unit)
+        allocations_left = strtol(after, NULL, 10);
+    return next(module, unit, bias);
 }
 
 static void limit_address_space(rlim_t room)
