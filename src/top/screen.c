@@ -143,8 +143,9 @@ static void put_line(int row, const char *text, const char *end)
         }
     }
     send_capability("sgr0");
-    /* The command may have written there. */
-    printf("%*s", room, "");
+    /* At the end of a full line, this would erase its last character. */
+    if (room)
+        send_capability("el");
 }
 
 /* curses would place characters by the locale, which may be C, and a static program may find no other. */
