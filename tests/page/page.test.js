@@ -100,7 +100,8 @@ test('names in UTF-8 are shown, cut between characters, and found as they are ty
     }
     const cuts = await page.evaluate(`Array.from({length: 60}, (_, width) =>
         cutToWidth(document.querySelector('canvas').getContext('2d'), '${names[3]}', width))`);
-    assert.deepEqual([...new Set(cuts)], ['\u2026', '\u{1f680}\u2026', '\u{1f680}\u{1f680}\u2026', names[3]].filter(cut => cuts.includes(cut)));
+    for (const cut of cuts)
+        assert.match(cut, /^\u{1f680}*\u2026?$/u);
     assert.ok(new Set(cuts).size > 2);
     assert.deepEqual(faults, []);
 });

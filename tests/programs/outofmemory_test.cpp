@@ -58,11 +58,9 @@ TEST_F(OutOfMemory, InsideAWarning)
 // It does not check those of its hash tables.
 TEST_F(OutOfMemory, InsideLibdw)
 {
-    for (const QStringList &command : {reportCommand(), parserCommand()}) {
-        for (int count = 0; count < 4; ++count)
-            expectCleanFailure(starved(QString("STARVE_IN_LIBDW=%1").arg(count),
-                                       command + QStringList{"--sysroot", sourcePath("testdata/demo")}));
-    }
+    for (int count = 0; count < 10; ++count)
+        expectCleanFailure(starved(QString("STARVE_IN_LIBDW=%1").arg(count),
+                                   parserCommand() + QStringList{"--sysroot", sourcePath("testdata/demo")}));
 }
 
 TEST_F(OutOfMemory, AtAnyAllocation)

@@ -90,6 +90,31 @@ TEST(Utf8Names, NoCutFallsInsideACharacter)
     }
 }
 
+// The names are swapped for others, so a filter must pass the waits that it passed before.
+TEST(Utf8Names, FiltersTakeThemAsTheyAreAndAsTheyAreSpelled)
+{
+    const auto waits = [](const QString &recording, const QStringList &options) {
+        return sumOf(report(recording, options), "lock", "count");
+    };
+    const QString locks = recordingPath("guest/x61-lock.data");
+    const QString symbols = recordingPath("guest/x61-lock.kallsyms");
+    const QString renamed =
+        writeFile("kallsyms", readFile(symbols).replace("tasklist_lock", "锁\\").replace("pipe_read", "读_read"));
+    for (const auto &[option, before, after] : {std::tuple{"-L", "tasklist_lock", "锁\\"},
+                                                {"-L", "tasklist_lock", R"(锁\x5c)"},
+                                                {"-S", "pipe_read", "读"},
+                                                {"-S", "pipe_read", R"(\xe8\xaf\xbb)"}}) {
+        const uint64_t expected = waits(locks, {"--kallsyms", symbols, option, before});
+        EXPECT_GT(expected, 0U);
+        EXPECT_EQ(waits(locks, {"--kallsyms", renamed, option, after}), expected) << after;
+    }
+    const QString cgroups = recordingPath("guest/x612-lock.data");
+    const uint64_t expected = waits(cgroups, {"-G", "/load/grpA"});
+    EXPECT_GT(expected, 0U);
+    EXPECT_EQ(waits(writeFile("cgroups.data", readFile(cgroups).replace("/load/grpA", "/负载/é")), {"-G", "/负载/é"}),
+              expected);
+}
+
 TEST(Utf8Names, AFullWidthSignStartsNoFormula)
 {
     EXPECT_TRUE(printed({traceOf({"＝1+1"}), "--by", "thread", "--format", "csv"}).contains(",'＝1+1,"));

@@ -19,8 +19,8 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): glibc and Qt chose these names. */
 void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *old, size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
 
 static atomic_long allocations_left = LONG_MAX;
 
@@ -37,14 +37,14 @@ void *malloc(size_t size)
     return is_refused() ? NULL : __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return is_refused() ? NULL : __libc_calloc(count, size);
+    return is_refused() ? NULL : __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return is_refused() ? NULL : __libc_realloc(old, size);
+    return is_refused() ? NULL : __libc_realloc(ptr, size);
 }
 
 /* QDebug::~QDebug() */
