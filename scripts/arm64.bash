@@ -44,7 +44,7 @@ unpack_arm64() {
 build_arm64() {
     local target=aarch64-linux-gnu
     "$root/scripts/setup" build-without-qt arm64
-    unpack_arm64 libstdc++-12-dev zlib1g-dev lib{archive,bpf,bz2,dw,iberty,jansson,lzma,ncurses,zstd}-dev
+    unpack_arm64 libstdc++-12-dev zlib1g-dev lib{archive,bpf,bz2,dw,iberty,jansson,lzma,ncurses,unistring,zstd}-dev
     (
         # A later run of CMake by Ninja needs these too.
         export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$target/pkgconfig:$sysroot/usr/share/pkgconfig

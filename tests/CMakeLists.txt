@@ -21,7 +21,7 @@ if(WITH_CORE_TESTS)
     add_executable(core_tests ${core_test_sources})
     target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
     add_dependencies(core_tests recordings)
-    target_link_libraries(core_tests PRIVATE offcpu record test_profile)
+    target_link_libraries(core_tests PRIVATE offcpu output record test_profile)
     gtest_discover_tests(core_tests)
 endif()
 
