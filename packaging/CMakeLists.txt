@@ -33,7 +33,7 @@ install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completi
 install(FILES hotspot-softirq.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES hotspot-softirq.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages)
 install(FILES copyright ${PROJECT_SOURCE_DIR}/COPYING ${PROJECT_SOURCE_DIR}/COPYING.GPL-3 ${PROJECT_SOURCE_DIR}/README.md
-        TYPE DOC)
+        ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 
 # The pages come from --help, so that no option is described twice.
