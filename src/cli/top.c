@@ -132,10 +132,11 @@ static bool parse(struct top_options *options, int argc, char **argv)
 
 int top_command(int argc, char **argv)
 {
-    struct top_options options = {.request = {.frequency = DEFAULT_LIVE_FREQUENCY, .slow_ns = DEFAULT_SLOW_NS},
-                                  .interval_ns = NS_PER_S,
-                                  .order = BY_ACTIVE_TIME,
-                                  .max_threads = NO_TOP};
+    struct top_options options = {
+        .request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY), .slow_ns = DEFAULT_SLOW_NS},
+        .interval_ns = NS_PER_S,
+        .order = BY_ACTIVE_TIME,
+        .max_threads = NO_TOP};
     int status = parse(&options, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (status == EXIT_SUCCESS && options.request.wants_help)
         fputs(usage, stdout);

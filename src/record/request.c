@@ -5,6 +5,7 @@
 #include "os/output.h"
 
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_NUMBER 1000000000
@@ -261,12 +262,20 @@ static bool take_options(struct request *request, int argc, char **argv, struct 
     return true;
 }
 
+unsigned long allowed_frequency(unsigned long wanted)
+{
+    char line[32];
+    read_first_line("/proc/sys/kernel/perf_event_max_sample_rate", line, sizeof(line));
+    unsigned long limit = strtoul(line, NULL, 10);
+    return limit && limit < wanted ? limit : wanted;
+}
+
 bool request_parse(struct request *request, int argc, char **argv)
 {
     *request = (struct request){.perf = "perf",
                                 .output = DEFAULT_RECORDING,
                                 .max_rate = DEFAULT_MAX_RATE,
-                                .frequency = DEFAULT_FREQUENCY,
+                                .frequency = allowed_frequency(DEFAULT_FREQUENCY),
                                 .stack_size = DEFAULT_STACK_SIZE,
                                 .command_line = argv};
     struct needs needs = {0};

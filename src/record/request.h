@@ -74,6 +74,9 @@ enum {
     {"inject-delay", required_argument, NULL, 'J'}
 /* clang-format on */
 
+/* At most the kernel's limit, which it lowers by itself where samples take long. */
+unsigned long allowed_frequency(unsigned long wanted);
+
 /* Both print the error and return false about bad usage. */
 bool request_take_common_option(struct request *request, int option, const char *value);
 bool request_check_targets(const struct request *request, const char *command_name);
