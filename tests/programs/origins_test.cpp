@@ -58,7 +58,9 @@ TEST_F(LiveOrigins, AFloodThatItsOwnSoftirqPollsHasLandedOnASender)
     const QJsonObject flooded = busiestThread();
     const double ownShare = shareOf(alone, "softirq_own_ns");
     EXPECT_LT(shareOf(alone, "softirq_landed_ns"), 0.05 * ownShare);
-    EXPECT_NEAR(shareOf(flooded, "softirq_own_ns"), ownShare, 0.3 * ownShare);
+    EXPECT_LT(shareOf(flooded, "softirq_own_ns"), 1.3 * ownShare);
+    // ksoftirqd takes some of its packets then, and the flood shares the cost of entering each softirq.
+    EXPECT_GT(shareOf(flooded, "softirq_own_ns"), ownShare / 3);
     EXPECT_GT(shareOf(flooded, "softirq_landed_ns"), ownShare);
 }
 
