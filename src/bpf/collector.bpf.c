@@ -262,8 +262,7 @@ static __always_inline int send_pending_wait(void *context)
     __u64 now = bpf_ktime_get_ns();
     if (has_missed_switch(cpu) && now < end_time) {
         sum_pending_wait(cpu);
-        /* The unreported switches are those from the idle task. */
-        switch_in(cpu, bpf_get_current_task_btf(), true, now);
+        switch_in(cpu, bpf_get_current_task_btf(), was_last_idle(cpu), now);
     }
     struct stacked_interval wait = cpu->pending_wait;
     barrier();

@@ -182,12 +182,7 @@ struct sk_buff {
     struct net_device *dev;
 } RELOCATED;
 
-struct list_head {
-    struct list_head *next;
-} RELOCATED;
-
 struct softnet_data {
-    struct list_head poll_list;
     unsigned processed;
     unsigned received_rps;
 } RELOCATED;

@@ -13,8 +13,10 @@
 /* In the preempt count. Newer kernels have moved these bits, and use the old ones for something else. */
 #define OLD_HARDIRQ_BITS 0x000f0000
 #define NEW_HARDIRQ_BITS 0x0f000000
+#define RAISES_PER_LOOK 32
 
 __u32 hardirq_bits = OLD_HARDIRQ_BITS | NEW_HARDIRQ_BITS;
+__u32 has_untraced_hardirqs;
 __u32 wants_packets;
 __u32 follows_packets;
 
@@ -73,15 +75,26 @@ static __always_inline void watch_for_rps(struct cpu_state *cpu)
     cpu->polling.rps_count = count;
 }
 
+/*
+ * Some hardirqs have no tracepoint, such as Hyper-V's timer and its devices. Until one has been seen, most raises of
+ * NET_RX are spared the look.
+ */
+static __always_inline bool is_in_untraced_hardirq(struct cpu_state *cpu, __u64 vector)
+{
+    bool looks = has_untraced_hardirqs || vector != NET_RX || ++cpu->raise_count % RAISES_PER_LOOK == 0;
+    if (cpu->irq_depth || !looks || !(preempt_count(cpu) & hardirq_bits))
+        return false;
+    if (!has_untraced_hardirqs)
+        has_untraced_hardirqs = true;
+    if (cpu->is_target && end_time == NEVER && cpu->checked_at >= start_time)
+        cpu->counters[MACHINE_UNTRACED_RAISES]++;
+    return true;
+}
+
 static __always_inline void note_raise(struct cpu_state *cpu, __u64 vector)
 {
-    /* Some hardirqs have no tracepoint, such as Hyper-V's timer and its devices. */
-    bool is_untraced = !cpu->irq_depth && preempt_count(cpu) & hardirq_bits;
-    if (is_untraced && cpu->is_target && end_time == NEVER && cpu->checked_at >= start_time)
-        cpu->counters[MACHINE_UNTRACED_RAISES]++;
-
     struct pending_softirq *pending = &cpu->pending[vector];
-    if (!is_untraced && works_for_thread(cpu)) {
+    if (!is_in_untraced_hardirq(cpu, vector) && works_for_thread(cpu)) {
         __u64 task = bpf_get_current_task();
         pending->is_first = !pending->is_raised || (pending->is_first && pending->task == task);
         pending->task = task;
@@ -122,10 +135,9 @@ static __always_inline void turn(struct cpu_state *cpu, bool is_own)
 }
 
 /* Since Linux 6.4, an interrupt that adds a poll to a running NET_RX raises nothing. */
-static __always_inline bool has_new_polls(struct cpu_state *cpu)
+static __always_inline bool may_have_new_polls(const struct cpu_state *cpu)
 {
-    const struct softnet_data *queues = (const void *)cpu_variable(cpu, settings.to_softnet_data);
-    return !queues || BPF_CORE_READ(queues, poll_list.next) != &queues->poll_list;
+    return cpu->hardirq_ns != cpu->softirq.hardirq_ns || has_untraced_hardirqs;
 }
 
 /* Only the end of a poll has a tracepoint, so this judges the time since the previous one. */
@@ -148,7 +160,7 @@ static __always_inline void judge_poll(struct cpu_state *cpu, struct napi_struct
             wants_packets = true;
     }
     /* Most are the thread's own from start to end, and are spared the clock. */
-    softirq->is_shared = softirq->is_shared || cpu->pending[NET_RX].is_shared || has_new_polls(cpu);
+    softirq->is_shared |= may_have_new_polls(cpu);
     if (!softirq->is_shared)
         return;
     turn(cpu, softirq->is_own);

@@ -250,6 +250,7 @@ struct cpu_state {
     __u64 hardirq_ns;
     struct open_softirq softirq;
 
+    __u64 raise_count;
     struct pending_softirq {
         __u64 task;     /* that has raised it for itself, or 0 */
         __u32 is_first; /* nothing else had raised it before */

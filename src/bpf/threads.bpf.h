@@ -234,6 +234,13 @@ static __always_inline bool has_missed_switch(const struct cpu_state *cpu)
     return cpu->task != bpf_get_current_task();
 }
 
+/* By the latest switch that was reported */
+static __always_inline bool was_last_idle(const struct cpu_state *cpu)
+{
+    struct task_struct *task = (struct task_struct *)cpu->task;
+    return !BPF_CORE_READ(task, pid);
+}
+
 /*
  * For a thread that is on its CPU, although no switch has said so. The scheduler knows since when. Without that, the
  * stretch is left out, and so becomes unknown time.
@@ -246,8 +253,7 @@ static __noinline void end_unreported_wait(struct cpu_state *cpu, struct followe
     if (counts_run_delay() && earliest < now) {
         arrival -= smaller(time_since_arrival(task), now - earliest);
         skip_wakeup_cost(thread, task, arrival);
-        /* The unreported switches are those from the idle task. */
-        end_wait(cpu, thread, true, false, arrival);
+        end_wait(cpu, thread, was_last_idle(cpu), false, arrival);
     }
     thread->since = arrival;
     thread->activity = IS_RUNNING;

@@ -69,11 +69,14 @@ TEST_F(LiveCauses, TheWaitOfAChildThatSavesIsNotItsServers)
     EXPECT_FALSE(named(figures["waits"], "redis-server (forked)").isEmpty());
 }
 
-TEST_F(LiveCauses, NoTimeOfAThreadThatWakesAnIdleCpuIsUnknown)
+// Some kernels leave a few switches unreported. A fast clock makes an interrupt the first to see the thread again.
+TEST_F(LiveCauses, NoTimeIsUnknownAfterAnUnreportedSwitch)
 {
-    ASSERT_EQ(record({"--", TIMED, "naps", "2", "2000"}).status, 0);
+    ASSERT_EQ(script(R"("$@" -F 10000 -- sh -c "'$TIMED' spin 2000 & '$TIMED' spin 2000 & '$TIMED' naps 1 2000; wait")")
+                  .status,
+              0);
     const QJsonArray threads = report(path(), {"--slowest", "0"})["threads"].toArray();
-    ASSERT_EQ(threads.size(), 3);
+    ASSERT_EQ(threads.size(), 5);
     for (const QJsonValue thread : threads)
         EXPECT_EQ(thread["unknown_ns"], 0);
 }
