@@ -1,4 +1,7 @@
-/* The few of the kernel's fields that are read. libbpf finds their offsets when it loads the program. */
+/*
+ * The few of the kernel's fields that are read. libbpf finds their offsets when it loads the program. A field may be
+ * missing, but no struct: libbpf would then search the modules, which needs CAP_SYS_ADMIN.
+ */
 #pragma once
 
 #include <linux/bpf.h>
@@ -130,11 +133,6 @@ struct pt_regs___arm64 {
 struct thread_info {
     __u64 preempt_count; /* on arm64 */
     __u32 cpu;           /* since Linux 5.16 */
-} RELOCATED;
-
-/* On x86 from Linux 6.2 to 6.14 */
-struct pcpu_hot {
-    int preempt_count;
 } RELOCATED;
 
 struct task_io_accounting {

@@ -1,6 +1,7 @@
 #include "bpf/kernelfeatures.h"
 
 #include <bpf/btf.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,14 +25,37 @@ static int64_t distance_from_run_queue(const struct btf *kernel, const char *nam
     return run_queue >= 0 && variable >= 0 ? variable - run_queue : 0;
 }
 
+/* It looks into members without a name too. Negative if there is none. */
+static int64_t offset_of_member(const struct btf *kernel, int type_id, const char *name)
+{
+    const struct btf_type *type = type_id > 0 ? btf__type_by_id(kernel, (__u32)type_id) : NULL;
+    for (unsigned i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+        const struct btf_member *member = btf_members(type) + i;
+        int64_t inner = !member->name_off ? offset_of_member(kernel, (int)member->type, name)
+                        : strcmp(btf__name_by_offset(kernel, member->name_off), name) == 0 ? 0
+                                                                                           : -1;
+        if (inner >= 0)
+            return btf_member_bit_offset(type, i) / CHAR_BIT + inner;
+    }
+    return -1;
+}
+
+/* On x86. From Linux 6.2 to 6.14, it is part of a struct. */
+static int64_t distance_to_preempt_count(const struct btf *kernel)
+{
+    int64_t member =
+        offset_of_member(kernel, btf__find_by_name_kind(kernel, "pcpu_hot", BTF_KIND_STRUCT), "preempt_count");
+    int64_t distance = distance_from_run_queue(kernel, member < 0 ? "__preempt_count" : "pcpu_hot");
+    return distance && member > 0 ? distance + member : distance;
+}
+
 static struct kernel_features features_of(const struct btf *kernel)
 {
-    int64_t to_hot_variables = distance_from_run_queue(kernel, "pcpu_hot");
     return (struct kernel_features){
         .has_task_registers = btf__find_by_name_kind(kernel, "bpf_task_pt_regs", BTF_KIND_FUNC) > 0,
         .has_sched_exit = btf__find_by_name_kind(kernel, "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0,
         .can_name_slab_caches = btf__find_by_name_kind(kernel, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0,
-        .to_preempt_count = to_hot_variables ? to_hot_variables : distance_from_run_queue(kernel, "__preempt_count"),
+        .to_preempt_count = distance_to_preempt_count(kernel),
         .to_softnet_data = distance_from_run_queue(kernel, "softnet_data"),
     };
 }

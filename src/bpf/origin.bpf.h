@@ -42,12 +42,9 @@ static __always_inline __u32 preempt_count(struct cpu_state *cpu)
     if (bpf_core_field_exists(struct thread_info, preempt_count))
         return bpf_get_current_task_btf()->thread_info.preempt_count;
     __u64 address = cpu_variable(cpu, settings.to_preempt_count);
-    if (!address)
-        return 0;
-    if (bpf_core_field_exists(struct pcpu_hot, preempt_count))
-        return BPF_CORE_READ((struct pcpu_hot *)address, preempt_count);
     __u32 count = 0;
-    bpf_probe_read_kernel(&count, sizeof(count), (const void *)address);
+    if (address)
+        bpf_probe_read_kernel(&count, sizeof(count), (const void *)address);
     return count;
 }
 

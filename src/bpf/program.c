@@ -117,6 +117,8 @@ static bool attach(struct program *program)
 #define ATTACH_FAMILY(name) attach_family(program, object->progs.on_##name, #name) &&
     bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) true;
     program->has_wait_stacks = is_attached && (object->links.on_return || attach_kprobe(program));
+    /* Until now, every family was untraced. */
+    object->bss->has_untraced_hardirqs = false;
     object->bss->has_wait_stacks = program->has_wait_stacks;
     return is_attached;
 }

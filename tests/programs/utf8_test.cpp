@@ -124,7 +124,8 @@ TEST(Utf8Names, AnErrorLineHasThemAsTheyAreAndNoOverride)
 {
     const Outcome outcome = run({programPath("hotspot-softirq"), "report", "记录" + QString(QChar(0x202e))});
     EXPECT_THAT(outcome.err, HasSubstr(R"(: 记录\xe2\x80\xae: )"));
-    const Outcome parsed = run({programPath("hotspot-perfparser"), "--input", "记录" + QString(QChar(0x202e))});
+    const Outcome parsed = run({programPath("hotspot-perfparser"), "--input", sourcePath("testdata/demo/relay.data"),
+                                "--kallsyms", "记录" + QString(QChar(0x202e))});
     EXPECT_THAT(parsed.err, HasSubstr(R"(记录\xe2\x80\xae)"));
 }
 
