@@ -116,7 +116,7 @@ static void explain_biases(const struct page *page, const bool *has_bias)
         [BIAS_SHORT_THREADS] = "the bound does not cover threads that ended before their first sample",
         [BIAS_OWN_CLOCK] = "much of this is the recording's own clock samples; a lower -F makes fewer",
         [BIAS_DISTURBED] = "-J delayed a lock on purpose",
-        [BIAS_HOOKS] = "recording makes each of these short ones up to 0.2 us longer",
+        [BIAS_HOOKS] = "recording adds a few percent to intervals this short",
     };
     for (enum bias bias = BIAS_NONE + 1; bias < BIAS_COUNT; bias++) {
         if (has_bias[bias])
