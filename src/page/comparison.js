@@ -17,7 +17,8 @@ function comparisonSection({machine, rows, pools, warnings, runs_before: runsBef
     const runWarnings = !hasSeveral ? [] : Object.entries({before: runsBefore, after: runsAfter}).flatMap(
         ([side, runs]) => runs.flatMap((run, index) => run.warnings.map(text => `${side} ${index + 1}: ${text}`)));
     const errorNote = hasSeveral
-        ? `* Within the spread of the runs, as a 95% bound. These are the means of ${runsBefore.length} and ${runsAfter.length} runs; the rest of the page shows a typical run of each side.`
+        ? `* Within the spread of the runs, as a 95% bound. These are the means of ${runsBefore.length} and ${runsAfter.length} runs; `
+            + 'the rest of the page shows a typical run of each side.'
         : '* Within the error of a run, which is a 95% bound. Two runs of one load often differ by more.';
     const machineRows = machine ? [
         ['The targets, each second', ...changeCells(machine, 'targets_ns_per_second')],
