@@ -243,10 +243,11 @@ static __always_inline bool was_last_idle(const struct cpu_state *cpu)
 
 /*
  * For a thread that is on its CPU, although no switch has said so. The scheduler knows since when. Without that, the
- * stretch is left out, and so becomes unknown time.
+ * stretch is left out, and so becomes unknown time. It is inlined since the verifier of Linux 7.2 loses track of a
+ * stack variable that is passed down from one call deeper.
  */
-static __noinline void end_unreported_wait(struct cpu_state *cpu, struct followed_thread *thread,
-                                           struct task_struct *task, __u64 now)
+static __always_inline void end_unreported_wait(struct cpu_state *cpu, struct followed_thread *thread,
+                                                struct task_struct *task, __u64 now)
 {
     __u64 earliest = thread->woken_at > thread->since ? thread->woken_at : thread->since;
     __u64 arrival = now;
