@@ -26,6 +26,7 @@ static int64_t distance_from_run_queue(const struct btf *kernel, const char *nam
 }
 
 /* It looks into members without a name too. Negative if there is none. */
+/* NOLINTNEXTLINE(misc-no-recursion): no struct contains itself */
 static int64_t offset_of_member(const struct btf *kernel, int type_id, const char *name)
 {
     const struct btf_type *type = type_id > 0 ? btf__type_by_id(kernel, (__u32)type_id) : NULL;

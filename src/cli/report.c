@@ -150,10 +150,11 @@ static int report(const struct report_options *options, struct reading *readings
     struct pass_options pass = options->pass;
     pass.expects_stacks =
         (options->waits.wants_stacks && options->query.slowest) || options->query.grouping == OFFCPU_BY_STACK;
-    for (size_t i = 0; i < options->recording_count; i++) {
+    size_t i = 0;
+    do {
         if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &pass))
             return EXIT_FAILURE;
-    }
+    } while (++i < options->recording_count);
     if (!options->before_count && !formats[options->format].holds_messages)
         print_summary_messages(stderr, NULL, readings->summary);
     if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->summary))
