@@ -184,6 +184,17 @@ TEST_F(Findings, NothingHasMovedUnlessPacketsHave)
     // The targets' share falls, because others get more traffic.
     EXPECT_EQ(verdicts([](Load &load) { load.othersSoftirq = 750, load.packets = 200000; }),
               std::pair(VERDICT_SAME, VERDICT_SAME));
+    // Beside a neighbour's traffic, a slow client sends less, and in smaller batches.
+    const auto slowClient = [](Load &load) { load.running = 400, load.ownSoftirq = 80, load.ownPackets = 18000; };
+    EXPECT_EQ(verdicts(slowClient), std::pair(VERDICT_UNCLEAR, VERDICT_UNCLEAR));
+}
+
+TEST_F(Findings, HalfOfThePacketsCanMove)
+{
+    const auto steerHalf = [](Load &load) {
+        load.running = 575, load.ownSoftirq = 125, load.othersSoftirq = 375, load.ownPackets = 25000;
+    };
+    EXPECT_EQ(verdicts(steerHalf), std::pair(VERDICT_MOVED, VERDICT_MOVED));
 }
 
 TEST_F(Findings, CheaperPacketsAreAGain)
@@ -214,6 +225,11 @@ TEST_F(Findings, NeitherLessTrafficNorNoiseIsAGain)
                   load.ownSoftirq = load.othersSoftirq = 125, load.packets /= 2, load.ownPackets /= 2;
               }),
               std::pair(VERDICT_LESS_TRAFFIC, VERDICT_MORE_TRAFFIC));
+    // Each packet costs 2.4 times as much, which can be the cause as well as noise.
+    EXPECT_EQ(verdicts([](Load &load) {
+                  load.ownSoftirq = 125, load.othersSoftirq = 475, load.packets /= 2, load.ownPackets /= 2;
+              }),
+              std::pair(VERDICT_UNCLEAR, VERDICT_UNCLEAR));
     EXPECT_EQ(verdicts([](Load &load) { load.ownSoftirq = 230; }), std::pair(VERDICT_SAME, VERDICT_SAME));
 }
 

@@ -26,6 +26,7 @@ enum figure {
     MACHINE_NS,
     PAID_NS,
     PACKETS,
+    RUNNING_SECONDS, /* of the targets */
 
     NS_PER_PACKET,   /* of the machine's network work */
     PAID_PER_PACKET, /* that the targets handled */
@@ -85,6 +86,7 @@ static void add_run(struct side *side, const struct summary *summary, bool knows
         [MACHINE_NS] = ns / seconds,
         [PAID_NS] = paid_ns / seconds,
         [PACKETS] = packets / seconds,
+        [RUNNING_SECONDS] = running / seconds,
         [NS_PER_PACKET] = has_packets ? network_ns / packets : NAN,
         [PAID_PER_PACKET] = has_own_packets ? paid_ns / own_packets : NAN,
         [PACKET_SHARE] = own_packets / packets,
@@ -159,12 +161,18 @@ static bool is_small(const struct side *first, const struct side *second, enum f
     return fmax(change.before, change.after) < MIN_CHANGE_NS_PER_SECOND;
 }
 
-/* A share also falls when others get more traffic, but then the targets still handle theirs. */
+/*
+ * A share also falls when others get more traffic, but then the targets still handle theirs. Their running time for a
+ * packet is a cost that changes with the load, so a small step in it counts only under the same load.
+ */
 static bool have_packets_left(const struct side *high, const struct side *low)
 {
     const struct offcpu_change share = change_in(high, low, PACKET_SHARE);
+    bool has_same_load =
+        is_within(high, low, PACKETS, SAME_FACTOR) && is_within(high, low, RUNNING_SECONDS, SAME_FACTOR);
     return share.before - share.after >= MIN_MOVED_SHARE && has_fallen(high, low, PACKET_SHARE) &&
-           has_fallen(high, low, RELATIVE_OWN_PACKETS);
+           (has_same_load ? has_fallen(high, low, RELATIVE_OWN_PACKETS)
+                          : has_fallen_by(high, low, RELATIVE_OWN_PACKETS, PACKET_NOISE_FACTOR));
 }
 
 /* Whoever pays. Another mix of the targets' traffic and others' would change the average too. */
@@ -199,9 +207,11 @@ static enum verdict judge_saving(const struct side *high, const struct side *low
     return high->is_network && low->is_network && !counts_packets ? VERDICT_MOVED : VERDICT_UNCLEAR;
 }
 
+/* If a packet became much dearer, that may be why there are fewer. */
 static bool has_less_traffic(const struct side *high, const struct side *low)
 {
     return is_known(high, low, NS_PER_PACKET) && has_fallen(high, low, PACKETS) &&
+           !has_fallen_by(low, high, NS_PER_PACKET, COST_NOISE_FACTOR) &&
            has_fallen_by(high, low, PAID_NS, SAME_FACTOR);
 }
 
