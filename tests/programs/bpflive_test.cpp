@@ -123,15 +123,16 @@ TEST_F(LiveBpf, ACgroupIsRecordedWithThoseBelowItAndWhoeverJoins)
 TEST_F(LiveBpf, InsideAContainerThreadsHaveItsIdsAndItsClock)
 {
     const Outcome outcome = script(R"(unshare --pid --fork --mount-proc --time --monotonic 5000 true || exit 77
-        unshare --pid --fork --mount-proc --time --monotonic 5000 "$@" -- "$RELAY" ratio 500)");
+        unshare --pid --fork --mount-proc --time --monotonic 5000 "$@" -- "$RELAY" ratio 50000)");
     if (outcome.status == cannotRun)
         GTEST_SKIP() << "no namespace can be made: " << outcome.err;
     ASSERT_EQ(outcome.status, 0) << outcome.err;
-    expectCount(2000);
+    expectCount(200000);
     const QJsonObject figures = report(path(), {"--by", "caller"});
     EXPECT_LT(figure(figures["threads"][0].toObject(), "tid"), 10U);
     EXPECT_LT(figure(figures, "end_ns") - figure(figures, "start_ns"), 60e9);
-    EXPECT_EQ(rowNamed(figures, "NET_RX")["caller"], "upload");
+    // Stacks are drawn, so only a run this long puts the callers in order.
+    EXPECT_EQ(rowNamed(figures, "NET_RX")["caller"].toString().toStdString(), "upload");
 }
 
 TEST_F(LiveBpf, AThreadThatIsNotThereLeavesTheEarlierFile)
