@@ -51,16 +51,20 @@ TEST_F(LiveOrigins, AFloodThatItsOwnSoftirqPollsHasLandedOnASender)
     const auto shareOf = [](const QJsonObject &thread, const char *key) {
         return thread[key].toDouble() / thread["running_ns"].toDouble();
     };
-    if (steered("loopback", "0").status)
+    const auto ownPerRequest = [](const QJsonObject &thread, const Outcome &sender) {
+        return thread["softirq_own_ns"].toDouble() / sender.out.split(' ').first().toDouble();
+    };
+    const Outcome sentAlone = steered("loopback", "0");
+    if (sentAlone.status)
         GTEST_SKIP() << "it needs CPUs 0 and 1, namespaces, veth and RPS";
     const QJsonObject alone = busiestThread();
-    steered("loopback", "1");
+    const Outcome sentFlooded = steered("loopback", "1");
     const QJsonObject flooded = busiestThread();
     const double ownShare = shareOf(alone, "softirq_own_ns");
     EXPECT_LT(shareOf(alone, "softirq_landed_ns"), 0.05 * ownShare);
     EXPECT_LT(shareOf(flooded, "softirq_own_ns"), 1.3 * ownShare);
-    // ksoftirqd takes some of its packets then, and the flood shares the cost of entering each softirq.
-    EXPECT_GT(shareOf(flooded, "softirq_own_ns"), ownShare / 3);
+    // The flood's cold caches and hooks lengthen the running time, so that is no measure for a lower limit.
+    EXPECT_GT(ownPerRequest(flooded, sentFlooded), ownPerRequest(alone, sentAlone) / 3);
     EXPECT_GT(shareOf(flooded, "softirq_landed_ns"), ownShare);
 }
 
