@@ -1,21 +1,8 @@
 /* Appends perf's records, in the layout that features.h declares. */
 #pragma once
 
+#include "perfdata/samplestack.h"
 #include "perfdata/writer.h"
-
-#define MAX_KERNEL_FRAMES 255
-
-/* The end of a sample as the kernel wrote it, or zeroed for one without a stack. */
-struct sample_stack {
-    uint16_t mode; /* PERF_RECORD_MISC_KERNEL or _USER */
-    uint64_t address;
-    const uint64_t *kernel_frames;
-    size_t kernel_frame_count;
-    const uint64_t *registers; /* after their ABI */
-    size_t register_count;
-    const void *bytes;
-    size_t size;
-};
 
 struct own_sample {
     struct offcpu_place place;

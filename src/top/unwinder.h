@@ -3,8 +3,6 @@
 
 #include "top/interval.h"
 
-#define MAX_USER_FRAMES 24
-
 /* A zeroed one is empty. */
 struct live_unwinder {
     struct table processes;
