@@ -4,7 +4,7 @@
 #include "firstpasshook.h"
 
 extern "C" {
-#include "os/extent.h"
+#include "os/clock.h"
 }
 
 #include <QBuffer>

@@ -1,6 +1,6 @@
 #include "bpf/cycles.h"
 
-#include "os/extent.h"
+#include "os/clock.h"
 #include "os/input.h"
 
 #include <linux/perf_event.h>

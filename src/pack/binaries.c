@@ -1,8 +1,8 @@
 #include "pack/binaries.h"
 
-#include "pack/elffile.h"
-#include "pack/places.h"
-#include "record/vdso.h"
+#include "symbols/elffile.h"
+#include "symbols/places.h"
+#include "symbols/vdso.h"
 
 #include <fnmatch.h>
 #include <limits.h>

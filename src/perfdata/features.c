@@ -1,6 +1,6 @@
 #include "perfdata/features.h"
 
-#include "os/perffile.h"
+#include "perfdata/perffile.h"
 #include "perfdata/tracingdata.h"
 
 #include <string.h>
@@ -20,6 +20,11 @@ struct perf_event_attr file_event(const struct file_description *description, si
     /* One layout for all, since some readers know only the first event's. */
     struct perf_event_attr event = description->clock;
     event.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU | PERF_SAMPLE_CGROUP;
+    event.exclude_callchain_user = description->keeps_dumps;
+    if (!description->keeps_dumps) {
+        event.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+        event.sample_regs_user = event.sample_stack_user = 0;
+    }
     /* Older readers refuse a longer one. */
     event.size = PERF_ATTR_SIZE_VER5;
     event.mmap = event.mmap2 = event.mmap_data = event.comm = event.comm_exec = event.task = event.cgroup = !index;
@@ -104,7 +109,7 @@ static void put_feature(FILE *out, enum perf_feature feature, const struct file_
 {
     switch (feature) {
     case FEATURE_TRACING_DATA:
-        write_tracing_data(description->symbols, description->own_event_count, out);
+        write_tracing_data(description->kernel_symbols, description->own_event_count, out);
         break;
     case FEATURE_BUILD_IDS:
         put_build_ids(out, description);
@@ -139,33 +144,38 @@ static void put_feature(FILE *out, enum perf_feature feature, const struct file_
         break;
     case FEATURE_COMPRESSED:
         /* The version, the method, the level, the ratio, and the room that a reader needs for one record */
-        PUT(out, uint32_t[5], 0, COMPRESSED_BY_ZSTD, COMPRESSION_LEVEL, 0, 2 * MAX_CHUNK_SIZE);
+        PUT(out, uint32_t[5], 0, COMPRESSED_BY_ZSTD, COMPRESSION_LEVEL, 0, DECOMPRESSION_ROOM);
         break;
     case FEATURE_CLOCK_DATA:
         PUT(out, uint32_t[2], CLOCK_DATA_VERSION, CLOCK_MONOTONIC);
         PUT(out, uint64_t[2], description->wall_time, description->start);
         break;
+    case FEATURE_NAMES:
+        fwrite(description->names->items, description->names->count, 1, out);
+        break;
+    default:
+        break;
     }
 }
 
-uint64_t write_features(const struct file_description *description, uint64_t offset, FILE *out)
+struct feature_set write_features(const struct file_description *description, uint64_t offset, FILE *out)
 {
     static const enum perf_feature features[] = {
         FEATURE_TRACING_DATA, FEATURE_BUILD_IDS,  FEATURE_HOST_NAME,  FEATURE_RELEASE,      FEATURE_VERSION,
         FEATURE_ARCHITECTURE, FEATURE_CPU_COUNTS, FEATURE_MEMORY,     FEATURE_COMMAND_LINE, FEATURE_EVENTS,
-        FEATURE_SAMPLE_TIME,  FEATURE_COMPRESSED, FEATURE_CLOCK_DATA,
+        FEATURE_SAMPLE_TIME,  FEATURE_COMPRESSED, FEATURE_CLOCK_DATA, FEATURE_NAMES,
     };
     struct perf_section table[sizeof(features) / sizeof(*features)] = {0};
     struct utsname machine = {0};
     uname(&machine);
-    uint64_t bits = 0;
+    struct feature_set bits = {0};
     long table_at = ftell(out);
     fwrite(table, sizeof(table), 1, out);
     for (size_t i = 0; i < sizeof(features) / sizeof(*features); i++) {
         long start = ftell(out);
         put_feature(out, features[i], description, &machine);
         table[i] = (struct perf_section){offset + (uint64_t)(start - table_at), (uint64_t)(ftell(out) - start)};
-        bits |= UINT64_C(1) << features[i];
+        add_feature(&bits, features[i]);
     }
     rewrite_at(out, table_at, table, sizeof(table));
     return bits;

@@ -1,11 +1,8 @@
 #include "perfdata/records.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#define WORD sizeof(uint64_t)
 #define CLOCK_ID 1
 
 struct ids {
@@ -21,31 +18,37 @@ struct record_end {
     uint64_t event_id;
 };
 
-static size_t in_words(size_t size)
-{
-    return (size + WORD - 1) / WORD * WORD;
-}
-
 /* Pads to a whole number of words, and returns the position after them. */
 static char *put(char *at, const void *bytes, size_t size)
 {
     if (size)
         memcpy(at, bytes, size);
-    memset(at + size, 0, in_words(size) - size);
-    return at + in_words(size);
+    memset(at + size, 0, round_to_words(size) - size);
+    return at + round_to_words(size);
 }
 
 static char *put_word(char *at, uint64_t word)
 {
-    return put(at, &word, WORD);
+    return put(at, &word, WORD_SIZE);
 }
 
-static void use_symbols(struct writer *writer, const uint64_t *frames, size_t count)
+static char *put_chain_part(char *at, uint64_t context, const uint64_t *frames, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!kernel_symbols_use(writer->description.symbols, frames[i]))
-            writer->error = ENOMEM;
-    }
+    return count ? put(put_word(at, context), frames, count * WORD_SIZE) : at;
+}
+
+static size_t size_of_dump(const struct sample_stack *stack)
+{
+    return ((stack->register_count ? stack->register_count : 1) + 1) * WORD_SIZE +
+           (stack->size ? round_to_words(stack->size) + WORD_SIZE : 0);
+}
+
+static char *put_dump(char *at, const struct sample_stack *stack)
+{
+    at = stack->register_count ? put(at, stack->registers, stack->register_count * WORD_SIZE)
+                               : put_word(at, PERF_SAMPLE_REGS_ABI_NONE);
+    at = put_word(at, round_to_words(stack->size));
+    return stack->size ? put_word(put(at, stack->bytes, stack->size), stack->size) : at;
 }
 
 /* `raw` starts with its own size. */
@@ -53,6 +56,9 @@ static void write_sample(struct writer *writer, const struct offcpu_place *place
                          uint64_t cgroup, const void *raw, size_t raw_size, const struct sample_stack *stack)
 {
     size_t frame_count = stack->kernel_frame_count < MAX_KERNEL_FRAMES ? stack->kernel_frame_count : MAX_KERNEL_FRAMES;
+    /* Readers would append the frames of a dump to those of the chain. */
+    bool keeps_dump = writer->description.keeps_dumps;
+    size_t user_count = keeps_dump ? 0 : stack->user_frame_count;
     struct {
         struct perf_event_header header;
         uint64_t event_id;
@@ -69,29 +75,21 @@ static void write_sample(struct writer *writer, const struct offcpu_place *place
                place->time,
                {place->cpu},
                period,
-               frame_count ? frame_count + 1 : 0};
-    size_t register_words = stack->register_count ? stack->register_count : 1;
-    start.header.size = (uint16_t)(sizeof(start) + (start.chain_size + register_words + 2) * WORD + raw_size +
-                                   (stack->size ? in_words(stack->size) + WORD : 0));
+               (frame_count ? frame_count + 1 : 0) + (user_count ? user_count + 1 : 0)};
+    start.header.size = (uint16_t)(sizeof(start) + (start.chain_size + 1) * WORD_SIZE + raw_size +
+                                   (keeps_dump ? size_of_dump(stack) : 0));
 
     char *at = put(writer_add(writer, start.header.size), &start, sizeof(start));
-    if (frame_count)
-        at = put(put_word(at, PERF_CONTEXT_KERNEL), stack->kernel_frames, frame_count * WORD);
+    at = put_chain_part(at, PERF_CONTEXT_KERNEL, stack->kernel_frames, frame_count);
+    at = put_chain_part(at, PERF_CONTEXT_USER, stack->user_frames, user_count);
     at = put(at, raw, raw_size);
-    at = stack->register_count ? put(at, stack->registers, register_words * WORD)
-                               : put_word(at, PERF_SAMPLE_REGS_ABI_NONE);
-    at = put_word(at, in_words(stack->size));
-    if (stack->size)
-        at = put_word(put(at, stack->bytes, stack->size), stack->size);
-    put_word(at, cgroup);
-
-    use_symbols(writer, stack->kernel_frames, frame_count);
+    put_word(keeps_dump ? put_dump(at, stack) : at, cgroup);
 }
 
 void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
                         const struct sample_stack *stack)
 {
-    write_sample(writer, place, CLOCK_ID, period, 0, (uint32_t[]){sizeof(uint32_t), 0}, WORD, stack);
+    write_sample(writer, place, CLOCK_ID, period, 0, (uint32_t[]){sizeof(uint32_t), 0}, WORD_SIZE, stack);
 }
 
 void write_own_sample(struct writer *writer, const struct own_sample *sample)
@@ -101,12 +99,11 @@ void write_own_sample(struct writer *writer, const struct own_sample *sample)
         unsigned char payload[OWN_MAX_PAYLOAD + sizeof(uint32_t)];
     } raw;
     size_t payload_size = own_encode(sample->event, sample->place.tid, &sample->record, raw.payload);
-    size_t size = in_words(sizeof(raw.size) + payload_size);
+    size_t size = round_to_words(sizeof(raw.size) + payload_size);
     raw.size = (uint32_t)(size - sizeof(raw.size));
     memset(raw.payload + payload_size, 0, raw.size - payload_size);
     write_sample(writer, &sample->place, CLOCK_ID + 1 + sample->event, sample->period, sample->cgroup, &raw, size,
                  &sample->stack);
-    use_symbols(writer, (const uint64_t *)sample->record.owner_stack, sample->record.owner_stack_size / WORD);
 }
 
 struct other_record {
@@ -122,9 +119,9 @@ static void build(struct other_record *record, uint32_t type, uint16_t misc, con
     char *at = put(record->rest, body, size);
     if (text) {
         size_t length = strnlen(text, PATH_MAX - 1);
-        memset(at, 0, in_words(length + 1));
+        memset(at, 0, round_to_words(length + 1));
         memcpy(at, text, length);
-        at += in_words(length + 1);
+        at += round_to_words(length + 1);
     }
     at = put(at, &end, sizeof(end));
     record->header = (struct perf_event_header){type, misc, (uint16_t)(at - (char *)record)};
@@ -140,39 +137,26 @@ static void write_other(struct writer *writer, uint32_t type, uint16_t misc, con
 
 /* Not compressed, since FILE.kallsyms is matched against it. The name ends in the symbol whose address is the offset.
  */
-void write_kernel_mapping(struct writer *writer)
+void write_kernel_mapping(struct writer *writer, const char *start_name, uint64_t start, uint64_t end)
 {
-    const struct kernel_symbols *symbols = writer->description.symbols;
-    uint64_t start = symbols->text_start;
-    if (!start)
-        return;
     char name[PATH_MAX];
-    snprintf(name, sizeof(name), KERNEL_NAME "%s", symbols->text_start_name);
+    snprintf(name, sizeof(name), KERNEL_NAME "%s", start_name);
     const struct {
         struct ids ids;
         uint64_t start;
         uint64_t size;
         uint64_t offset;
-    } body = {{-1, 0}, start, symbols->text_end - start, start};
+    } body = {{-1, 0}, start, end - start, start};
     struct other_record record;
     build(&record, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &(struct offcpu_place){0}, &body, sizeof(body), name);
     writer_add_uncompressed(writer, &record.header);
 }
 
-void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file)
+void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapping *mapping)
 {
-    struct mapping_body body = {place->pid,           place->tid,
-                                file->start,          file->end - file->start,
-                                file->offset,         .device = {file->device[0], file->device[1]},
-                                .inode = file->inode, .protection = file->protection,
-                                .flags = file->flags};
-    uint16_t misc = PERF_RECORD_MISC_USER | (file->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);
-    if (file->id.size) {
-        misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-        memcpy(body.build_id_size, (uint8_t[4]){file->id.size}, sizeof(body.build_id_size));
-        memcpy(body.build_id, file->id.bytes, sizeof(body.build_id));
-    }
-    write_other(writer, PERF_RECORD_MMAP2, misc, place, &body, sizeof(body), file->id.path);
+    uint16_t misc = PERF_RECORD_MISC_USER;
+    const struct mapping_body body = encode_mapping(mapping, &misc);
+    write_other(writer, PERF_RECORD_MMAP2, misc, place, &body, sizeof(body), mapping->path);
 }
 
 void write_name(struct writer *writer, const struct offcpu_place *place, const char *name, bool is_exec)
@@ -199,5 +183,5 @@ void write_cgroup(struct writer *writer, uint64_t id, const char *path)
 
 void write_loss(struct writer *writer, const struct offcpu_place *place, uint64_t count)
 {
-    write_other(writer, PERF_RECORD_LOST, 0, place, (uint64_t[]){CLOCK_ID, count}, 2 * WORD, NULL);
+    write_other(writer, PERF_RECORD_LOST, 0, place, (uint64_t[]){CLOCK_ID, count}, 2 * WORD_SIZE, NULL);
 }

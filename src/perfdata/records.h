@@ -13,23 +13,12 @@ struct own_sample {
     struct sample_stack stack;
 };
 
-struct mapped_file {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    uint32_t protection;
-    uint32_t flags;
-    uint32_t device[2];
-    uint64_t inode;
-    struct file_build_id id; /* its size may be 0 */
-};
-
 void write_clock_sample(struct writer *writer, const struct offcpu_place *place, uint64_t period,
                         const struct sample_stack *stack);
 void write_own_sample(struct writer *writer, const struct own_sample *sample);
 
-void write_kernel_mapping(struct writer *writer);
-void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapped_file *file);
+void write_kernel_mapping(struct writer *writer, const char *start_name, uint64_t start, uint64_t end);
+void write_mapping(struct writer *writer, const struct offcpu_place *place, const struct mapping *mapping);
 void write_name(struct writer *writer, const struct offcpu_place *place, const char *name, bool is_exec);
 /* `type` is PERF_RECORD_FORK or _EXIT. */
 void write_task(struct writer *writer, const struct offcpu_place *place, uint32_t type, int32_t parent_pid,

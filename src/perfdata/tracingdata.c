@@ -73,7 +73,7 @@ static void print_format(FILE *out, enum own_event event)
     fputc('\n', out);
 }
 
-void write_tracing_data(const struct kernel_symbols *symbols, size_t event_count, FILE *out)
+void write_tracing_data(const struct array *kernel_symbols, size_t event_count, FILE *out)
 {
     fputs("\027\010Dtracing", out);
     put_name(out, "0.6");
@@ -97,10 +97,9 @@ void write_tracing_data(const struct kernel_symbols *symbols, size_t event_count
         rewrite_at(out, at, &(uint64_t){(uint64_t)(ftell(out) - at) - sizeof(uint64_t)}, sizeof(uint64_t));
     }
 
-    long at = ftell(out);
-    put_32(out, 0);
-    kernel_symbols_print(symbols, out);
-    rewrite_at(out, at, &(uint32_t){(uint32_t)(ftell(out) - at - (long)sizeof(uint32_t))}, sizeof(uint32_t));
+    put_32(out, (uint32_t)kernel_symbols->count);
+    if (kernel_symbols->count)
+        fwrite(kernel_symbols->items, kernel_symbols->count, 1, out);
     put_32(out, 0); /* printk's formats */
     put_64(out, 0); /* the names of threads */
 }

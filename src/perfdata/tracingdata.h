@@ -1,9 +1,11 @@
 /* The feature that describes the collector's events as tracepoints. It also has a place for the kernel's symbols. */
 #pragma once
 
-#include "perfdata/kernelsymbols.h"
+#include "base/array.h"
 
-void write_tracing_data(const struct kernel_symbols *symbols, size_t event_count, FILE *out);
+#include <stdio.h>
+
+void write_tracing_data(const struct array *kernel_symbols, size_t event_count, FILE *out);
 
 /* Fills in a size or a table once it is known, and returns to the end. */
 void rewrite_at(FILE *out, long position, const void *bytes, size_t size);

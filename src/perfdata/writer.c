@@ -1,6 +1,6 @@
 #include "perfdata/writer.h"
 
-#include "os/perffile.h"
+#include "perfdata/perffile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,23 +14,15 @@
 
 static const struct perf_event_header end_of_round = {RECORD_FINISHED_ROUND, 0, sizeof(end_of_round)};
 
-struct __attribute__((packed)) stored_event {
+struct __attribute__((packed)) event_entry {
     unsigned char attributes[PERF_ATTR_SIZE_VER5];
     struct perf_section ids;
 };
 
 struct file_start {
-    struct file_header {
-        uint64_t magic;
-        uint64_t size;
-        uint64_t event_size;
-        struct perf_section events;
-        struct perf_section data;
-        struct perf_section event_types;
-        uint64_t feature_bits[4];
-    } header;
+    struct file_header header;
     uint64_t ids[MAX_FILE_EVENTS];
-    struct stored_event events[MAX_FILE_EVENTS];
+    struct event_entry events[MAX_FILE_EVENTS];
 };
 
 static bool write_at(const struct writer *writer, uint64_t offset, const void *bytes, size_t size)
@@ -44,15 +36,15 @@ static bool write_at(const struct writer *writer, uint64_t offset, const void *b
     return true;
 }
 
-static bool write_header(const struct writer *writer, uint64_t feature_bits)
+static bool write_header(const struct writer *writer, struct feature_set feature_bits)
 {
     const struct file_header header = {
         PERF_FILE_MAGIC,
         sizeof(header),
-        sizeof(struct stored_event),
-        {offsetof(struct file_start, events), (1 + writer->description.own_event_count) * sizeof(struct stored_event)},
+        sizeof(struct event_entry),
+        {offsetof(struct file_start, events), (1 + writer->description.own_event_count) * sizeof(struct event_entry)},
         {sizeof(struct file_start), writer->data_size},
-        .feature_bits = {feature_bits},
+        .features = feature_bits,
     };
     return write_at(writer, 0, &header, sizeof(header));
 }
@@ -76,12 +68,9 @@ bool writer_open(struct writer *writer, const char *path)
     writer->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (writer->descriptor < 0 || !write_at(writer, 0, &start, sizeof(start)))
         return note_error(writer, errno);
-    writer->compressor = ZSTD_createCCtx();
     writer->unsaved = open_memstream(&writer->unsaved_bytes.bytes, &writer->unsaved_bytes.size);
-    if (!writer->compressor || !writer->unsaved)
+    if (!writer->unsaved || !compressor_init(&writer->compressor, writer->unsaved, true))
         return note_error(writer, ENOMEM);
-    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     return true;
 }
 
@@ -91,38 +80,20 @@ bool writer_close(struct writer *writer)
         fclose(writer->unsaved);
     free(writer->unsaved_bytes.bytes);
     free(writer->features.bytes);
-    ZSTD_freeCCtx(writer->compressor);
+    compressor_deinit(&writer->compressor);
     if (writer->descriptor >= 0 && close(writer->descriptor))
         note_error(writer, errno);
     return !writer->error;
 }
 
-/* A frame has many chunks, so a stack is compressed against the earlier ones. */
-static void compress_chunk(struct writer *writer, ZSTD_EndDirective directive)
-{
-    struct {
-        struct perf_event_header header;
-        unsigned char bytes[ZSTD_COMPRESSBOUND(MAX_CHUNK_SIZE)];
-    } record;
-    ZSTD_inBuffer in = {writer->chunk, writer->chunk_size, 0};
-    ZSTD_outBuffer out = {record.bytes, sizeof(record.bytes), 0};
-    writer->chunk_size = 0;
-    if (!in.size || writer->error)
-        return;
-    if (ZSTD_compressStream2(writer->compressor, &out, &in, directive))
-        note_error(writer, ENOMEM);
-    record.header = (struct perf_event_header){RECORD_COMPRESSED, 0, (uint16_t)(sizeof(record.header) + out.pos)};
-    writer_add_uncompressed(writer, &record.header);
-}
-
 void *writer_add(struct writer *writer, size_t size)
 {
-    if (writer->chunk_size + size > sizeof(writer->chunk))
-        compress_chunk(writer, ZSTD_e_flush);
+    /* Nothing is saved any more. */
+    if (writer->error)
+        return writer->compressor.chunk;
     writer->has_open_round = true;
     writer->frame_size += size;
-    writer->chunk_size += size;
-    return writer->chunk + writer->chunk_size - size;
+    return compressor_add(&writer->compressor, size);
 }
 
 void writer_add_uncompressed(struct writer *writer, const struct perf_event_header *record)
@@ -139,9 +110,9 @@ static void end_frame(struct writer *writer)
 {
     if (!writer->frame_size)
         return;
-    compress_chunk(writer, ZSTD_e_flush);
+    compressor_write(&writer->compressor, ZSTD_e_flush);
     memcpy(writer_add(writer, sizeof(end_of_round)), &end_of_round, sizeof(end_of_round));
-    compress_chunk(writer, ZSTD_e_end);
+    compressor_write(&writer->compressor, ZSTD_e_end);
     writer->frame_size = 0;
     writer->has_open_round = false;
 }
@@ -153,7 +124,7 @@ void writer_end_round(struct writer *writer)
     if (!writer->has_open_round)
         return;
     writer->has_open_round = false;
-    compress_chunk(writer, ZSTD_e_flush);
+    compressor_write(&writer->compressor, ZSTD_e_flush);
     writer_add_uncompressed(writer, &end_of_round);
 }
 
@@ -168,17 +139,17 @@ static void restore_features(const struct writer *writer, uint64_t offset)
 bool writer_save(struct writer *writer)
 {
     end_frame(writer);
-    if (writer->error)
-        return false;
+    if (writer->error || writer->compressor.has_failed)
+        return note_error(writer, ENOMEM);
     uint64_t offset = sizeof(struct file_start) + writer->data_size;
     size_t records_size = (size_t)ftell(writer->unsaved);
-    uint64_t bits = write_features(&writer->description, offset + records_size, writer->unsaved);
+    const struct feature_set bits = write_features(&writer->description, offset + records_size, writer->unsaved);
     const struct saved_bytes *unsaved = &writer->unsaved_bytes;
     char *features = fflush(writer->unsaved) || ferror(writer->unsaved) ? NULL : malloc(unsaved->size - records_size);
     if (!features)
         return note_error(writer, ENOMEM);
 
-    if (!write_header(writer, 0) || !write_at(writer, offset, unsaved->bytes, unsaved->size)) {
+    if (!write_header(writer, (struct feature_set){0}) || !write_at(writer, offset, unsaved->bytes, unsaved->size)) {
         note_error(writer, errno);
         restore_features(writer, offset);
         free(features);

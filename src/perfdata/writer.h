@@ -8,8 +8,6 @@
 
 #include "perfdata/features.h"
 
-#include <zstd.h>
-
 struct saved_bytes {
     char *bytes;
     size_t size;
@@ -19,16 +17,14 @@ struct writer {
     struct file_description description; /* the caller keeps it up to date */
     int descriptor;
     int error; /* an errno. From then on, the file stays as it was last saved. */
-    ZSTD_CCtx *compressor;
-    _Alignas(uint64_t) unsigned char chunk[MAX_CHUNK_SIZE];
-    size_t chunk_size;
+    struct compressor compressor;
     size_t frame_size; /* before compression */
     bool has_open_round;
 
     FILE *unsaved;
     struct saved_bytes unsaved_bytes;
     uint64_t data_size;
-    uint64_t feature_bits;
+    struct feature_set feature_bits;
     struct saved_bytes features;
 };
 

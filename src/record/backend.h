@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/errors.h"
-#include "os/extent.h"
+#include "os/clock.h"
 #include "os/signals.h"
 #include "record/binaries.h"
 #include "record/targets.h"

@@ -4,7 +4,7 @@
 #include "record/collection.h"
 #include "record/draft.h"
 #include "record/tasks.h"
-#include "record/vdso.h"
+#include "symbols/vdso.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "record/collection.h"
 
-#include "os/extent.h"
+#include "os/clock.h"
 #include "record/resources.h"
 
 #include <errno.h>

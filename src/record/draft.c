@@ -2,7 +2,7 @@
 
 #include "os/kallsyms.h"
 #include "os/output.h"
-#include "os/perffile.h"
+#include "perfdata/perffile.h"
 #include "record/caller.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/program.h"
-#include "perfdata/kernelsymbols.h"
+#include "symbols/kernelsymbols.h"
 #include "record/lockrequest.h"
 
 /* A zeroed one is for a recording without locks. */

@@ -3,7 +3,7 @@
 
 #include "os/cpus.h"
 #include "os/errors.h"
-#include "os/perffile.h"
+#include "perfdata/perffile.h"
 #include "record/children.h"
 #include "record/counter.h"
 #include "record/perfcommand.h"

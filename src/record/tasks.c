@@ -1,6 +1,6 @@
 #include "record/tasks.h"
 
-#include "os/extent.h"
+#include "os/clock.h"
 #include "record/cgroups.h"
 
 #include <errno.h>

@@ -34,3 +34,6 @@ const struct recorded_function *recorded_function_at(const struct recorded_binar
  * the recorder has found no name, and empty if the address had several.
  */
 const char *recorded_generated_name(const struct recorded_names *names, int32_t pid, uint64_t address);
+
+/* In the form of /proc/kallsyms, and not terminated. A recording of the collector has them elsewhere. */
+const char *recorded_kernel_symbols(const struct recorded_names *names, size_t *size);
