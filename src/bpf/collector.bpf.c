@@ -508,7 +508,8 @@ int on_probe_exit(void)
     return 0;
 }
 
-/* The clock's sample is recorded only if this returns 1. It can run in an NMI, and so changes only its own counters. */
+/* The clock's own event writes nothing, since its dumps would all have one size. This can run in an NMI, and so changes
+ * only its own counters. */
 SEC("perf_event")
 int on_clock(void *context)
 {
@@ -517,5 +518,8 @@ int on_clock(void *context)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     count_net_rx_tick(context, cpu, now);
-    return cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now);
+    struct dump_note note;
+    if (cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now))
+        send_with_stack(context, &note, sizeof(note));
+    return 0;
 }

@@ -11,13 +11,15 @@
 
 bool collector_open(struct collector *collector, const struct collector_options *options, struct failure *failure)
 {
-    *collector = (struct collector){.rings.options = {.frequency = options->frequency,
-                                                      .stack_size = options->stack_size,
-                                                      .omits_mappings = options->omits_mappings}};
+    *collector =
+        (struct collector){.rings.options = {.frequency = options->frequency, .stack_size = options->stack_size}};
     struct program *program = &collector->program;
-    if (!program_load(program, &options->program, failure))
+    struct program_options program_options = options->program;
+    program_options.settings.stack_size = options->stack_size;
+    if (!program_load(program, &program_options, failure))
         return false;
-    if (!(collector->log_ends = calloc(program->cpu_count, sizeof(uint64_t))))
+    if (!(collector->log_ends = calloc(program->cpu_count, sizeof(uint64_t))) ||
+        !(collector->room = malloc(sizeof(*collector->room))))
         return fail(failure, "Out of memory.");
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
         program->cpus[cpu].is_recorded = !options->cpus->count;
@@ -34,7 +36,8 @@ void collector_close(struct collector *collector)
     rings_close(&collector->rings);
     program_unload(&collector->program);
     free(collector->log_ends);
-    array_deinit(&collector->items);
+    free(collector->room);
+    time_order_deinit(&collector->order);
 }
 
 /* Whether the CPU was seen outside the programs. Then the entries before its `log_ends` are whole. */
@@ -55,19 +58,6 @@ static struct entry *entry_at(const struct collector *collector, unsigned cpu, u
     return &program->logs[(size_t)(program->cpus[cpu].log - 1) * LOG_SIZE + position % LOG_SIZE];
 }
 
-struct item {
-    struct collected collected;
-    size_t order;
-};
-
-static bool add_item(struct collector *collector, struct collected collected)
-{
-    struct item *item = array_append(&collector->items, sizeof(*item));
-    if (item)
-        *item = (struct item){collected, collector->items.count};
-    return item;
-}
-
 /*
  * An interrupt that nests in a program can put a later window ahead of that program's entry, which would then be
  * delivered late. Returns the horizon that keeps that entry's whole window back.
@@ -85,32 +75,42 @@ static uint64_t horizon_in_order(const struct collector *collector, unsigned cpu
     return last_window << WINDOW_BITS;
 }
 
-static bool gather(struct collector *collector, unsigned cpu, uint64_t horizon)
+/* A thread's last sum ends at the very time at which it is announced to have ended, so the order of adding counts. */
+static bool gather(struct collector *collector, uint16_t cpu, uint64_t horizon)
 {
     uint64_t position = collector->program.cpus[cpu].tail;
-    for (; position < collector->log_ends[cpu]; position++) {
+    while (position < collector->log_ends[cpu]) {
         const struct entry *entry = entry_at(collector, cpu, position);
         if (!entry->window || entry->window > horizon >> WINDOW_BITS)
             break;
-        const void *lock = entry->amounts.type == ENTRY_LOCK ? entry_at(collector, cpu, ++position) : NULL;
-        if (!add_item(collector, (struct collected){entry, NULL, entry->amounts.end, cpu, lock}))
+        if (!time_order_add(&collector->order, (struct timed_item){entry->amounts.end, (uint32_t)position, cpu, false}))
             return false;
+        position += 1 + (entry->amounts.type == ENTRY_LOCK);
     }
     collector->log_ends[cpu] = position;
-    for (const struct perf_event_header *record; (record = ring_next_before(&collector->rings.by_cpu[cpu], horizon));) {
-        if (!add_item(collector, (struct collected){NULL, record, ring_record_time(record), cpu, NULL}))
+    for (uint64_t time; ring_next_before(&collector->rings.by_cpu[cpu], horizon, &position, &time);) {
+        if (!time_order_add(&collector->order, (struct timed_item){time, (uint32_t)position, cpu, true}))
             return false;
     }
     return true;
 }
 
-/* A thread's last sum ends at the very time at which it is announced to have ended. */
-static int compare_items(const void *first_item, const void *second_item)
+static void pass_on(struct collector *collector, const struct timed_item *item,
+                    void (*take)(void *context, const struct collected *), void *context)
 {
-    const struct item *first = first_item;
-    const struct item *second = second_item;
-    int order = COMPARE(first->collected.time, second->collected.time);
-    return order ? order : COMPARE(first->order, second->order);
+    /* A CPU that stalled can deliver late. */
+    struct collected collected = {.time = item->time > collector->horizon ? item->time : collector->horizon,
+                                  .cpu = item->cpu};
+    struct ring_sample sample;
+    if (item->is_in_ring) {
+        collected.record = ring_read(&collector->rings.by_cpu[item->cpu], item->position, collector->room, &sample);
+        collected.sample = collected.record ? NULL : &sample;
+    } else {
+        collected.entry = entry_at(collector, item->cpu, item->position);
+        if (collected.entry->amounts.type == ENTRY_LOCK)
+            collected.lock = (const void *)entry_at(collector, item->cpu, item->position + 1);
+    }
+    take(context, &collected);
 }
 
 static void release(struct collector *collector, unsigned cpu)
@@ -119,7 +119,7 @@ static void release(struct collector *collector, unsigned cpu)
     for (uint64_t position = state->tail; position < collector->log_ends[cpu]; position++)
         memset(entry_at(collector, cpu, position), 0, sizeof(struct entry));
     __atomic_store_n(&state->tail, collector->log_ends[cpu], __ATOMIC_RELEASE);
-    ring_release(&collector->rings.by_cpu[cpu]);
+    ring_release(&collector->rings.by_cpu[cpu], &state->ring_use);
 }
 
 bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),
@@ -137,18 +137,15 @@ bool collector_drain(struct collector *collector, uint64_t now, void (*take)(voi
     if (horizon <= collector->horizon)
         return true;
 
-    collector->items.count = 0;
+    collector->order.items.count = 0;
     for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
-        if (!gather(collector, cpu, horizon))
+        if (!gather(collector, (uint16_t)cpu, horizon))
             return false;
     }
-    array_sort(&collector->items, sizeof(struct item), compare_items);
-    ARRAY_FOR_EACH (struct item, item, &collector->items) {
-        /* A CPU that stalled can deliver late. */
-        if (item->collected.time < collector->horizon)
-            item->collected.time = collector->horizon;
-        take(context, &item->collected);
-    }
+    if (!time_order_sort(&collector->order))
+        return false;
+    ARRAY_FOR_EACH (const struct timed_item, item, &collector->order.items)
+        pass_on(collector, item, take, context);
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)
         release(collector, cpu);
     collector->horizon = horizon;

@@ -1,27 +1,30 @@
 /* Runs the kernel's program, and merges the logs and the rings of all CPUs into one sequence in time order. */
 #pragma once
 
+#include "bpf/ringreader.h"
 #include "bpf/rings.h"
+#include "bpf/timeorder.h"
 
 struct collector_options {
     struct program_options program;
     const struct array *cpus; /* of int; empty for all */
     uint64_t frequency;
     uint32_t stack_size;
-    bool omits_mappings;
 };
 
 struct collector {
     struct program program;
     struct rings rings;
     uint64_t *log_ends;
-    struct array items;
+    struct time_order order;
+    struct record_room *room;
     uint64_t horizon; /* all that is older has been passed on */
 };
 
-/* It has an entry or a record. It is valid only during the call that passes it. */
+/* It has an entry, a sample or another record. It is valid only during the call that passes it. */
 struct collected {
     const struct entry *entry;
+    const struct ring_sample *sample;
     const struct perf_event_header *record;
     uint64_t time;
     uint32_t cpu;

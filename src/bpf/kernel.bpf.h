@@ -124,6 +124,7 @@ struct sched_entity {
 
 struct pt_regs___x86 {
     unsigned long orig_ax;
+    unsigned long sp; /* on arm64 too */
 } RELOCATED;
 
 struct pt_regs___arm64 {
@@ -133,6 +134,16 @@ struct pt_regs___arm64 {
 struct thread_info {
     __u64 preempt_count; /* on arm64 */
     __u32 cpu;           /* since Linux 5.16 */
+} RELOCATED;
+
+struct thread_struct {
+    /* On x86 */
+    unsigned long fsbase;
+    struct any_lock tls_array[1];
+    /* On arm64 */
+    struct {
+        unsigned long tp_value;
+    } uw;
 } RELOCATED;
 
 struct task_io_accounting {
@@ -161,6 +172,7 @@ struct task_struct {
     int nr_dirtied;
     __u64 self_exec_id;
     char comm[16];
+    struct thread_struct thread;
 } RELOCATED;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -245,6 +257,24 @@ static __always_inline int system_call_of(struct task_struct *task)
     struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
     struct pt_regs___arm64 *arm64 = (void *)x86;
     return bpf_core_field_exists(x86->orig_ax) ? (int)BPF_CORE_READ(x86, orig_ax) : BPF_CORE_READ(arm64, syscallno);
+}
+
+static __always_inline __u64 user_stack_pointer(struct task_struct *task)
+{
+    return BPF_CORE_READ((struct pt_regs___x86 *)bpf_task_pt_regs(task), sp);
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task, __u64 stack_pointer)
+{
+    if (!bpf_core_field_exists(task->thread.fsbase))
+        return BPF_CORE_READ(task, thread.uw.tp_value);
+    __u64 base = BPF_CORE_READ(task, thread.fsbase);
+    if (base || stack_pointer >> 32)
+        return base;
+    /* A 32-bit thread has it in its first segment descriptor, in two pieces. */
+    __u64 descriptor = 0;
+    bpf_core_read(&descriptor, sizeof(descriptor), &task->thread.tls_array);
+    return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
 }
 
 static __always_inline bool counts_run_delay(void)

@@ -218,9 +218,7 @@ static __noinline void finish_wait(__u64 *arguments, struct cpu_state *cpu, stru
     interval->choice = choose(cpu, amounts, ENTRY_LOCK);
     interval->carried_ns = interval->choice == IS_DRAWN ? cpu->samplers[ENTRY_LOCK].carried_ns : 0;
     cpu->samplers[ENTRY_LOCK].carried_ns -= interval->carried_ns;
-    interval->stack_start = interval->choice == IS_SUMMED ? 0 : current_stack_start();
-    if (interval->choice == IS_SUMMED ||
-        bpf_perf_event_output(arguments, &rings, BPF_F_CURRENT_CPU, &wait->so_far, sizeof(wait->so_far)))
+    if (interval->choice == IS_SUMMED || !send_with_stack(arguments, &interval->dump, sizeof(wait->so_far)))
         add_to_lock_sum(cpu, locks, &wait->so_far);
     else
         close_sum_before(cpu, interval);

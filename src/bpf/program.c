@@ -191,7 +191,7 @@ bool program_load(struct program *program, const struct program_options *options
                                                SYS_syncfs, SYS_msync,     SYS_sync_file_range};
     memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
-    bpf_map__set_max_entries(object->maps.rings, cpu_count);
+    bpf_map__set_max_entries(object->maps.rings, cpu_count * DUMP_CLASS_COUNT);
     bpf_map__set_max_entries(object->maps.logs, program->log_count * LOG_SIZE);
     bpf_map__set_max_entries(object->maps.seeds, (unsigned)options->seed_count + 1);
     bpf_program__set_autoload(object->progs.on_return, kernel->has_sched_exit);
@@ -219,12 +219,13 @@ void program_unload(struct program *program)
     *program = (struct program){0};
 }
 
-bool program_set_ring(const struct program *program, unsigned cpu, int event)
+bool program_set_output(const struct program *program, unsigned cpu, unsigned size_class, int event)
 {
-    return !bpf_map_update_elem(bpf_map__fd(program->object->maps.rings), &cpu, &event, BPF_ANY);
+    unsigned index = cpu * DUMP_CLASS_COUNT + size_class;
+    return !bpf_map_update_elem(bpf_map__fd(program->object->maps.rings), &index, &event, BPF_ANY);
 }
 
-bool program_filter_clock(const struct program *program, int event)
+bool program_set_clock(const struct program *program, int event)
 {
     return !ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program->object->progs.on_clock));
 }

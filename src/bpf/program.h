@@ -37,8 +37,8 @@ bool program_load(struct program *program, const struct program_options *options
 void program_unload(struct program *program);
 
 /* These return false and set errno on failure. */
-bool program_set_ring(const struct program *program, unsigned cpu, int event);
-bool program_filter_clock(const struct program *program, int event);
+bool program_set_output(const struct program *program, unsigned cpu, unsigned size_class, int event);
+bool program_set_clock(const struct program *program, int event);
 struct bpf_link;
 bool program_run_iterator(const struct bpf_link *link);
 /* Finds the targets that exist already. `seeds` is an array of int. */

@@ -3,19 +3,13 @@
 #include "bpf/program.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define WORD sizeof(uint64_t)
-#define CHAIN_SIZE_INDEX 5
-#define LOSS_WORDS 5
-#define THROTTLE_WORDS 6
-
-static struct perf_event_attr event_of(uint32_t type, uint64_t config, const struct ring_options *options)
+static struct perf_event_attr event_of(uint32_t type, uint64_t config)
 {
     return (struct perf_event_attr){
         .type = type,
@@ -24,22 +18,35 @@ static struct perf_event_attr event_of(uint32_t type, uint64_t config, const str
         .sample_period = 1,
         .sample_type = RING_SAMPLE_TYPE,
         .sample_regs_user = USER_REGISTERS,
-        .sample_stack_user = options->stack_size,
-        .exclude_callchain_user = true,
         .sample_id_all = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
 }
 
+/* Asked for a dump of no bytes, the kernel would write a word past the sample's end. */
+static struct perf_event_attr output_event(uint32_t dump_bytes)
+{
+    struct perf_event_attr event = event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
+    event.sample_type |= dump_bytes ? PERF_SAMPLE_STACK_USER : 0;
+    event.sample_stack_user = dump_bytes;
+    return event;
+}
+
 struct perf_event_attr ring_clock_event(const struct ring_options *options)
 {
-    struct perf_event_attr event = options->cycles_per_tick
-                                       ? event_of(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, options)
-                                       : event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, options);
-    event.freq = event.disabled = true;
+    struct perf_event_attr event = options->cycles_per_tick ? event_of(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)
+                                                            : event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+    event.sample_type |= PERF_SAMPLE_STACK_USER;
+    event.sample_stack_user = options->stack_size;
+    event.exclude_callchain_user = event.freq = event.disabled = true;
     event.sample_freq = options->frequency;
     return event;
+}
+
+uint64_t ring_clock_period(const struct ring_options *options)
+{
+    return options->cycles_per_tick ? options->cycles_per_tick : 1000000000 / options->frequency;
 }
 
 static int open_event(const struct perf_event_attr *event, unsigned cpu)
@@ -57,10 +64,10 @@ static bool map_ring(struct ring *ring, size_t size)
 
 static bool connect_output(struct ring *ring, unsigned cpu, const struct ring_options *options)
 {
-    struct perf_event_attr output = event_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, options);
+    struct perf_event_attr output = output_event(0);
     /* Unwinders find a binary's base by its first mapping, which holds no code. */
-    output.mmap = output.mmap2 = output.mmap_data = output.build_id = !options->omits_mappings;
-    output.comm = output.comm_exec = true;
+    output.mmap = output.mmap2 = output.mmap_data = output.build_id = true;
+    output.comm = output.comm_exec = output.ksymbol = true;
     /* Nobody waits for a wakeup, and each costs an interrupt. */
     output.watermark = true;
     output.wakeup_watermark = UINT32_MAX;
@@ -77,18 +84,43 @@ static bool connect_output(struct ring *ring, unsigned cpu, const struct ring_op
     return false;
 }
 
+/* The program's map keeps these open. With many CPUs, their descriptors would pass the usual limit. */
+static bool connect_dumps(const struct ring *ring, unsigned cpu, const struct ring_options *options,
+                          const struct program *program)
+{
+    bool is_connected = true;
+    unsigned largest = dump_class_for(options->stack_size, options->stack_size);
+    for (unsigned size_class = 1; is_connected && size_class <= largest; size_class++) {
+        const struct perf_event_attr attributes = output_event(dump_size(size_class, options->stack_size));
+        int event = open_event(&attributes, cpu);
+        if (event < 0)
+            return false;
+        is_connected = !ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) &&
+                       program_set_output(program, cpu, size_class, event);
+        int error = errno;
+        close(event);
+        errno = error;
+    }
+    return is_connected;
+}
+
+/* It only runs the program, and so has no ring and asks for no field. */
 static bool connect_clock(struct ring *ring, unsigned cpu, const struct ring_options *options,
                           const struct program *program)
 {
-    struct perf_event_attr clock = ring_clock_event(options);
+    const struct perf_event_attr declared = ring_clock_event(options);
+    struct perf_event_attr clock = {.type = declared.type,
+                                    .size = sizeof(clock),
+                                    .config = declared.config,
+                                    .sample_freq = options->frequency,
+                                    .disabled = true,
+                                    .freq = true};
     /* To hold a PMU's frequency, the kernel would restart the tick on every isolated CPU. A timer's needs none. */
     if (options->cycles_per_tick) {
         clock.freq = false;
         clock.sample_period = options->cycles_per_tick;
     }
-    /* Until its filter is in place, the clock would sample any process. */
-    return (ring->clock = open_event(&clock, cpu)) >= 0 && program_filter_clock(program, ring->clock) &&
-           !ioctl(ring->clock, PERF_EVENT_IOC_SET_OUTPUT, ring->owner);
+    return (ring->clock = open_event(&clock, cpu)) >= 0 && program_set_clock(program, ring->clock);
 }
 
 static void disconnect(struct ring *ring)
@@ -106,8 +138,8 @@ static void disconnect(struct ring *ring)
 bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program)
 {
     disconnect(ring);
-    if (connect_output(ring, cpu, options) && program_set_ring(program, cpu, ring->output) &&
-        connect_clock(ring, cpu, options, program))
+    if (connect_output(ring, cpu, options) && program_set_output(program, cpu, 0, ring->output) &&
+        connect_dumps(ring, cpu, options, program) && connect_clock(ring, cpu, options, program))
         return true;
     int error = errno;
     disconnect(ring);
@@ -130,71 +162,4 @@ void ring_close(struct ring *ring)
     munmap(ring->page, ring->page->data_offset + ring->page->data_size);
     close(ring->owner);
     ring->page = NULL;
-}
-
-/* A sample has it after the address and the ids. Any other record ends with it. */
-static size_t time_offset(const struct perf_event_header *record)
-{
-    return ring_record_is_sample(record) ? 3 * sizeof(uint64_t) : record->size - sizeof(uint64_t);
-}
-
-uint64_t ring_record_time(const struct perf_event_header *record)
-{
-    return ((const uint64_t *)record)[time_offset(record) / sizeof(uint64_t)];
-}
-
-/* Of the next record */
-static uint64_t word_at(const struct ring *ring, size_t index)
-{
-    const uint64_t *data = (const uint64_t *)((const char *)ring->page + ring->page->data_offset);
-    return data[(ring->position / WORD + index) % (ring->page->data_size / WORD)];
-}
-
-/* By its fields, which RING_SAMPLE_TYPE lists. */
-static size_t size_of_sample(const struct ring *ring)
-{
-    size_t end = CHAIN_SIZE_INDEX + 1 + word_at(ring, CHAIN_SIZE_INDEX);
-    end += (sizeof(uint32_t) + (uint32_t)word_at(ring, end)) / WORD;
-    end += 1 + (word_at(ring, end) ? (size_t)__builtin_popcountll(USER_REGISTERS) : 0);
-    uint64_t dump_size = word_at(ring, end);
-    return (end + 1) * WORD + (dump_size ? dump_size + WORD : 0);
-}
-
-/* Besides samples, an interrupt writes only losses and throttles. No total needs those, and a throttle has one id
- * twice. */
-static void skip_headless_notices(struct ring *ring, uint64_t head)
-{
-    while (ring->position < head && !word_at(ring, 0) && word_at(ring, CHAIN_SIZE_INDEX) > UINT16_MAX / WORD)
-        ring->position += (word_at(ring, 2) == word_at(ring, 3) ? THROTTLE_WORDS : LOSS_WORDS) * WORD;
-}
-
-/* Between two releases, at most one record lies across the end. */
-const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time)
-{
-    if (!ring->page)
-        return NULL;
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    skip_headless_notices(ring, head);
-    if (ring->position >= head)
-        return NULL;
-    const char *data = (const char *)ring->page + ring->page->data_offset;
-    size_t at = ring->position & (ring->page->data_size - 1);
-    size_t rest = ring->page->data_size - at;
-    const struct perf_event_header *record = (const struct perf_event_header *)(data + at);
-    size_t size = record->size ? record->size : (uint16_t)size_of_sample(ring);
-    if (size > rest) {
-        memcpy(ring->wrapped, record, rest);
-        memcpy((char *)ring->wrapped + rest, data, size - rest);
-        record = (const struct perf_event_header *)ring->wrapped;
-    }
-    if (ring_record_time(record) >= time)
-        return NULL;
-    ring->position += size;
-    return record;
-}
-
-void ring_release(struct ring *ring)
-{
-    if (ring->page)
-        __atomic_store_n(&ring->page->data_tail, ring->position, __ATOMIC_RELEASE);
 }

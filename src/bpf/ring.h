@@ -1,6 +1,6 @@
 /*
  * One CPU's perf ring. It gets the intervals that have a stack, the clock's samples, and the mappings and names of
- * every process. The last have to be filtered: see record/tasks.h.
+ * every process. The last have to be filtered: see record/tasks.h. ringreader.h reads it.
  */
 #pragma once
 
@@ -9,9 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A sample with a dump also has PERF_SAMPLE_STACK_USER. */
 #define RING_SAMPLE_TYPE                                                                                               \
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |                \
-     PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+     PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER)
 
 #ifdef __x86_64__
 #define USER_REGISTERS 0xff0fffU /* all but four segment registers */
@@ -27,23 +28,24 @@ struct ring_options {
     uint64_t frequency;
     uint32_t stack_size;
     uint64_t cycles_per_tick; /* 0 if the clock is a timer */
-    bool omits_mappings;
-    size_t size; /* a power of two */
+    size_t size;              /* a power of two */
 };
 
 /* A zeroed one is closed. */
 struct ring {
     int owner;  /* the event whose memory it is */
-    int output; /* the same, until the CPU has been offline */
+    int output; /* with the mappings: the same, until the CPU has been offline */
     int clock;
     bool is_ticking;
     struct perf_event_mmap_page *page;
-    uint64_t position; /* of the next record */
-    uint64_t wrapped[(1 << 16) / sizeof(uint64_t)];
+    uint64_t position;   /* of the next record */
+    uint32_t read_bytes; /* by the count of struct ring_use */
 };
 
 /* As the file declares it. For cycles, the frequency is that of a busy CPU at full speed. */
 struct perf_event_attr ring_clock_event(const struct ring_options *options);
+/* In cycles, or in nanoseconds */
+uint64_t ring_clock_period(const struct ring_options *options);
 
 /*
  * An open ring gets new events, and keeps its records. The clock is off. Returns false and sets errno on failure:
@@ -52,17 +54,3 @@ struct perf_event_attr ring_clock_event(const struct ring_options *options);
 bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program);
 void ring_set_ticking(struct ring *ring, bool is_ticking);
 void ring_close(struct ring *ring);
-
-/* The next record if it is older than `time`, else NULL. Records are valid until ring_release(). */
-const struct perf_event_header *ring_next_before(struct ring *ring, uint64_t time);
-void ring_release(struct ring *ring);
-/*
- * The kernel can write a zero behind the sample of a task that is exiting. If an interrupt has put its own sample there
- * meanwhile, that one loses its header. It was taken in the kernel.
- */
-static inline bool ring_record_is_sample(const struct perf_event_header *record)
-{
-    return record->type == PERF_RECORD_SAMPLE || !record->size;
-}
-
-uint64_t ring_record_time(const struct perf_event_header *record);

@@ -2,7 +2,6 @@
 
 #include "bpf/cycles.h"
 #include "os/cpus.h"
-#include "os/input.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 
 #define KB ((size_t)1024)
 #define SMALLEST_RING_SIZE (256 * KB)
-#define LARGEST_RING_SIZE (64 * KB * KB)
+#define LARGEST_RING_SIZE (16 * KB * KB)
 /* A ring holds the clock's samples of a tenth of a second, and what a burst sends until the samplers have adapted. */
 #define BURST_SAMPLES 800
 #define REVIEW_INTERVAL_NS 1000000000
@@ -26,10 +25,12 @@ static int connect_cpu(struct rings *rings, const struct program *program, unsig
 {
     struct cpu_state *state = &program->cpus[cpu];
     uint32_t steps = __atomic_load_n(&state->hotplug_steps, __ATOMIC_ACQUIRE);
-    int error = ring_connect(&rings->by_cpu[cpu], cpu, &rings->options, program) ? 0 : errno;
+    struct ring *ring = &rings->by_cpu[cpu];
+    int error = ring_connect(ring, cpu, &rings->options, program) ? 0 : errno;
+    state->ring_use.allowed_bytes = ring->page ? (uint32_t)(ring->page->data_size / 4 * 3) : 0;
     __atomic_store_n(&state->connected_steps, steps, __ATOMIC_RELEASE);
     rings->misses_cpus |= !error && !state->is_recorded;
-    ring_set_ticking(&rings->by_cpu[cpu], state->is_recorded && !cpu_list_has(&rings->isolated, cpu));
+    ring_set_ticking(ring, state->is_recorded && !cpu_list_has(&rings->isolated, cpu));
     return error == ENODEV ? 0 : error;
 }
 
@@ -50,9 +51,7 @@ static int connect_all(struct rings *rings, const struct program *program)
 /* The kernel refuses a frequency that is too high, but would throttle such a period in silence. */
 static uint64_t choose_cycles_per_tick(uint64_t frequency)
 {
-    char limit[32];
-    read_first_line("/proc/sys/kernel/perf_event_max_sample_rate", limit, sizeof(limit));
-    return frequency <= strtoull(limit, NULL, 10) ? cycles_per_second() / frequency : 0;
+    return frequency <= max_sample_rate() ? cycles_per_second() / frequency : 0;
 }
 
 bool rings_open(struct rings *rings, const struct program *program, struct failure *failure)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/dumps.bpf.h"
 #include "bpf/log.bpf.h"
 
 #define EPOCH_BITS 27
@@ -115,19 +116,12 @@ static __always_inline void close_sum_before(struct cpu_state *cpu, const struct
         sum->is_closed = true;
 }
 
-static __always_inline __u64 current_stack_start(void)
-{
-    const struct mm_struct *memory = bpf_get_current_task_btf()->mm;
-    return memory ? memory->start_stack : 0;
-}
-
 /* If the ring is full, only the stack is lost. */
 static __noinline void send(void *context, struct cpu_state *cpu, struct stacked_interval *interval, __u64 name)
 {
     if (name)
         bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
-    interval->stack_start = current_stack_start();
-    if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, interval, sizeof(*interval)))
+    if (!send_with_stack(context, &interval->dump, sizeof(*interval)))
         add_rarely(cpu, &interval->who, &interval->amounts, name);
     else
         close_sum_before(cpu, interval);

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bpf/dumps.h"
 #include "model/histogram.h"
 #include "model/machinecounters.h"
 
@@ -49,6 +50,7 @@ struct settings {
     __s32 sync_calls[SYNC_CALL_COUNT]; /* the numbers of fsync() and its kin */
     __u32 has_cuts;                    /* see `cut_time` */
     __u32 has_locks;
+    __u32 stack_size; /* the most that a dump may have */
 };
 
 struct address_range {
@@ -150,11 +152,11 @@ enum choice {
 
 /* The payload of a sample in perf's ring. */
 struct stacked_interval {
+    struct dump_note dump;
     struct identity who;
     struct amounts amounts;
     __u64 carried_ns; /* of the summed intervals on this CPU since the previous sample */
     __u64 choice;
-    __u64 stack_start; /* where exec left the stack pointer of its process, or 0 */
     char name[NAME_SIZE];
 };
 
@@ -279,6 +281,8 @@ struct cpu_state {
         __u64 hook_count;
     } irqs[MAX_IRQ_DEPTH];
     struct sampler samplers[SAMPLER_COUNT];
+
+    struct ring_use ring_use;
 
     __u64 has_pending_wait;
     struct stacked_interval pending_wait; /* until the thread is back, and its stack can be taken */

@@ -3,6 +3,7 @@
 #include "os/input.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void read_cpu_list(const char *name, struct array *list)
@@ -36,4 +37,11 @@ unsigned count_cpus(const char *name)
         count += (unsigned)(range->last - range->first + 1);
     array_deinit(&list);
     return count;
+}
+
+unsigned long max_sample_rate(void)
+{
+    char line[32];
+    read_first_line("/proc/sys/kernel/perf_event_max_sample_rate", line, sizeof(line));
+    return strtoul(line, NULL, 10);
 }

@@ -92,7 +92,6 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
         .cpus = request->cpus ? &collection->targets->cpus : &(struct array){0},
         .frequency = request->frequency,
         .stack_size = (uint32_t)request->stack_size,
-        .omits_mappings = collection->is_live,
     };
     if ((request->locks.is_wanted && !lock_plan_init(&collection->locks, &request->locks, &options.program)) ||
         !collector_open(&collection->collector, &options, unavailable))

@@ -15,7 +15,7 @@ struct collection {
     struct targets *targets;
     const struct signals *signals;
     struct transcript transcript;
-    bool is_live; /* it has cuts and no mappings, and the command's output goes to standard error */
+    bool is_live; /* it has cuts, and the command's output goes to standard error */
 
     struct collector collector;
     struct kernel_symbols functions;

@@ -133,59 +133,22 @@ static void send_sum(struct transcriber *transcriber, const struct offcpu_place 
     send(transcriber, &sample, lock);
 }
 
-/* In the order of RING_SAMPLE_TYPE. */
-struct kernel_sample {
-    struct perf_event_header header;
-    uint64_t address;
-    int32_t pid;
-    int32_t tid;
-    uint64_t time;
-    uint64_t period;
-    uint64_t chain_size;
-    uint64_t chain[];
-};
-
-/* Returns the payload, which starts with its size. */
-static const uint32_t *read_stack(const struct kernel_sample *sample, struct sample_stack *stack)
-{
-    bool has_frames = sample->chain_size && *sample->chain == PERF_CONTEXT_KERNEL;
-    const uint32_t *raw = (const uint32_t *)(sample->chain + sample->chain_size);
-    const uint64_t *registers = (const uint64_t *)((const char *)(raw + 1) + *raw);
-    size_t register_count = 1 + (*registers ? (size_t)__builtin_popcountll(USER_REGISTERS) : 0);
-    const uint64_t *dump = registers + register_count;
-    *stack = (struct sample_stack){
-        .mode = sample->header.size ? sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK : PERF_RECORD_MISC_KERNEL,
-        .address = sample->address,
-        .kernel_frames = sample->chain + 1,
-        .kernel_frame_count = has_frames ? sample->chain_size - 1 : 0,
-        .registers = registers,
-        .register_count = register_count,
-        .bytes = dump + 1,
-        /* The kernel could read only this much of it. The rest is what the ring held before. */
-        .size = *dump ? dump[1 + *dump / sizeof(*dump)] : 0,
-    };
-    return raw;
-}
-
 static void send_ring_sample(struct transcriber *transcriber, const struct collected *collected)
 {
-    const struct kernel_sample *sample = (const struct kernel_sample *)collected->record;
-    struct sample_stack stack;
-    const uint32_t *raw = read_stack(sample, &stack);
+    const struct ring_sample *sample = collected->sample;
+    struct sample_stack stack = sample->stack;
     struct frame_room room;
     struct stacked_lock_wait payload;
     const struct stacked_interval *interval = &payload.interval;
-    if (*raw < sizeof(*interval)) {
+    if (sample->payload_size < sizeof(*interval)) {
         fold_own_frames(&transcriber->own_code, &stack, &room);
-        stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
         transcriber->transcript.take_tick(
             transcriber->transcript.context,
-            &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu}, sample->period, &stack);
+            &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu},
+            ring_clock_period(&transcriber->rings->options), &stack);
         return;
     }
-    memcpy(&payload, raw + 1, at_most(*raw, sizeof(payload)));
-    stack_starts_set(&transcriber->stack_starts, sample->pid, interval->stack_start);
-    stack_starts_cut(&transcriber->stack_starts, sample->pid, &stack);
+    memcpy(&payload, sample->payload, at_most(sample->payload_size, sizeof(payload)));
     drop_own_frames(&transcriber->own_code, &stack, &room);
     bool is_lock = interval->amounts.type == ENTRY_LOCK;
     struct own_sample own = {{collected->time, interval->who.pid, interval->who.tid, collected->cpu},
@@ -207,15 +170,11 @@ void transcribe(void *context, const struct collected *collected)
     const struct entry *entry = collected->entry;
     const struct offcpu_place place = {collected->time, entry ? entry->who.pid : 0, entry ? entry->who.tid : 0,
                                        collected->cpu};
-    bool is_new_program = entry && (entry->amounts.type == ENTRY_EXECUTED ||
-                                    (entry->amounts.type == ENTRY_FORKED && place.pid == place.tid));
-    if (is_new_program)
-        stack_starts_set(&transcriber->stack_starts, place.pid, 0);
     if (entry && entry->amounts.type < ENTRY_FORKED)
         send_sum(transcriber, &place, entry, collected->lock, 0);
     else if (entry)
         transcript->take_announcement(transcript->context, &place, entry);
-    else if (ring_record_is_sample(collected->record))
+    else if (collected->sample)
         send_ring_sample(transcriber, collected);
     else if (collected->record->type == PERF_RECORD_LOST)
         transcriber->lost_samples += ((const uint64_t *)(collected->record + 1))[1];

@@ -5,7 +5,6 @@
 #include "record/lockplan.h"
 #include "record/machinetotals.h"
 #include "record/ownframes.h"
-#include "record/stackstarts.h"
 
 /* Set the first seven, and zero the rest. */
 struct transcriber {
@@ -22,7 +21,6 @@ struct transcriber {
     uint64_t wall_time; /* then */
 
     struct machine_totals machine;
-    struct stack_starts stack_starts;
     uint64_t misses;
     uint64_t ring_failures;
     uint64_t softirq_ns;
