@@ -59,7 +59,7 @@ static __always_inline void end_poll(struct cpu_state *cpu, struct napi_struct *
 }
 
 /* For a tick of the clock. A firewall can slow a service down on another thread's time. */
-static __always_inline void count_net_rx_tick(void *context, struct cpu_state *cpu, __u64 now)
+static __noinline void count_net_rx_tick(void *context, struct cpu_state *cpu, __u64 now)
 {
     if (cpu->softirq.start < start_time || now >= end_time || cpu->softirq.vector != NET_RX || !netfilter_code->end)
         return;
