@@ -16,7 +16,7 @@ target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_mai
 if(WITH_CORE_TESTS)
     file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
     if(NOT WITH_BPF)
-        list(FILTER core_test_sources EXCLUDE REGEX /ring_test)
+        list(FILTER core_test_sources EXCLUDE REGEX "/(budget|ring)_test")
     endif()
     add_executable(core_tests ${core_test_sources})
     target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")

@@ -3,6 +3,7 @@
 
 #include "bpf/ringreader.h"
 #include "bpf/rings.h"
+#include "bpf/stackrate.h"
 #include "bpf/timeorder.h"
 
 struct collector_options {
@@ -15,10 +16,12 @@ struct collector_options {
 struct collector {
     struct program program;
     struct rings rings;
-    uint64_t *log_ends;
+    struct drained_cpu *drained;
+    struct stack_rate stack_rate;
     struct time_order order;
     struct record_room *room;
     uint64_t horizon; /* all that is older has been passed on */
+    bool is_pressed;  /* the latest drain has found the pool, a log or a ring half full */
 };
 
 /* It has an entry, a sample or another record. It is valid only during the call that passes it. */
@@ -33,6 +36,8 @@ struct collected {
 
 /* Nothing is collected before program_start_at(). The collector has to be closed after a failure too. */
 bool collector_open(struct collector *collector, const struct collector_options *options, struct failure *failure);
+/* The part of that which needs no kernel, for a program that is set up. Returns false when out of memory. */
+bool collector_prepare(struct collector *collector);
 void collector_close(struct collector *collector);
 
 /* Passes on what is final at the time `now`, which must not lie ahead. Returns false when out of memory. */

@@ -4,22 +4,18 @@
 
 #include "bpf/state.bpf.h"
 
-/* For the programs that interrupt one between its check and its claim. */
-#define LOG_MARGIN 16
-
-/* NULL for a CPU without a log. */
+/* NULL where the log has no block. */
 static __always_inline struct entry *entry_at(const struct cpu_state *cpu, __u64 position)
 {
-    __u32 index = (cpu->log - 1) * LOG_SIZE + (__u32)(position % LOG_SIZE);
+    __u32 index = log_index(&cpu->log, position);
     return bpf_map_lookup_elem(&logs, &index);
 }
 
-/* A CPU that was offline at the start takes one of the spare logs. */
-static __always_inline bool has_log(struct cpu_state *cpu)
+/* Global, so that the verifier checks it once. */
+__noinline __u64 reserve_entries(__u32 count)
 {
-    if (!cpu->log)
-        __sync_val_compare_and_swap(&cpu->log, 0, __sync_fetch_and_add(&claimed_logs, 1) + 1);
-    return READ_ONCE(cpu->log) <= settings.log_count;
+    struct cpu_state *cpu = this_cpu();
+    return cpu ? log_reserve(&cpu->log, &block_pool, count) : NO_POSITION;
 }
 
 static __always_inline __u64 window_of(__u64 time)
@@ -32,15 +28,13 @@ static __noinline struct entry *append(struct cpu_state *cpu, const struct ident
                                        __u16 *position)
 {
     bool is_lock = amounts->type == ENTRY_LOCK;
-    if (!has_log(cpu) || cpu->head - READ_ONCE(cpu->tail) >= LOG_SIZE - LOG_MARGIN) {
+    __u64 head = reserve_entries(1 + is_lock);
+    struct entry *entry = head == NO_POSITION ? NULL : entry_at(cpu, head);
+    if (!entry) {
         __sync_fetch_and_add(&cpu->lost_entries, !is_lock);
         return NULL;
     }
-    __u64 head = __sync_fetch_and_add(&cpu->head, 1 + is_lock);
-    struct entry *entry = entry_at(cpu, head);
-    if (!entry)
-        return NULL;
-    *position = head % LOG_SIZE;
+    *position = head;
     entry->window = window_of(amounts->end);
     entry->who = *who;
     entry->amounts.type = amounts->type;

@@ -10,6 +10,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -157,23 +158,18 @@ static bool open_lock_maps(struct program *program, const struct program_options
            (program->owner_stacks = map_array(object->maps.owner_stacks));
 }
 
-static bool give_out_logs(struct program *program)
+static bool open_logs(struct program *program)
 {
-    struct array online = {0};
-    read_cpu_list("online", &online);
-    __u32 *claimed = &program->object->bss->claimed_logs;
-    for (unsigned cpu = 0; cpu < program->cpu_count && *claimed < program->log_count; cpu++)
-        program->cpus[cpu].log = cpu_list_has(&online, cpu) ? ++*claimed : 0;
-    array_deinit(&online);
-    return *claimed;
+    program->logs.pool = &program->object->bss->block_pool;
+    logs_give_all_blocks(&program->logs);
+    return (program->logs.entries = map_array(program->object->maps.logs));
 }
 
 bool program_load(struct program *program, const struct program_options *options, struct failure *failure)
 {
-    /* Many virtual machines could have hundreds of CPUs, and each log takes megabytes. */
     unsigned cpu_count = count_cpus("possible");
     *program = (struct program){.cpu_count = cpu_count,
-                                .log_count = (unsigned)at_most(count_cpus("present") + SPARE_LOGS, cpu_count)};
+                                .logs.block_count = logs_block_count(cpu_count, count_cpus("present"))};
     if (access(KERNEL_BTF, R_OK) || !cpu_count)
         return fail(failure, "There is no " KERNEL_BTF ". Use a kernel with CONFIG_DEBUG_INFO_BTF, and mount /sys.");
     libbpf_set_print(print_log);
@@ -183,7 +179,6 @@ bool program_load(struct program *program, const struct program_options *options
 
     const struct kernel_features *kernel = kernel_features();
     object->rodata->settings = options->settings;
-    object->rodata->settings.log_count = program->log_count;
     object->rodata->settings.to_preempt_count = kernel->to_preempt_count;
     object->rodata->settings.to_softnet_data = kernel->to_softnet_data;
     prepare_locks(object, options, cpu_count);
@@ -192,14 +187,18 @@ bool program_load(struct program *program, const struct program_options *options
     memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count * DUMP_CLASS_COUNT);
-    bpf_map__set_max_entries(object->maps.logs, program->log_count * LOG_SIZE);
+    bpf_map__set_max_entries(object->maps.logs, program->logs.block_count * BLOCK_ENTRIES);
     bpf_map__set_max_entries(object->maps.seeds, (unsigned)options->seed_count + 1);
     bpf_program__set_autoload(object->progs.on_return, kernel->has_sched_exit);
     bpf_program__set_autoload(object->progs.on_finish_switch, !kernel->has_sched_exit && has_kprobes());
     bool is_ready = !collector_bpf__load(object) && (program->cpus = map_array(object->maps.cpus)) &&
-                    (program->logs = map_array(object->maps.logs)) && give_out_logs(program) &&
-                    (!options->settings.has_locks || open_lock_maps(program, options)) && attach(program);
-    return is_ready || explain(errno, failure);
+                    open_logs(program) && (!options->settings.has_locks || open_lock_maps(program, options)) &&
+                    attach(program);
+    if (!is_ready)
+        return explain(errno, failure);
+    /* libbpf has freed the kernel's BTF by now, but the heap would keep those megabytes. */
+    malloc_trim(0);
+    return true;
 }
 
 void program_unload(struct program *program)
@@ -209,8 +208,8 @@ void program_unload(struct program *program)
     array_deinit(&program->links);
     if (program->cpus)
         munmap(program->cpus, program->cpu_count * sizeof(*program->cpus));
-    if (program->logs)
-        munmap(program->logs, (size_t)program->log_count * LOG_SIZE * sizeof(*program->logs));
+    if (program->logs.entries)
+        munmap(program->logs.entries, sizeof(struct entry) * BLOCK_ENTRIES * program->logs.block_count);
     if (program->lock_cpus)
         munmap(program->lock_cpus, program->cpu_count * sizeof(*program->lock_cpus));
     if (program->owner_stacks)
@@ -244,11 +243,6 @@ void program_attach_wanted_hooks(struct program *program)
 bool program_has_living_targets(const struct program *program)
 {
     return __atomic_load_n(&program->object->bss->living_count, __ATOMIC_RELAXED);
-}
-
-bool program_has_run_out_of_logs(const struct program *program)
-{
-    return program->object->bss->claimed_logs > program->log_count;
 }
 
 bool program_add_existing(const struct program *program, const struct array *seeds)

@@ -3,20 +3,17 @@
 
 #include "base/array.h"
 #include "bpf/locks.h"
+#include "bpf/logs.h"
 #include "os/errors.h"
 
 #include <stdint.h>
-
-/* For CPUs that are plugged in during a recording */
-#define SPARE_LOGS 4
 
 struct program {
     struct collector_bpf *object;
     struct array links;
     unsigned cpu_count; /* that the machine can ever have */
-    unsigned log_count;
     struct cpu_state *cpus;
-    struct entry *logs; /* LOG_SIZE for each log */
+    struct logs logs;
     bool has_wait_stacks;
     bool has_packet_hooks;
 
@@ -48,7 +45,6 @@ bool program_add_existing(const struct program *program, const struct array *see
 void program_attach_wanted_hooks(struct program *program);
 /* This holds whatever the logs have lost. */
 bool program_has_living_targets(const struct program *program);
-bool program_has_run_out_of_logs(const struct program *program);
 
 /* Appends a struct address_range for each function of the programs, unless the kernel hides its addresses. */
 void program_locate_code(const struct program *program, struct array *ranges);

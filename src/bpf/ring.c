@@ -62,7 +62,7 @@ static bool map_ring(struct ring *ring, size_t size)
     return (ring->page = memory == MAP_FAILED ? NULL : memory);
 }
 
-static bool connect_output(struct ring *ring, unsigned cpu, const struct ring_options *options)
+static bool connect_output(struct ring *ring, unsigned cpu, size_t size)
 {
     struct perf_event_attr output = output_event(0);
     /* Unwinders find a binary's base by its first mapping, which holds no code. */
@@ -76,7 +76,7 @@ static bool connect_output(struct ring *ring, unsigned cpu, const struct ring_op
     if (ring->page)
         return !ioctl(ring->output, PERF_EVENT_IOC_SET_OUTPUT, ring->owner);
     ring->owner = ring->output;
-    if (map_ring(ring, options->size))
+    if (map_ring(ring, size))
         return true;
     int error = errno;
     close(ring->owner);
@@ -135,10 +135,11 @@ static void disconnect(struct ring *ring)
     ring->is_ticking = false;
 }
 
-bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program)
+bool ring_connect(struct ring *ring, unsigned cpu, size_t size, const struct ring_options *options,
+                  const struct program *program)
 {
     disconnect(ring);
-    if (connect_output(ring, cpu, options) && program_set_output(program, cpu, 0, ring->output) &&
+    if (connect_output(ring, cpu, size) && program_set_output(program, cpu, 0, ring->output) &&
         connect_dumps(ring, cpu, options, program) && connect_clock(ring, cpu, options, program))
         return true;
     int error = errno;

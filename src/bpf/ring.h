@@ -28,7 +28,6 @@ struct ring_options {
     uint64_t frequency;
     uint32_t stack_size;
     uint64_t cycles_per_tick; /* 0 if the clock is a timer */
-    size_t size;              /* a power of two */
 };
 
 /* A zeroed one is closed. */
@@ -48,9 +47,10 @@ struct perf_event_attr ring_clock_event(const struct ring_options *options);
 uint64_t ring_clock_period(const struct ring_options *options);
 
 /*
- * An open ring gets new events, and keeps its records. The clock is off. Returns false and sets errno on failure:
- * ENODEV if the CPU is offline, ENOBUFS if too much memory is locked.
+ * `size` is a power of two. An open ring gets new events, and keeps its records. The clock is off. Returns false and
+ * sets errno on failure: ENODEV if the CPU is offline, ENOBUFS if too much memory is locked.
  */
-bool ring_connect(struct ring *ring, unsigned cpu, const struct ring_options *options, const struct program *program);
+bool ring_connect(struct ring *ring, unsigned cpu, size_t size, const struct ring_options *options,
+                  const struct program *program);
 void ring_set_ticking(struct ring *ring, bool is_ticking);
 void ring_close(struct ring *ring);

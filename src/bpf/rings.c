@@ -1,5 +1,6 @@
 #include "bpf/rings.h"
 
+#include "base/saturate.h"
 #include "bpf/cycles.h"
 #include "os/cpus.h"
 
@@ -10,6 +11,7 @@
 #define KB ((size_t)1024)
 #define SMALLEST_RING_SIZE (256 * KB)
 #define LARGEST_RING_SIZE (16 * KB * KB)
+#define ALL_RINGS_SIZE (32 * KB * KB)
 /* A ring holds the clock's samples of a tenth of a second, and what a burst sends until the samplers have adapted. */
 #define BURST_SAMPLES 800
 #define REVIEW_INTERVAL_NS 1000000000
@@ -20,13 +22,35 @@ static void close_all(struct rings *rings)
         ring_close(&rings->by_cpu[cpu]);
 }
 
+size_t rings_share(unsigned cpu_count)
+{
+    size_t size = LARGEST_RING_SIZE;
+    while (size > SMALLEST_RING_SIZE && size * cpu_count > ALL_RINGS_SIZE)
+        size /= 2;
+    return size;
+}
+
+/* Many virtual machines could have hundreds of CPUs, so only those count that are there. */
+static void share_memory(struct rings *rings, const struct program *program)
+{
+    struct array present = {0};
+    read_cpu_list("present", &present);
+    unsigned count = 0;
+    for (unsigned cpu = 0; cpu < rings->count; cpu++)
+        count += program->cpus[cpu].is_recorded && cpu_list_has(&present, cpu);
+    array_deinit(&present);
+    rings->size_limit = at_most(rings->size_limit, rings_share(count));
+}
+
 /* Returns 0, also for a CPU that is offline, or an errno. */
 static int connect_cpu(struct rings *rings, const struct program *program, unsigned cpu)
 {
     struct cpu_state *state = &program->cpus[cpu];
     uint32_t steps = __atomic_load_n(&state->hotplug_steps, __ATOMIC_ACQUIRE);
     struct ring *ring = &rings->by_cpu[cpu];
-    int error = ring_connect(ring, cpu, &rings->options, program) ? 0 : errno;
+    /* Elsewhere, a ring gets only mappings and names. */
+    size_t size = state->is_recorded ? rings->size_limit : SMALLEST_RING_SIZE;
+    int error = ring_connect(ring, cpu, size, &rings->options, program) ? 0 : errno;
     state->ring_use.allowed_bytes = ring->page ? (uint32_t)(ring->page->data_size / 4 * 3) : 0;
     __atomic_store_n(&state->connected_steps, steps, __ATOMIC_RELEASE);
     rings->misses_cpus |= !error && !state->is_recorded;
@@ -64,12 +88,13 @@ bool rings_open(struct rings *rings, const struct program *program, struct failu
 
     struct ring_options *options = &rings->options;
     size_t wanted = (options->frequency / 10 + BURST_SAMPLES) * (options->stack_size + KB);
-    for (options->size = SMALLEST_RING_SIZE; options->size < wanted && options->size < LARGEST_RING_SIZE;)
-        options->size *= 2;
+    for (rings->size_limit = SMALLEST_RING_SIZE; rings->size_limit < wanted;)
+        rings->size_limit *= 2;
+    share_memory(rings, program);
     options->cycles_per_tick = choose_cycles_per_tick(options->frequency);
     for (int error; (error = connect_all(rings, program));) {
-        if (error == ENOBUFS && options->size > SMALLEST_RING_SIZE) {
-            options->size /= 2;
+        if (error == ENOBUFS && rings->size_limit > SMALLEST_RING_SIZE) {
+            rings->size_limit /= 2;
             rings->are_small = true;
         } else if (error == ENOBUFS) {
             return fail(failure, "The limit on locked memory is too low. Raise ulimit -l, or grant CAP_IPC_LOCK.");
@@ -99,9 +124,10 @@ void rings_follow_hotplug(struct rings *rings, const struct program *program)
         const struct cpu_state *state = &program->cpus[cpu];
         if (__atomic_load_n(&state->hotplug_steps, __ATOMIC_RELAXED) == state->connected_steps)
             continue;
+        share_memory(rings, program);
         int error;
-        while ((error = connect_cpu(rings, program, cpu)) == ENOBUFS && rings->options.size > SMALLEST_RING_SIZE)
-            rings->options.size /= 2;
+        while ((error = connect_cpu(rings, program, cpu)) == ENOBUFS && rings->size_limit > SMALLEST_RING_SIZE)
+            rings->size_limit /= 2;
         rings->are_small |= error == ENOBUFS;
         rings->failure_count += error != 0;
     }

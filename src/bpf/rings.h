@@ -4,11 +4,12 @@
 #include "bpf/program.h"
 #include "bpf/ring.h"
 
-/* Set the options but for the period and the size, and zero the rest. */
+/* Set the options but for the period, and zero the rest. */
 struct rings {
     struct ring_options options;
     struct ring *by_cpu;
     unsigned count;
+    size_t size_limit; /* of one ring */
     bool are_small;
     bool misses_cpus;       /* one has been online that is not recorded */
     uint64_t failure_count; /* of connecting a CPU that came online */
@@ -16,6 +17,9 @@ struct rings {
     struct array isolated; /* a list of CPUs */
     uint64_t next_review;  /* of their clocks */
 };
+
+/* The size of each, where so many CPUs are recorded. */
+size_t rings_share(unsigned cpu_count);
 
 /* They have to be closed after a failure too. */
 bool rings_open(struct rings *rings, const struct program *program, struct failure *failure);

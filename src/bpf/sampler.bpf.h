@@ -1,39 +1,45 @@
 /*
  * Chooses the intervals that get a stack: the slow ones, and others in proportion to their time. While there are few,
  * all are drawn. A thread that has had none for a second gets an extra one, so that a busy neighbour cannot hide it.
- * Each of the three has a budget for an epoch of 134 ms.
+ * Each of the three has a budget for an epoch, which the loader can lower.
  */
 #pragma once
 
 #include "bpf/dumps.bpf.h"
 #include "bpf/log.bpf.h"
 
-#define EPOCH_BITS 27
 #define EXTRA_BUDGET 16
 /* Were it always the next interval, it would mostly be the first after a pause. */
 #define EXTRA_ODDS 8
 
-static __always_inline __u32 draw_budget(enum entry_type type)
+static __always_inline __u32 draw_budget(const struct sampler *sampler, enum entry_type type)
 {
-    return type == ENTRY_HARDIRQ ? 8 : 128;
+    return scaled_budget(type == ENTRY_HARDIRQ ? 8 : DRAW_BUDGET, sampler->shift);
 }
 
-static __always_inline __u32 slow_budget(enum entry_type type)
+static __always_inline __u32 slow_budget(const struct sampler *sampler, enum entry_type type)
 {
-    return type == ENTRY_SOFTIRQ ? 128 : 32;
+    return scaled_budget(type == ENTRY_SOFTIRQ ? 128 : 32, sampler->shift);
+}
+
+/* Past its budget, a sampler tightens with each eighth of it. */
+static __always_inline bool is_at_step(__u32 count, __u32 budget)
+{
+    return count % ((budget + 7) / 8) == 0;
 }
 
 /*
  * The period falls slowly. If it followed each pause, the end of every burst would go to the stack of what comes next.
  */
-static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, enum entry_type type)
+static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 shift, enum entry_type type)
 {
+    sampler->shift = shift;
     __u64 elapsed = epoch - sampler->epoch;
     __u64 period_ns = elapsed < 64 ? (sampler->period_ns - sampler->period_ns / 8) >> elapsed / 8 : 0;
-    __u64 wanted_ns = sampler->count > draw_budget(type) ? sampler->total_ns / draw_budget(type) : 0;
+    __u64 wanted_ns = sampler->count > draw_budget(sampler, type) ? sampler->total_ns / draw_budget(sampler, type) : 0;
     sampler->period_ns = period_ns > wanted_ns ? period_ns : wanted_ns;
 
-    if (elapsed > 1 || sampler->slow < slow_budget(type) / 4)
+    if (elapsed > 1 || sampler->slow * 4 < slow_budget(sampler, type))
         sampler->slow_ns = elapsed < 64 ? sampler->slow_ns >> elapsed : 0;
     if (sampler->slow_ns < settings.slow_ns)
         sampler->slow_ns = settings.slow_ns;
@@ -43,7 +49,7 @@ static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, enum en
 
 static __always_inline void count_slow(struct sampler *sampler, enum entry_type type)
 {
-    if (++sampler->slow < slow_budget(type) || sampler->slow % (slow_budget(type) / 8))
+    if (++sampler->slow < slow_budget(sampler, type) || !is_at_step(sampler->slow, slow_budget(sampler, type)))
         return;
     sampler->slow_ns *= 2;
     if (sampler->slow_ns > sampler->highest_slow_ns)
@@ -53,8 +59,8 @@ static __always_inline void count_slow(struct sampler *sampler, enum entry_type 
 /* The distance is random, so that it cannot lock onto a periodic load. */
 static __always_inline void count_draw(struct sampler *sampler, enum entry_type type)
 {
-    __u32 budget = draw_budget(type);
-    if (++sampler->drawn > budget + budget / 2 && sampler->drawn % (budget / 8) == 0)
+    __u32 budget = draw_budget(sampler, type);
+    if (++sampler->drawn > budget + budget / 2 && is_at_step(sampler->drawn, budget))
         sampler->period_ns += sampler->period_ns + sampler->total_ns / 8 + 1;
     __u64 period_ns = sampler->period_ns;
     sampler->countdown_ns += (__s64)(period_ns / 2 + (period_ns * (bpf_get_prandom_u32() & 0xffff) >> 16));
@@ -73,7 +79,7 @@ static __always_inline enum choice choose(struct cpu_state *cpu, const struct am
 {
     struct sampler *sampler = &cpu->samplers[type];
     if (amounts->end >> EPOCH_BITS != sampler->epoch)
-        begin_epoch(sampler, amounts->end >> EPOCH_BITS, type);
+        begin_epoch(sampler, amounts->end >> EPOCH_BITS, cpu->stack_shift, type);
     if (amounts->ns >= sampler->slow_ns) {
         count_slow(sampler, type);
         return IS_SLOW;
@@ -88,7 +94,7 @@ static __always_inline enum choice choose(struct cpu_state *cpu, const struct am
         cpu->current.sampled_sources |= bit;
         return IS_DRAWN;
     }
-    if (!(cpu->current.sampled_sources & bit) && sampler->extra < EXTRA_BUDGET &&
+    if (!(cpu->current.sampled_sources & bit) && sampler->extra < scaled_budget(EXTRA_BUDGET, sampler->shift) &&
         bpf_get_prandom_u32() % EXTRA_ODDS == 0) {
         sampler->extra++;
         cpu->current.sampled_sources |= bit;

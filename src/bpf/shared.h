@@ -1,21 +1,23 @@
 /*
  * What the kernel's program and its loader share. None of it is stored: decode/ownformat.h has the file's format.
  *
- * Each CPU appends sums to a log that the loader has mapped. A sum takes the intervals of one thread and source that
- * end in one window of time. Once the window has passed, nothing writes to it, so the loader reads it without a lock,
- * and a thread that sleeps or ends has nothing to flush. An interval that gets a stack leaves through perf's ring
- * instead.
+ * Each CPU appends sums to a log that the loader has mapped: see pool.h. A sum takes the intervals of one thread and
+ * source that end in one window of time. Once the window has passed, nothing writes to it, so the loader reads it
+ * without a lock, and a thread that sleeps or ends has nothing to flush. An interval that gets a stack leaves through
+ * perf's ring instead.
  */
 #pragma once
 
 #include "bpf/dumps.h"
+#include "bpf/pool.h"
 #include "model/histogram.h"
 #include "model/machinecounters.h"
 
 #include <linux/types.h>
 
 #define WINDOW_BITS 23 /* 8.4 ms */
-#define LOG_SIZE 8192
+#define EPOCH_BITS 27  /* 134 ms, for which a sampler has its budgets */
+#define DRAW_BUDGET 128
 #define MAX_THREADS 65536
 #define VECTOR_COUNT 10
 #define NAME_SIZE 48
@@ -43,7 +45,6 @@ struct settings {
     /* From a CPU's run queue to two more of its variables, or 0 if unknown. Not every kernel exports their symbols. */
     __s64 to_preempt_count;
     __s64 to_softnet_data;
-    __u32 log_count;
     __u32 scope;
     __u32 pid_namespace;               /* its inode */
     __s32 recorder;                    /* the loader's pid */
@@ -215,7 +216,14 @@ struct sampler {
     __u32 drawn;
     __u32 slow;
     __u32 extra;
+    __u64 shift;
 };
+
+/* What is left of a budget on a machine that sends too many stacks */
+static inline __u32 scaled_budget(__u32 budget, __u32 shift)
+{
+    return budget >> shift > 2 ? budget >> shift : 2;
+}
 
 struct open_softirq {
     __u64 start; /* 0 if there is none */
@@ -241,7 +249,7 @@ struct cpu_state {
     __u64 task;
     __u32 is_target;
     __u32 irq_depth;
-    __u32 log;            /* from 1; 0 until a CPU that came late needs one */
+    __u32 stack_shift;    /* the loader's: see stackrate.h */
     __u32 has_run_target; /* since the loader cleared it */
     /* While these two differ, the CPU may have no ring. The second is the loader's. */
     __u32 hotplug_steps;
@@ -289,8 +297,7 @@ struct cpu_state {
 
     __u64 lost_entries;
     __u64 lost_threads;
-    __u64 head;
-    __u64 tail; /* the loader's */
+    struct cpu_log log;
     __u16 open_sums[OPEN_SUMS];
 
     __u64 packet_round; /* marks of earlier rounds are stale */

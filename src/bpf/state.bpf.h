@@ -13,10 +13,10 @@ volatile __u64 end_time = NEVER;
 volatile __u64 cut_time;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
-__u32 claimed_logs;
 __u64 living_count; /* of the targets */
 __u64 hook_ns;      /* what one of our programs adds to the interval in which it runs */
 struct address_range netfilter_code[NETFILTER_RANGE_COUNT];
+struct block_pool block_pool;
 
 /* The loader sizes the first three. */
 struct {
@@ -59,8 +59,6 @@ struct {
     __type(key, __u64);
     __type(value, struct open_softirq);
 } preempted SEC(".maps");
-
-#define READ_ONCE(value) (*(volatile __typeof__(value) *)&(value))
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

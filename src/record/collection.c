@@ -178,6 +178,8 @@ void collection_release(struct collection *collection)
 
 bool collection_wait(struct collection *collection, int timeout_ms)
 {
+    if (collection->collector.is_pressed && timeout_ms > PRESSED_DRAIN_INTERVAL_MS)
+        timeout_ms = PRESSED_DRAIN_INTERVAL_MS;
     return poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0 ||
            !workload_take_signal(&collection->workload, collection->signals);
 }
@@ -186,6 +188,7 @@ void collection_drain(struct collection *collection)
 {
     struct collector *collector = &collection->collector;
     uint64_t now = collection_now(collection);
+    program_attach_wanted_hooks(&collector->program);
     if (collection->transcriber.first_start && now >= collection->transcriber.first_start)
         rings_follow_targets(&collector->rings, &collector->program, now);
     collection->out_of_memory |= collection->transcriber.machine.out_of_memory ||

@@ -20,36 +20,53 @@ static bool is_in_own_program(const struct own_code *code, uint64_t address)
     return false;
 }
 
-static const char *name_at(const struct own_code *code, const uint64_t *frames, size_t depth)
+enum trait {
+    IS_OWN = 1 << 0,
+    IS_INTERRUPT = 1 << 1,
+    IS_PROGRAM = 1 << 2,
+};
+
+static unsigned traits_of(const struct own_code *code, uint64_t address)
 {
-    return kernel_symbols_find(code->functions, frames[depth] - (depth > 0), NULL);
+    const char *name = kernel_symbols_find(code->functions, address, NULL);
+    return (is_in_own_program(code, address) || is_one_of(name, dispatchers) ? IS_OWN : 0) |
+           (is_interrupt_code(name) && !is_profiler_code(name) ? IS_INTERRUPT : 0) |
+           (is_one_of(name, programs) ? IS_PROGRAM : 0);
+}
+
+static unsigned traits_at(struct own_code *code, const uint64_t *frames, size_t depth)
+{
+    uint64_t address = frames[depth] - (depth > 0);
+    struct known_frame *known = &code->known[address * GOLDEN_RATIO >> (64 - KNOWN_FRAME_BITS)];
+    if (known->address != address)
+        *known = (struct known_frame){address, traits_of(code, address)};
+    return known->traits;
 }
 
 /*
  * The frames that the one at `depth` has called reach up to the stack's end, or to an interrupt. Returns the depth of
  * the innermost, or -1 if someone else's program is among them.
  */
-static long depth_of_callees(const struct own_code *code, const uint64_t *frames, size_t depth)
+static long depth_of_callees(struct own_code *code, const uint64_t *frames, size_t depth)
 {
     for (; depth; depth--) {
-        const char *name = name_at(code, frames, depth - 1);
-        if (is_interrupt_code(name) && !is_profiler_code(name))
+        unsigned traits = traits_at(code, frames, depth - 1);
+        if (traits & IS_INTERRUPT)
             break;
-        if (is_one_of(name, programs))
+        if (traits & IS_PROGRAM)
             return -1;
     }
     return (long)depth;
 }
 
-void fold_own_frames(const struct own_code *code, struct sample_stack *stack, struct frame_room *room)
+void fold_own_frames(struct own_code *code, struct sample_stack *stack, struct frame_room *room)
 {
     if (!code->functions->profiler_frame || !stack->kernel_frame_count)
         return;
     size_t count = 0;
     for (size_t i = 0; i < stack->kernel_frame_count && count < MAX_KERNEL_FRAMES; i++) {
         uint64_t address = stack->kernel_frames[i];
-        bool is_own =
-            is_in_own_program(code, address) || is_one_of(name_at(code, stack->kernel_frames, i), dispatchers);
+        bool is_own = traits_at(code, stack->kernel_frames, i) & IS_OWN;
         long depth = is_own ? depth_of_callees(code, room->frames, count) : -1;
         count = depth < 0 ? count : (size_t)depth;
         room->frames[count++] = depth < 0 ? address : code->functions->profiler_frame;
@@ -60,7 +77,7 @@ void fold_own_frames(const struct own_code *code, struct sample_stack *stack, st
         stack->address = *room->frames;
 }
 
-void drop_own_frames(const struct own_code *code, struct sample_stack *stack, struct frame_room *room)
+void drop_own_frames(struct own_code *code, struct sample_stack *stack, struct frame_room *room)
 {
     fold_own_frames(code, stack, room);
     if (stack->kernel_frame_count > 1 && *stack->kernel_frames == code->functions->profiler_frame) {

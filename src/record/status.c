@@ -89,8 +89,7 @@ static void note_losses(struct transcriber *transcriber, uint64_t misses)
     const struct program *program = transcriber->program;
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
         transcriber->status_flags |= program->cpus[cpu].lost_entries ? OWN_FILLED_LOG : 0;
-    transcriber->status_flags |= (misses > transcriber->misses ? OWN_WAS_SKIPPED : 0) |
-                                 (program_has_run_out_of_logs(program) ? OWN_RAN_OUT_OF_LOGS : 0);
+    transcriber->status_flags |= misses > transcriber->misses ? OWN_WAS_SKIPPED : 0;
     transcriber->lost_samples += transcriber->rings->failure_count - transcriber->ring_failures;
     transcriber->ring_failures = transcriber->rings->failure_count;
 }

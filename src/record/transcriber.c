@@ -56,7 +56,7 @@ static struct own_record record_of(const struct identity *who, const struct amou
     return record;
 }
 
-static struct sample_stack stack_of(const struct transcriber *transcriber, const __u64 *frames, size_t size,
+static struct sample_stack stack_of(struct transcriber *transcriber, const __u64 *frames, size_t size,
                                     struct frame_room *room)
 {
     struct sample_stack stack = {PERF_RECORD_MISC_KERNEL, .kernel_frames = (const uint64_t *)frames};

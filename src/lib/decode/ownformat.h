@@ -115,7 +115,7 @@ enum own_status_flag {
     /* Why records were lost. Without any of these, a log was full. */
     OWN_FILLED_LOG = 1 << 5,
     OWN_WAS_SKIPPED = 1 << 6,
-    OWN_RAN_OUT_OF_LOGS = 1 << 7,
+    OWN_RAN_OUT_OF_LOGS = 1 << 7, /* only in files of recorders that had a log for each CPU */
 };
 
 #define OWN_MORE_CPU "Give `record` more of a CPU, with nice or chrt."

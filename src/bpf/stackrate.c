@@ -1,0 +1,34 @@
+#include "bpf/stackrate.h"
+
+#include <stdbool.h>
+
+static uint32_t next_shift(struct stack_rate *rate, uint64_t epochs)
+{
+    uint64_t stacks = rate->stacks / epochs;
+    uint32_t shift = rate->shift;
+    while (shift < MAX_STACK_SHIFT && stacks >> (shift - rate->shift) > MACHINE_STACK_BUDGET)
+        shift++;
+    if (shift == rate->shift && rate->cut_dumps && shift < MAX_SHIFT_FOR_ROOM)
+        shift++;
+
+    /* Twice as many must fit with room to spare, lest the shift swing. */
+    bool is_calm = 2 * stacks <= MACHINE_STACK_BUDGET / 4 * 3 && (!rate->cut_dumps || rate->shift > MAX_SHIFT_FOR_ROOM);
+    rate->calm_epochs = is_calm ? rate->calm_epochs + epochs : 0;
+    return shift && rate->calm_epochs >= CALM_EPOCHS ? shift - 1 : shift;
+}
+
+void stack_rate_review(struct stack_rate *rate, uint64_t time)
+{
+    uint64_t epoch = time >> EPOCH_BITS;
+    if (epoch == rate->epoch)
+        return;
+    uint32_t shift =
+        rate->epoch && rate->epoch >= rate->settled_epoch ? next_shift(rate, epoch - rate->epoch) : rate->shift;
+    if (shift != rate->shift) {
+        rate->shift = shift;
+        rate->settled_epoch = epoch + 1;
+        rate->calm_epochs = 0;
+    }
+    rate->epoch = epoch;
+    rate->stacks = rate->cut_dumps = 0;
+}
