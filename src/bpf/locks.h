@@ -6,7 +6,7 @@
 
 #define WAITER_FRAMES 30
 #define OWNER_FRAMES 18
-#define MAX_SLEEPING_WAITS 16384
+#define MAX_SLEEPING_WAITS 8192
 /* Sleeping locks nest only on PREEMPT_RT. A thread and each sort of interrupt can spin for two locks. */
 #define MAX_SLEEP_DEPTH 4
 #define MAX_SPIN_DEPTH 8

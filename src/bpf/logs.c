@@ -5,16 +5,19 @@
 #include <string.h>
 
 #define POOL_BYTES 24000000
+/* These tables come out of the same budget. */
+#define LOCK_BYTES (MAX_SLEEPING_WAITS * sizeof(struct open_lock_wait) + OWNER_STACK_COUNT * sizeof(struct owner_stack))
 #define BLOCK_BYTES (BLOCK_ENTRIES * sizeof(struct entry))
 /* A log begins within one block, and claims another ahead. */
 #define FULL_LOG_BLOCKS (LOG_SIZE / BLOCK_ENTRIES + 2)
 /* Even an idle CPU can hold two. */
 #define FEWEST_BLOCKS_PER_CPU 4
 
-unsigned logs_block_count(unsigned possible_cpus, unsigned present_cpus)
+unsigned logs_block_count(unsigned possible_cpus, unsigned present_cpus, bool has_locks)
 {
     uint64_t fewest = (uint64_t)FEWEST_BLOCKS_PER_CPU * present_cpus;
-    uint64_t count = at_most(POOL_BYTES / BLOCK_BYTES, (uint64_t)FULL_LOG_BLOCKS * possible_cpus);
+    uint64_t count =
+        at_most((POOL_BYTES - (has_locks ? LOCK_BYTES : 0)) / BLOCK_BYTES, (uint64_t)FULL_LOG_BLOCKS * possible_cpus);
     return (unsigned)at_most(count > fewest ? count : fewest, MAX_BLOCKS);
 }
 

@@ -1,8 +1,9 @@
 /* The loader's side of pool.h. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/locks.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct logs {
@@ -12,7 +13,7 @@ struct logs {
 };
 
 /* For a machine that can have `possible_cpus`, and has `present_cpus` now. */
-unsigned logs_block_count(unsigned possible_cpus, unsigned present_cpus);
+unsigned logs_block_count(unsigned possible_cpus, unsigned present_cpus, bool has_locks);
 /* For a zeroed pool and zeroed entries */
 void logs_give_all_blocks(const struct logs *logs);
 unsigned logs_free_blocks(const struct logs *logs);

@@ -169,7 +169,8 @@ bool program_load(struct program *program, const struct program_options *options
 {
     unsigned cpu_count = count_cpus("possible");
     *program = (struct program){.cpu_count = cpu_count,
-                                .logs.block_count = logs_block_count(cpu_count, count_cpus("present"))};
+                                .logs.block_count =
+                                    logs_block_count(cpu_count, count_cpus("present"), options->settings.has_locks)};
     if (access(KERNEL_BTF, R_OK) || !cpu_count)
         return fail(failure, "There is no " KERNEL_BTF ". Use a kernel with CONFIG_DEBUG_INFO_BTF, and mount /sys.");
     libbpf_set_print(print_log);

@@ -64,7 +64,7 @@ struct Machine {
 
 TEST(Budget, OneCpuOfManyHasAWholeLog)
 {
-    Pool pool(logs_block_count(64, 64));
+    Pool pool(logs_block_count(64, 64, false));
     EXPECT_LE(pool.entries.size() * sizeof(entry), 24000000);
     std::vector<cpu_log> logs(64);
     for (size_t cpu = 1; cpu < logs.size(); ++cpu)
