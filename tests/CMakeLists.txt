@@ -43,6 +43,12 @@ add_subdirectory(fuzz)
 add_library(arm64_stacks OBJECT EXCLUDE_FROM_ALL guest/arm64-stacks.c)
 target_compile_definitions(arm64_stacks PRIVATE _GNU_SOURCE)
 
+if(WITH_BPF AND NOT SANITIZE)
+    add_executable(replay bench/replay/machine.c bench/replay/main.c bench/replay/stacks.c)
+    target_compile_definitions(replay PRIVATE _GNU_SOURCE)
+    target_link_libraries(replay PRIVATE record warnings)
+endif()
+
 if(NOT WITH_QT)
     add_subdirectory(layers)
     return()

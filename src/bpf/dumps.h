@@ -34,6 +34,11 @@ struct ring_use {
     __u32 allowed_bytes;
 };
 
+static inline __u32 room_for_dumps(__u64 ring_size)
+{
+    return (__u32)(ring_size / 4 * 3);
+}
+
 /* 0, 2, 4, 8, 16, 32 and 62 kB, up to the user's `limit` */
 static inline __u32 dump_size(__u32 size_class, __u32 limit)
 {

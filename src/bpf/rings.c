@@ -51,7 +51,7 @@ static int connect_cpu(struct rings *rings, const struct program *program, unsig
     /* Elsewhere, a ring gets only mappings and names. */
     size_t size = state->is_recorded ? rings->size_limit : SMALLEST_RING_SIZE;
     int error = ring_connect(ring, cpu, size, &rings->options, program) ? 0 : errno;
-    state->ring_use.allowed_bytes = ring->page ? (uint32_t)(ring->page->data_size / 4 * 3) : 0;
+    state->ring_use.allowed_bytes = ring->page ? room_for_dumps(ring->page->data_size) : 0;
     __atomic_store_n(&state->connected_steps, steps, __ATOMIC_RELEASE);
     rings->misses_cpus |= !error && !state->is_recorded;
     ring_set_ticking(ring, state->is_recorded && !cpu_list_has(&rings->isolated, cpu));
