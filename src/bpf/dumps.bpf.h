@@ -17,9 +17,13 @@ static __always_inline __u32 stack_depth(void)
     __u64 pointer = memory ? user_stack_pointer(task) : 0;
     if (!pointer)
         return 0;
+    __u64 main_top = memory->start_stack + START_MARGIN;
+    __u64 thread_top = thread_pointer(task, pointer);
+    /* Those stacks are mapped high. Go keeps its thread pointers in its heap, low, and among the goroutines' stacks. */
+    if (thread_top < main_top / 8)
+        thread_top = main_top;
     /* For a top that lies below, the difference is huge. */
-    __u64 depth = smaller(memory->start_stack + START_MARGIN - pointer, thread_pointer(task, pointer) - pointer);
-    return smaller(depth, UNKNOWN_DEPTH);
+    return smaller(smaller(main_top - pointer, thread_top - pointer), UNKNOWN_DEPTH);
 }
 
 union dump_word {
