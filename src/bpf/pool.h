@@ -43,7 +43,7 @@ static inline __u32 log_slot(__u64 position)
 /* Among the pool's entries. Where the log has no block, it lies beyond them all. */
 static inline __u32 log_index(const struct cpu_log *log, __u64 position)
 {
-    return (log->blocks[log_slot(position)] - 1) * BLOCK_ENTRIES + position % BLOCK_ENTRIES;
+    return (log->blocks[log_slot(position)] - 1) * BLOCK_ENTRIES + (__u32)position % BLOCK_ENTRIES;
 }
 
 /* 0 if there is none. */
