@@ -38,7 +38,7 @@ endif()
 file(GLOB adapter_sources CONFIGURE_DEPENDS *.cpp)
 add_library(adapter STATIC ${adapter_sources})
 target_include_directories(adapter PUBLIC .)
-target_link_libraries(adapter PUBLIC offcpu os PRIVATE Threads::Threads upstream warnings)
+target_link_libraries(adapter PUBLIC offcpu symbols PRIVATE Threads::Threads upstream warnings)
 
 add_executable(hotspot-perfparser ${UPSTREAM_DIR}/app/main.cpp)
 set_target_properties(hotspot-perfparser PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROGRAM_DIR})

@@ -4,7 +4,7 @@
 #include "firstpasshook.h"
 
 extern "C" {
-#include "os/clock.h"
+#include "perfdata/extent.h"
 }
 
 #include <QBuffer>
@@ -20,7 +20,7 @@ SurveyPointer firstPass(int descriptor, const pass_options &options)
     FirstPassHook hook(reading.header(), options);
     uint64_t start = 0;
     uint64_t end = 0;
-    if (read_extent(qPrintable(pathOfDescriptor(descriptor)), &start, &end))
+    if (read_extent(descriptor, &start, &end))
         hook.setExtent(start, end);
     QBuffer statistics;
     statistics.open(QIODevice::WriteOnly);

@@ -7,13 +7,12 @@
 
 extern "C" {
 #include "os/input.h"
-#include "os/kallsyms.h"
+#include "symbols/kallsyms.h"
 }
 
 #include <QCommandLineParser>
 #include <QDebug>
 
-#include <array>
 #include <optional>
 
 namespace
@@ -120,21 +119,18 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
     if (!m_state->spooled.open(descriptor, QIODevice::ReadOnly, QFile::AutoCloseHandle))
         return {};
 
-    std::array<char, PATH_MAX> saved{};
-    struct failure mismatch {
-    };
-    const bool needsSymbols = m_state->kallsyms.isEmpty() && is_perf_recording(descriptor);
-    const int embedded = needsSymbols ? open_embedded_kallsyms(descriptor, saved.data()) : -1;
-    if (embedded >= 0)
-        m_state->embeddedKallsyms.open(embedded, QIODevice::ReadOnly, QFile::AutoCloseHandle);
-    if (embedded >= 0 || (needsSymbols && find_saved_kallsyms(QFile::encodeName(path).constData(), descriptor,
-                                                              saved.data(), &mismatch))) {
-        m_state->kallsyms = saved.data();
+    chosen_kallsyms kallsyms{};
+    kallsyms_choose(&kallsyms, m_state->kallsyms.isEmpty() ? nullptr : m_state->kallsyms.constData(),
+                    QFile::encodeName(path).constData(), descriptor);
+    if (kallsyms.copy >= 0)
+        m_state->embeddedKallsyms.open(kallsyms.copy, QIODevice::ReadOnly, QFile::AutoCloseHandle);
+    if (*kallsyms.path) {
+        m_state->kallsyms = kallsyms.path;
         m_state->passOptions.kallsyms = m_state->kallsyms.constData();
         unwind->setKallsymsPath(QFile::decodeName(m_state->kallsyms));
         unwind->setIgnoreKallsymsBuildId(true);
-    } else if (*mismatch.cause) {
-        unwind->sendError(PerfUnwind::InvalidKallsyms, QFile::decodeName(mismatch.cause));
+    } else if (*kallsyms.mismatch.cause) {
+        unwind->sendError(PerfUnwind::InvalidKallsyms, QFile::decodeName(kallsyms.mismatch.cause));
     }
 
     pass_options options = m_state->passOptions;

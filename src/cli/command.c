@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "cli/unpack.h"
-#include "os/kallsyms.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -40,13 +39,20 @@ int open_unpacked(const char *path, bool *is_packed)
     return descriptor;
 }
 
-bool find_kernel_symbols(const char *recording, int descriptor, char path[static PATH_MAX])
+const char *choose_kernel_symbols(struct chosen_kallsyms *chosen, const char *users, const char *recording,
+                                  int descriptor)
 {
-    struct failure mismatch = {""};
-    bool is_found = find_saved_kallsyms(recording, descriptor, path, &mismatch);
-    if (*mismatch.cause)
-        print_error(recording, mismatch.cause);
-    return is_found;
+    kallsyms_choose(chosen, users, recording, descriptor);
+    if (*chosen->mismatch.cause)
+        print_error(recording, chosen->mismatch.cause);
+    return *chosen->path ? chosen->path : NULL;
+}
+
+bool find_symbols_for_copy(struct chosen_kallsyms *chosen, const char *recording, int copy)
+{
+    bool is_beside = choose_kernel_symbols(chosen, NULL, recording, copy) && chosen->copy < 0;
+    kallsyms_close(chosen);
+    return is_beside;
 }
 
 struct offcpu_survey *read_recording(const char *name, int descriptor, const struct pass_options *options)

@@ -3,6 +3,7 @@
 
 #include "os/input.h"
 #include "passes.h"
+#include "symbols/kallsyms.h"
 
 #include <limits.h>
 
@@ -28,8 +29,11 @@ void show_progress(void *context, float fraction);
 /* Returns a descriptor for the passes, which for a packed file is that of a copy. Else prints the error, and is -1. */
 int open_unpacked(const char *path, bool *is_packed);
 
-/* Finds FILE.kallsyms, and warns if that belongs to another recording. */
-bool find_kernel_symbols(const char *recording, int descriptor, char path[static PATH_MAX]);
+/* As kallsyms_choose(), and prints its warning. Returns the path, or NULL. */
+const char *choose_kernel_symbols(struct chosen_kallsyms *chosen, const char *users, const char *recording,
+                                  int descriptor);
+/* The parser chooses for itself, but finds no FILE.kallsyms beside a copy. Returns whether it has to be told of one. */
+bool find_symbols_for_copy(struct chosen_kallsyms *chosen, const char *recording, int copy);
 
 /* Runs the first pass over a perf recording. Prints the error and returns NULL on failure. */
 struct offcpu_survey *read_recording(const char *name, int descriptor, const struct pass_options *options);

@@ -64,12 +64,12 @@ static bool add_input(struct job *job, struct arguments *command)
         arguments_add(command, "--input=%s", job->input);
         return true;
     }
-    char kallsyms[PATH_MAX];
+    struct chosen_kallsyms kallsyms;
     if ((job->unpacked = open_unpacked(job->input, &(bool){false})) < 0)
         return false;
     arguments_add(command, "--input=/proc/%d/fd/%d", getpid(), job->unpacked);
-    if (find_kernel_symbols(job->input, job->unpacked, kallsyms))
-        arguments_add(command, "--kallsyms=%s", kallsyms);
+    if (find_symbols_for_copy(&kallsyms, job->input, job->unpacked))
+        arguments_add(command, "--kallsyms=%s", kallsyms.path);
     return true;
 }
 

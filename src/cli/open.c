@@ -119,10 +119,10 @@ static int start_hotspot(const struct request *request, int unpacked)
         print_error(request->recording, strerror(errno));
         return EXIT_FAILURE;
     }
-    char saved[PATH_MAX];
+    struct chosen_kallsyms saved;
     const char *kallsyms = request->kallsyms;
-    if (!kallsyms && unpacked >= 0 && find_kernel_symbols(request->recording, unpacked, saved))
-        kallsyms = saved;
+    if (!kallsyms && unpacked >= 0 && find_symbols_for_copy(&saved, request->recording, unpacked))
+        kallsyms = saved.path;
 
     struct arguments arguments = {0};
     arguments_add(&arguments, "%s", request->hotspot);

@@ -19,7 +19,8 @@ static const char usage[] =
     "  -o, --output PACK    where to write; - is standard output\n"
     "      --sysroot DIR    look for binaries there too\n"
     "      --debug DIRS     more folders with debug information\n"
-    "      --kallsyms FILE  the recorded kernel's symbols\n";
+    "      --kallsyms FILE  the recorded kernel's symbols\n"
+    "      --keep-stack-dumps  do not replace raw stacks, which hold the program's memory, by call chains\n";
 
 static bool check_output(const struct pack_request *request)
 {
@@ -34,13 +35,10 @@ static bool check_output(const struct pack_request *request)
 int pack_command(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},
-        {"output", required_argument, NULL, 'o'},
-        {"sysroot", required_argument, NULL, 's'},
-        {"debug", required_argument, NULL, 'd'},
-        {"kallsyms", required_argument, NULL, 'k'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"input", required_argument, NULL, 'i'},    {"output", required_argument, NULL, 'o'},
+        {"sysroot", required_argument, NULL, 's'},  {"debug", required_argument, NULL, 'd'},
+        {"kallsyms", required_argument, NULL, 'k'}, {"keep-stack-dumps", no_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},           {0},
     };
     struct pack_request request = {0};
     for (int option; (option = getopt_long(argc, argv, "i:o:h", options, NULL)) != -1;) {
@@ -49,6 +47,7 @@ int pack_command(int argc, char **argv)
         if (option == 'h')
             return fputs(usage, stdout) == EOF;
         request.recording = option == 'i' ? optarg : request.recording;
+        request.keeps_dumps |= option == 'r';
         request.output = option == 'o' ? optarg : request.output;
         request.sysroot = option == 's' ? optarg : request.sysroot;
         request.debug_path = option == 'd' ? optarg : request.debug_path;

@@ -58,7 +58,10 @@ static void print_result(const struct offcpu_survey *first_pass, uint64_t machin
 
 void print_perf_result(const char *path, int descriptor, uint64_t machine_ns)
 {
-    struct offcpu_survey *first_pass = read_recording(path, descriptor, &(struct pass_options){0});
+    struct chosen_kallsyms kallsyms;
+    struct offcpu_survey *first_pass = read_recording(
+        path, descriptor, &(struct pass_options){.kallsyms = choose_kernel_symbols(&kallsyms, NULL, path, descriptor)});
+    kallsyms_close(&kallsyms);
     if (first_pass)
         print_result(first_pass, machine_ns);
     offcpu_survey_free(first_pass);

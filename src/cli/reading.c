@@ -3,7 +3,6 @@
 #include "cli/packinput.h"
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
-#include "os/kallsyms.h"
 
 #include <errno.h>
 #include <string.h>
@@ -65,16 +64,12 @@ static bool read_file(struct reading *reading, const char *name, const char *pat
     if (size > 0 && starts_as_pack(start, (size_t)size))
         fail(&failure, "A pack cannot come through a pipe. Name the file.");
 
-    char kallsyms[PATH_MAX];
+    struct chosen_kallsyms kallsyms;
     struct pass_options completed = *options;
-    bool needs_symbols = !options->kallsyms && is_perf_recording(descriptor);
-    int embedded = needs_symbols ? open_embedded_kallsyms(descriptor, kallsyms) : -1;
-    if (embedded >= 0 || (needs_symbols && find_kernel_symbols(path, descriptor, kallsyms)))
-        completed.kallsyms = kallsyms;
+    completed.kallsyms = choose_kernel_symbols(&kallsyms, options->kallsyms, path, descriptor);
     if (reading->ledger && !*failure.cause && read_either(reading, descriptor, &completed, &failure))
         reading->summary = offcpu_ledger_close(reading->ledger);
-    if (embedded >= 0)
-        close(embedded);
+    kallsyms_close(&kallsyms);
     if (descriptor >= 0)
         close(descriptor);
     if (!reading->summary)

@@ -16,7 +16,7 @@ static const char usage[] =
     "Usage: hotspot-softirq record [OPTION...] [PERF-OPTION...] [-- COMMAND...]\n"
     "Records interrupts, the scheduler's waits and a clock profile, until COMMAND ends or Ctrl-C.\n"
     "\n"
-    "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING "); the kernel's symbols go to FILE.kallsyms\n"
+    "  -o, --output FILE   where to write (default: " DEFAULT_RECORDING ")\n"
     "  -p, --pid PIDS      record these processes and all their children, not COMMAND\n"
     "  -t, --tid TIDS      record these threads, and those that they start\n"
     "  -G, --cgroup NAME   record this cgroup and those below it: a container or a systemd unit\n"
@@ -27,6 +27,7 @@ static const char usage[] =
     "      --slow TIME     with BPF, record each interval this long with its own stack (default: 100us)\n"
     "      --hardirq       with perf, record hardirqs too; BPF always does\n"
     "      --locks         record kernel lock waits too\n"
+    "      --keep-stack-dumps  store the raw stacks, which hold the program's memory, to unwind them elsewhere\n"
     "\n"
     "These options imply --locks, and select BPF:\n"
     LOCK_USAGE
@@ -64,26 +65,25 @@ static struct outcome run_backend(struct session *session)
 
 static int record(struct session *session)
 {
-    const char *path = session->request->output;
+    const struct request *request = session->request;
+    const char *path = request->output;
     struct draft draft;
-    if (!draft_may_replace(session->request))
+    if (!draft_may_replace(request))
         return EXIT_USAGE;
 
     struct outcome outcome = {.status = EXIT_FAILURE};
     int recording = -1;
     signals_hold(&session->signals);
-    if (draft_open(&draft, path)) {
+    if (draft_open(&draft, session)) {
         session->output = *draft.file ? draft.file : path;
         session->draft = &draft;
         outcome = run_backend(session);
         session->output = path;
         session->draft = NULL;
-        binaries_stop(&session->binaries);
         if (!draft_finish(&draft, &outcome, &recording) && !outcome.status)
             outcome.status = EXIT_FAILURE;
-        if (!session->request->omits_binaries)
-            cache_binaries(&session->binaries);
-        binaries_deinit(&session->binaries);
+        if (!request->omits_binaries)
+            cache_binaries(&session->processes.binaries, !request->cgroup && (request->all_cpus || request->cpus));
     }
     signals_release(&session->signals);
 
@@ -91,7 +91,7 @@ static int record(struct session *session)
         return outcome.status;
     if (outcome.has_totals) {
         print_totals(&outcome);
-    } else if (!outcome.has_extent) {
+    } else if (!outcome.is_complete) {
         print_perf_result(path, recording, outcome.machine_softirq_ns);
     }
     close(recording);
@@ -101,10 +101,13 @@ static int record(struct session *session)
 static int run(const struct request *request)
 {
     struct session session = {.request = request, .output = request->output};
+    processes_init_live(&session.processes);
+    add_cache_folders(&session.processes.search.debug_folders);
     int status = EXIT_USAGE;
     if (targets_init(&session.targets, request))
         status = request->dry_run ? record_with_perf(&session).status : record(&session);
     targets_deinit(&session.targets);
+    processes_deinit(&session.processes);
     return status;
 }
 

@@ -4,11 +4,11 @@
 #include "base/numbers.h"
 #include "model/kinds.h"
 #include "model/locks.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define NS_PER_SECOND 1000000000U
@@ -368,13 +368,6 @@ static bool add_runs(struct report_options *options, char *list)
     return true;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat files[2];
-    return !stat(first, &files[0]) && !stat(second, &files[1]) && files[0].st_dev == files[1].st_dev &&
-           files[0].st_ino == files[1].st_ino;
-}
-
 static bool check_runs(const struct report_options *options)
 {
     for (size_t i = 0; i < options->recording_count; i++) {
@@ -383,7 +376,7 @@ static bool check_runs(const struct report_options *options)
             if (strcmp(path, "-") == 0 && strcmp(options->recordings[earlier], "-") == 0)
                 return refuse("--diff", "Only one recording can come from standard input.");
             if ((earlier < options->before_count) == (i < options->before_count) &&
-                is_same_file(path, options->recordings[earlier]))
+                paths_lead_to_one_file(path, options->recordings[earlier]))
                 return refuse(path, "It stands twice on one side, which would hide the spread of the runs.");
         }
     }

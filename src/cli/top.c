@@ -123,8 +123,6 @@ static bool parse(struct top_options *options, int argc, char **argv)
     }
     request->command = optind < argc ? argv + optind : NULL;
     request->all_cpus |= !request->command && !request_has_target(request);
-    /* Only lock waits are unwound. */
-    request->stack_size = request->locks.is_wanted ? DEFAULT_STACK_SIZE : 0;
     if (options->max_threads == NO_TOP)
         options->max_threads = options->prints_json ? DEFAULT_JSON_THREADS : DEFAULT_TABLE_THREADS;
     return request_check_targets(request, "top");
@@ -132,11 +130,12 @@ static bool parse(struct top_options *options, int argc, char **argv)
 
 int top_command(int argc, char **argv)
 {
-    struct top_options options = {
-        .request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY), .slow_ns = DEFAULT_SLOW_NS},
-        .interval_ns = NS_PER_S,
-        .order = BY_ACTIVE_TIME,
-        .max_threads = NO_TOP};
+    struct top_options options = {.request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY),
+                                              .stack_size = MAX_STACK_SIZE,
+                                              .slow_ns = DEFAULT_SLOW_NS},
+                                  .interval_ns = NS_PER_S,
+                                  .order = BY_ACTIVE_TIME,
+                                  .max_threads = NO_TOP};
     int status = parse(&options, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (status == EXIT_SUCCESS && options.request.wants_help)
         fputs(usage, stdout);

@@ -1,8 +1,9 @@
 #include "os/input.h"
 
+#include "os/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,16 +96,11 @@ int spool(int input, chunk_reader *reader, chunk_consumer *accepts, void *contex
 
 int copy_input(int input, chunk_reader *reader, chunk_consumer *accepts, void *context, struct failure *failure)
 {
-    const char *folder = getenv("TMPDIR");
-    struct copy copy = {.folder = folder && *folder ? folder : "/tmp", .accepts = accepts, .context = context};
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/hotspot-softirq.XXXXXX", copy.folder);
-    copy.descriptor = mkostemp(path, O_CLOEXEC);
+    struct copy copy = {temporary_folder(), open_temporary(), .accepts = accepts, .context = context};
     if (copy.descriptor < 0) {
         fail_to_copy(&copy, failure);
         return -1;
     }
-    unlink(path);
     if (reader(input, copy_chunk, &copy, failure))
         return copy.descriptor;
     close(copy.descriptor);

@@ -1,5 +1,6 @@
 #include "os/output.h"
 
+#include "os/files.h"
 #include "os/kallsyms.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ bool output_is_stdout_or_stream(const char *path)
 static bool is_same_file(const char *path, const struct stat *other)
 {
     struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+    return stat(path, &status) == 0 && is_same_inode(&status, other);
 }
 
 /* Of the folder that perf record --threads writes. */

@@ -1,18 +1,13 @@
-/* Finds a recording's binaries, with their debug files, and its JIT maps, and adds them to a pack. */
+/* Adds a recording's binaries, with their debug files, and its JIT maps to a pack. */
 #pragma once
 
-#include "os/arguments.h"
 #include "pack/archive.h"
-#include "pack/needs.h"
-
-#include <time.h>
+#include "symbols/processes.h"
 
 struct gathering {
     struct pack_archive *pack;
-    const char *sysroot;            /* or NULL */
-    struct arguments debug_folders; /* the user's, and perf's caches */
-    time_t recording_end;
-    bool is_from_running_kernel;
+    struct processes *processes;
+    bool has_names; /* the recording, so it needs these files only for lines and inlined functions */
 
     struct arguments missing; /* a line for each */
     size_t binary_count;
@@ -20,5 +15,5 @@ struct gathering {
     size_t jit_map_count;
 };
 
-void gather_binary(struct gathering *gathering, const struct needed_binary *binary);
-void gather_jit_map(struct gathering *gathering, const struct needed_process *process);
+void gather_binary(struct gathering *gathering, const struct binary *binary);
+void gather_jit_map(struct gathering *gathering, const struct process *process);

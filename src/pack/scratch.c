@@ -1,5 +1,7 @@
 #include "pack/scratch.h"
 
+#include "os/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -31,9 +33,8 @@ static _Noreturn void remove_afterwards(const char *path, int lifeline)
 
 bool scratch_open(struct scratch *scratch, struct failure *failure)
 {
-    const char *wanted = getenv("TMPDIR");
+    const char *wanted = temporary_folder();
     char folder[PATH_MAX];
-    wanted = wanted && *wanted ? wanted : "/tmp";
     int ends[2];
     errno = ENAMETOOLONG;
     if (!realpath(wanted, folder) ||

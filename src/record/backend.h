@@ -1,11 +1,11 @@
 /* What a way of recording has to provide. */
 #pragma once
 
-#include "os/errors.h"
 #include "os/clock.h"
+#include "os/errors.h"
 #include "os/signals.h"
-#include "record/binaries.h"
 #include "record/targets.h"
+#include "symbols/processes.h"
 
 #include <stdint.h>
 
@@ -14,8 +14,8 @@ struct session {
     struct targets targets; /* the back end adds a command that it starts */
     const char *output;     /* a draft; or the request's own, for a stream or a dry run */
     struct draft *draft;
-    struct signals signals;   /* held, except in a dry run */
-    struct binaries binaries; /* the back end starts the watch when the targets run */
+    struct signals signals;     /* held, except in a dry run */
+    struct processes processes; /* with their binaries, which the back end opens */
 };
 
 struct outcome {
@@ -25,7 +25,7 @@ struct outcome {
     uint64_t machine_softirq_ns;
     struct moment start; /* of the time for which all events were on */
     struct moment end;
-    bool has_extent; /* the file has those two already */
+    bool is_complete; /* the file has those two already, and its names */
 
     /* The back end has measured the softirq time of the targets, and that of the machine. */
     bool has_totals;

@@ -5,7 +5,6 @@
 #include "record/caller.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -15,21 +14,10 @@
 
 static bool has_build(const char *path, const struct binary *binary)
 {
-    struct stat status;
-    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0)
-        return false;
-    struct build_id id;
-    bool matches = read_build_id(descriptor, &id) && strcmp(id.text, binary->id.text) == 0;
-    close(descriptor);
+    struct elf_file file = elf_file_open(open_below("", "%s", path));
+    bool matches = is_same_build(&file.id, &binary->id);
+    elf_file_close(&file);
     return matches;
-}
-
-static bool is_at_its_path(const struct binary *binary)
-{
-    struct stat here;
-    return *binary->id.text ? has_build(binary->path, binary)
-                            : stat(binary->path, &here) == 0 && here.st_ino == binary->inode;
 }
 
 /* Makes the folders below the home that lead to the path's last part. */
@@ -60,9 +48,8 @@ static bool add(const char *home, const struct binary *binary)
         return true;
 
     /* It may have been overwritten since it ran. */
-    struct build_id now;
     errno = ESTALE;
-    if (!read_build_id(binary->descriptor, &now) || strcmp(now.text, id) != 0)
+    if (!binary_is_unchanged(binary))
         return false;
     make_folders(home, file);
     make_folders(home, link);
@@ -72,20 +59,19 @@ static bool add(const char *home, const struct binary *binary)
     return symlink(target, link) == 0 || has_build(linked_file, binary);
 }
 
-static void add_all(const char *home, const struct binaries *binaries)
+static void add_all(const char *home, const struct binaries *binaries, bool is_whole_machine)
 {
-    ARRAY_FOR_EACH (const struct binary, binary, &binaries->files) {
-        if (binary->descriptor < 0)
+    for (size_t i = 0; i < binaries->all.count; i++) {
+        const struct binary *binary = binaries_at(binaries, i);
+        if (binary->descriptor < 0 || !*binary->id.text || *binary->path != '/')
             continue;
-        bool is_here = is_at_its_path(binary);
-        if (!*binary->id.text && !is_here)
-            print_error(binary->path, "Warning: it has no build ID, and here that path is another file or none. Its "
-                                      "functions will have wrong names or none, unless --sysroot leads to a copy.");
         /* One that is still at its path needs no copy today, and a home that is read-only is common. */
-        if (*binary->id.text && !(is_here && binaries->is_whole_machine) && !add(home, binary) && !is_here)
-            print_failure(binary->path,
-                          "Warning: its functions will have no names, for it cannot be saved in %s/.debug: %s", home,
-                          strerror(errno));
+        bool is_here = has_build(binary->path, binary);
+        if (!(is_here && is_whole_machine) && !add(home, binary) && !is_here)
+            print_failure(
+                binary->path,
+                "Warning: it will have no lines and no inlined functions, for it cannot be saved in %s/.debug: %s",
+                home, strerror(errno));
     }
 }
 
@@ -105,7 +91,8 @@ static const struct passwd *find_account(uid_t user)
 #endif
 }
 
-const char *cache_home(void)
+/* Ours, or that of sudo's caller */
+static const char *cache_home(void)
 {
     struct caller caller;
     bool has_caller = find_caller(&caller) && caller.user != 0;
@@ -114,7 +101,15 @@ const char *cache_home(void)
     return home && *home ? home : account ? account->pw_dir : "/nonexistent";
 }
 
-void cache_binaries(const struct binaries *binaries)
+void add_cache_folders(struct arguments *folders)
+{
+    /* Under sudo, `record` fills the caller's cache, and perf root's. */
+    arguments_add(folders, "%s/.debug", cache_home());
+    if (getenv("HOME") && strcmp(getenv("HOME"), cache_home()) != 0)
+        arguments_add(folders, "%s/.debug", getenv("HOME"));
+}
+
+void cache_binaries(const struct binaries *binaries, bool is_whole_machine)
 {
     struct caller caller;
     bool has_caller = find_caller(&caller) && caller.user != 0;
@@ -124,7 +119,7 @@ void cache_binaries(const struct binaries *binaries)
     if (has_caller && (setegid(caller.group) || seteuid(caller.user)))
         print_failure(home, "Warning: the binaries cannot be saved: %s", strerror(errno));
     else
-        add_all(home, binaries);
+        add_all(home, binaries, is_whole_machine);
     if (has_caller && (seteuid(0) || setegid(group)))
         print_error("seteuid", strerror(errno));
 }

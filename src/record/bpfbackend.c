@@ -3,8 +3,7 @@
 
 #include "record/collection.h"
 #include "record/draft.h"
-#include "record/tasks.h"
-#include "symbols/vdso.h"
+#include "record/filesink.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,48 +15,39 @@
 struct run {
     struct session *session;
     struct collection collection;
-    struct writer writer;
-    struct tasks tasks;
+    struct file_sink sink;
 };
 
 static bool open_file(struct run *run)
 {
-    struct session *session = run->session;
-    const struct request *request = session->request;
-    struct file_description *description = &run->writer.description;
+    const struct request *request = run->session->request;
+    struct file_description *description = &run->sink.writer.description;
     description->clock = ring_clock_event(&run->collection.collector.rings.options);
     description->own_event_count = own_event_count(request->locks.is_wanted);
     description->command_line = request->command_line;
-    description->symbols = &run->collection.functions;
-    session->binaries.is_whole_machine = !request->cgroup && (request->all_cpus || request->cpus);
-    const struct build_id id = kernel_build_id();
-    struct file_build_id *kernel = *id.text ? array_append(&description->build_ids, sizeof(*kernel)) : NULL;
-    if (kernel) {
-        kernel->path = KERNEL_NAME;
-        kernel->size = (uint8_t)build_id_to_bytes(&id, kernel->bytes);
-    }
-    if (!writer_open(&run->writer, session->output))
-        return false;
-    write_kernel_mapping(&run->writer);
-    return true;
+    description->keeps_dumps = request->keeps_dumps;
+    return file_sink_open(&run->sink, run->session->output, &run->collection.functions);
 }
 
-static bool save(struct run *run, uint64_t end)
+static bool lacks_memory(const struct run *run)
 {
-    run->writer.description.end = end;
-    if (run->collection.out_of_memory && !run->writer.error)
-        run->writer.error = ENOMEM;
-    return writer_save(&run->writer);
+    return run->collection.out_of_memory || run->sink.relay.out_of_memory;
 }
 
 static bool begin(struct run *run)
 {
-    struct file_description *description = &run->writer.description;
+    struct file_description *description = &run->sink.writer.description;
+    if (!relay_start(&run->sink.relay))
+        return false;
+    /* Reading the mappings of the targets takes its time. */
+    relay_wait(&run->sink.relay);
     collection_prepare(&run->collection);
     description->start = collection_start(&run->collection);
     description->wall_time = run->collection.transcriber.wall_time;
     transcribe_totals(&run->collection.transcriber, description->start, description->start, false);
-    if (!save(run, description->start))
+    file_sink_save(&run->sink, description->start, true);
+    relay_wait(&run->sink.relay);
+    if (run->sink.has_failed)
         return false;
     draft_show(run->session->draft);
     collection_release(&run->collection);
@@ -68,19 +58,22 @@ static void collect(struct run *run)
 {
     struct collection *collection = &run->collection;
     uint64_t next_save = collection->transcriber.start + SAVE_INTERVAL_NS;
-    while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->writer.error &&
+    while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->sink.has_failed && !lacks_memory(run) &&
            !collection_has_outlived_targets(collection)) {
         collection_drain(collection);
-        writer_end_round(&run->writer);
         uint64_t now = collection_now(collection);
         uint64_t horizon = collection->collector.horizon;
-        if (now >= next_save && horizon > collection->transcriber.start) {
+        if (now >= next_save && horizon > collection->transcriber.start && !lacks_memory(run)) {
             transcribe_totals(&collection->transcriber, horizon, now, false);
-            save(run, horizon);
+            file_sink_save(&run->sink, horizon, false);
             next_save = now + SAVE_INTERVAL_NS;
+        } else {
+            file_sink_end_round(&run->sink);
         }
     }
-    save(run, collection_end(collection));
+    uint64_t end = collection_end(collection);
+    if (!lacks_memory(run))
+        file_sink_save(&run->sink, end, true);
 }
 
 static void print_warnings(const struct collection *collection)
@@ -113,16 +106,16 @@ static struct outcome run_recording(struct run *run)
         print_warnings(&run->collection);
     }
     const struct transcriber *transcriber = &run->collection.transcriber;
-    outcome.has_extent = true;
+    outcome.is_complete = true;
     outcome.has_kernel_symbols = run->collection.functions.text_start;
     outcome.softirq_ns = transcriber->softirq_ns;
     outcome.machine_softirq_ns = transcriber->machine.softirq_ns;
     outcome.is_lower_bound = transcriber->lost_records || transcriber->lost_threads;
-    outcome.has_totals = writer_close(&run->writer);
+    outcome.has_totals = file_sink_close(&run->sink) && !lacks_memory(run);
     if (!outcome.has_totals)
-        print_failure(run->session->request->output, "%s. %s", strerror(run->writer.error),
-                      outcome.has_begun ? "The recording ends here, and what was saved can be read."
-                                        : "Nothing was recorded.");
+        print_failure(
+            run->session->request->output, "%s. %s", strerror(run->sink.writer.error ? run->sink.writer.error : ENOMEM),
+            outcome.has_begun ? "The recording ends here, and what was saved can be read." : "Nothing was recorded.");
     outcome.status = !outcome.has_begun || !outcome.has_totals;
     return outcome;
 }
@@ -136,10 +129,8 @@ struct outcome record_with_bpf(struct session *session)
         return outcome;
     }
     run->session = session;
-    run->writer.descriptor = -1;
-    run->tasks = (struct tasks){.writer = &run->writer, .binaries = &session->binaries, .vdso_id = own_vdso_id()};
     run->collection = (struct collection){session->request, &session->targets, &session->signals,
-                                          .transcript = tasks_transcript(&run->tasks)};
+                                          .transcript = file_sink_init(&run->sink, &session->processes)};
     if (collection_open(&run->collection, &outcome.unavailable))
         outcome = run_recording(run);
     else if (!*outcome.unavailable.cause)
@@ -150,8 +141,6 @@ struct outcome record_with_bpf(struct session *session)
         outcome.status = run->collection.workload.child.status;
     outcome.has_begun &= has_started;
 
-    tasks_deinit(&run->tasks);
-    array_deinit(&run->writer.description.build_ids);
     free(run);
     return outcome;
 }

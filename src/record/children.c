@@ -106,6 +106,8 @@ bool perf_start(struct perf *perf, struct arguments *arguments, const struct sig
         fcntl(perf->control[0], F_SETFD, 0);
         fcntl(perf->acknowledgements[1], F_SETFD, 0);
         dup2(messages[1], STDERR_FILENO);
+        if (perf->output >= 0)
+            dup2(perf->output, STDOUT_FILENO);
         sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
         become(arguments_vector(arguments), -1);
     }

@@ -33,6 +33,7 @@ struct perf {
     struct child child;
     int control[2];
     int acknowledgements[2];
+    int output;   /* for its standard output, or -1 for ours */
     int messages; /* its standard error, or -1 */
     char line[4096];
     size_t line_length;

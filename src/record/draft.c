@@ -1,9 +1,12 @@
 #include "record/draft.h"
 
+#include "os/files.h"
 #include "os/kallsyms.h"
 #include "os/output.h"
+#include "perfdata/extent.h"
 #include "perfdata/perffile.h"
 #include "record/caller.h"
+#include "record/perfstrip.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -56,9 +59,10 @@ static bool is_in_use(const char *folder)
     return is_locked;
 }
 
-bool draft_open(struct draft *draft, const char *path)
+bool draft_open(struct draft *draft, struct session *session)
 {
-    *draft = (struct draft){.path = path, .lock = -1};
+    const char *path = session->request->output;
+    *draft = (struct draft){session, .path = path, .lock = -1};
     if (output_is_stdout_or_stream(path))
         return true;
 
@@ -93,7 +97,7 @@ static void hide(const struct draft *draft)
     struct stat ours;
     struct stat shown;
     if (draft->is_shown && stat(draft->file, &ours) == 0 && lstat(draft->path, &shown) == 0 &&
-        ours.st_ino == shown.st_ino)
+        is_same_inode(&ours, &shown))
         unlink(draft->path);
 }
 
@@ -164,7 +168,12 @@ static int finish_one(const struct draft *draft, const char *name, const struct 
 {
     char recording[PATH_MAX];
     int descriptor = open_if_whole(join(recording, draft->folder, "/", name));
-    if (descriptor >= 0 && is_only_one && !outcome->has_extent &&
+    if (descriptor >= 0 && !outcome->is_complete) {
+        close(descriptor);
+        descriptor =
+            strip_perf_file(draft->session, recording, outcome->has_kernel_symbols) ? open_if_whole(recording) : -1;
+    }
+    if (descriptor >= 0 && is_only_one && !outcome->is_complete &&
         !write_extent(recording, &outcome->start, &outcome->end))
         print_error(draft->path, "Warning: the file does not say when the recording began and ended, so sleep before "
                                  "its first record and after its last is left out.");

@@ -9,6 +9,7 @@
 #include <limits.h>
 
 struct draft {
+    struct session *session;
     const char *path;
     char folder[PATH_MAX];
     char file[PATH_MAX]; /* to record into; empty if the path is a stream */
@@ -20,7 +21,7 @@ struct draft {
 bool draft_may_replace(const struct request *request);
 
 /* Prints the error and returns false on failure. */
-bool draft_open(struct draft *draft, const char *path);
+bool draft_open(struct draft *draft, struct session *session);
 
 /* For a draft that is whole at all times. If there is no FILE yet, it gets that name too, and so is found after a
  * crash. */

@@ -29,9 +29,11 @@ enum trait {
 static unsigned traits_of(const struct own_code *code, uint64_t address)
 {
     const char *name = kernel_symbols_find(code->functions, address, NULL);
-    return (is_in_own_program(code, address) || is_one_of(name, dispatchers) ? IS_OWN : 0) |
+    /* Code outside the kernel's own has a name only if it is a module's. */
+    bool is_own_program = is_in_own_program(code, address);
+    return (is_own_program || is_one_of(name, dispatchers) ? IS_OWN : 0) |
            (is_interrupt_code(name) && !is_profiler_code(name) ? IS_INTERRUPT : 0) |
-           (is_one_of(name, programs) ? IS_PROGRAM : 0);
+           (!is_own_program && (!*name || is_one_of(name, programs)) ? IS_PROGRAM : 0);
 }
 
 static unsigned traits_at(struct own_code *code, const uint64_t *frames, size_t depth)

@@ -1,7 +1,8 @@
 /* Takes the collector's own programs, and the kernel's way to them, out of kernel stacks. */
 #pragma once
 
-#include "perfdata/records.h"
+#include "perfdata/samplestack.h"
+#include "symbols/kernelsymbols.h"
 
 #define KNOWN_FRAME_BITS 12
 

@@ -3,12 +3,15 @@
 
 #include "os/cpus.h"
 #include "os/errors.h"
-#include "perfdata/perffile.h"
+#include "os/files.h"
+#include "perfdata/recording.h"
 #include "record/children.h"
 #include "record/counter.h"
 #include "record/perfcommand.h"
-#include "record/processes.h"
+#include "record/perfstrip.h"
+#include "record/pids.h"
 #include "record/resources.h"
+#include "record/watcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +38,7 @@ struct run {
     struct counter counters[MAX_LIMITERS];
     struct workload workload;
     struct perf perf;
+    struct watcher watcher;
 
     struct array recorded_cpus; /* a list */
     size_t awaited_acknowledgements;
@@ -75,12 +79,12 @@ static bool has_all_events(const struct run *run)
     if (run->session->output == run->session->request->output)
         return true;
     int descriptor = perf_file_open(run->session->output, O_RDONLY);
-    struct perf_file file;
-    bool has_header = descriptor >= 0 && perf_file_init(&file, descriptor) && !file.is_pipe;
+    struct recording recording;
+    bool has_header = recording_open(&recording, descriptor, &(struct failure){""}) && !recording.file.is_pipe;
     size_t count = 0;
-    struct perf_event_attr event;
-    for (size_t i = 0; has_header && perf_file_event(&file, i, &event); i++)
-        count += event.type != PERF_TYPE_SOFTWARE || event.config != PERF_COUNT_SW_DUMMY;
+    ARRAY_FOR_EACH (const struct stored_event, event, &recording.events)
+        count += event->attributes.type != PERF_TYPE_SOFTWARE || event->attributes.config != PERF_COUNT_SW_DUMMY;
+    recording_close(&recording);
     if (descriptor >= 0)
         close(descriptor);
     size_t wanted = perf_command_event_count(run->command);
@@ -102,8 +106,7 @@ static void begin(struct run *run)
     run->outcome.has_begun = true;
     run->softirq_ns_at_start = machine_softirq_ns();
     workload_release(&run->workload, true);
-    if (!session->request->omits_binaries)
-        binaries_watch(&session->binaries, &session->targets);
+    watcher_start(&run->watcher, &session->processes, &session->targets);
 }
 
 static void start_limiters(struct run *run)
@@ -148,27 +151,32 @@ static void update_limiters(struct run *run)
     run->next_reading = start + (pause > interval ? pause : interval);
 }
 
-/* perf opens its events once. Those of a whole CPU also end when it goes offline, unlike a thread's. */
-static bool has_unrecorded_cpu(struct run *run)
+static bool has_unrecorded_cpu(const struct run *run, const struct array *online)
 {
-    const struct targets *targets = &run->session->targets;
-    struct array online = {0};
-    read_cpu_list("online", &online);
-    bool has_new = false;
-    ARRAY_FOR_EACH (const struct offcpu_range, range, &online) {
-        for (uint64_t cpu = range->first; cpu <= range->last; cpu++)
-            has_new |= !cpu_list_has(&run->recorded_cpus, (unsigned)cpu) &&
-                       (!targets->cpus.count || has_number(&targets->cpus, (int)cpu));
+    const struct array *wanted = &run->session->targets.cpus;
+    ARRAY_FOR_EACH (const struct offcpu_range, range, online) {
+        for (uint64_t cpu = range->first; cpu <= range->last; cpu++) {
+            if (!cpu_list_has(&run->recorded_cpus, (unsigned)cpu) && (!wanted->count || has_number(wanted, (int)cpu)))
+                return true;
+        }
     }
-    array_deinit(targets->cpus.count ? &run->recorded_cpus : &online);
-    if (targets->cpus.count)
-        run->recorded_cpus = online;
-    return has_new;
+    return false;
 }
 
 static void drain(struct run *run)
 {
-    if (has_unrecorded_cpu(run)) {
+    struct array online = {0};
+    read_cpu_list("online", &online);
+    bool has_new_cpu = has_unrecorded_cpu(run, &online);
+    /* perf opens its events once. Those of a whole CPU also end when it goes offline, unlike a thread's. */
+    if (run->session->targets.cpus.count) {
+        array_deinit(&run->recorded_cpus);
+        run->recorded_cpus = online;
+    } else {
+        array_deinit(&online);
+    }
+
+    if (has_new_cpu) {
         print_error("record", "Warning: a CPU has come online, which only the BPF back end can follow. The recording "
                               "ends here.");
         stop(run);
@@ -265,13 +273,14 @@ static bool start(struct run *run, const struct system *system)
     return true;
 }
 
-static struct outcome run_recording(struct session *session, struct perf_command *command, const struct system *system)
+static struct outcome run_recording(struct session *session, struct perf_command *command, const struct system *system,
+                                    int stream)
 {
     struct run run = {
         .session = session,
         .command = command,
         .workload.gate = -1,
-        .perf = {.control = {-1, -1}, .acknowledgements = {-1, -1}, .messages = -1},
+        .perf = {.control = {-1, -1}, .acknowledgements = {-1, -1}, .messages = -1, .output = stream},
     };
     read_cpu_list("online", &run.recorded_cpus);
     if (!start(&run, system))
@@ -283,6 +292,7 @@ static struct outcome run_recording(struct session *session, struct perf_command
     for (size_t i = 0; i < command->limiter_count; i++)
         counter_close(&run.counters[i]);
     perf_close(&run.perf);
+    watcher_stop(&run.watcher);
     array_deinit(&run.recorded_cpus);
 
     struct outcome outcome = run.outcome;
@@ -309,13 +319,22 @@ struct outcome record_with_perf(struct session *session)
     struct system system = {0};
     struct perf_command command = {0};
     struct outcome outcome = {.status = EXIT_FAILURE};
-    bool is_ready = system_check(&system, request->perf, !request->dry_run) &&
-                    perf_command_init(&command, request, &system, session->output);
+    /* perf's stream has dumps, so it waits in a file without a name. */
+    bool is_stream = !request->dry_run && session->output == request->output;
+    int stream = is_stream ? open_temporary() : -1;
+    bool is_ready = (!is_stream || stream >= 0 || print_failure(temporary_folder(), "%s", strerror(errno))) &&
+                    system_check(&system, request->perf, !request->dry_run) &&
+                    perf_command_init(&command, request, &system, is_stream ? "-" : session->output);
     if (is_ready && request->dry_run)
         outcome.status = print_command(request, &command, &session->targets);
     else if (is_ready)
-        outcome = run_recording(session, &command, &system);
+        outcome = run_recording(session, &command, &system, stream);
     outcome.has_kernel_symbols = system.shows_kernel_addresses;
+    if (is_stream && outcome.has_begun && !strip_into_stream(session, stream, outcome.has_kernel_symbols) &&
+        !outcome.status)
+        outcome.status = EXIT_FAILURE;
+    if (stream >= 0)
+        close(stream);
     perf_command_deinit(&command);
     return outcome;
 }

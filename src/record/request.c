@@ -1,6 +1,7 @@
 #include "record/request.h"
 
 #include "base/numbers.h"
+#include "os/cpus.h"
 #include "os/input.h"
 #include "os/output.h"
 
@@ -26,6 +27,7 @@ enum {
     OPTION_OVERWRITE,
     OPTION_CONTROL,
     OPTION_BACKEND,
+    OPTION_KEEP_DUMPS,
 };
 
 /* perf's short options are all here, so that a cluster such as -gm64M is taken apart as perf would. */
@@ -43,6 +45,7 @@ static const struct option long_options[] = {
     {"no-buildid-cache", no_argument, NULL, 'N'},
     {"no-samples", no_argument, NULL, 'n'},
     {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"keep-stack-dumps", no_argument, NULL, OPTION_KEEP_DUMPS},
     {"max-rate", required_argument, NULL, OPTION_MAX_RATE},
     {"period", required_argument, NULL, OPTION_PERIOD},
     {"exact", no_argument, NULL, OPTION_EXACT},
@@ -151,6 +154,8 @@ static bool take_option(struct request *request, int option)
     switch (option) {
     case OPTION_BACKEND:
         return take_backend(request, optarg);
+    case OPTION_KEEP_DUMPS:
+        return request->keeps_dumps = true;
     case 'h':
         return request->wants_help = true;
     case 'o':
@@ -192,7 +197,7 @@ static void note_needs(struct needs *needs, int option, const char *word)
     if (option == OPTION_SLOW || option == 'Y' || option == 'L' || option == 'J')
         needs->bpf = word;
     if (is_common_option(option) || option == 'h' || option == 'o' || option == 'N' || option == OPTION_HARDIRQ ||
-        option == OPTION_BACKEND)
+        option == OPTION_BACKEND || option == OPTION_KEEP_DUMPS)
         return;
     if (option == OPTION_CALL_GRAPH)
         needs->call_graph = optarg;
@@ -202,7 +207,7 @@ static void note_needs(struct needs *needs, int option, const char *word)
 
 static bool take_stack_size(struct request *request, const char *call_graph)
 {
-    uint64_t size = DEFAULT_STACK_SIZE;
+    uint64_t size = MAX_STACK_SIZE;
     if (strcmp(call_graph, "dwarf") != 0 &&
         (strncmp(call_graph, "dwarf,", strlen("dwarf,")) != 0 ||
          !parse_number(call_graph + strlen("dwarf,"), MAX_STACK_SIZE, &size) || !size))
@@ -264,9 +269,7 @@ static bool take_options(struct request *request, int argc, char **argv, struct 
 
 unsigned long allowed_frequency(unsigned long wanted)
 {
-    char line[32];
-    read_first_line("/proc/sys/kernel/perf_event_max_sample_rate", line, sizeof(line));
-    unsigned long limit = strtoul(line, NULL, 10);
+    unsigned long limit = max_sample_rate();
     return limit && limit < wanted ? limit : wanted;
 }
 
@@ -276,12 +279,14 @@ bool request_parse(struct request *request, int argc, char **argv)
                                 .output = DEFAULT_RECORDING,
                                 .max_rate = DEFAULT_MAX_RATE,
                                 .frequency = allowed_frequency(DEFAULT_FREQUENCY),
-                                .stack_size = DEFAULT_STACK_SIZE,
+                                .stack_size = MAX_STACK_SIZE,
                                 .command_line = argv};
     struct needs needs = {0};
     if (!take_options(request, argc, argv, &needs) || !choose_backend(request, &needs))
         return false;
 
+    if (request->keeps_dumps && request->stack_size > MAX_KEPT_STACK_SIZE)
+        request->stack_size = MAX_KEPT_STACK_SIZE;
     if (!request->command && !request_has_target(request) && !request->wants_help)
         return print_failure("record", "Give a command, -p PID, -G CGROUP, -a or -C CPUS. See --help.");
     return request_check_targets(request, "record");

@@ -11,9 +11,10 @@
 #define DEFAULT_PERIOD 101
 #define DEFAULT_FREQUENCY 997
 #define DEFAULT_SLOW_NS 100000
-#define DEFAULT_STACK_SIZE 8192
-/* A sample must fit into one compressed record. */
-#define MAX_STACK_SIZE 49152
+/* The kernel allows no more. A dump is only as large as its stack. */
+#define MAX_STACK_SIZE 65528
+/* A stored sample must fit into one compressed record. */
+#define MAX_KEPT_STACK_SIZE 49152
 
 enum backend_choice {
     BACKEND_AUTO,
@@ -46,6 +47,7 @@ struct request {
     unsigned long frequency;
     unsigned long stack_size; /* BPF only, as is the next */
     uint64_t slow_ns;
+    bool keeps_dumps;
     bool exact;
     bool hardirqs;
     struct lock_request locks;

@@ -1,7 +1,7 @@
 #include "record/resources.h"
 
 #include "os/errors.h"
-#include "record/processes.h"
+#include "record/pids.h"
 #include "record/system.h"
 
 #include <linux/capability.h>

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "os/errors.h"
 #include "record/cgroups.h"
-#include "record/processes.h"
+#include "record/pids.h"
 
 #include <err.h>
 #include <stdlib.h>

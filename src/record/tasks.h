@@ -1,25 +1,25 @@
 /*
- * The threads that the collector has announced as targets. The kernel reports the names and mappings of every process,
- * and only those of these reach the file. What a process had before it became a target is read from /proc.
+ * Follows the threads that the collector has announced as targets, and unwinds their stacks. The kernel reports the
+ * names and mappings of every process, and only those of these pass. What a process had before it became a target is
+ * read from /proc.
  */
 #pragma once
 
-#include "base/table.h"
-#include "record/binaries.h"
 #include "record/transcript.h"
+#include "symbols/names.h"
 
 /* Set the first three, and zero the rest. */
 struct tasks {
-    struct writer *writer;
-    struct binaries *binaries;
-    struct build_id vdso_id;
+    struct transcript next;
+    struct processes *processes;
+    struct names *names; /* NULL for the live view, which has no use for the stacks of ticks either */
+
     struct table threads;
-    struct table processes;
-    struct table cgroups;
-    size_t described_binaries;
+    struct table by_pid;
+    bool out_of_memory;
 };
 
 void tasks_deinit(struct tasks *tasks);
 
-/* Writes all that it takes. */
+/* While `next` takes a sample with user frames, processes->unwound says where they lie. */
 struct transcript tasks_transcript(struct tasks *tasks);

@@ -20,4 +20,6 @@ struct transcript {
     void (*take_record)(void *context, const struct offcpu_place *place, const struct perf_event_header *record);
     /* Of a process that a target of the same name had forked before the start. It may be NULL. */
     void (*take_parent)(void *context, int32_t pid, int32_t parent_pid);
+    /* Only tasks.h sends these. It may be NULL. */
+    void (*take_mapping)(void *context, const struct offcpu_place *place, const struct mapping *mapping);
 };

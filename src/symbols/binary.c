@@ -14,7 +14,7 @@ static void read_segments(struct binary *binary, Elf *elf)
     size_t count;
     if (!elf || !gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count))
         return;
-    binary->machine = machine_of_elf(&header);
+    binary->machine = architecture_of_elf(&header);
     binary->entry = header.e_entry;
     binary->is_program = header.e_type == ET_EXEC;
     GElf_Phdr stored;
@@ -108,9 +108,9 @@ static struct function *describe(struct binary *binary, uint64_t address, struct
     return NULL;
 }
 
-struct site *binary_site(struct binary *binary, uint64_t address)
+struct code_site *binary_site(struct binary *binary, uint64_t address)
 {
-    struct site *site = table_find(&binary->sites, &address);
+    struct code_site *site = table_find(&binary->sites, &address);
     if (site)
         return site;
     struct whole_rule rule = {0};

@@ -24,7 +24,7 @@ struct binary {
     int descriptor;       /* -1 if it was not found */
     int debug_descriptor; /* -1 likewise */
     struct stat status;   /* when it was opened */
-    const struct machine *machine;
+    const struct architecture *machine;
     struct array segments; /* empty unless it is an ELF file */
     uint64_t entry;
     bool is_program;
@@ -41,7 +41,7 @@ struct binary {
 };
 
 /* What is known about one address of a binary's own. */
-struct site {
+struct code_site {
     uint64_t address;
     struct function *function; /* or NULL */
     bool is_recorded;
@@ -60,5 +60,5 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 void binary_read_code(const struct binary *binary, uint64_t address, void *bytes, size_t size);
 
 /* Valid until binary_forget_sites(). NULL when out of memory. */
-struct site *binary_site(struct binary *binary, uint64_t address);
+struct code_site *binary_site(struct binary *binary, uint64_t address);
 void binary_forget_sites(struct binary *binary);

@@ -10,11 +10,11 @@ struct code_place {
     uint64_t address; /* a caller's is in its call */
     bool is_mapped;
     struct binary *binary; /* NULL for generated code */
-    struct site *site;     /* NULL unless the binary can be read */
+    struct code_site *site;     /* NULL unless the binary can be read */
 };
 
 struct dump {
-    const struct machine *machine;
+    const struct architecture *machine;
     const struct sample_stack *stack;
     uint64_t start;
     uint64_t signature_bits; /* of arm64's pointer authentication */

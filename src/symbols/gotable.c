@@ -133,7 +133,7 @@ static bool leaves_goroutine(const char *name)
     return strcmp(name, "runtime.mcall") == 0 || strcmp(name, "runtime.morestack") == 0;
 }
 
-struct function *go_table_describe(struct go_table *table, const struct machine *machine, uint64_t address,
+struct function *go_table_describe(struct go_table *table, const struct architecture *machine, uint64_t address,
                                    struct whole_rule *rule)
 {
     const struct index_entry *index = table->index.items;

@@ -27,5 +27,5 @@ void go_table_init(struct go_table *table, int descriptor);
 void go_table_deinit(struct go_table *table);
 
 /* NULL outside Go's code. `machine` may be NULL. */
-struct function *go_table_describe(struct go_table *table, const struct machine *machine, uint64_t address,
+struct function *go_table_describe(struct go_table *table, const struct architecture *machine, uint64_t address,
                                    struct whole_rule *rule);

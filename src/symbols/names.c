@@ -63,7 +63,7 @@ static void add_binary(struct names *names, struct binary *binary)
              binary_is_unchanged(binary) ? (uint64_t)binary->status.st_size : 0, checksum);
 }
 
-static void add_site(struct names *names, struct binary *binary, struct site *site)
+static void add_site(struct names *names, struct binary *binary, struct code_site *site)
 {
     site->is_recorded = true;
     if (!binary->is_recorded)

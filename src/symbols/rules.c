@@ -84,7 +84,7 @@ static bool read_simple(const Dwarf_Op *operations, size_t count, struct locatio
     return set_simple(location, FROM_CFA, count > 1 && operations[1].atom == DW_OP_plus_uconst ? operations[1].number : 0);
 }
 
-static bool read_register(Dwarf_Frame *row, const struct machine *machine, uint8_t number, struct whole_rule *rule)
+static bool read_register(Dwarf_Frame *row, const struct architecture *machine, uint8_t number, struct whole_rule *rule)
 {
     Dwarf_Op room[3];
     Dwarf_Op *operations;
@@ -108,7 +108,7 @@ static bool read_register(Dwarf_Frame *row, const struct machine *machine, uint8
     return true;
 }
 
-void find_rule(struct rule_tables *tables, const struct machine *machine, uint64_t address, struct whole_rule *rule)
+void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address, struct whole_rule *rule)
 {
     Dwarf_Frame *row = NULL;
     if (dwarf_cfi_addrframe(tables->eh_frame, address, &row) && dwarf_cfi_addrframe(debug_frame(tables), address, &row))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elffile.h"
-#include "symbols/machine.h"
+#include "symbols/architecture.h"
 
 enum rule_kind {
     RULE_UNKNOWN,
@@ -55,4 +55,4 @@ void rule_tables_init(struct rule_tables *tables, int descriptor, int debug_desc
 void rule_tables_deinit(struct rule_tables *tables);
 
 /* Takes a zeroed rule, which stays unknown if the tables have none. */
-void find_rule(struct rule_tables *tables, const struct machine *machine, uint64_t address, struct whole_rule *rule);
+void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address, struct whole_rule *rule);

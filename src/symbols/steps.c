@@ -114,7 +114,7 @@ static enum step return_to(const struct dump *dump, struct frame *frame, uint64_
 
 enum step step_by_table(const struct dump *dump, const struct rule *rule, struct frame *frame)
 {
-    const struct machine *machine = dump->machine;
+    const struct architecture *machine = dump->machine;
     const uint64_t stack_pointer = frame->registers[machine->stack_pointer];
     uint64_t cfa;
     /* Only a leaf on arm64, or a signal handler with a stack of its own, need not lie below its caller. */
@@ -146,7 +146,7 @@ enum step step_by_table(const struct dump *dump, const struct rule *rule, struct
 
 enum step step_by_go_table(const struct dump *dump, const struct rule *rule, struct frame *frame)
 {
-    const struct machine *machine = dump->machine;
+    const struct architecture *machine = dump->machine;
     const bool is_arm64 = machine->elf_machine == EM_AARCH64;
     uint64_t *frame_pointer = &frame->registers[machine->frame_pointer];
     const uint64_t end = frame->registers[machine->stack_pointer] + (uint64_t)rule->cfa.offset;
@@ -163,7 +163,7 @@ enum step step_by_go_table(const struct dump *dump, const struct rule *rule, str
 
 enum step step_by_frame_pointer(const struct dump *dump, struct frame *frame)
 {
-    const struct machine *machine = dump->machine;
+    const struct architecture *machine = dump->machine;
     const uint64_t frame_pointer = frame->registers[machine->frame_pointer];
     uint64_t saved;
     uint64_t address;

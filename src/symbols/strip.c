@@ -183,7 +183,7 @@ bool stripping_write(struct stripping *stripping, FILE *const *outputs, struct f
 {
     const char *architecture = stripping->processes->architecture;
     if (!stripping->keeps_dumps && has_dumps(stripping->recording) &&
-        !machine_of_sample(architecture, PERF_SAMPLE_REGS_ABI_64) && !machine_of_sample(architecture, PERF_SAMPLE_REGS_ABI_32))
+        !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_64) && !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_32))
         return fail(failure, "Only the stacks of x86 and arm64 can be unwound here.");
     struct pass *pass = malloc(sizeof(*pass));
     if (!pass)

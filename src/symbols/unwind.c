@@ -72,7 +72,7 @@ static enum step step(const struct dump *dump, const struct code_place *place, s
     return rule->kind == RULE_TABLE ? step_by_table(dump, rule, frame) : step_over_x86_code(dump, place, frame);
 }
 
-static struct frame first_frame(const struct machine *machine, uint64_t mask, const struct sample_stack *stack)
+static struct frame first_frame(const struct architecture *machine, uint64_t mask, const struct sample_stack *stack)
 {
     struct frame frame = {.is_caller = false};
     for (size_t number = 0; number <= machine->program_counter; number++) {
@@ -87,7 +87,7 @@ static struct frame first_frame(const struct machine *machine, uint64_t mask, co
 /* Returns whether the stack is whole. */
 static bool unwind_dump(struct dump *dump, uint64_t register_mask, struct unwound *result)
 {
-    const struct machine *machine = dump->machine;
+    const struct architecture *machine = dump->machine;
     struct frame frame = first_frame(machine, register_mask, dump->stack);
     const uint64_t first_pointer = frame.registers[machine->frame_pointer];
     dump->start = frame.registers[machine->stack_pointer];
@@ -116,7 +116,7 @@ static bool keep_kernels_walk(const struct dump *dump, struct unwound *result)
 void unwind(const struct sample_source *source, const struct sample_stack *stack, struct unwound *result)
 {
     uint64_t abi = stack->register_count ? *stack->registers : 0;
-    struct dump dump = {machine_of_sample(source->architecture, abi), stack, .space = source->space, .time = source->time};
+    struct dump dump = {architecture_of_sample(source->architecture, abi), stack, .space = source->space, .time = source->time};
     result->count = 0;
     if (dump.machine ? unwind_dump(&dump, source->register_mask, result) : keep_kernels_walk(&dump, result))
         return;

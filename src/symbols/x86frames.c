@@ -32,7 +32,7 @@ static bool calls_foreign_code(const struct code_place *place)
     const uint64_t target = next + (uint64_t)(int64_t)distance;
     const unsigned char *jump = read_instructions(place->binary, target, code);
     jump += *jump == 0xf2;
-    const struct site *callee = binary_offset_of(place->binary, target, &(uint64_t){0}) ? binary_site(place->binary, target) : NULL;
+    const struct code_site *callee = binary_offset_of(place->binary, target, &(uint64_t){0}) ? binary_site(place->binary, target) : NULL;
     return callee && ((jump[0] == 0xff && jump[1] == 0x25) || callee->rule.kind == RULE_UNKNOWN);
 }
 
@@ -61,7 +61,7 @@ static bool has_live_callers(const struct dump *dump, struct frame frame, struct
 /* The skipped code may have saved the caller's frame pointer, and changed it. */
 static bool return_through(const struct dump *dump, struct frame *frame, uint64_t slot, uint64_t address)
 {
-    const struct machine *machine = dump->machine;
+    const struct architecture *machine = dump->machine;
     const struct code_place place = locate_code(dump, address - 1);
     if (rule_at(&place)->kind != RULE_TABLE || !calls_foreign_code(&place))
         return false;

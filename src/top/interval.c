@@ -37,12 +37,6 @@ struct live_interval {
     struct texts names; /* of the program's functions and binaries */
 };
 
-static const char *find_function(void *functions, uint64_t address, uint64_t *offset)
-{
-    const char *name = kernel_symbols_find(functions, address, offset);
-    return *name ? name : NULL;
-}
-
 static const char *keep_name(struct live_interval *interval, const char *name)
 {
     texts_add_printable(&interval->names, name);
@@ -117,7 +111,7 @@ struct live_interval *interval_new(const struct interval_options *options, uint6
     if (!interval)
         return NULL;
     interval->start = start;
-    interval->symbols = (struct offcpu_symbols){(void *)options->functions, find_function};
+    interval->symbols = (struct offcpu_symbols){(void *)options->functions, kernel_symbols_name};
     interval->ledger = offcpu_ledger_new(&(struct offcpu_query){.kinds = ALL_KINDS, .slowest = SLOWEST_PER_KIND});
     if (interval->ledger) {
         offcpu_ledger_ask_for_waits(

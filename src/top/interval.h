@@ -3,6 +3,7 @@
 
 #include "aggregate/summary.h"
 #include "perfdata/records.h"
+#include "symbols/kernelsymbols.h"
 
 struct interval_options {
     const struct kernel_symbols *functions; /* they must outlive the interval */

@@ -1,5 +1,8 @@
 #include "top/splitter.h"
 
+#include "model/cutstack.h"
+#include "symbols/demangle.h"
+
 struct crossing {
     uint64_t kind;
     int64_t tid;
@@ -12,7 +15,6 @@ void splitter_deinit(struct splitter *splitter)
     interval_free(splitter->next.interval);
     table_deinit(&splitter->crossed);
     live_tasks_deinit(&splitter->tasks);
-    live_unwinder_clear(&splitter->unwinder);
 }
 
 bool splitter_open(struct splitter *splitter, uint64_t start)
@@ -33,7 +35,7 @@ struct live_interval *splitter_close(struct splitter *splitter)
     table_deinit(&splitter->crossed);
 
     live_tasks_forget_before(&splitter->tasks, closed.number);
-    live_unwinder_clear(&splitter->unwinder);
+    processes_sweep(splitter->processes);
     return closed.interval;
 }
 
@@ -75,22 +77,34 @@ static void split(struct splitter *splitter, const struct own_sample *sample, st
         pass_on(splitter, to, sample, frames);
 }
 
-/* Only lock waits get the program's frames. One that cannot have them must not stand for others, and becomes a sum. */
+static struct offcpu_frame name_in_binary(const struct code_place *place)
+{
+    struct function *function = place->site ? place->site->function : NULL;
+    if (function && !function->demangled)
+        function->demangled = demangle(function->name);
+    return (struct offcpu_frame){function && function->demangled ? function->demangled : "",
+                                 basename(place->binary->path), false, false};
+}
+
 static void take_sample(void *context, const struct own_sample *sample)
 {
     struct splitter *splitter = context;
-    bool has_dump = sample->event == OWN_EVENT_LOCK && sample->stack.size;
-    const struct user_frames frames =
-        has_dump ? live_unwind(&splitter->unwinder, sample->place.pid, &sample->stack) : (struct user_frames){0};
-    if (!has_dump || frames.count) {
-        split(splitter, sample, frames);
-        return;
+    char *room = splitter->generated_names;
+    for (size_t i = 0; i < sample->stack.user_frame_count; i++) {
+        const struct code_place *place = &splitter->processes->unwound.places[i];
+        struct offcpu_frame *frame = &splitter->frames[i];
+        *frame = place->binary ? name_in_binary(place)
+                               : (struct offcpu_frame){place->address == CUT_STACK_ADDRESS ? CUT_STACK_FRAME : "", "",
+                                                       false, false};
+        const struct jit_map *map =
+            place->is_mapped && !place->binary ? processes_jit_map(splitter->processes, sample->place.pid) : NULL;
+        if (map && room + MAX_NAME_SIZE <= splitter->generated_names + GENERATED_NAMES_SIZE &&
+            jit_map_find(map, place->address, room)) {
+            *frame = (struct offcpu_frame){room, map->name, false, false};
+            room += strlen(room) + 1;
+        }
     }
-    struct own_sample sum = *sample;
-    sum.event = OWN_EVENT_LOCKS;
-    sum.record.values[OWN_COUNT] = 1;
-    sum.record.values[OWN_FLAGS] &= ~(uint64_t)(OWN_IS_DRAWN | OWN_IS_EXTRA);
-    split(splitter, &sum, frames);
+    split(splitter, sample, (struct user_frames){splitter->frames, sample->stack.user_frame_count});
 }
 
 static void take_tick(void *context, const struct offcpu_place *place, uint64_t period,
@@ -128,6 +142,6 @@ static void take_record(void *context, const struct offcpu_place *place, const s
 
 struct transcript splitter_transcript(struct splitter *splitter)
 {
-    return (struct transcript){splitter,    take_sample,       take_tick,   take_loss,
-                               take_thread, take_announcement, take_record, NULL};
+    return (struct transcript){
+        splitter, take_sample, take_tick, take_loss, take_thread, take_announcement, .take_record = take_record};
 }

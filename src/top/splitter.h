@@ -6,18 +6,22 @@
 #pragma once
 
 #include "record/transcript.h"
+#include "symbols/processes.h"
 #include "top/livetasks.h"
-#include "top/unwinder.h"
 
-/* Set the options, and zero the rest. */
+#define GENERATED_NAMES_SIZE 65536
+
+/* Set the first two, and zero the rest. */
 struct splitter {
     struct interval_options options;
+    struct processes *processes; /* which have unwound the sample that comes */
     struct numbered_interval current;
     struct numbered_interval next;
     uint64_t cut;
     struct table crossed; /* what the collector has delivered across the cut */
     struct live_tasks tasks;
-    struct live_unwinder unwinder;
+    struct offcpu_frame frames[MAX_USER_FRAMES];
+    char generated_names[GENERATED_NAMES_SIZE];
 };
 
 void splitter_deinit(struct splitter *splitter);

@@ -1,7 +1,10 @@
 /* Runs the collector, and cuts what it delivers into intervals. */
 #include "top/top.h"
 
+#include "record/binarycache.h"
 #include "record/collection.h"
+#include "record/relay.h"
+#include "record/tasks.h"
 #include "top/splitter.h"
 #include "top/viewer.h"
 
@@ -16,15 +19,47 @@ struct run {
     struct targets targets;
     struct signals signals;
     struct collection collection;
-    struct splitter splitter;
+    struct relay relay;
     struct viewer viewer;
     uint64_t cut;
     uint64_t interval_count;
+    atomic_uint closing_count; /* of the intervals that have ended, and are still in the relay */
+    atomic_bool out_of_memory;
+
+    /* The relay's thread's */
+    struct processes processes;
+    struct tasks tasks;
+    struct splitter splitter;
 };
 
 static bool is_out_of_memory(const struct run *run)
 {
-    return run->collection.out_of_memory || run->splitter.tasks.out_of_memory;
+    return run->collection.out_of_memory || run->relay.out_of_memory || run->out_of_memory;
+}
+
+/* The relay calls these two. */
+
+static void open_interval(void *context, uint64_t start)
+{
+    struct run *run = context;
+    run->out_of_memory |= !splitter_open(&run->splitter, start);
+}
+
+static void close_interval(void *context, uint64_t unused)
+{
+    (void)unused;
+    struct run *run = context;
+    run->out_of_memory |= run->splitter.tasks.out_of_memory || run->tasks.out_of_memory || run->processes.out_of_memory;
+    if (!run->out_of_memory)
+        viewer_show(&run->viewer, splitter_close(&run->splitter));
+    run->closing_count--;
+}
+
+static void show_interval(struct run *run)
+{
+    run->closing_count++;
+    relay_call(&run->relay, close_interval, run, 0);
+    relay_flush(&run->relay);
 }
 
 /* One that has passed already is skipped. */
@@ -42,12 +77,12 @@ static void end_interval(struct run *run)
     /* What had ended by then is not in the snapshot. */
     uint64_t awaited = collection_now(collection) + LEAD_NS;
     transcribe_totals(&collection->transcriber, run->cut, run->cut, true);
-    collection->out_of_memory |= !splitter_open(&run->splitter, run->cut);
+    relay_call(&run->relay, open_interval, run, run->cut);
     transcriber_restart(&collection->transcriber, run->cut);
     transcribe_status(&collection->transcriber, run->cut, false);
     collection_drain_past(collection, awaited);
     transcribe_snapshot(&collection->transcriber, &collection->snapshot, run->cut);
-    viewer_show(&run->viewer, splitter_close(&run->splitter));
+    show_interval(run);
     run->interval_count++;
 }
 
@@ -69,18 +104,19 @@ static void watch(struct run *run)
             break;
         if (collection_now(collection) + LEAD_NS < run->cut) {
             collection_drain(collection);
+            relay_flush(&run->relay);
             continue;
         }
         collection_sleep_until(collection, run->cut);
         /* While the output is stuck, the interval goes on. */
-        if (viewer_has_room(&run->viewer))
+        if (!run->closing_count && viewer_has_room(&run->viewer))
             end_interval(run);
         plan_cut(run);
     }
     if (has_shown_enough(run) || is_out_of_memory(run))
         return;
     collection_end(collection);
-    viewer_show(&run->viewer, splitter_close(&run->splitter));
+    show_interval(run);
 }
 
 /* Returns the exit status, unless the command has a better one. */
@@ -96,16 +132,19 @@ static int start_and_watch(struct run *run)
     collection_prepare(collection);
     if (!viewer_start(&run->viewer))
         return EXIT_FAILURE;
+    bool is_started = relay_start(&run->relay);
+    relay_wait(&run->relay);
     uint64_t start = collection_start(collection);
-    collection->out_of_memory |= !splitter_open(&run->splitter, start);
-    if (!is_out_of_memory(run)) {
+    open_interval(run, start);
+    if (is_started && !is_out_of_memory(run)) {
         transcribe_totals(&collection->transcriber, start, start, false);
         collection_release(collection);
         watch(run);
     }
     /* No delay must go on while the output is stuck. */
     program_end_at(&collection->collector.program, 0);
-    bool is_shown = viewer_finish(&run->viewer, &run->signals);
+    relay_wait(&run->relay);
+    bool is_shown = viewer_finish(&run->viewer, &run->signals) && is_started;
     if (is_out_of_memory(run))
         print_error("top", strerror(ENOMEM));
     return is_shown && !is_out_of_memory(run) ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -115,8 +154,13 @@ static int collect(struct run *run)
 {
     struct collection *collection = &run->collection;
     struct failure unavailable = {0};
+    processes_init_live(&run->processes);
+    add_cache_folders(&run->processes.search.debug_folders);
+    run->splitter.processes = &run->processes;
+    run->tasks = (struct tasks){splitter_transcript(&run->splitter), .processes = &run->processes};
+    run->relay.next = tasks_transcript(&run->tasks);
     *collection = (struct collection){&run->options->request, &run->targets, &run->signals,
-                                      splitter_transcript(&run->splitter), .is_live = true};
+                                      relay_transcript(&run->relay), .is_live = true};
     int status = collection_open(collection, &unavailable) ? start_and_watch(run)
                  : *unavailable.cause                      ? EXIT_FAILURE
                                                            : EXIT_USAGE;
@@ -127,7 +171,10 @@ static int collect(struct run *run)
     bool stops_command = collection->workload.child.pid && has_shown_enough(run);
     if (stops_command)
         kill(collection->workload.child.pid, SIGTERM);
+    relay_close(&run->relay);
     collection_close(collection);
+    tasks_deinit(&run->tasks);
+    processes_deinit(&run->processes);
     splitter_deinit(&run->splitter);
     return status || stops_command ? status : collection->workload.child.status;
 }

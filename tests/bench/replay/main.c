@@ -4,9 +4,9 @@
  * what that took and what the file must hold, as JSON.
  */
 #include "machine.h"
-#include "os/extent.h"
+#include "os/clock.h"
 #include "record/collection.h"
-#include "record/tasks.h"
+#include "record/filesink.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -21,9 +21,8 @@
 struct replay {
     struct collection collection;
     struct machine machine;
-    struct writer writer;
-    struct binaries binaries;
-    struct tasks tasks;
+    struct processes processes;
+    struct file_sink sink;
     double machine_s; /* of CPU time */
 };
 
@@ -62,18 +61,16 @@ static void find_kernel_frames(const struct kernel_symbols *functions, uint64_t 
 static void open_file(struct replay *replay, const char *path, char **arguments)
 {
     struct collection *collection = &replay->collection;
-    replay->writer.description = (struct file_description){
+    processes_init_live(&replay->processes);
+    collection->transcriber.transcript = file_sink_init(&replay->sink, &replay->processes);
+    replay->sink.writer.description = (struct file_description){
         .clock = ring_clock_event(&collection->collector.rings.options),
         .own_event_count = own_event_count(false),
         .command_line = arguments,
-        .symbols = &collection->functions,
         .start = collection->transcriber.start,
     };
-    if (!writer_open(&replay->writer, path))
+    if (!file_sink_open(&replay->sink, path, &collection->functions) || !relay_start(&replay->sink.relay))
         errx(EXIT_FAILURE, "%s cannot be written.", path);
-    write_kernel_mapping(&replay->writer);
-    replay->tasks = (struct tasks){.writer = &replay->writer, .binaries = &replay->binaries};
-    collection->transcriber.transcript = tasks_transcript(&replay->tasks);
 }
 
 static void announce_threads(struct replay *replay)
@@ -94,16 +91,14 @@ static void drain(struct replay *replay, uint64_t now)
     collection_sleep_until(collection, now);
     if (!collector_drain(&collection->collector, now, transcribe, &collection->transcriber))
         errx(EXIT_FAILURE, "Out of memory.");
-    writer_end_round(&replay->writer);
+    file_sink_end_round(&replay->sink);
 }
 
 static void save(struct replay *replay, bool is_last)
 {
     uint64_t horizon = replay->collection.collector.horizon;
     transcribe_status(&replay->collection.transcriber, horizon, is_last);
-    replay->writer.description.end = horizon;
-    if (!writer_save(&replay->writer))
-        errx(EXIT_FAILURE, "The file cannot be saved.");
+    file_sink_save(&replay->sink, horizon, is_last);
 }
 
 /* A drain comes just after the machine has run a window, which is then too young for it. That is the worst case. */
@@ -123,8 +118,8 @@ static void run(struct replay *replay, uint64_t window_count)
     }
     drain(replay, time + WINDOW_NS / 2);
     save(replay, true);
-    if (!writer_close(&replay->writer))
-        errx(EXIT_FAILURE, "The file cannot be closed.");
+    if (!file_sink_close(&replay->sink))
+        errx(EXIT_FAILURE, "The file cannot be saved.");
 }
 
 static void print_figures(const struct replay *replay, double seconds, double all_s, double drain_s)

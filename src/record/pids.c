@@ -1,4 +1,4 @@
-#include "record/processes.h"
+#include "record/pids.h"
 
 #include <dirent.h>
 #include <err.h>

@@ -6,7 +6,7 @@
 
 #define MAX_REGISTERS 33
 
-struct machine {
+struct architecture {
     uint16_t elf_machine;
     uint8_t word_size;
     uint8_t stack_pointer;
@@ -17,5 +17,5 @@ struct machine {
 };
 
 /* Both return NULL for any other. `name` is uname's, and `abi` that of a sample's registers. */
-const struct machine *machine_of_elf(const GElf_Ehdr *header);
-const struct machine *machine_of_sample(const char *name, uint64_t abi);
+const struct architecture *architecture_of_elf(const GElf_Ehdr *header);
+const struct architecture *architecture_of_sample(const char *name, uint64_t abi);
