@@ -129,6 +129,7 @@ struct live_interval *interval_new(const struct interval_options *options, uint6
         return NULL;
     }
     ledger_cut(interval->ledger, start, 0);
+    ledger_take_structs(interval->ledger);
     return interval;
 }
 
@@ -178,11 +179,10 @@ static struct offcpu_record sample_record(const struct live_interval *interval, 
 void interval_add_sample(struct live_interval *interval, const struct own_sample *sample, const char *cgroup,
                          struct user_frames frames)
 {
-    unsigned char payload[OWN_MAX_PAYLOAD];
     struct offcpu_record record = sample_record(interval, &sample->place, sample->period, &sample->stack);
     record.event = 1 + sample->event;
-    record.payload = payload;
-    record.payload_size = own_encode(sample->event, sample->place.tid, &sample->record, payload);
+    record.payload = &sample->record;
+    record.payload_size = sizeof(sample->record);
     record.cgroup = cgroup;
     interval->user_frames = frames;
     interval_add_record(interval, &record);

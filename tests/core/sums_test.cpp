@@ -113,8 +113,7 @@ TEST_F(Sums, TheBoundOfACallerCoversItsTrueTime)
 TEST_F(Sums, AThreadsTimesAddUpAndALongWaitIsCutExactly)
 {
     sum(7, 0, 4 * ms, {500000, 500000});
-    add(OWN_EVENT_SUM, 7, 0, 4 * ms,
-        {{OWN_KIND, OWN_KIND_TIMES}, {OWN_COUNT, 2}, {OWN_NS, ms}, {OWN_RUNNING_NS, 3 * ms}});
+    add(OWN_EVENT_TIMES, 7, 0, 4 * ms, {{OWN_COUNT, 2}, {OWN_NS, ms}, {OWN_RUNNING_NS, 3 * ms}});
     add(OWN_EVENT_WAIT, 7, 4 * ms, 104 * ms, {{OWN_NS, 100 * ms}});
     status(104 * ms, OWN_IS_LAST);
     const offcpu_budget whole = *report().budgets;
@@ -172,6 +171,16 @@ TEST_F(Sums, ALaterFormatGivesNoFigureAndSaysWhy)
     EXPECT_FALSE(statement.has_kind[OFFCPU_SOFTIRQ]);
     ASSERT_GT(statement.message_count, 0U);
     EXPECT_THAT(statement.messages->text, HasSubstr("Upgrade"));
+}
+
+TEST_F(Sums, TheUnreleasedFirstFormatGivesNoFigureAndSaysWhy)
+{
+    clear(1);
+    sum(7, 0, ms, {1000});
+    const offcpu_statement &statement = report();
+    EXPECT_EQ(statement.group_count, 0U);
+    EXPECT_FALSE(statement.has_kind[OFFCPU_SOFTIRQ]);
+    EXPECT_THAT(messagesOf(statement), testing::ContainsRegex("format 1, .*Record it anew"));
 }
 
 TEST_F(Sums, AThreadWithoutARecordLivesOnOnlyInAnUnfinishedFile)

@@ -126,10 +126,10 @@ bool machine_summarize(struct machine_summary *summary, const struct machine *ma
 {
     bool is_traced = coverage->has_all_threads && !coverage->misses_cpus && totals->has_kind[OFFCPU_SOFTIRQ];
     *summary = (struct machine_summary){.is_known = coverage->has_sums || is_traced,
-                                        .has_counters = coverage->has_counters,
+                                        .has_counters = coverage->has_sums,
                                         .rate_error = rate_error_of(&machine->rates)};
     /* Ksoftirqd and NAPI threads are among all threads. */
-    summary->counts_targets = coverage->has_counters && !coverage->has_all_threads && !query->tids.count &&
+    summary->counts_targets = coverage->has_sums && !coverage->has_all_threads && !query->tids.count &&
                               !query->pids.count && !filters_more_than_threads_and_time(query);
     TABLE_FOR_EACH (const struct machine_cpu, cpu, &machine->cpus) {
         struct machine_figures *figures = array_append(&summary->cpus, sizeof(*figures));

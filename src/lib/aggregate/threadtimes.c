@@ -125,7 +125,7 @@ static void split_waits(struct wall_split *split, const uint64_t *activity_ns, c
     details->io_wait_ns = at_most(activity_ns[ACTIVITY_IO_WAIT], other_ns - details->run_queue_ns);
     details->sleep_ns = other_ns - details->run_queue_ns - details->io_wait_ns;
     details->unwoken_ns = at_most(activity_ns[ACTIVITY_UNWOKEN], other_ns - details->run_queue_ns);
-    details->has_throttled = coverage->has_counters;
+    details->has_throttled = coverage->has_sums;
     details->throttled_ns = at_most(activity_ns[ACTIVITY_THROTTLED], details->run_queue_ns);
     details->contended_ns = at_most(activity_ns[ACTIVITY_CONTENDED], details->run_queue_ns - details->throttled_ns);
 }

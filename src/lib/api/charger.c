@@ -47,13 +47,7 @@ static bool hides(const struct offcpu_charger *charger, const struct event_info 
 static bool folds(const struct offcpu_charger *charger, const struct event *event)
 {
     return charger->options.fold_ns && event->info && !hides(charger, event->info) && event->info->is_foldable &&
-           second_pass_charges(&charger->second_pass, event->info->family);
-}
-
-/* An entry that will be paired is counted at its exit, so that only one of the two is unwound. */
-static bool awaits_exit(const struct offcpu_charger *charger, const struct event *event)
-{
-    return event->type == EVENT_ENTRY && !first_pass_found_unpaired(charger->second_pass.first, event);
+           event->is_charged;
 }
 
 static void count_sample(struct offcpu_charger *charger, const struct event *event, offcpu_stack stack)
@@ -84,7 +78,7 @@ static void on_span(void *context, const struct span *span)
 
 static void on_closed(void *context, const struct event *entry, offcpu_stack stack)
 {
-    if (folds(context, entry) && awaits_exit(context, entry))
+    if (folds(context, entry) && entry->awaits_exit)
         count_sample(context, entry, stack);
 }
 
@@ -107,10 +101,14 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
     *charger = (struct offcpu_charger){.options = *options, .host = *host};
     if (charger->options.fold_ns > OFFCPU_MAX_FOLD_NS)
         charger->options.fold_ns = OFFCPU_MAX_FOLD_NS;
-    second_pass_init(&charger->second_pass, &survey->pass, options->kinds,
-                     &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL, NULL});
+    if (second_pass_init(&charger->second_pass, &survey->pass, options->kinds,
+                         &(struct second_pass_observer){charger, current_stack, on_span, on_closed, NULL, NULL})) {
+        second_pass_deinit(&charger->second_pass);
+        free(charger);
+        return NULL;
+    }
     charger->adds_off_cpu_time = !options->columns_only && adds_off_cpu_time(survey, options->kinds);
-    charger->second_pass.wants_waits = !options->columns_only && survey->pass.catalog.has_own_events;
+    charger->second_pass.wants_waits = !options->columns_only && survey->pass.contents.lacks_switches;
     charger->adds_waits =
         charger->adds_off_cpu_time || (!options->columns_only && survey->pass.catalog.has_wait_stand_ins);
     charger->lag_ns = saturating_sum(second_pass_lag_ns(&charger->second_pass), charger->options.fold_ns);
@@ -191,7 +189,8 @@ static enum offcpu_verdict fold_or_keep(struct offcpu_charger *charger, const st
     if (!folds(charger, event))
         return keep_or_hide(charger, event);
     offcpu_stack stack_of_pair = charger->second_pass.stack_of_pair;
-    if (!awaits_exit(charger, event))
+    /* An entry that will be paired is counted at its exit, so that only one of the two is unwound. */
+    if (!event->awaits_exit)
         count_sample(charger, event, stack_of_pair ? stack_of_pair : current_stack(charger, 0));
     return OFFCPU_FOLDED;
 }
@@ -237,7 +236,7 @@ int offcpu_charger_finish(struct offcpu_charger *charger)
     second_pass_note_borrowed_stacks(&charger->second_pass, &charger->messages);
     warn_about_wait_stacks(charger);
     if (charger->second_pass.wants_waits)
-        sum_totals_note_threshold(&charger->second_pass.first->sums, OWN_KIND_TIMES, &charger->messages);
+        messages_append(&charger->messages, &charger->second_pass.first->wait_messages);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

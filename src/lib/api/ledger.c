@@ -48,14 +48,21 @@ const struct offcpu_listener *offcpu_ledger_listener(struct offcpu_ledger *ledge
 void offcpu_ledger_ask_for_waits(struct offcpu_ledger *ledger, const struct offcpu_wait_query *query)
 {
     aggregate_ask_for_waits(&ledger->aggregate, query);
-    ledger->source.request = ledger->aggregate.request;
+    ledger->source.consumer.request = ledger->aggregate.request;
 }
 
 void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
 {
     ledger->aggregate.request.from = from;
     ledger->aggregate.request.to = to ? to : UINT64_MAX;
-    ledger->source.first->sums.cut_at = to;
+    ledger->source.first->cut_at = to;
+}
+
+void ledger_take_structs(struct offcpu_ledger *ledger)
+{
+    struct catalog *catalog = &ledger->source.first->catalog;
+    for (size_t i = 0; i < catalog->info_count; i++)
+        catalog->own_layouts[i].is_struct = true;
 }
 
 void ledger_keep_threads_apart(struct offcpu_ledger *ledger)
@@ -120,7 +127,7 @@ static void add_host_warnings(struct offcpu_ledger *ledger)
 
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
 {
-    const struct coverage coverage = span_source_coverage(&ledger->source);
+    const struct coverage coverage = first_pass_coverage(ledger->source.first);
     if (!summary_init(&ledger->summary, &ledger->aggregate, &coverage) ||
         span_source_ran_out_of_memory(&ledger->source))
         return NULL;

@@ -9,6 +9,8 @@
  * known; 0 until then.
  */
 void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
+/* Likewise: from now on, the payload of each of the collector's samples is a struct own_record. */
+void ledger_take_structs(struct offcpu_ledger *ledger);
 
 /* Leaves the statement's `budgets` NULL, for an output that asks summary_split(). Their count stays. */
 void ledger_omit_budgets(struct offcpu_ledger *ledger);

@@ -77,13 +77,8 @@ static void warn_about_parts(const struct summary *summary, struct messages *mes
 
 static void warn_about_hardirqs(const struct span_source *source, struct messages *messages)
 {
-    const struct catalog *catalog = &source->first->catalog;
-    unsigned kinds = source->request.kinds;
-    for (size_t i = 0; i < catalog->family_count; i++) {
-        if (catalog->families[i].kind == OFFCPU_HARDIRQ && family_has_both_ends(&catalog->families[i]))
-            return;
-    }
-    if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS && !catalog->has_own_events)
+    unsigned kinds = source->consumer.request.kinds;
+    if (kinds & 1U << OFFCPU_HARDIRQ && kinds != ALL_KINDS && !source->first->contents.has_hardirqs)
         messages_add(
             messages, OFFCPU_WARNING,
             "The recording has no hardirq events. Record them with: hotspot-softirq record --hardirq -- COMMAND");
@@ -91,19 +86,20 @@ static void warn_about_hardirqs(const struct span_source *source, struct message
 
 static void warn_about_lock_names(const struct span_source *source, struct messages *messages)
 {
-    const struct span_request *request = &source->request;
+    const struct span_request *request = &source->consumer.request;
     const struct catalog *catalog = &source->first->catalog;
     const struct family *locks = catalog_locks(catalog);
+    bool has_locks = source->first->contents.has_locks;
     bool wants_locks = request->kinds & 1U << OFFCPU_LOCK;
-    if (!locks && !catalog->has_own_locks && wants_locks && request->kinds != ALL_KINDS)
+    if (!has_locks && wants_locks && request->kinds != ALL_KINDS)
         messages_add(messages, OFFCPU_WARNING,
                      "The recording has no lock events. Record them with: " RECORD_LOCKS_COMMAND);
 
     const struct offcpu_row *row = rows_first(&source->first->rows, OFFCPU_LOCK);
-    if ((!locks && !catalog->has_own_locks) || !row || row->method == OFFCPU_DECLINED)
+    if (!has_locks || !row || row->method == OFFCPU_DECLINED)
         return;
     bool needs_frames = request->wants_kernel_frames || (request->wants_callers && wants_locks);
-    bool lacks_symbols = source->lock_sites.has_looked_up && !source->lock_sites.has_symbols;
+    bool lacks_symbols = source->consumer.lock_sites.has_looked_up && !source->consumer.lock_sites.has_symbols;
     if (needs_frames && locks && !locks->entry->has_stack)
         messages_add(messages, OFFCPU_WARNING,
                      "The lock events have no stacks, so their callers are unknown. Record them with perf and -g.");
@@ -119,7 +115,7 @@ static void warn_about_handlers(const struct span_source *source, const struct s
         messages_add(messages, OFFCPU_WARNING,
                      "Finding handlers needs clock samples with stacks, and the recording has none. Record them "
                      "with: " RECORD_COMMAND);
-    else if (summary->lines.count && !source->has_handler_symbols)
+    else if (summary->lines.count && !source->consumer.has_handler_symbols)
         messages_add(
             messages, OFFCPU_WARNING,
             "Finding handlers needs kernel symbols, and none was found. Give the recorded kernel's with --kallsyms.");
@@ -132,15 +128,16 @@ void warn_about_query(const struct span_source *source, const struct summary *su
     warn_about_switches(&source->first->catalog, summary, messages);
     warn_about_threads(&source->first->threads, summary, messages);
     warn_about_parts(summary, messages);
-    if (source->request.wants_waits)
+    if (source->consumer.request.wants_waits)
         warn_about_waits(source, summary, messages);
-    if (source->first->catalog.has_own_events && (query->from || query->to))
+    if (summary->coverage.has_sums && (query->from || query->to))
         messages_add(messages, OFFCPU_NOTE,
                      "The recording holds sums, so each end of the time range is true to within 10 ms.");
     warn_about_hardirqs(source, messages);
     warn_about_lock_names(source, messages);
-    if (source->request.wants_callers && span_source_kinds_for_second_pass(source) & aggregate->kinds_by_stack &&
-        source->has_second_pass && !aggregate->has_named_stacks && aggregate->subtotals.by_key.count)
+    if (source->consumer.request.wants_callers &&
+        span_source_kinds_for_second_pass(source) & aggregate->kinds_by_stack && source->has_second_pass &&
+        !aggregate->has_named_stacks && aggregate->subtotals.by_key.count)
         messages_add(messages, OFFCPU_WARNING,
                      "The callers of interrupts are unknown. They need a perf recording with stacks, and the recorded "
                      "machine's symbols from --sysroot or --kallsyms.");

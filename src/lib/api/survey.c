@@ -23,10 +23,17 @@ bool offcpu_restore_format(uint64_t id, struct offcpu_event *event, struct offcp
 struct offcpu_survey *offcpu_survey_new(const struct offcpu_recording *recording)
 {
     struct offcpu_survey *survey = calloc(1, sizeof(*survey));
-    if (!survey || !first_pass_init(&survey->pass, recording, recording->listener ? recording->listener->spans : NULL))
-        return survey;
-    offcpu_survey_free(survey);
-    return NULL;
+    if (!survey)
+        return NULL;
+    struct span_source *spans = recording->listener ? recording->listener->spans : NULL;
+    const struct source *source = own_is_recording(recording) ? &collector_source : &tracepoint_source;
+    if (first_pass_init(&survey->pass, recording, source, spans ? &spans->consumer : NULL)) {
+        offcpu_survey_free(survey);
+        return NULL;
+    }
+    if (spans)
+        spans->first = &survey->pass;
+    return survey;
 }
 
 void offcpu_survey_free(struct offcpu_survey *survey)
@@ -40,7 +47,7 @@ void offcpu_survey_free(struct offcpu_survey *survey)
 
 bool offcpu_survey_has_interrupt_events(const struct offcpu_survey *survey)
 {
-    return survey->pass.catalog.family_count > 0 || survey->pass.catalog.has_own_events;
+    return survey->pass.contents.has_intervals;
 }
 
 bool offcpu_survey_needs_records(const struct offcpu_survey *survey)
@@ -145,5 +152,5 @@ const struct offcpu_message *offcpu_survey_message(const struct offcpu_survey *s
 
 uint64_t offcpu_survey_quality(const struct offcpu_survey *survey, enum offcpu_reason reason)
 {
-    return (unsigned)reason < OFFCPU_REASON_COUNT ? survey->pass.pairer.quality[reason] : 0;
+    return (unsigned)reason < OFFCPU_REASON_COUNT ? survey->pass.quality[reason] : 0;
 }

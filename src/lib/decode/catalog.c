@@ -153,7 +153,7 @@ static void describe(struct catalog *catalog, struct event_info *info, const str
 
     /* Beside the collector's sums, the kernel's tracepoints would count each interval again. */
     struct own_layout *own = &catalog->own_layouts[info - catalog->infos];
-    if (catalog->has_own_events) {
+    if (catalog->recorder == &bpf) {
         info->own = own_layout_init(own, event) ? own : NULL;
     } else if (strcmp(event->system, "sched") == 0) {
         classify_scheduler_event(catalog, info, event);
@@ -239,7 +239,9 @@ static bool is_preempt_rt(const char *release)
 int catalog_init(struct catalog *catalog, const struct offcpu_recording *recording)
 {
     *catalog = (struct catalog){
-        .recorder = recording->is_ftrace ? &ftrace : &perf,
+        .recorder = own_is_recording(recording) ? &bpf
+                    : recording->is_ftrace      ? &ftrace
+                                                : &perf,
         .infos = calloc(recording->event_count + 1, sizeof(struct event_info)),
         .info_count = recording->event_count,
         .families = calloc(recording->event_count + 1, sizeof(struct family)),
@@ -251,13 +253,6 @@ int catalog_init(struct catalog *catalog, const struct offcpu_recording *recordi
     if (!catalog->infos || !catalog->families || !catalog->own_layouts || !catalog->frame_roles)
         return -ENOMEM;
 
-    for (size_t i = 0; i < catalog->info_count; i++) {
-        if (own_layout_init(&catalog->own_layouts[i], &recording->events[i])) {
-            catalog->has_own_events = true;
-            catalog->recorder = &bpf;
-            catalog->has_own_locks |= catalog->own_layouts[i].event == OWN_EVENT_LOCKS;
-        }
-    }
     for (size_t i = 0; i < catalog->info_count; i++) {
         describe(catalog, &catalog->infos[i], &recording->events[i]);
         catalog->infos[i].frame_roles = catalog->frame_roles;

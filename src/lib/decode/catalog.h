@@ -90,8 +90,6 @@ struct catalog {
     size_t family_count;
     struct own_layout *own_layouts; /* one for each event */
     struct frame_roles *frame_roles;
-    bool has_own_events;
-    bool has_own_locks;
     bool big_endian;
     bool is_preempt_rt;
     bool has_clock;

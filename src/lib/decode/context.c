@@ -142,3 +142,19 @@ struct context context_of(const struct event *sample)
     }
     return context;
 }
+
+struct context context_of_tick(const struct event *tick, const struct rows *rows, const struct event *open_softirq)
+{
+    static const uint64_t hi = 0;
+    static const uint64_t tasklet = 6;
+    struct context context = context_of(tick);
+    if (context.type != CONTEXT_SOFTIRQ || context.vector != HI_OR_TASKLET)
+        return context;
+    bool has_hi = rows_find(rows, OFFCPU_SOFTIRQ, vector_name(hi));
+    bool has_tasklet = rows_find(rows, OFFCPU_SOFTIRQ, vector_name(tasklet));
+    if (open_softirq)
+        context.vector = open_softirq->subject;
+    else if (has_hi != has_tasklet)
+        context.vector = has_hi ? hi : tasklet;
+    return context;
+}

@@ -40,6 +40,9 @@ struct frame_roles {
 
 struct event;
 struct context context_of(const struct event *sample);
+struct rows;
+/* Also tells HI from TASKLET: by the entry of the open softirq, which may be NULL, or by which of the two has a row. */
+struct context context_of_tick(const struct event *tick, const struct rows *rows, const struct event *open_softirq);
 /* NULL for UNKNOWN_VECTOR. */
 const char *context_vector_name(uint64_t vector);
 /* Whether a kernel function records a sample, or leads to a BPF program. */

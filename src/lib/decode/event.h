@@ -59,11 +59,28 @@ struct event {
     offcpu_stack stack;
     enum softirq_origin origin;
     const struct site *site;
+
+    /* The second pass sets these. */
+    bool is_charged;  /* the time of its family's intervals is sent with stacks */
+    bool awaits_exit; /* an entry that will be paired */
 };
 
 /* Also tracks the event's thread. */
 int event_decode(struct event *event, const struct catalog *catalog, struct rows *rows, struct threads *threads,
                  const struct offcpu_record *record);
+
+/* A sample of the clock */
+static inline bool event_is_tick(const struct event *event)
+{
+    return event->info && event->info->role == ROLE_CLOCK;
+}
+
+static inline struct span span_at(const struct event *event, enum span_type type, unsigned feeds)
+{
+    struct span span = {.type = type, .feeds = feeds, .place = event->place, .thread = event->thread};
+    span.place.tid = event->tid;
+    return span;
+}
 
 /* Whether an interrupt at this event holds up an ordinary thread. */
 static inline bool event_delays_thread(const struct event *event)

@@ -164,13 +164,38 @@ size_t own_encode(enum own_event event, int32_t tid, const struct own_record *re
     return end;
 }
 
-bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event)
+/* OWN_EVENT_COUNT for any other event */
+static enum own_event event_of(const struct offcpu_event *event)
 {
     if (!event->system || !event->name || strcmp(event->system, OWN_SYSTEM) != 0)
-        return false;
-    layout->event = 0;
-    while (layout->event < OWN_EVENT_COUNT && strcmp(event->name, events[layout->event].name) != 0)
-        layout->event++;
+        return OWN_EVENT_COUNT;
+    enum own_event own = 0;
+    while (own < OWN_EVENT_COUNT && strcmp(event->name, events[own].name) != 0)
+        own++;
+    return own;
+}
+
+bool own_has_event(const struct offcpu_recording *recording, enum own_event event)
+{
+    for (size_t i = 0; i < recording->event_count; i++) {
+        if (event_of(&recording->events[i]) == event)
+            return true;
+    }
+    return false;
+}
+
+bool own_is_recording(const struct offcpu_recording *recording)
+{
+    for (size_t i = 0; i < recording->event_count; i++) {
+        if (event_of(&recording->events[i]) != OWN_EVENT_COUNT)
+            return true;
+    }
+    return false;
+}
+
+bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event)
+{
+    layout->event = event_of(event);
     if (layout->event == OWN_EVENT_COUNT)
         return false;
     layout->numbers = events[layout->event].fields;
@@ -195,22 +220,45 @@ static bool decode_array(const struct payload *payload, struct payload_field fie
     return *size % item_size == 0;
 }
 
-bool own_decode(const struct own_layout *layout, const struct payload *payload, struct own_record *record)
+static bool decode_fields(const struct own_layout *layout, const struct payload *payload, struct own_record *record)
 {
-    *record = (struct own_record){.name = ""};
     const struct payload_field *fields = layout->fields;
-    uint64_t *values = record->values;
     for (uint64_t rest = layout->numbers; rest; rest &= rest - 1) {
         int field = __builtin_ctzll(rest);
-        bool is_optional = layout->event == OWN_EVENT_WAIT && field >= OWN_THROTTLED_NS;
-        if (!payload_number(payload, fields[field], &values[field]) && !is_optional)
+        if (!payload_number(payload, fields[field], &record->values[field]))
             return false;
     }
-    if (layout->event != OWN_EVENT_SUM)
-        values[OWN_KIND] = layout->event >= OWN_EVENT_LOCK    ? OWN_KIND_LOCK
-                           : layout->event == OWN_EVENT_TIMES ? OWN_KIND_TIMES
-                                                              : layout->event;
-    if (own_event_is_interval(layout->event)) {
+    return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
+           decode_array(payload, fields[OWN_OWNER_STACK], sizeof(uint64_t), &record->owner_stack,
+                        &record->owner_stack_size) &&
+           decode_array(payload, fields[OWN_HISTOGRAM], OWN_BUCKET_SIZE, &record->histogram, &record->histogram_size);
+}
+
+/* Only those that a file would hold, so that the live view and the report agree. */
+static void copy_fields(enum own_event event, const struct own_record *from, struct own_record *record)
+{
+    for (uint64_t rest = events[event].fields & (BIT(NAME) - 1); rest; rest &= rest - 1)
+        record->values[__builtin_ctzll(rest)] = from->values[__builtin_ctzll(rest)];
+    if (has_field(event, OWN_NAME) && from->name_length) {
+        record->name = from->name;
+        record->name_length = strnlen(from->name, from->name_length);
+    }
+    if (has_field(event, OWN_OWNER_STACK)) {
+        record->owner_stack = from->owner_stack;
+        record->owner_stack_size = from->owner_stack_size;
+    }
+    if (has_field(event, OWN_HISTOGRAM)) {
+        record->histogram = from->histogram;
+        record->histogram_size = from->histogram_size;
+    }
+}
+
+/* An event leaves out the fields that follow from its type, or from a count of 1. */
+static void fill_implied_fields(enum own_event event, uint64_t *values)
+{
+    if (event != OWN_EVENT_SUM)
+        values[OWN_KIND] = event >= OWN_EVENT_LOCK ? OWN_KIND_LOCK : event == OWN_EVENT_TIMES ? OWN_KIND_TIMES : event;
+    if (own_event_is_interval(event)) {
         values[OWN_COUNT] = 1;
         values[OWN_UNHANDLED_NS] = values[OWN_UNHANDLED] ? values[OWN_NS] : 0;
     }
@@ -218,8 +266,15 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
         values[OWN_MIN_NS] = values[OWN_MAX_NS] = values[OWN_NS];
         values[OWN_MAX_AT] = values[OWN_START];
     }
-    return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
-           decode_array(payload, fields[OWN_OWNER_STACK], sizeof(uint64_t), &record->owner_stack,
-                        &record->owner_stack_size) &&
-           decode_array(payload, fields[OWN_HISTOGRAM], OWN_BUCKET_SIZE, &record->histogram, &record->histogram_size);
+}
+
+bool own_decode(const struct own_layout *layout, const struct payload *payload, struct own_record *record)
+{
+    *record = (struct own_record){.name = ""};
+    if (layout->is_struct)
+        copy_fields(layout->event, (const void *)payload->bytes, record);
+    else if (!decode_fields(layout, payload, record))
+        return false;
+    fill_implied_fields(layout->event, record->values);
+    return true;
 }

@@ -10,8 +10,6 @@
 #include "model/machinecounters.h"
 
 #define OWN_VERSION 2
-/* The first with `times`, the counters, and the parts of the run queue's time */
-#define OWN_VERSION_WITH_COUNTERS 2
 #define OWN_SYSTEM "hotspot_softirq"
 /* Of the first tracepoint. The kernel's own count up from 1. */
 #define OWN_FIRST_ID 65000
@@ -77,7 +75,7 @@ enum own_field {
     OWN_SOFTIRQ_SLOW_NS, /* and the next two: by enum own_kind */
     OWN_HARDIRQ_SLOW_NS,
     OWN_WAIT_SLOW_NS,
-    OWN_THROTTLED_NS, /* this and the next are missing from a wait of version 1 */
+    OWN_THROTTLED_NS,
     OWN_WAKEUP_NS,
     OWN_LOCK_ADDRESS,
     OWN_LOCK_FLAGS,
@@ -165,7 +163,12 @@ struct own_layout {
     enum own_event event;
     struct payload_field fields[OWN_FIELD_COUNT];
     uint64_t numbers; /* a bit for each of them that is there, or has to be */
+    bool is_struct;   /* a payload is a struct own_record in memory. No file can set this. */
 };
+
+/* Whether any of its events is the collector's */
+bool own_is_recording(const struct offcpu_recording *recording);
+bool own_has_event(const struct offcpu_recording *recording, enum own_event event);
 
 /* Returns false for any other event. */
 bool own_layout_init(struct own_layout *layout, const struct offcpu_event *event);

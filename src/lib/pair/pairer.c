@@ -326,19 +326,7 @@ const struct event *pairer_open_softirq(const struct pairer *pairer, const struc
 
 struct context pairer_context(const struct pairer *pairer, const struct rows *rows, const struct event *event)
 {
-    static const uint64_t hi = 0;
-    static const uint64_t tasklet = 6;
-    struct context context = context_of(event);
-    if (context.type != CONTEXT_SOFTIRQ || context.vector != HI_OR_TASKLET)
-        return context;
-    const struct event *entry = pairer_open_softirq(pairer, event);
-    bool has_hi = rows_find(rows, OFFCPU_SOFTIRQ, vector_name(hi));
-    bool has_tasklet = rows_find(rows, OFFCPU_SOFTIRQ, vector_name(tasklet));
-    if (entry)
-        context.vector = entry->subject;
-    else if (has_hi != has_tasklet)
-        context.vector = has_hi ? hi : tasklet;
-    return context;
+    return context_of_tick(event, rows, pairer_open_softirq(pairer, event));
 }
 
 bool pairer_is_waiting(const struct pairer *pairer, const struct event *event)

@@ -34,7 +34,7 @@ void scaler_init(struct scaler *scaler, const struct offcpu_recording *recording
         .has_costly_samples = !recording->is_ftrace,
         .uses_pairs = family && family_has_true_pairs(family),
         .uses_ordinals = family && !family_has_true_pairs(family) && !family_is_pairable(family),
-        .uses_clock = catalog->clock && (family || (recording->estimates && !catalog->has_own_events)),
+        .uses_clock = catalog->clock && (family || recording->estimates),
     };
     if (scaler->uses_pairs)
         pairs_init(&scaler->pairs, family, full_pairer);

@@ -52,7 +52,10 @@ void sum_stacks_deinit(struct sum_stacks *stacks)
     table_deinit(&stacks->by_name);
 }
 
-/* All that one stack is given errs together. With this worth, the variances of its spans add up to the square of that.
+/*
+ * Spans that borrow one sampled stack are all right or all wrong: their errors are fully correlated and add linearly,
+ * so the variance of their total T is T^2. Consumers add up `ns * borrowed_worth_ns` for each span, and
+ * (T + ns)^2 - T^2 = ns * (2T + ns).
  */
 static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool, struct drawn_stack *drawn)
 {
@@ -66,7 +69,7 @@ static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool
     span_send(&stacks->sink, &waiting->span);
 }
 
-/* The row, the reason of a wait, or the kernel's stack of a lock wait. */
+/* Only spans of one sort share stacks: the same row, reason of waiting, or kernel stack of a lock wait. */
 static uint64_t sort_of(const struct span *span)
 {
     if (span->wait)
@@ -107,7 +110,10 @@ static uint64_t interrupt_ns(const struct span *span)
     return span->row && !span->wait ? span->net_ns : 0;
 }
 
-/* A wait is drawn by its whole length. To be drawn by that of one part, it has to win once more, by a hash. */
+/*
+ * The collector samples a wait in proportion to its whole length. Keeping the sample with the probability part / whole
+ * makes that proportional to the part's length. A hash stands in for a random number, so that reports are repeatable.
+ */
 static bool is_drawn_for(const struct sum *sum, const struct span *part)
 {
     uint64_t hash = sum->span.end * 0x9e3779b97f4a7c15U;

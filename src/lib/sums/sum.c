@@ -8,7 +8,7 @@
 #define MAX_COUNT UINT32_MAX
 #define MAX_LENGTH_NS (UINT64_C(1) << 56)
 
-/* The buckets rise, so there cannot be too many. */
+/* Bucket numbers must be valid and strictly ascending, which also keeps their count within the array. */
 static bool read_histogram(struct sum *sum)
 {
     const struct own_record *record = &sum->record;
@@ -109,7 +109,8 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
     if (layout->event == OWN_EVENT_STATUS || layout->event == OWN_EVENT_LOCK_STATUS)
         return SUM_IS_STATUS;
     bool is_counter = values[OWN_KIND] == OWN_KIND_COUNTER;
-    if ((layout->event == OWN_EVENT_SUM && values[OWN_KIND] >= OWN_KIND_LOCK) ||
+    bool has_own_event = values[OWN_KIND] == OWN_KIND_TIMES || values[OWN_KIND] >= OWN_KIND_LOCK;
+    if ((layout->event == OWN_EVENT_SUM && has_own_event) ||
         (is_counter && own_counter_of(&sum->record) == MACHINE_COUNTER_COUNT))
         return SUM_IS_UNKNOWN;
 

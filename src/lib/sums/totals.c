@@ -1,13 +1,12 @@
 #include "sums/totals.h"
 
 #include "base/saturate.h"
-#include "model/schedulerwaits.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* Beside a longer one, what our hooks leave in it is under 2%. */
+/* From this length on, the overhead of our hooks is under 2% of an interval. */
 #define SHORT_INTERVAL_NS 10000
 #define HARMLESS_UNTRACED_RAISES 2
 
@@ -36,8 +35,7 @@ static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
 
 bool sum_totals_are_readable(const struct sum_totals *totals)
 {
-    uint64_t version = totals->status.values[OWN_FORMAT_VERSION];
-    return version && version <= OWN_VERSION;
+    return totals->status.values[OWN_FORMAT_VERSION] == OWN_VERSION;
 }
 
 static void send(const struct sum_totals *totals, struct span span, unsigned feeds)
@@ -57,22 +55,16 @@ static void send_activity(const struct sum_totals *totals, const struct thread *
              FEEDS_THREAD_TIMES);
 }
 
-static bool has_counters(const struct sum_totals *totals)
-{
-    return totals->status.values[OWN_FORMAT_VERSION] >= OWN_VERSION_WITH_COUNTERS;
-}
-
-/* The rest is the time that an idle CPU took to wake up. The first version did not tell that from a short wait. */
+/* What these two leave of the run queue's time is what an idle CPU took to wake up. */
 static void send_run_queue_causes(const struct sum_totals *totals, const struct sum *sum, const struct span *part)
 {
     const uint64_t *values = sum->record.values;
     uint64_t contended_ns = part->net_ns - values[OWN_THROTTLED_NS] - values[OWN_WAKEUP_NS];
-    if (has_counters(totals) || (sum_is_one_wait(sum) && contended_ns >= LONGEST_WAKEUP_NS))
-        send_activity(totals, part->thread, ACTIVITY_CONTENDED, part->place.time, part->end, contended_ns);
+    send_activity(totals, part->thread, ACTIVITY_CONTENDED, part->place.time, part->end, contended_ns);
     send_activity(totals, part->thread, ACTIVITY_THROTTLED, part->place.time, part->end, values[OWN_THROTTLED_NS]);
 }
 
-/* It has ended already, but only after this interval of the live view. */
+/* In the live view: it ended after this interval, so the next one gets it again and lists it among the slowest. */
 static bool comes_again_whole(const struct sum *sum)
 {
     return sum_has_flag(sum, OWN_GOES_ON) && !sum_has_flag(sum, OWN_IS_OPEN);
@@ -108,7 +100,7 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     return 0;
 }
 
-/* An upper bound. */
+/* An upper bound, from the histogram's buckets. */
 static uint64_t second_longest_ns(const struct sum_details *sum)
 {
     uint64_t count = 0;
@@ -161,26 +153,23 @@ static void take_intervals(struct sum_totals *totals, const struct sum *sum)
     *hidden_ns = larger(*hidden_ns, second_longest_ns(&sum->details));
 }
 
-enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event,
-                                const struct catalog *catalog, struct rows *rows)
+enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event)
 {
-    enum sum_result result = sum_read(sum, event, catalog, rows);
+    enum sum_result result = sum_read(sum, event, totals->catalog, totals->rows);
     if (result != SUM_IS_READ || !sum->span.wait)
         return result;
-    sum_cut_lock_wait(sum, totals->status.values[OWN_START], totals->cut_at ? totals->cut_at : UINT64_MAX);
-    if (totals->lock_describer.describe)
-        totals->lock_describer.describe(totals->lock_describer.context, event, sum);
+    sum_cut_lock_wait(sum, totals->status.values[OWN_START], *totals->cut_at ? *totals->cut_at : UINT64_MAX);
+    totals->lock_describer.describe(totals->lock_describer.context, event, sum);
     return result;
 }
 
-int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
-                    struct rows *rows)
+int sum_totals_take(struct sum_totals *totals, const struct event *event)
 {
     /* The first record is a status, which tells the version. */
     if (event->info->own->event != OWN_EVENT_STATUS && !sum_totals_are_readable(totals))
         return 0;
     struct sum sum;
-    enum sum_result result = sum_totals_read(totals, &sum, event, catalog, rows);
+    enum sum_result result = sum_totals_read(totals, &sum, event);
     totals->invalid_count += result == SUM_IS_INVALID;
     if (result == SUM_IS_STATUS && event->info->own->event == OWN_EVENT_LOCK_STATUS) {
         lock_totals_take_status(&totals->locks, &sum.record);
@@ -215,8 +204,9 @@ static uint64_t end_of(const struct sum_totals *totals, uint64_t last_record)
 }
 
 /*
- * A whole recording ends with the open time of each living thread. So one whose times end early has left the cgroup, or
- * has ended while a log was full. In any other file it lives on, also if it has yet to wake up for its first record.
+ * A finished recording ends with a record for each living thread. There `open_end` is 0, and a thread's life ends with
+ * its last record: it has left the cgroup, or its exit was lost. In an unfinished file a silent thread may be asleep,
+ * so it lives until `open_end`, even if it has no record at all.
  */
 static void send_life(const struct sum_totals *totals, const struct thread *thread, uint64_t open_end)
 {
@@ -238,18 +228,17 @@ static enum bias bias_of(const struct sum_totals *totals, const struct offcpu_ro
     return row->count && row->total_ns / row->count < SHORT_INTERVAL_NS ? BIAS_HOOKS : BIAS_NONE;
 }
 
-void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
-                       bool is_damaged)
+void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, bool is_damaged)
 {
     bool is_whole = !is_damaged && has_flag(totals, OWN_IS_LAST);
     for (size_t i = 0; i < threads->all.count && sum_totals_are_readable(totals); i++)
         send_life(totals, ((struct thread **)threads->all.items)[i], is_whole ? 0 : end_of(totals, threads->end));
     const struct offcpu_row *row;
-    for (size_t i = 0; (row = rows_at(rows, i)); i++)
+    for (size_t i = 0; (row = rows_at(totals->rows, i)); i++)
         details_of_row(row)->bias = bias_of(totals, row);
 }
 
-/* Any machine has a few, such as those of its thermal sensor. */
+/* A softirq raised outside any traced hardirq reveals an untraced one. A few are normal, as from a thermal sensor. */
 static bool misses_hardirqs(const struct sum_totals *totals)
 {
     return totals->untraced_raises > HARMLESS_UNTRACED_RAISES + totals->hardirq_count / 1000;
@@ -266,13 +255,10 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     coverage->measures_kind[OFFCPU_LOCK] = totals->locks.coverage.is_counted;
     coverage->locks = totals->locks.coverage;
     coverage->has_switches = coverage->has_wait_reasons = coverage->has_sums = true;
-    coverage->has_counters = has_counters(totals);
     coverage->lacks_ticks = totals->status.values[OWN_LOST_SAMPLES];
     coverage->wall_clock_offset = totals->status.values[OWN_WALL_TIME]
                                       ? totals->status.values[OWN_WALL_TIME] - totals->status.values[OWN_START]
                                       : 0;
-    /* With -C, the time on other CPUs is unknown, and is not taken for a wait. */
-    coverage->misses_cpus = false;
     coverage->misses_hardirqs = misses_hardirqs(totals);
     coverage->has_all_threads = has_flag(totals, OWN_HAS_ALL_THREADS) && !has_flag(totals, OWN_MISSES_CPUS);
     memcpy(coverage->longest_hidden_ns, totals->longest_hidden_ns, sizeof(coverage->longest_hidden_ns));
@@ -298,6 +284,13 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
                      "The recording has format %" PRIu64
                      ", and this release reads up to format %d. Upgrade hotspot-softirq.",
                      values[OWN_FORMAT_VERSION], OWN_VERSION);
+        return;
+    }
+    if (values[OWN_FORMAT_VERSION] && values[OWN_FORMAT_VERSION] < OWN_VERSION) {
+        messages_add(messages, OFFCPU_WARNING,
+                     "The recording has format %" PRIu64
+                     ", which no release has written or reads, so it gives no figures. Record it anew.",
+                     values[OWN_FORMAT_VERSION]);
         return;
     }
     if (!sum_totals_are_readable(totals)) {

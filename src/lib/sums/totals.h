@@ -6,14 +6,16 @@
 /* Sets the site of a sum of lock waits, and its owner. */
 struct lock_describer {
     void *context;
-    void (*describe)(void *context, const struct event *event, struct sum *sum); /* may be NULL */
+    void (*describe)(void *context, const struct event *event, struct sum *sum);
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first five, and zero the rest. */
 struct sum_totals {
     struct span_sink sink;
     struct lock_describer lock_describer;
-    uint64_t cut_at; /* the end of an interval of the live view, once it is known */
+    const struct catalog *catalog;
+    struct rows *rows;
+    const uint64_t *cut_at; /* the end of an interval of the live view; 0 while there is none */
     struct lock_totals locks;
     struct own_record status; /* the latest; only its numbers */
     uint64_t status_time;
@@ -29,14 +31,11 @@ struct sum_totals {
 void sum_totals_deinit(struct sum_totals *totals);
 
 /* The event must be an EVENT_OWN. */
-int sum_totals_take(struct sum_totals *totals, const struct event *event, const struct catalog *catalog,
-                    struct rows *rows);
+int sum_totals_take(struct sum_totals *totals, const struct event *event);
 /* As sum_read(), but a lock wait is cut to the recording. */
-enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event,
-                                const struct catalog *catalog, struct rows *rows);
+enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event);
 /* Sends the threads' lives, and marks the rows' biases. */
-void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, struct rows *rows,
-                       bool is_damaged);
+void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, bool is_damaged);
 
 bool sum_totals_are_readable(const struct sum_totals *totals);
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage);

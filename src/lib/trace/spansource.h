@@ -1,33 +1,17 @@
-/* Sends a consumer the spans of a traced recording: most from the first pass, those with user stacks from the second.
- */
+/* Sends a consumer the spans of a recording: most from the first pass, those with user stacks from the second. */
 #pragma once
 
-#include "trace/locksites.h"
-#include "trace/raises.h"
 #include "trace/secondpass.h"
 #include "trace/stacknames.h"
 
 struct span_source {
-    struct span_request request;
-    struct span_sink sink;
-    struct first_pass *first;
-
-    struct texts texts;
-    struct raises raises;
-    struct stack_memo origins;
-
-    enum softirq_origin origin_of_exit;
-    struct lock_sites lock_sites;
-    bool has_handler_symbols;
-
-    /* With a time range, these see time stand still outside it, which cuts the intervals at its ends. */
-    struct threads range_threads;
-    struct pairer range_pairer;
+    struct consumer consumer;
+    struct first_pass *first; /* to be set to the pass that has this consumer */
 
     bool has_second_pass;
-    bool follows_events; /* in that pass, which otherwise only picks the records of the slowest */
+    bool follows_events; /* else the second pass only picks out the records of the slowest intervals */
     uint64_t second_ordinal;
-    uint64_t next_wanted_ordinal; /* out of date unless it is beyond that */
+    uint64_t next_wanted_ordinal; /* of such a record; stale once `second_ordinal` has reached it */
     struct second_pass second;
     struct stack_names stack_names;
 };
@@ -36,14 +20,7 @@ struct span_source {
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink);
 void span_source_deinit(struct span_source *source);
 
-/* The first pass calls these four. An event comes before it is paired. */
-int span_source_take_event(struct span_source *source, struct event *event);
-void span_source_take_interval(struct span_source *source, const struct interval *interval);
-void span_source_describe_lock(void *context, const struct event *event, struct sum *sum);
-void span_source_finish(struct span_source *source);
-
 /* Valid once the first pass has finished. */
-struct coverage span_source_coverage(const struct span_source *source);
 unsigned span_source_kinds_for_second_pass(const struct span_source *source);
 bool span_source_needs_second_pass(const struct span_source *source);
 /* `unwinder` may be NULL. */

@@ -50,7 +50,7 @@ static void add_sample(struct spin_samples *samples, uint64_t weight)
     samples->weight += (double)weight;
 }
 
-static void count_sample(struct untraced_spins *spins, const struct event *tick, uint64_t weight, bool is_traced)
+void untraced_spins_sample(struct untraced_spins *spins, const struct event *tick, uint64_t weight, bool is_traced)
 {
     const struct offcpu_record *record = tick->record;
     add_sample(&spins->all, weight);
@@ -65,15 +65,9 @@ static void count_sample(struct untraced_spins *spins, const struct event *tick,
         add_sample(&spins->untraced[spin], weight);
 }
 
-void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *tick,
-                           uint64_t weight)
-{
-    count_sample(spins, tick, weight, pairer_is_waiting(pairer, tick));
-}
-
 void untraced_spins_count(struct untraced_spins *spins, const struct event *tick, uint64_t weight)
 {
-    count_sample(spins, tick, weight, has_frame(tick->record, LOCKING_FRAMES, always_traced));
+    untraced_spins_sample(spins, tick, weight, has_frame(tick->record, LOCKING_FRAMES, always_traced));
 }
 
 void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, double ns_per_weight)
@@ -86,7 +80,7 @@ void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_tot
         return;
     double mean_weight = samples->weight / (double)samples->count;
     double expected = (double)traced->net_spinlock_ns / ns_per_weight / mean_weight;
-    /* A count of samples errs by its root. */
+    /* The count is Poisson-distributed. An excess within three standard deviations is taken for chance. */
     double rest = (double)samples->count > expected + 3 * sqrt(expected) ? (double)samples->count - expected : 0;
     *samples = (struct spin_samples){saturating_round(rest), rest * mean_weight};
 }

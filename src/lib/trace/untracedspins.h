@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "pair/pairer.h"
 #include "sums/locks.h"
 
 enum untraced_spin {
@@ -23,9 +22,9 @@ struct untraced_spins {
     double traced_weight; /* inside a traced wait */
 };
 
-void untraced_spins_sample(struct untraced_spins *spins, const struct pairer *pairer, const struct event *tick,
-                           uint64_t weight);
-/* For sums, which do not tell whether a sample is inside a wait: counts all, and at the end subtracts the traced time.
+/* `is_traced` says that the sample fell into a traced wait. */
+void untraced_spins_sample(struct untraced_spins *spins, const struct event *tick, uint64_t weight, bool is_traced);
+/* Sums do not tell whether a sample is inside a wait. So count every sample, and subtract the traced time at the end.
  */
 void untraced_spins_count(struct untraced_spins *spins, const struct event *tick, uint64_t weight);
 void untraced_spins_subtract(struct untraced_spins *spins, const struct lock_totals *traced, double ns_per_weight);

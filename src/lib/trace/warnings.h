@@ -1,4 +1,4 @@
-/* What the first pass tells the user about the recording, and how to make a better one. */
+/* What any source tells the user about the recording, and how to make a better one. */
 #pragma once
 
 #include "trace/firstpass.h"
@@ -7,10 +7,7 @@
 #define EXACT_COMMAND "hotspot-softirq record --exact -- COMMAND"
 #define RECORD_LOCKS_COMMAND "hotspot-softirq record --locks -- COMMAND"
 
-bool first_pass_is_lower_bound(const struct first_pass *pass);
-bool first_pass_lacks_many_waits(const struct first_pass *pass);
-
-/* Where softirq time that was not measured comes from, and how far to trust it. */
-void warn_about_scaling(struct first_pass *pass);
-void warn_about_recording(struct first_pass *pass);
-void warn_about_locks(struct first_pass *pass);
+/* Records that were lost, throttled, late or damaged */
+void warn_about_gaps(struct first_pass *pass, const char *cure_for_losses);
+/* What the totals of lock waits leave out */
+void warn_about_lock_waits(struct first_pass *pass, bool lacks_many_ends, uint64_t unfinished_count);
