@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 static const struct {
-    bool (*print)(struct page *page, const struct offcpu_statement *summary);
+    bool (*print)(struct page *page, const struct summary *summary);
     bool (*print_comparison)(struct page *page, const struct comparison *comparison);
     bool holds_messages;
 } formats[] = {
@@ -42,7 +42,7 @@ static void list_runs(const struct report_options *options, const struct reading
     sides[0].count = sides[1].count = 0;
     for (size_t i = 0; i < options->recording_count; i++) {
         struct runs *side = &sides[i >= options->before_count];
-        side->items[side->count++] = readings[i].summary;
+        side->items[side->count++] = ledger_summary(readings[i].ledger);
     }
 }
 
@@ -78,7 +78,7 @@ static bool print_report(FILE *out, const struct report_options *options, const 
         .max_threads = options->max_threads,
     };
     return options->before_count ? print_comparison(&page, options, readings)
-                                 : formats[options->format].print(&page, readings->summary);
+                                 : formats[options->format].print(&page, ledger_summary(readings->ledger));
 }
 
 static int write_report(const struct report_options *options, const struct reading *readings)
@@ -113,13 +113,13 @@ static bool check_output(const struct report_options *options)
     return !fault;
 }
 
-static bool check_for_lkp(const char *path, const struct offcpu_statement *summary)
+static bool check_for_lkp(const char *path, const struct summary *summary)
 {
     if (!suits_lkp(summary)) {
         print_error(path, "A count or a time is unknown, which --format lkp cannot say.");
         return false;
     }
-    if (!summary->has_kind[OFFCPU_HARDIRQ])
+    if (!summary->kinds[OFFCPU_HARDIRQ].has_time)
         print_error(path, "It has no hardirq events, so irq_nr and irq_time are 0.");
     return true;
 }
@@ -156,8 +156,8 @@ static int report(const struct report_options *options, struct reading *readings
             return EXIT_FAILURE;
     } while (++i < options->recording_count);
     if (!options->before_count && !formats[options->format].holds_messages)
-        print_summary_messages(stderr, NULL, readings->summary);
-    if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], readings->summary))
+        print_summary_messages(stderr, NULL, ledger_summary(readings->ledger));
+    if (options->format == FORMAT_LKP && !check_for_lkp(options->recordings[0], ledger_summary(readings->ledger)))
         return EXIT_FAILURE;
     return write_report(options, readings);
 }

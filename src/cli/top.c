@@ -1,5 +1,6 @@
 /* The command line of `top`. */
 #include "top/top.h"
+#include "output/live.h"
 
 #include "base/cursor.h"
 #include "base/numbers.h"
@@ -79,9 +80,6 @@ static bool take_interval(struct top_options *options, const char *value)
 static bool take_option(struct top_options *options, int option, const char *value)
 {
     static const char *const groupings[GROUPING_COUNT] = {"thread", "process", "cgroup"};
-    static const char *const orders[] = {"running", "softirq", "hardirq",
-                                         "spin",    "lock",    [PART_RUN_QUEUE] = "queue",
-                                         "io",      "sleep",   [BY_ACTIVE_TIME] = "active"};
     uint64_t number = 0;
     switch (option) {
     case 'h':
@@ -99,8 +97,7 @@ static bool take_option(struct top_options *options, int option, const char *val
         options->grouping = (enum thread_grouping)find_word(value, groupings, GROUPING_COUNT);
         return options->grouping < GROUPING_COUNT || print_failure(value, "--by takes thread, process or cgroup.");
     case 'k':
-        options->order = (enum wall_part)find_word(value, orders, BY_ACTIVE_TIME + 1);
-        return options->order <= BY_ACTIVE_TIME ||
+        return live_order_named(value, &options->order) ||
                print_failure(value, "--sort takes active, running, softirq, hardirq, spin, lock, queue, io or sleep.");
     case 'E':
         if (!parse_number(value, INT32_MAX, &number))

@@ -1,7 +1,7 @@
 /* Figures and names as a table shows them. */
 #pragma once
 
-#include "aggregate/pools.h"
+#include "aggregate/results.h"
 #include "base/cursor.h"
 #include "output/widths.h"
 

@@ -30,7 +30,7 @@ static struct cell span_cell(const struct runs *runs)
 {
     double ns = 0;
     for (size_t i = 0; i < runs->count; i++)
-        ns += (double)(runs->items[i]->end - runs->items[i]->start);
+        ns += (double)(runs->items[i]->statement.end - runs->items[i]->statement.start);
     return runs->count > 1 ? cell_of("%zu runs, %.3f s", runs->count, ns / 1e9) : cell_of("%.3f s", ns / 1e9);
 }
 
@@ -38,7 +38,7 @@ static bool has_messages(const struct runs *runs)
 {
     size_t count = 0;
     for (size_t i = 0; i < runs->count; i++)
-        count += runs->items[i]->message_count;
+        count += runs->items[i]->statement.message_count;
     return count;
 }
 
@@ -90,7 +90,8 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
                                                           cell_of("Per %s", kind_table[kind].interval).text, "after",
                                                           "change  ", NULL});
         }
-        struct grid_row *row = grid_add(&grid, 0, line_label(comparison->after->grouping, difference->line).text);
+        struct grid_row *row =
+            grid_add(&grid, 0, line_label(comparison->after->statement.grouping, difference->line).text);
         set_change(&row->cells[0], &difference->ns_per_second);
         set_change(&row->cells[3], &difference->ns_per_interval);
         if (verdict_of_row(comparison, difference))

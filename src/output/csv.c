@@ -49,12 +49,12 @@ static bool print_row(FILE *out, json_t *object, bool is_header)
 
 static const struct offcpu_line blank_line = {0};
 
-bool print_csv(struct page *page, const struct offcpu_statement *summary)
+bool print_csv(struct page *page, const struct summary *summary)
 {
     bool printed = print_row(page->out, line_object(summary, &blank_line), true);
-    for (size_t i = 0; i < summary->group_count; i++) {
-        for (size_t j = 0; j < summary->groups[i].line_count; j++)
-            printed &= print_row(page->out, line_object(summary, &summary->groups[i].lines[j]), false);
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        for (size_t j = 0; j < summary->statement.groups[i].line_count; j++)
+            printed &= print_row(page->out, line_object(summary, &summary->statement.groups[i].lines[j]), false);
     }
     return printed;
 }
@@ -65,7 +65,7 @@ bool print_comparison_csv(struct page *page, const struct comparison *comparison
         print_message(stderr, NULL, &(struct offcpu_message){OFFCPU_WARNING, comparison_caution(comparison)});
     if (comparison->machine.verdict == VERDICT_MOVED)
         print_message(stderr, NULL, &(struct offcpu_message){OFFCPU_WARNING, verdict_sentence(comparison).text});
-    enum offcpu_grouping grouping = comparison->after->grouping;
+    enum offcpu_grouping grouping = comparison->after->statement.grouping;
     bool printed =
         print_row(page->out, difference_object(grouping, &(struct offcpu_difference){.line = &blank_line}), true);
     for (size_t i = 0; i < comparison->count; i++)

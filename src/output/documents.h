@@ -6,6 +6,6 @@
 #include <jansson.h>
 
 /* What holds for the whole recording */
-json_t *recording_object(const struct offcpu_statement *summary);
-json_t *report_object(const struct page *page, const struct offcpu_statement *summary);
+json_t *recording_object(const struct summary *summary);
+json_t *report_object(const struct page *page, const struct summary *summary);
 json_t *comparison_object(const struct page *page, const struct comparison *comparison);

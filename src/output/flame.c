@@ -1,6 +1,5 @@
 #include "output/flame.h"
 
-#include "aggregate/wallstacks.h"
 #include "output/cells.h"
 #include "output/objects.h"
 
@@ -145,6 +144,14 @@ static void add_end(struct flame *flame, const struct frame *top, const struct w
                      (json_int_t)at_most(saturating_sum((uint64_t)json_integer_value(ns), stack->shown.ns), INT64_MAX));
 }
 
+static json_t *kinds_of_parts(void)
+{
+    json_t *kinds = json_array();
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        kinds = appended(kinds, json_string(activity_table[part].report.page_kind));
+    return kinds;
+}
+
 json_t *flame_object(const struct summary *summary)
 {
     struct flame flame = {.name_list = json_array(), .frame_list = json_array(), .end_list = json_array()};
@@ -154,11 +161,11 @@ json_t *flame_object(const struct summary *summary)
     keep_widest(&flame);
     for (size_t i = 0; i < summary->wall_stacks.count && !flame.has_failed; i++)
         add_end(&flame, ((struct frame **)flame.tops.items)[i], &stacks[i]);
-    json_t *object =
-        json_pack("{so so so so so so so}", "names", flame.name_list, "frames", flame.frame_list, "ends",
-                  flame.end_list, "stack_count", figure_value(true, summary->wall_stacks.count), "merged_count",
-                  figure_value(true, flame.merged_count), "merged_ns", figure_value(true, flame.merged_ns),
-                  "widest_merged_ns", figure_value(true, flame.widest_merged_ns));
+    json_t *object = json_pack("{so so so so so so so so}", "kinds", kinds_of_parts(), "names", flame.name_list,
+                               "frames", flame.frame_list, "ends", flame.end_list, "stack_count",
+                               figure_value(true, summary->wall_stacks.count), "merged_count",
+                               figure_value(true, flame.merged_count), "merged_ns", figure_value(true, flame.merged_ns),
+                               "widest_merged_ns", figure_value(true, flame.widest_merged_ns));
     if (flame.has_failed || flame.texts.out_of_memory) {
         json_decref(object);
         object = NULL;

@@ -1,7 +1,7 @@
 /* The stacks of the wall time as a tree that fits into a page. */
 #pragma once
 
-#include "aggregate/summary.h"
+#include "aggregate/results.h"
 
 #include <jansson.h>
 

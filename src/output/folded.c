@@ -27,22 +27,21 @@ static void print_line(FILE *out, enum offcpu_grouping grouping, const struct of
     fprintf(out, " %" PRIu64 "\n", line->figures.total_ns);
 }
 
-bool print_folded(struct page *page, const struct offcpu_statement *summary)
+bool print_folded(struct page *page, const struct summary *summary)
 {
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct offcpu_group *group = &summary->groups[i];
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        const struct offcpu_group *group = &summary->statement.groups[i];
         for (const struct offcpu_line *line = group->lines; line < group->lines + group->line_count; line++) {
             if (line->figures.method != OFFCPU_DECLINED && line->figures.total_ns)
-                print_line(page->out, summary->grouping, line);
+                print_line(page->out, summary->statement.grouping, line);
         }
     }
     return true;
 }
 
-bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary)
+bool print_wall_stacks(struct page *page, const struct summary *summary)
 {
-    const struct offcpu_wall_stack *stack;
-    for (size_t i = 0; (stack = offcpu_statement_wall_stack(summary, i)); i++)
-        fprintf(page->out, "%s %" PRIu64 "\n", stack->frames, stack->ns);
+    ARRAY_FOR_EACH (const struct wall_stack, stack, &summary->wall_stacks)
+        fprintf(page->out, "%s %" PRIu64 "\n", stack->shown.frames, stack->shown.ns);
     return true;
 }

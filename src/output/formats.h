@@ -1,8 +1,7 @@
 /* Prints summaries. The functions return false when out of memory; the stream keeps write errors. */
 #pragma once
 
-#include "aggregate/threadgroups.h"
-#include "aggregate/verdict.h"
+#include "aggregate/results.h"
 
 #include <stdio.h>
 
@@ -33,8 +32,8 @@ static inline size_t details_shown(const struct page *page, size_t count, size_t
 struct comparison {
     struct runs sides[2];
     /* The typical run of each */
-    const struct offcpu_statement *before;
-    const struct offcpu_statement *after;
+    const struct summary *before;
+    const struct summary *after;
     const struct offcpu_difference *differences;
     size_t count;
     struct machine_change machine;
@@ -45,18 +44,18 @@ static inline bool has_several_runs(const struct comparison *comparison)
     return comparison->sides[0].count + comparison->sides[1].count > 2;
 }
 
-bool print_table(struct page *page, const struct offcpu_statement *summary);
-bool print_json(struct page *page, const struct offcpu_statement *summary);
+bool print_table(struct page *page, const struct summary *summary);
+bool print_json(struct page *page, const struct summary *summary);
 /* One line, for an interval of the live view */
 bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups);
-bool print_csv(struct page *page, const struct offcpu_statement *summary);
-bool print_folded(struct page *page, const struct offcpu_statement *summary);
-bool print_wall_stacks(struct page *page, const struct offcpu_statement *summary);
-bool print_html(struct page *page, const struct offcpu_statement *summary);
-bool print_trace(struct page *page, const struct offcpu_statement *summary);
-bool print_lkp(struct page *page, const struct offcpu_statement *summary);
+bool print_csv(struct page *page, const struct summary *summary);
+bool print_folded(struct page *page, const struct summary *summary);
+bool print_wall_stacks(struct page *page, const struct summary *summary);
+bool print_html(struct page *page, const struct summary *summary);
+bool print_trace(struct page *page, const struct summary *summary);
+bool print_lkp(struct page *page, const struct summary *summary);
 /* The format has no way to say that a figure is unknown. */
-bool suits_lkp(const struct offcpu_statement *summary);
+bool suits_lkp(const struct summary *summary);
 
 bool print_comparison_table(struct page *page, const struct comparison *comparison);
 bool print_comparison_json(struct page *page, const struct comparison *comparison);
@@ -67,6 +66,6 @@ bool print_comparison_csv(struct page *page, const struct comparison *comparison
 void print_messages(FILE *out, const struct offcpu_survey *survey);
 /* `subject` may be NULL. */
 void print_message(FILE *out, const char *subject, const struct offcpu_message *message);
-void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary);
+void print_summary_messages(FILE *out, const char *subject, const struct summary *summary);
 /* Those of each run, under its side and its number */
 void print_comparison_messages(FILE *out, const struct runs sides[2]);

@@ -30,18 +30,17 @@ static bool print_page(const struct page *page, json_t *data)
     return true;
 }
 
-static json_t *side_object(struct page page, const struct offcpu_statement *statement)
+static json_t *side_object(struct page page, const struct summary *summary)
 {
-    const struct summary *summary = summary_of(statement);
     uint64_t offset = summary->coverage.wall_clock_offset;
     page.shows_histograms = true;
     page.detail_rows = DETAIL_ROWS;
-    return json_pack("{so so so ss?}", "report", report_object(&page, statement), "flame", flame_object(summary),
+    return json_pack("{so so so ss?}", "report", report_object(&page, summary), "flame", flame_object(summary),
                      "thread_count", figure_value(true, summary->threads.count), "began",
-                     offset ? wall_time_cell(statement->start + offset).text : NULL);
+                     offset ? wall_time_cell(summary->statement.start + offset).text : NULL);
 }
 
-bool print_html(struct page *page, const struct offcpu_statement *summary)
+bool print_html(struct page *page, const struct summary *summary)
 {
     return print_page(page, json_pack("{s[o] sn}", "sides", side_object(*page, summary), "comparison"));
 }

@@ -53,11 +53,11 @@ static json_t *handler_object(const struct offcpu_line *line)
                      offcpu_method_name(figures->method), "error_ns", figure_value(true, figures->error_ns));
 }
 
-static void add_groups(struct document *document, const struct page *page, const struct offcpu_statement *summary)
+static void add_groups(struct document *document, const struct page *page, const struct summary *summary)
 {
-    enum offcpu_grouping grouping = summary->grouping;
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct offcpu_group *group = &summary->groups[i];
+    enum offcpu_grouping grouping = summary->statement.grouping;
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        const struct offcpu_group *group = &summary->statement.groups[i];
         for (const struct offcpu_line *line = group->lines; line < group->lines + group->line_count; line++)
             add(document, "rows", with_histogram(page, line_object(summary, line), &line->figures));
         if (grouping != OFFCPU_BY_NAME && grouping != OFFCPU_BY_HANDLER)
@@ -65,24 +65,23 @@ static void add_groups(struct document *document, const struct page *page, const
     }
 }
 
-json_t *recording_object(const struct offcpu_statement *summary)
+json_t *recording_object(const struct summary *summary)
 {
     struct document document = {
-        json_pack("{so so s{} s[] s[]}", "start_ns", figure_value(true, summary->start), "end_ns",
-                  figure_value(true, summary->end), "quality", "warnings", "notes"),
+        json_pack("{so so s{} s[] s[]}", "start_ns", figure_value(true, summary->statement.start), "end_ns",
+                  figure_value(true, summary->statement.end), "quality", "warnings", "notes"),
         false,
     };
     for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++)
         document.has_failed |=
             json_object_set_new(json_object_get(document.root, "quality"), offcpu_reason_name(reason),
-                                figure_value(true, summary->quality[reason])) != 0;
-    for (size_t i = 0; i < summary->message_count; i++) {
-        const struct offcpu_message *message = &summary->messages[i];
+                                figure_value(true, summary->statement.quality[reason])) != 0;
+    for (size_t i = 0; i < summary->statement.message_count; i++) {
+        const struct offcpu_message *message = &summary->statement.messages[i];
         add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
     }
-    const struct summary *whole = summary_of(summary);
-    json_t *object = json_pack("{ss so}", "source", whole->coverage.source, "machine", machine_object(whole));
-    return joined(joined(object, whole_root(&document)), lock_coverage_object(&whole->coverage.locks));
+    json_t *object = json_pack("{ss so}", "source", summary->coverage.source, "machine", machine_object(summary));
+    return joined(joined(object, whole_root(&document)), lock_coverage_object(&summary->coverage.locks));
 }
 
 static bool print_document(const struct page *page, json_t *root)
@@ -105,9 +104,9 @@ static void add_wall_time(struct document *document, const struct page *page, co
     }
     for (size_t i = 0; i < threads_shown(page, summary->pools.in_order.count); i++)
         add(document, "pools", pool_object(summary, pools_at(&summary->pools, i)));
-    size_t counts[OFFCPU_WAIT_SLEEP + 1] = {0};
-    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
-        if (counts[wait->reason]++ < details_shown(page, SIZE_MAX, page->max_threads))
+    size_t counts[PART_COUNT] = {0};
+    ARRAY_FOR_EACH (const struct listed_wait, wait, &summary->waits) {
+        if (counts[wait->activity]++ < details_shown(page, SIZE_MAX, page->max_threads))
             add(document, "waits", wait_object(wait));
     }
     ARRAY_FOR_EACH (const struct offcpu_line, line, &summary->handlers)
@@ -116,29 +115,29 @@ static void add_wall_time(struct document *document, const struct page *page, co
         add(document, "slowest", stall_object(stall));
 }
 
-json_t *report_object(const struct page *page, const struct offcpu_statement *summary)
+json_t *report_object(const struct page *page, const struct summary *summary)
 {
     json_t *lists =
         json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows", "totals",
                   "threads", "pools", "waits", "handlers", "latencies", "slowest", "owners", "locks");
     struct document document = {joined(lists, recording_object(summary)), false};
     add_groups(&document, page, summary);
-    add_wall_time(&document, page, summary_of(summary));
-    for (size_t i = 0; i < summary->latency_count; i++) {
-        const struct offcpu_line *line = &summary->latencies[i];
+    add_wall_time(&document, page, summary);
+    for (size_t i = 0; i < summary->statement.latency_count; i++) {
+        const struct offcpu_line *line = &summary->statement.latencies[i];
         json_t *object = joined(json_pack("{ss}", "name", line->name), durations_object(&line->figures));
         add(&document, "latencies", with_histogram(page, object, &line->figures));
     }
 
-    for (size_t i = 0; i < details_shown(page, summary->owner_count, page->max_threads); i++)
-        add(&document, "owners", owner_object(&summary->owners[i]));
-    const struct array *sites = &summary_of(summary)->locks.sites;
+    for (size_t i = 0; i < details_shown(page, summary->statement.owner_count, page->max_threads); i++)
+        add(&document, "owners", owner_object(&summary->statement.owners[i]));
+    const struct array *sites = &summary->locks.sites;
     for (size_t i = 0; i < details_shown(page, sites->count, page->max_threads); i++)
         add(&document, "locks", lock_site_object(array_at(sites, i, sizeof(struct lock_site))));
     return whole_root(&document);
 }
 
-bool print_json(struct page *page, const struct offcpu_statement *summary)
+bool print_json(struct page *page, const struct summary *summary)
 {
     return print_document(page, report_object(page, summary));
 }
@@ -146,7 +145,7 @@ bool print_json(struct page *page, const struct offcpu_statement *summary)
 bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups)
 {
     struct document document = {0};
-    document.root = joined(report_object(page, &summary->statement),
+    document.root = joined(report_object(page, summary),
                            json_pack("{so s[]}", "thread_count", figure_value(true, summary->threads.count), "groups"));
     for (size_t i = 0; groups->grouping != GROUP_THREADS && i < threads_shown(page, groups->items.count); i++)
         add(&document, "groups",
@@ -176,7 +175,7 @@ json_t *comparison_object(const struct page *page, const struct comparison *comp
     for (size_t i = 0; i < comparison->count; i++) {
         const struct offcpu_difference *difference = &comparison->differences[i];
         add(&document, "rows",
-            joined(difference_object(comparison->after->grouping, difference),
+            joined(difference_object(comparison->after->statement.grouping, difference),
                    json_pack("{ss?}", "verdict", verdict_of_row(comparison, difference))));
     }
     struct array pairs = {0};
@@ -184,8 +183,8 @@ json_t *comparison_object(const struct page *page, const struct comparison *comp
     pairs.count = threads_shown(page, pairs.count);
     ARRAY_FOR_EACH (const struct pool_pair, pair, &pairs)
         add(&document, "pools",
-            json_pack("{so so}", "before", pool_object(summary_of(comparison->before), pair->before), "after",
-                      pool_object(summary_of(comparison->after), pair->after)));
+            json_pack("{so so}", "before", pool_object(comparison->before, pair->before), "after",
+                      pool_object(comparison->after, pair->after)));
     array_deinit(&pairs);
     return whole_root(&document);
 }

@@ -13,22 +13,6 @@
 #define CPU_COLUMNS_WIDTH 26
 #define VECTOR_COLUMN_WIDTH 10
 
-static const struct {
-    const char *title;
-    const char *meaning;
-} parts[BY_ACTIVE_TIME + 1] = {
-    [PART_RUNNING] = {"Run", "running"},
-    [PART_SOFTIRQ] = {"Soft", "softirq"},
-    [PART_HARDIRQ] = {"Hard", "hardirq"},
-    [PART_LOCK_SPIN] = {"Spin", "lock spin"},
-    [PART_LOCK_SLEEP] = {"Lock", "lock sleep"},
-    [PART_RUN_QUEUE] = {"Queue", "run queue"},
-    [PART_IO_WAIT] = {"I/O", "I/O"},
-    [PART_SLEEP] = {"Sleep", "sleep"},
-    [PART_UNKNOWN] = {"?", "unknown"},
-    [BY_ACTIVE_TIME] = {"", "active"},
-};
-
 /* The time of day in UTC, with that many digits of its fraction. */
 static struct cell clock_cell(uint64_t wall_time_ns, int digits)
 {
@@ -66,21 +50,22 @@ static bool print_groups(struct page *page, const struct live_view *view)
     size_t count = threads_shown(page, groups->items.count);
     bool is_lower_bound = false;
     bool is_shown[PART_COUNT];
-    for (enum wall_part part = 0; part < PART_COUNT; part++)
+    for (enum activity part = 0; part < PART_COUNT; part++)
         is_shown[part] = live_view_has_column(view, part);
     for (size_t i = 0; i < count; i++) {
-        is_shown[PART_UNKNOWN] |= items[i].sum.uses.ns[OFFCPU_USE_UNKNOWN] > items[i].sum.uses.wall_ns / 2000;
+        is_shown[ACTIVITY_UNKNOWN] |= items[i].sum.uses.ns[OFFCPU_USE_UNKNOWN] > items[i].sum.uses.wall_ns / 2000;
         is_lower_bound |= items[i].sum.uses.is_lower_bound;
     }
     print_title(page, "%sZ  %zu of %zu %s by %s time, in %% of wall%s",
                 clock_cell(summary->statement.end + summary->coverage.wall_clock_offset, 0).text, count,
-                groups->items.count, keys[groups->grouping].plural, parts[groups->order].meaning,
+                groups->items.count, keys[groups->grouping].plural,
+                groups->order == BY_ACTIVE_TIME ? "active" : activity_table[groups->order].live.name,
                 is_lower_bound ? " (at least)" : "");
 
     const char *titles[PART_COUNT + 4] = {keys[groups->grouping].name, keys[groups->grouping].number, "Wall"};
     for (size_t part = 0, column = 3; part < PART_COUNT; part++) {
         if (is_shown[part])
-            titles[column++] = parts[part].title;
+            titles[column++] = activity_table[part].live.title;
     }
     struct grid grid = {0};
     grid_add_heading(&grid, titles);

@@ -27,7 +27,10 @@ struct live_view {
 void live_view_deinit(struct live_view *view);
 /* Moves on to the next interval. Returns false when out of memory, which a summary of NULL means too. */
 bool live_view_take(struct live_view *view, const struct summary *summary);
-bool live_view_has_column(const struct live_view *view, enum wall_part part);
+bool live_view_has_column(const struct live_view *view, enum activity part);
+/* The order that a name for --sort or a key stands for. They return false if there is none. */
+bool live_order_named(const char *name, enum activity *order);
+bool live_order_of_key(int key, enum activity *order);
 
 /* Returns false when out of memory. */
 bool print_live_tables(struct page *page, const struct live_view *view, bool with_notes);

@@ -56,9 +56,31 @@ bool live_view_take(struct live_view *view, const struct summary *summary)
     return thread_groups_fill(&view->groups, summary);
 }
 
-bool live_view_has_column(const struct live_view *view, enum wall_part part)
+bool live_view_has_column(const struct live_view *view, enum activity part)
 {
-    if (part == PART_LOCK_SPIN || part == PART_LOCK_SLEEP)
+    if (part == ACTIVITY_LOCK_SPIN || part == ACTIVITY_LOCK_WAIT)
         return view->summary && view->summary->kinds[OFFCPU_LOCK].has_time;
-    return part != PART_OTHER_OFF_CPU && part != PART_UNKNOWN;
+    return activity_table[part].live.sort_name;
+}
+
+bool live_order_named(const char *name, enum activity *order)
+{
+    for (*order = 0; *order < PART_COUNT; ++*order) {
+        const char *sort_name = activity_table[*order].live.sort_name;
+        if (sort_name && strcmp(sort_name, name) == 0)
+            return true;
+    }
+    *order = BY_ACTIVE_TIME;
+    return strcmp(name, "active") == 0;
+}
+
+bool live_order_of_key(int key, enum activity *order)
+{
+    enum activity part = 0;
+    while (part < PART_COUNT && (!key || activity_table[part].live.sort_key != key))
+        part++;
+    if (part == PART_COUNT && key != 'a')
+        return false;
+    *order = part < PART_COUNT ? part : BY_ACTIVE_TIME;
+    return true;
 }

@@ -3,22 +3,22 @@
 
 #include <inttypes.h>
 
-bool suits_lkp(const struct offcpu_statement *summary)
+bool suits_lkp(const struct summary *summary)
 {
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct offcpu_line *total = &summary->groups[i].total;
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        const struct offcpu_line *total = &summary->statement.groups[i].total;
         if (total->kind != OFFCPU_LOCK && (total->figures.method == OFFCPU_DECLINED || !total->figures.has_count))
             return false;
     }
     return true;
 }
 
-bool print_lkp(struct page *page, const struct offcpu_statement *summary)
+bool print_lkp(struct page *page, const struct summary *summary)
 {
     uint64_t counts[KIND_COUNT] = {0};
     uint64_t ns[KIND_COUNT] = {0};
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct offcpu_line *total = &summary->groups[i].total;
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        const struct offcpu_line *total = &summary->statement.groups[i].total;
         counts[total->kind] += total->figures.count;
         ns[total->kind] += total->figures.total_ns;
     }

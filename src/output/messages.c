@@ -44,8 +44,8 @@ void print_messages(FILE *out, const struct offcpu_survey *survey)
         print_message(out, NULL, offcpu_survey_message(survey, i));
 }
 
-void print_summary_messages(FILE *out, const char *subject, const struct offcpu_statement *summary)
+void print_summary_messages(FILE *out, const char *subject, const struct summary *summary)
 {
-    for (size_t i = 0; i < summary->message_count; i++)
-        print_message(out, subject, &summary->messages[i]);
+    for (size_t i = 0; i < summary->statement.message_count; i++)
+        print_message(out, subject, &summary->statement.messages[i]);
 }

@@ -78,7 +78,7 @@ json_t *durations_object(const struct offcpu_figures *figures)
     /* clang-format on */
 }
 
-json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_line *line)
+json_t *line_object(const struct summary *summary, const struct offcpu_line *line)
 {
     const struct offcpu_figures *figures = &line->figures;
     bool has_time = figures->method != OFFCPU_DECLINED;
@@ -97,13 +97,13 @@ json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_
                                 "sleep_ns", figure_value(has_waits, figures->total_ns - figures->spin_ns),
                                 "given_up", figure_value(has_waits, figures->failed),
                                 "unfinished", figure_value(has_waits, figures->unfinished),
-                                "bias", has_time ? offcpu_line_bias(summary, line) : NULL);
+                                "bias", has_time ? bias_name(summary_bias(summary, line->kind, line->name)) : NULL);
     /* clang-format on */
-    if (summary->grouping == OFFCPU_BY_CALLER && summary_of(summary)->coverage.locks.is_counted) {
-        const struct program_caller *program = lock_site_list_programs(&summary_of(summary)->locks, line);
+    if (summary->statement.grouping == OFFCPU_BY_CALLER && summary->coverage.locks.is_counted) {
+        const struct program_caller *program = lock_site_list_programs(&summary->locks, line);
         details = joined(details, json_pack("{ss?}", "program_caller", program ? program->function : NULL));
     }
-    return joined(joined(identity_object(summary->grouping, line), durations_object(figures)), details);
+    return joined(joined(identity_object(summary->statement.grouping, line), durations_object(figures)), details);
 }
 
 static json_t *real_value(double value)

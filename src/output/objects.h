@@ -1,7 +1,7 @@
 /* The rows that JSON and CSV share. Every row of a report has the same keys. Each returns NULL when out of memory. */
 #pragma once
 
-#include "aggregate/summary.h"
+#include "aggregate/results.h"
 
 #include <jansson.h>
 
@@ -13,7 +13,7 @@ json_t *joined(json_t *first, json_t *second);
 json_t *appended(json_t *array, json_t *item);
 
 json_t *thread_object(const struct offcpu_thread *thread);
-json_t *line_object(const struct offcpu_statement *summary, const struct offcpu_line *line);
+json_t *line_object(const struct summary *summary, const struct offcpu_line *line);
 json_t *durations_object(const struct offcpu_figures *figures);
 /* Four keys that start with the name. */
 json_t *change_object(const char *name, const struct offcpu_change *change);

@@ -22,10 +22,10 @@ static int compare_activity(const void *first, const void *second)
     return order ? order : compare_names(first, second);
 }
 
-static bool add_side(struct array *pairs, const struct offcpu_statement *statement, bool is_after)
+static bool add_side(struct array *pairs, const struct summary *summary, bool is_after)
 {
     const struct pool *pool;
-    for (size_t i = 0; (pool = pools_at(&summary_of(statement)->pools, i)); i++) {
+    for (size_t i = 0; (pool = pools_at(&summary->pools, i)); i++) {
         struct pool_pair *pair = array_append(pairs, sizeof(*pair));
         if (!pair)
             return false;

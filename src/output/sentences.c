@@ -182,7 +182,7 @@ const char *comparison_caution(const struct comparison *comparison)
             difference->line->kind != OFFCPU_LOCK && difference->ns_per_second.trend != OFFCPU_TREND_WITHIN_ERROR;
     }
     enum verdict verdict = comparison->machine.verdict;
-    if (verdict == VERDICT_GAIN && !summary_of(comparison->after)->machine.has_counters)
+    if (verdict == VERDICT_GAIN && !comparison->after->machine.has_counters)
         return "The second recording does not count the work of NAPI threads and busy polling. If one of them was "
                "turned on, the gain may be none. The BPF back end of `record` counts them.";
     if (!has_changed || verdict != VERDICT_UNKNOWN ||

@@ -13,7 +13,7 @@
 /* The lines of one kind. */
 struct section {
     struct grid grid;
-    const struct offcpu_statement *summary;
+    const struct summary *summary;
     bool title_says_at_least;
     bool has_bias[BIAS_COUNT];
 };
@@ -86,13 +86,13 @@ static void add_line(struct section *section, int indent, const char *label, con
     add_doubts(section, &row->remark, line);
     if (line->name)
         add_exceptions(grid, indent, line);
-    if (line->name && line->kind == OFFCPU_LOCK && section->summary->grouping == OFFCPU_BY_CALLER)
-        add_program_callers(grid, summary_of(section->summary), line);
+    if (line->name && line->kind == OFFCPU_LOCK && section->summary->statement.grouping == OFFCPU_BY_CALLER)
+        add_program_callers(grid, section->summary, line);
 }
 
 static void add_group(struct section *section, const struct offcpu_group *group)
 {
-    enum offcpu_grouping grouping = section->summary->grouping;
+    enum offcpu_grouping grouping = section->summary->statement.grouping;
     if (grouping == OFFCPU_BY_HANDLER) {
         add_handler(section, group->lines);
     } else if (grouping == OFFCPU_BY_NAME) {
@@ -124,7 +124,7 @@ static void explain_biases(const struct page *page, const bool *has_bias)
     }
 }
 
-static bool print_groups(struct page *page, const struct offcpu_statement *summary, const struct offcpu_group *groups,
+static bool print_groups(struct page *page, const struct summary *summary, const struct offcpu_group *groups,
                          size_t count)
 {
     enum offcpu_kind kind = groups->total.kind;
@@ -143,10 +143,10 @@ static bool print_groups(struct page *page, const struct offcpu_statement *summa
         print_title(page, "%s%s", kind_table[kind].title, is_lower_bound ? " (at least)" : "");
 
     static const char *const keys[] = {"Name", "Thread", "CPU", "Caller", "Handler", "Lock", "Cgroup", "Stack"};
-    const char *key = keys[summary->grouping];
+    const char *key = keys[summary->statement.grouping];
     struct section section = {.summary = summary, .title_says_at_least = is_lower_bound};
     struct grid *grid = &section.grid;
-    if (summary->grouping == OFFCPU_BY_HANDLER)
+    if (summary->statement.grouping == OFFCPU_BY_HANDLER)
         grid_add_heading(grid, (const char *const[]){key, "Samples", "Total", NULL});
     else
         grid_add_heading(grid, (const char *const[]){key, "Count", "Total", "Average",
@@ -154,19 +154,19 @@ static bool print_groups(struct page *page, const struct offcpu_statement *summa
                                                      has_durations ? "p50" : NULL, "p99", "Maximum", "Max at", NULL});
     for (size_t i = 0; i < count; i++)
         add_group(&section, &groups[i]);
-    if (summary_of_kind(summary, kind).hidden_groups)
-        grid_add(grid, 0, cell_of("(%zu more; -E 0 shows all)", summary_of_kind(summary, kind).hidden_groups).text);
+    if (summary->kinds[kind].hidden_groups)
+        grid_add(grid, 0, cell_of("(%zu more; -E 0 shows all)", summary->kinds[kind].hidden_groups).text);
     bool printed = grid_print(grid, page);
     explain_biases(page, section.has_bias);
     return printed;
 }
 
-static bool print_kinds(struct page *page, const struct offcpu_statement *summary)
+static bool print_kinds(struct page *page, const struct summary *summary)
 {
     bool printed = true;
-    const struct offcpu_group *groups = summary->groups;
-    for (size_t first = 0, end = 0; first < summary->group_count; first = end) {
-        while (end < summary->group_count && groups[end].total.kind == groups[first].total.kind)
+    const struct offcpu_group *groups = summary->statement.groups;
+    for (size_t first = 0, end = 0; first < summary->statement.group_count; first = end) {
+        while (end < summary->statement.group_count && groups[end].total.kind == groups[first].total.kind)
             end++;
         printed &= print_groups(page, summary, &groups[first], end - first);
     }
@@ -200,35 +200,36 @@ static bool print_histogram(struct page *page, const char *subject, const char *
     return grid_print(&grid, page);
 }
 
-static bool print_histograms(struct page *page, const struct offcpu_statement *summary)
+static bool print_histograms(struct page *page, const struct summary *summary)
 {
     bool printed = true;
-    bool has_any = summary->latency_count;
-    for (size_t i = 0; i < summary->group_count; i++) {
-        const struct offcpu_group *group = &summary->groups[i];
-        const struct label_text label = group->line_count == 1 ? line_label(summary->grouping, group->lines)
-                                                               : key_label(summary->grouping, &group->total);
+    bool has_any = summary->statement.latency_count;
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        const struct offcpu_group *group = &summary->statement.groups[i];
+        const struct label_text label = group->line_count == 1 ? line_label(summary->statement.grouping, group->lines)
+                                                               : key_label(summary->statement.grouping, &group->total);
         has_any |= group->total.figures.has_durations;
         printed &= print_histogram(page, offcpu_kind_name(group->total.kind), label.text, &group->total.figures);
     }
-    for (size_t i = 0; i < summary->latency_count; i++)
-        printed &= print_histogram(page, "latency of", summary->latencies[i].name, &summary->latencies[i].figures);
+    for (size_t i = 0; i < summary->statement.latency_count; i++)
+        printed &= print_histogram(page, "latency of", summary->statement.latencies[i].name,
+                                   &summary->statement.latencies[i].figures);
     if (!has_any)
         print_title(page, "No histogram: that needs the length of each interval of a row, which none of these has.");
     return printed;
 }
 
-static bool print_latencies(struct page *page, const struct offcpu_statement *summary)
+static bool print_latencies(struct page *page, const struct summary *summary)
 {
-    if (!summary->latency_count)
+    if (!summary->statement.latency_count)
         return true;
     print_title(page, "From a softirq's raise to its entry (measured%s)",
-                summary->latencies->figures.is_lower_bound ? ", a part" : "");
+                summary->statement.latencies->figures.is_lower_bound ? ", a part" : "");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Name", "Count", "Average", "p50", "p99", "Maximum", "Max at", NULL});
-    for (size_t i = 0; i < summary->latency_count; i++) {
-        const struct offcpu_figures *figures = &summary->latencies[i].figures;
-        struct grid_row *row = grid_add(&grid, 0, summary->latencies[i].name);
+    for (size_t i = 0; i < summary->statement.latency_count; i++) {
+        const struct offcpu_figures *figures = &summary->statement.latencies[i].figures;
+        struct grid_row *row = grid_add(&grid, 0, summary->statement.latencies[i].name);
         row->cells[0] = count_cell(figures->count);
         row->cells[1] = duration_cell((double)average_ns(figures));
         set_durations(&row->cells[2], figures);
@@ -242,7 +243,7 @@ static bool print_handlers(struct page *page, const struct summary *summary)
     if (!summary->handlers.count)
         return true;
     print_title(page, "Inside %s, by the clock's samples (--by handler shows all)", lines->name);
-    struct section section = {.summary = &summary->statement};
+    struct section section = {.summary = summary};
     grid_add_heading(&section.grid, (const char *const[]){"Handler", "Samples", "Total", NULL});
     for (size_t i = 0; i < summary->handlers.count && i < MAX_HANDLERS_SHOWN; i++)
         add_handler(&section, &lines[i]);
@@ -268,27 +269,26 @@ static void print_left_out(struct page *page, bool *has_title, const char *reaso
     fprintf(page->out, "%-18s  %9" PRIu64 "\n", reason, count);
 }
 
-static void print_quality(struct page *page, const struct offcpu_statement *summary)
+static void print_quality(struct page *page, const struct summary *summary)
 {
     bool has_title = false;
     for (enum offcpu_reason reason = 0; reason < OFFCPU_REASON_COUNT; reason++)
-        print_left_out(page, &has_title, offcpu_reason_name(reason), summary->quality[reason]);
+        print_left_out(page, &has_title, offcpu_reason_name(reason), summary->statement.quality[reason]);
     for (enum lock_failure failure = 0; failure < LOCK_FAILURE_COUNT; failure++)
         print_left_out(page, &has_title, cell_of("lock failure %s", lock_failure_name(failure)).text,
-                       summary_of(summary)->coverage.locks.failures[failure]);
+                       summary->coverage.locks.failures[failure]);
 }
 
-bool print_table(struct page *page, const struct offcpu_statement *summary)
+bool print_table(struct page *page, const struct summary *summary)
 {
-    const struct summary *whole = summary_of(summary);
-    print_disturbance(page, whole);
-    print_findings(page, whole);
-    bool printed = print_thread_times(page, whole) && print_waits(page, whole) && print_kinds(page, summary) &&
-                   print_lock_sites(page, whole) && print_owners(page, whole) && print_handlers(page, whole) &&
-                   print_machine(page, whole) && print_latencies(page, summary) && print_stalls(page, whole) &&
+    print_disturbance(page, summary);
+    print_findings(page, summary);
+    bool printed = print_thread_times(page, summary) && print_waits(page, summary) && print_kinds(page, summary) &&
+                   print_lock_sites(page, summary) && print_owners(page, summary) && print_handlers(page, summary) &&
+                   print_machine(page, summary) && print_latencies(page, summary) && print_stalls(page, summary) &&
                    (!page->shows_histograms || print_histograms(page, summary));
     print_quality(page, summary);
-    if (page->has_text && summary->message_count)
+    if (page->has_text && summary->statement.message_count)
         fputc('\n', page->out);
     print_summary_messages(page->out, NULL, summary);
     return printed;

@@ -6,17 +6,10 @@
 
 #define BAR_WIDTH 40
 
-static const struct {
-    const char *title;
-    char mark;
-    const char *colour;
-} styles[PART_COUNT] = {
-    [PART_RUNNING] = {"Running", '=', "\033[32m"},       [PART_SOFTIRQ] = {"Softirq", 'S', "\033[31m"},
-    [PART_HARDIRQ] = {"Hardirq", 'H', "\033[35m"},       [PART_LOCK_SPIN] = {"Lock spin", 'L', "\033[33m"},
-    [PART_LOCK_SLEEP] = {"Lock sleep", 'z', "\033[36m"}, [PART_OTHER_OFF_CPU] = {"Other off-CPU", '.', "\033[34m"},
-    [PART_RUN_QUEUE] = {"Run queue", 'Q', "\033[93m"},   [PART_IO_WAIT] = {"I/O", 'D', "\033[96m"},
-    [PART_SLEEP] = {"Sleep", '.', "\033[34m"},           [PART_UNKNOWN] = {"Unknown", '?', "\033[39m"},
-};
+static struct cell colour_of(const struct page *page, enum activity part)
+{
+    return cell_of("%s", colour(page, cell_of("\033[%sm", activity_table[part].report.colour).text));
+}
 
 struct line {
     struct wall_split split;
@@ -59,13 +52,13 @@ static struct cell percent_cell(unsigned thousandths)
     return cell_of("%u.%u%%", thousandths / 10, thousandths % 10);
 }
 
-static struct cell share_cell(const struct wall_split *split, enum wall_part part, bool is_known, unsigned thousandths)
+static struct cell share_cell(const struct wall_split *split, enum activity part, bool is_known, unsigned thousandths)
 {
     if (!is_known)
         return cell_of("?");
-    if (part == PART_RUN_QUEUE && wall_split_lacks_wakeups(split))
+    if (part == ACTIVITY_RUN_QUEUE && wall_split_lacks_wakeups(split))
         return cell_of(">=%s", percent_cell(thousandths).text);
-    if (part != PART_SOFTIRQ || split->uses.softirq_method == OFFCPU_MEASURED)
+    if (part != ACTIVITY_SOFTIRQ || split->uses.softirq_method == OFFCPU_MEASURED)
         return percent_cell(thousandths);
     return cell_of("%s +-%.1f", percent_cell(thousandths).text,
                    100 * (double)split->uses.softirq_error_ns / (double)split->uses.wall_ns);
@@ -78,7 +71,7 @@ static void add_bar(struct grid_row *row, const struct page *page, const struct 
     grid_add_below(row, "  [");
     for (size_t part = 0; part < PART_COUNT; part++) {
         for (unsigned i = 0; i < widths[part]; i++)
-            grid_add_below(row, "%s%c", colour(page, i ? "" : styles[part].colour), styles[part].mark);
+            grid_add_below(row, "%s%c", i ? "" : colour_of(page, part).text, activity_table[part].report.mark);
     }
     grid_add_below(row, "%s]", colour(page, PLAIN));
 }
@@ -106,26 +99,26 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
     const struct offcpu_budget *uses = &split->uses;
     const struct offcpu_budget_details *details = &split->details;
     uint64_t known_ns = uses->own_softirq_ns + uses->landed_softirq_ns;
-    if (thousandths[PART_SOFTIRQ] && known_ns)
+    if (thousandths[ACTIVITY_SOFTIRQ] && known_ns)
         add_subdivision(row,
                         &(struct subdivision){
                             "softirq",
                             {"own calls", "landed", "unknown"},
                             {uses->own_softirq_ns, uses->landed_softirq_ns, uses->ns[OFFCPU_USE_SOFTIRQ] - known_ns}},
-                        thousandths[PART_SOFTIRQ]);
-    if (thousandths[PART_RUNNING] && details->has_modes) {
+                        thousandths[ACTIVITY_SOFTIRQ]);
+    if (thousandths[ACTIVITY_RUNNING] && details->has_modes) {
         add_subdivision(row,
                         &(struct subdivision){"running", {"user", "kernel"}, {details->user_ns, details->kernel_ns}},
-                        thousandths[PART_RUNNING]);
+                        thousandths[ACTIVITY_RUNNING]);
         grid_add_below(row, " (+-%.1f)", 100 * (double)details->mode_error_ns / (double)uses->wall_ns);
     }
-    if (thousandths[PART_RUN_QUEUE] && details->throttled_ns) {
+    if (thousandths[ACTIVITY_RUN_QUEUE] && details->throttled_ns) {
         uint64_t wakeup_ns = details->run_queue_ns - details->contended_ns - details->throttled_ns;
         add_subdivision(row,
                         &(struct subdivision){"queue",
                                               {"quota", "busy CPU", "idle CPU"},
                                               {details->throttled_ns, details->contended_ns, wakeup_ns}},
-                        thousandths[PART_RUN_QUEUE]);
+                        thousandths[ACTIVITY_RUN_QUEUE]);
     }
 }
 
@@ -149,19 +142,19 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
 
 static bool print_lines(const struct page *page, const struct array *lines, bool has_softirqs)
 {
-    bool is_shown[PART_COUNT] = {[PART_SOFTIRQ] = has_softirqs};
+    bool is_shown[PART_COUNT] = {[ACTIVITY_SOFTIRQ] = has_softirqs};
     ARRAY_FOR_EACH (const struct line, line, lines) {
         const struct wall_parts parts = wall_parts_of(&line->split);
         unsigned thousandths[PART_COUNT];
         wall_shares(&line->split, thousandths);
         for (size_t part = 0; part < PART_COUNT; part++)
-            is_shown[part] |= part == PART_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
+            is_shown[part] |= part == ACTIVITY_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
     }
 
     const char *titles[PART_COUNT + 3] = {"Thread", "Wall"};
     for (size_t part = 0, column = 2; part < PART_COUNT; part++) {
         if (is_shown[part])
-            titles[column++] = styles[part].title;
+            titles[column++] = activity_table[part].report.title;
     }
     struct grid grid = {0};
     grid_add_heading(&grid, titles);
@@ -171,8 +164,8 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
 
     for (size_t part = 0; part < PART_COUNT; part++) {
         if (is_shown[part])
-            fprintf(page->out, "  %s%c%s %s", colour(page, styles[part].colour), styles[part].mark, colour(page, PLAIN),
-                    styles[part].title);
+            fprintf(page->out, "  %s%c%s %s", colour_of(page, part).text, activity_table[part].report.mark,
+                    colour(page, PLAIN), activity_table[part].report.title);
     }
     fputc('\n', page->out);
     return printed;
@@ -268,7 +261,7 @@ static void print_heading(struct page *page, const struct summary *summary, cons
         count += line->pool ? line->pool->thread_count : 1;
         is_lower_bound |= line->split.uses.is_lower_bound;
     }
-    enum bias bias = summary_bias(statement, OFFCPU_SOFTIRQ, NULL);
+    enum bias bias = summary_bias(summary, OFFCPU_SOFTIRQ, NULL);
     print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
                 time_cell(statement->start).text, time_cell(statement->end).text,
                 method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method),

@@ -1,5 +1,4 @@
 /* Trace Event JSON, for Perfetto. Times are microseconds since the report's start. */
-#include "model/schedulerwaits.h"
 #include "output/cells.h"
 #include "output/documents.h"
 #include "output/wallobjects.h"
@@ -234,11 +233,12 @@ static void note_slow_stacks(struct tracer *tracer)
     }
 }
 
-bool print_trace(struct page *page, const struct offcpu_statement *summary)
+bool print_trace(struct page *page, const struct summary *summary)
 {
-    struct tracer tracer = {page->out, summary_of(summary),
-                            .step_ns = ((summary->end - summary->start) / MAX_STEPS / SHORTEST_STEP_NS + 1) *
-                                       SHORTEST_STEP_NS};
+    struct tracer tracer = {
+        page->out, summary,
+        .step_ns = ((summary->statement.end - summary->statement.start) / MAX_STEPS / SHORTEST_STEP_NS + 1) *
+                   SHORTEST_STEP_NS};
     note_slow_stacks(&tracer);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", page->out);
     for (size_t i = 0; i < tracer.summary->threads.count; i++)

@@ -27,19 +27,19 @@ static void add_stack(struct grid_row *row, const char *innermost)
     }
 }
 
-static void add_waits(struct grid *grid, const struct summary *summary, enum offcpu_wait_reason reason)
+static void add_waits(struct grid *grid, const struct summary *summary, enum activity activity)
 {
-    static const char *const names[] = {"run queue", "I/O", "lock", "sleep"};
     double smallest_ns = SMALLEST_SHOWN_SHARE * (double)(summary->statement.end - summary->statement.start);
     size_t count = 0;
-    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
-        if (wait->reason != reason || !wait->stack || (double)wait->total_ns < smallest_ns ||
+    ARRAY_FOR_EACH (const struct listed_wait, listed, &summary->waits) {
+        const struct offcpu_wait *wait = &listed->shown;
+        if (listed->activity != activity || !wait->stack || (double)wait->total_ns < smallest_ns ||
             count++ >= MAX_STACKS_PER_REASON)
             continue;
         if (!grid->rows.count)
             grid_add_heading(grid, (const char *const[]){"Threads", "Reason", "Total", NULL});
         struct grid_row *row = grid_add(grid, 0, wait->threads ? wait->threads : "?");
-        row->cells[0] = cell_of("%s", names[reason]);
+        row->cells[0] = cell_of("%s", wait_name(activity));
         row->cells[1] =
             total_cell(&(struct offcpu_figures){wait->method, .total_ns = wait->total_ns, .error_ns = wait->error_ns});
         row->remark = method_cell(wait->method, wait->error_ns, wait->total_ns);
@@ -52,8 +52,12 @@ static void add_waits(struct grid *grid, const struct summary *summary, enum off
 bool print_waits(struct page *page, const struct summary *summary)
 {
     struct grid grid = {0};
-    for (enum offcpu_wait_reason reason = 0; reason <= OFFCPU_WAIT_SLEEP; reason++)
-        add_waits(&grid, summary, reason);
+    for (enum offcpu_wait_reason reason = 0; reason <= OFFCPU_WAIT_SLEEP; reason++) {
+        for (enum activity part = 0; part < PART_COUNT; part++) {
+            if (activity_table[part].wait.name && activity_table[part].wait.reason == reason)
+                add_waits(&grid, summary, part);
+        }
+    }
     if (grid.rows.count)
         print_title(page, "The costliest waits by stack");
     return grid_print(&grid, page);

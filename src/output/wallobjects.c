@@ -3,14 +3,37 @@
 #include "output/cells.h"
 #include "output/sentences.h"
 
-static json_t *use_value(const struct offcpu_budget *times, enum offcpu_use use)
-{
-    return figure_value(times->is_known[use], times->ns[use]);
-}
-
 static json_t *flag_value(bool is_known, bool value)
 {
     return is_known ? json_boolean(value) : json_null();
+}
+
+static json_t *with_part(json_t *object, enum activity part, bool is_known, uint64_t ns)
+{
+    return joined(object, json_pack("{s+o}", activity_table[part].key, "_ns", figure_value(is_known, ns)));
+}
+
+static json_t *uses_object(const struct offcpu_budget *times)
+{
+    json_t *object = json_pack("{so}", "wall_ns", figure_value(true, times->wall_ns));
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        enum offcpu_use use = activity_table[part].use;
+        if (!activity_splits_off_cpu(part))
+            object = with_part(object, part, times->is_known[use], times->ns[use]);
+    }
+    return object;
+}
+
+static json_t *reasons_object(const struct wall_split *split)
+{
+    json_t *object = json_object();
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        /* The key for sleep is a released total, so it includes the reasons that were split off it. */
+        uint64_t ns = part == ACTIVITY_SLEEP ? split->details.sleep_ns : split->wait_ns[part];
+        if (activity_splits_off_cpu(part))
+            object = with_part(object, part, split->details.has_waits, ns);
+    }
+    return object;
 }
 
 static json_t *split_object(const struct summary *summary, const struct wall_split *split)
@@ -20,33 +43,24 @@ static json_t *split_object(const struct summary *summary, const struct wall_spl
     bool has_softirqs = times->is_known[OFFCPU_USE_SOFTIRQ];
     bool has_origins =
         has_softirqs && (times->own_softirq_ns || times->landed_softirq_ns || !times->ns[OFFCPU_USE_SOFTIRQ]);
-    enum bias bias = has_softirqs ? summary_bias(&summary->statement, OFFCPU_SOFTIRQ, NULL) : BIAS_NONE;
+    enum bias bias = has_softirqs ? summary_bias(summary, OFFCPU_SOFTIRQ, NULL) : BIAS_NONE;
     /* clang-format off */
-    return json_pack("{so so so so so so so so so so ss? so ss? sb so so so so so so so so so}",
-                     "wall_ns", figure_value(true, times->wall_ns),
-                     "running_ns", use_value(times, OFFCPU_USE_RUNNING),
-                     "softirq_ns", use_value(times, OFFCPU_USE_SOFTIRQ),
-                     "hardirq_ns", use_value(times, OFFCPU_USE_HARDIRQ),
-                     "lock_spin_ns", use_value(times, OFFCPU_USE_LOCK_SPIN),
-                     "lock_sleep_ns", use_value(times, OFFCPU_USE_LOCK_SLEEP),
-                     "other_off_cpu_ns", use_value(times, OFFCPU_USE_OTHER_OFF_CPU),
-                     "unknown_ns", use_value(times, OFFCPU_USE_UNKNOWN),
-                     "softirq_own_ns", figure_value(has_origins, times->own_softirq_ns),
-                     "softirq_landed_ns", figure_value(has_origins, times->landed_softirq_ns),
-                     "softirq_method", offcpu_method_name(times->softirq_method),
-                     "softirq_error_ns", figure_value(has_softirqs, times->softirq_error_ns),
-                     "softirq_bias", bias_name(bias),
-                     "lower_bound", times->is_lower_bound,
-                     "run_queue_ns", figure_value(details->has_waits, details->run_queue_ns),
-                     "io_wait_ns", figure_value(details->has_waits, details->io_wait_ns),
-                     "sleep_ns", figure_value(details->has_waits, details->sleep_ns),
-                     "unwoken_ns", figure_value(details->has_waits, details->unwoken_ns),
-                     "contended_ns", figure_value(details->has_waits, details->contended_ns),
-                     "throttled_ns", figure_value(details->has_throttled, details->throttled_ns),
-                     "user_ns", figure_value(details->has_modes, details->user_ns),
-                     "kernel_ns", figure_value(details->has_modes, details->kernel_ns),
-                     "user_error_ns", figure_value(details->has_modes, details->mode_error_ns));
+    json_t *softirqs = json_pack("{so so ss? so ss? sb}",
+                                 "softirq_own_ns", figure_value(has_origins, times->own_softirq_ns),
+                                 "softirq_landed_ns", figure_value(has_origins, times->landed_softirq_ns),
+                                 "softirq_method", offcpu_method_name(times->softirq_method),
+                                 "softirq_error_ns", figure_value(has_softirqs, times->softirq_error_ns),
+                                 "softirq_bias", bias_name(bias),
+                                 "lower_bound", times->is_lower_bound);
+    json_t *rest = json_pack("{so so so so so so}",
+                             "unwoken_ns", figure_value(details->has_waits, details->unwoken_ns),
+                             "contended_ns", figure_value(details->has_waits, details->contended_ns),
+                             "throttled_ns", figure_value(details->has_throttled, details->throttled_ns),
+                             "user_ns", figure_value(details->has_modes, details->user_ns),
+                             "kernel_ns", figure_value(details->has_modes, details->kernel_ns),
+                             "user_error_ns", figure_value(details->has_modes, details->mode_error_ns));
     /* clang-format on */
+    return joined(joined(joined(uses_object(times), softirqs), reasons_object(split)), rest);
 }
 
 json_t *thread_times_object(const struct summary *summary, const struct wall_split *split)
@@ -82,12 +96,12 @@ json_t *stack_value(const char *stack)
     return functions;
 }
 
-json_t *wait_object(const struct offcpu_wait *wait)
+json_t *wait_object(const struct listed_wait *listed)
 {
-    static const char *const reasons[] = {"run_queue", "io", "lock", "sleep"};
+    const struct offcpu_wait *wait = &listed->shown;
     /* clang-format off */
     return json_pack("{ss ss? so ss so sb so}",
-                     "reason", reasons[wait->reason],
+                     "reason", activity_table[listed->activity].wait.key,
                      "comm", wait->threads,
                      "total_ns", figure_value(true, wait->total_ns),
                      "method", offcpu_method_name(wait->method),

@@ -108,10 +108,12 @@ interface Report {
 }
 
 interface Flame {
+    /** For each part of a thread's wall time */
+    kinds: Kind[];
     names: string[];
     /** For each frame: the number of its parent, which comes before it, or -1; and that of its name. */
     frames: number[];
-    /** For each amount of time: its innermost frame or -1; its enum wall_part, plus 10 if merged; its nanoseconds. */
+    /** For each amount of time: its innermost frame or -1; its part, plus the number of parts if merged; its nanoseconds. */
     ends: number[];
     stack_count: number;
     merged_count: number;

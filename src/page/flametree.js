@@ -1,9 +1,6 @@
 // The tree behind the flame graph.
 /* exported buildTree, matchingNs */
 
-/** By enum wall_part. @type {Kind[]} */
-const KIND_OF_PART = ['running', 'softirq', 'hardirq', 'lock', 'lock', 'sleep', 'queue', 'io', 'sleep', 'unknown'];
-
 /** @type {(name: string, parent: Frame | null) => Frame} */
 function newFrame(name, parent) {
     /** @type {Frame} */
@@ -31,12 +28,12 @@ function buildTree(flame, wantedKind) {
         frames.push(newFrame(flame.names[flame.frames[i + 1]], frames[flame.frames[i]] ?? root));
     for (let i = 0; i < flame.ends.length; i += 3) {
         const [number, part, ns] = flame.ends.slice(i, i + 3);
-        const kind = KIND_OF_PART[part % KIND_OF_PART.length];
+        const kind = flame.kinds[part % flame.kinds.length];
         if (wantedKind === 'active' ? kind === 'sleep' || kind === 'unknown' : wantedKind && kind !== wantedKind)
             continue;
         const frame = frames[number] ?? root;
         addTime(frame, kind, ns);
-        if (part >= KIND_OF_PART.length)
+        if (part >= flame.kinds.length)
             addTime(newFrame(`[merged] ${KIND_TITLES[kind]}`, frame), kind, ns);
     }
     for (const frame of frames.reverse()) {

@@ -199,6 +199,5 @@ const struct summary *interval_summarize(struct live_interval *interval)
 {
     bool has_failed = offcpu_survey_finish(interval->survey, 0) || offcpu_ledger_end_replay(interval->ledger) ||
                       interval->out_of_memory || interval->names.out_of_memory;
-    const struct offcpu_statement *statement = has_failed ? NULL : offcpu_ledger_close(interval->ledger);
-    return statement ? summary_of(statement) : NULL;
+    return has_failed || !offcpu_ledger_close(interval->ledger) ? NULL : ledger_summary(interval->ledger);
 }

@@ -8,8 +8,6 @@
 #include <unistd.h>
 
 #define KEYS "q quit  < > sort  t p c group by thread, process, cgroup  ? help"
-/* By enum wall_part, and then the active time */
-#define SORT_KEYS "rshnl\1uiz\1a"
 #define GROUP_KEYS "tpc"
 #define MIN_THREAD_ROWS 3
 #define MAX_DETAIL_ROWS 8
@@ -180,11 +178,10 @@ static void move_order(struct live_view *view, unsigned step)
 
 static void take_key(struct live_view *view, int key)
 {
-    const char *order = key > ' ' && key <= '~' ? strchr(SORT_KEYS, key) : NULL;
     const char *grouping = key > ' ' && key <= '~' ? strchr(GROUP_KEYS, key) : NULL;
-    if (order)
-        view->groups.order = (enum wall_part)(strlen(SORT_KEYS) - strlen(order));
-    else if (grouping)
+    if (live_order_of_key(key, &view->groups.order))
+        return;
+    if (grouping)
         view->groups.grouping = (enum thread_grouping)(strlen(GROUP_KEYS) - strlen(grouping));
     else if (key == 'g')
         view->groups.grouping = (view->groups.grouping + 1) % GROUPING_COUNT;

@@ -14,7 +14,7 @@ struct top_options {
     uint64_t interval_count; /* 0 for no limit */
     bool prints_json;
     enum thread_grouping grouping;
-    enum wall_part order;
+    enum activity order;
     size_t max_threads; /* 0 for all; the terminal shows as many as fit */
 };
 

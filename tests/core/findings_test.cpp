@@ -87,7 +87,7 @@ protected:
         status(1000 * ms, OWN_IS_LAST);
         const offcpu_statement &statement = report({}, {sizeof(offcpu_wait_query), false, false});
         EXPECT_EQ(statement.quality[OFFCPU_BAD_PAYLOAD], 0U);
-        return summary_of(&statement);
+        return results();
     }
 
     template <typename Change>
@@ -111,7 +111,7 @@ protected:
         std::array<runs, 2> sides{};
         for (size_t side = 0; side < 2; ++side) {
             for (const Load &load : side ? after : before)
-                sides[side].items[sides[side].count++] = &read(load)->statement;
+                sides[side].items[sides[side].count++] = read(load);
         }
         return compare_machines(sides.data());
     }

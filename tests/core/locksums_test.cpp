@@ -64,7 +64,8 @@ TEST_F(LockSums, ASumTakesOnlyTheProgramOfAWaitWithItsKernelStack)
     wait(7, 10 * ms, 3 * ms, {{OWN_SITE, 3}}, 0, "first");
     wait(7, 20 * ms, 2 * ms, {{OWN_SITE, 2}}, heartbeat, "second");
     wait(7, 30 * ms, 1 * ms, {{OWN_SITE, 1}}, upload, "first");
-    const array &sites = summary_of(&finish())->locks.sites;
+    finish();
+    const array &sites = results()->locks.sites;
     ASSERT_EQ(sites.count, 2U);
     const auto *site = static_cast<const lock_site *>(sites.items);
     EXPECT_STREQ(site->symbol, "first");

@@ -4,6 +4,7 @@
 #include "offcpuwaits.h"
 
 extern "C" {
+#include "api/ledger.h"
 #include "decode/ownformat.h"
 #include "model/histogram.h"
 }
@@ -107,6 +108,9 @@ protected:
             replay();
         return *offcpu_ledger_close(m_ledger);
     }
+
+    // Of the latest report
+    const summary *results() const { return ledger_summary(m_ledger); }
 
     std::map<std::string, offcpu_figures> byCaller()
     {

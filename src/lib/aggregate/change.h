@@ -5,9 +5,11 @@
 
 #define MAX_RUNS 32
 
+struct summary;
+
 /* The recordings of one side */
 struct runs {
-    const struct offcpu_statement *items[MAX_RUNS];
+    const struct summary *items[MAX_RUNS];
     size_t count;
 };
 

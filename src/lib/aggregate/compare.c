@@ -37,17 +37,19 @@ static void add_rate(struct rates *rates, double value, double error, const stru
 }
 
 /* `line` is NULL if the run has none. */
-static void add_run(struct line_rates *rates, const struct offcpu_statement *summary, enum offcpu_kind kind,
+static void add_run(struct line_rates *rates, const struct summary *summary, enum offcpu_kind kind,
                     const struct offcpu_line *line)
 {
-    const struct kind_summary known = summary_of_kind(summary, kind);
+    const struct kind_summary known = summary->kinds[kind];
     const struct offcpu_figures absent = {
         .method = known.has_time ? OFFCPU_MEASURED : OFFCPU_DECLINED,
-        .has_count = known.has_time && summary->grouping != OFFCPU_BY_HANDLER,
+        .has_count = known.has_time && summary->statement.grouping != OFFCPU_BY_HANDLER,
         .is_lower_bound = !known.is_exact,
     };
     const struct offcpu_figures *figures = line ? &line->figures : &absent;
-    double seconds = summary->end > summary->start ? (double)(summary->end - summary->start) / 1e9 : NAN;
+    double seconds = summary->statement.end > summary->statement.start
+                         ? (double)(summary->statement.end - summary->statement.start) / 1e9
+                         : NAN;
     double total = figures->method == OFFCPU_DECLINED ? NAN : (double)figures->total_ns;
     double count = figures->has_count ? (double)figures->count : NAN;
     double error = error_of_total(figures);
@@ -78,14 +80,14 @@ static int compare_differences(const void *first_difference, const void *second_
     return line_compare(first->line, second->line);
 }
 
-static bool list_lines(const struct offcpu_statement *summary, size_t side, size_t run, struct array *lines)
+static bool list_lines(const struct summary *summary, size_t side, size_t run, struct array *lines)
 {
-    for (size_t i = 0; i < summary->group_count; i++) {
-        for (size_t j = 0; j < summary->groups[i].line_count; j++) {
+    for (size_t i = 0; i < summary->statement.group_count; i++) {
+        for (size_t j = 0; j < summary->statement.groups[i].line_count; j++) {
             struct line_of_run *line = array_append(lines, sizeof(*line));
             if (!line)
                 return false;
-            *line = (struct line_of_run){&summary->groups[i].lines[j], side, run};
+            *line = (struct line_of_run){&summary->statement.groups[i].lines[j], side, run};
         }
     }
     return true;

@@ -3,7 +3,7 @@
 
 #include "aggregate/change.h"
 
-/* As offcpu_compare(). Unlike the next two, it takes statements that a program has filled in itself. */
+/* As offcpu_compare(). Unlike the next two, it reads only a summary's statement and kinds. */
 struct offcpu_difference *compare_runs(const struct runs sides[2], size_t *count);
 
 /* The cost of recording can double a short softirq, and so would pass for a change. `name` is as for summary_bias(). */

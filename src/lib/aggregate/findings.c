@@ -92,7 +92,8 @@ static uint64_t unpaid_softirq_ns(const struct machine_summary *machine)
 
 static const struct offcpu_wait *costliest_io(const struct summary *summary, const struct pool *pool)
 {
-    ARRAY_FOR_EACH (const struct offcpu_wait, wait, &summary->waits) {
+    ARRAY_FOR_EACH (const struct listed_wait, listed, &summary->waits) {
+        const struct offcpu_wait *wait = &listed->shown;
         bool is_of_pool = compare_texts(wait->threads, pool->sum.uses.thread.name) == 0;
         if (wait->reason == OFFCPU_WAIT_IO && is_of_pool)
             return wait->stack && wait->total_ns >= pool->sum.details.io_wait_ns / 4 ? wait : NULL;

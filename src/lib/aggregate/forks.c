@@ -10,17 +10,18 @@ struct leader {
 
 static double life_ns(const struct thread_times *times)
 {
-    double ns = 0;
-    for (enum activity activity = 0; activity < ACTIVITY_ALIVE; activity++)
-        ns += (double)times->activity_ns[activity];
+    double ns = (double)thread_times_seen_ns(times);
     return ns > (double)times->activity_ns[ACTIVITY_ALIVE] ? ns : (double)times->activity_ns[ACTIVITY_ALIVE];
 }
 
 /* A worker that is too busy to sleep still sends. */
 static bool is_worker(const struct thread_times *child, const struct thread_times *parent)
 {
-    double serving_ns = (double)child->activity_ns[ACTIVITY_SLEEP] + (double)child->activity_ns[ACTIVITY_OFF_CPU] +
-                        (double)child->activity_ns[ACTIVITY_UNKNOWN] + (double)child->own_softirq_ns;
+    double serving_ns = (double)child->own_softirq_ns;
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        bool is_sleep = activity_table[part].is_idle || activity_table[part].wait.reason == OFFCPU_WAIT_SLEEP;
+        serving_ns += is_sleep ? (double)child->activity_ns[part] : 0;
+    }
     return life_ns(child) >= WORKERS_SHARE_OF_PARENTS_LIFE * life_ns(parent) &&
            serving_ns >= WORKERS_SHARE_OF_SERVING * life_ns(child);
 }

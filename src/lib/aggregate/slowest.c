@@ -1,7 +1,5 @@
 #include "aggregate/slowest.h"
 
-#include "model/schedulerwaits.h"
-
 struct slow_stack {
     uint64_t record;
     size_t user_count; /* the two parts of a wait share a record */

@@ -27,7 +27,7 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
     const struct offcpu_row *row;
     for (size_t i = 0; (row = rows_at(coverage->rows, i)); i++) {
         totals.has_kind[row->kind] |= row->method != OFFCPU_DECLINED;
-        if (kind_table[row->kind].use != OFFCPU_USE_SOFTIRQ)
+        if (kind_table[row->kind].activity != ACTIVITY_SOFTIRQ)
             continue;
         totals.softirq_method = row->method > totals.softirq_method ? row->method : totals.softirq_method;
         totals.softirq_ns = saturating_sum(totals.softirq_ns, row->total_ns);
@@ -44,7 +44,7 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
     }
     totals.is_lower_bound |= coverage->misses_hardirqs;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        totals.has_use[kind_table[kind].use] |= totals.has_kind[kind];
+        totals.has_part[kind_table[kind].activity] |= totals.has_kind[kind];
     return totals;
 }
 
@@ -243,28 +243,15 @@ void summary_deinit(struct summary *summary)
     array_deinit(&summary->slowest);
 }
 
-struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind)
+enum bias summary_bias(const struct summary *summary, enum offcpu_kind kind, const char *name)
 {
-    if ((int)KIND_COUNT > OFFCPU_KIND_COUNT && kind >= OFFCPU_KIND_COUNT)
-        return summary_of(statement)->kinds[kind];
-    return (struct kind_summary){statement->has_kind[kind], statement->is_exact[kind], statement->hidden_groups[kind]};
-}
-
-const struct summary *summary_of(const struct offcpu_statement *statement)
-{
-    return (const struct summary *)statement;
-}
-
-enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name)
-{
-    const struct rows *rows = summary_of(statement)->coverage.rows;
+    const struct rows *rows = summary->coverage.rows;
     const struct offcpu_row *row = name ? rows_find(rows, kind, name) : rows_first(rows, kind);
     return row ? details_of_row(row)->bias : BIAS_NONE;
 }
 
-bool summary_covers_machine(const struct offcpu_statement *statement)
+bool summary_covers_machine(const struct summary *summary)
 {
-    const struct summary *summary = summary_of(statement);
     const struct offcpu_query *query = &summary->aggregate->query;
     return summary->coverage.has_all_threads && !summary->coverage.misses_cpus && !query->cpus.count &&
            !query->tids.count && !query->pids.count && !query->cgroups.count;

@@ -11,7 +11,7 @@ struct kind_summary {
 };
 
 struct summary {
-    struct offcpu_statement statement; /* first, for summary_of_kind(). Its messages are left to the caller. */
+    struct offcpu_statement statement; /* what the installed headers show of it. Its messages are left to the caller. */
     struct kind_summary kinds[KIND_COUNT];
     const struct aggregate *aggregate;
     struct coverage coverage;
@@ -23,7 +23,7 @@ struct summary {
     struct offcpu_budget *budgets;
     struct offcpu_budget_details *details;
     struct pools pools;
-    struct array waits;
+    struct array waits; /* of struct listed_wait */
     struct array stalls;
     struct array handlers; /* the lines of the largest softirq by handler, the largest first */
     struct array wall_stacks;
@@ -49,11 +49,8 @@ struct wall_split summary_split(const struct summary *summary, size_t index);
 
 /* Appends a copy, or sets `out_of_memory`. */
 void summary_append(struct summary *summary, struct array *array, const void *item, size_t size);
-/* The arrays of a statement end at OFFCPU_KIND_COUNT. This knows later kinds too. */
-struct kind_summary summary_of_kind(const struct offcpu_statement *statement, enum offcpu_kind kind);
-const struct summary *summary_of(const struct offcpu_statement *statement);
 
 /* All threads on all CPUs, without a filter. */
-bool summary_covers_machine(const struct offcpu_statement *statement);
+bool summary_covers_machine(const struct summary *summary);
 /* Without a name, that of the largest row of the kind. */
-enum bias summary_bias(const struct offcpu_statement *statement, enum offcpu_kind kind, const char *name);
+enum bias summary_bias(const struct summary *summary, enum offcpu_kind kind, const char *name);

@@ -23,7 +23,7 @@ struct thread_group {
 
 struct thread_groups {
     enum thread_grouping grouping;
-    enum wall_part order;
+    enum activity order;
     struct array items; /* the largest first */
 };
 

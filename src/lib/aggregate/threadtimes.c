@@ -7,8 +7,6 @@
 /* With fewer ticks than this share of those that were due, the thread's time is not split by them. */
 #define MIN_SAMPLED_SHARE 0.5
 
-_Static_assert((int)PART_OTHER_OFF_CPU == OFFCPU_USE_OTHER_OFF_CPU, "the first parts are the uses");
-
 static void add_ticks(struct mode_ticks *sum, struct mode_ticks ticks)
 {
     *sum = (struct mode_ticks){sum->all + ticks.all, sum->user + ticks.user, sum->squares + ticks.squares};
@@ -29,7 +27,7 @@ void thread_times_add(struct thread_times *times, const struct span *span, const
         return;
     }
     uint64_t ns = span->sum ? part_in_range(span, span->net_ns, request) : span->net_ns;
-    uint64_t *net_ns = &times->net_ns[kind_table[span->row->kind].use];
+    uint64_t *net_ns = &times->activity_ns[kind_table[span->row->kind].activity];
     *net_ns = saturating_sum(*net_ns, ns);
     if (span->sum && span->row->kind == OFFCPU_SOFTIRQ) {
         uint64_t own_ns = part_in_range(span, span->sum->own_ns, request);
@@ -44,6 +42,20 @@ void thread_times_add(struct thread_times *times, const struct span *span, const
         saturating_add(&times->slept_ns,
                        span->sum ? part_in_range(span, span->wait->slept_ns, request) : span->wait->slept_ns);
     times->meant_to_sleep_ns += span->wait ? span->wait->meant_to_sleep_ns : 0;
+}
+
+static uint64_t off_cpu_ns_of(const struct thread_times *times)
+{
+    uint64_t ns = 0;
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        saturating_add(&ns, activity_is_wait(part) ? times->activity_ns[part] : 0);
+    return ns;
+}
+
+uint64_t thread_times_seen_ns(const struct thread_times *times)
+{
+    return saturating_sum(saturating_sum(times->activity_ns[ACTIVITY_RUNNING], off_cpu_ns_of(times)),
+                          times->activity_ns[ACTIVITY_UNKNOWN]);
 }
 
 static void set_use(struct offcpu_budget *split, enum offcpu_use use, bool is_known, uint64_t ns)
@@ -72,25 +84,23 @@ static struct offcpu_budget split_uses(const struct thread_times *times, const s
                                        const struct row_totals *totals)
 {
     uint64_t on_cpu_ns = times->activity_ns[ACTIVITY_RUNNING];
-    uint64_t off_cpu_ns = 0;
-    for (enum activity activity = ACTIVITY_OFF_CPU; activity_is_wait(activity); activity++)
-        off_cpu_ns = saturating_sum(off_cpu_ns, times->activity_ns[activity]);
+    uint64_t off_cpu_ns = off_cpu_ns_of(times);
     uint64_t alive_ns = times->activity_ns[ACTIVITY_ALIVE];
     struct offcpu_budget split = {
         .thread = thread_identity(times->thread),
-        .wall_ns = coverage->has_sums ? alive_ns : on_cpu_ns + off_cpu_ns + times->activity_ns[ACTIVITY_UNKNOWN],
+        .wall_ns = coverage->has_sums ? alive_ns : thread_times_seen_ns(times),
         .is_lower_bound = totals->is_lower_bound,
     };
-    const bool *has = totals->has_use;
+    const bool *has = totals->has_part;
     bool knows_off_cpu = coverage->has_switches && !coverage->misses_cpus;
     uint64_t sleep_ns = coverage->has_switches ? times->slept_ns : times->meant_to_sleep_ns;
-    claim(&split, OFFCPU_USE_HARDIRQ, has[OFFCPU_USE_HARDIRQ], times->net_ns[OFFCPU_USE_HARDIRQ], 0);
-    claim(&split, OFFCPU_USE_LOCK_SPIN, has[OFFCPU_USE_LOCK_SPIN], times->net_ns[OFFCPU_USE_LOCK_SPIN], 0);
-    claim(&split, OFFCPU_USE_LOCK_SLEEP, has[OFFCPU_USE_LOCK_SPIN], sleep_ns, 0);
+    claim(&split, OFFCPU_USE_HARDIRQ, has[ACTIVITY_HARDIRQ], times->activity_ns[ACTIVITY_HARDIRQ], 0);
+    claim(&split, OFFCPU_USE_LOCK_SPIN, has[ACTIVITY_LOCK_SPIN], times->activity_ns[ACTIVITY_LOCK_SPIN], 0);
+    claim(&split, OFFCPU_USE_LOCK_SLEEP, has[ACTIVITY_LOCK_SPIN], sleep_ns, 0);
 
     sleep_ns = split.ns[OFFCPU_USE_LOCK_SLEEP];
     uint64_t other_ns = knows_off_cpu ? saturating_difference(off_cpu_ns, sleep_ns) : 0;
-    claim(&split, OFFCPU_USE_SOFTIRQ, has[OFFCPU_USE_SOFTIRQ], times->net_ns[OFFCPU_USE_SOFTIRQ],
+    claim(&split, OFFCPU_USE_SOFTIRQ, has[ACTIVITY_SOFTIRQ], times->activity_ns[ACTIVITY_SOFTIRQ],
           times->spread.count ? other_ns : 0);
     set_use(&split, OFFCPU_USE_OTHER_OFF_CPU, knows_off_cpu, rest_of(&split, other_ns));
 
@@ -114,6 +124,14 @@ static struct offcpu_budget split_uses(const struct thread_times *times, const s
     return split;
 }
 
+static uint64_t reason_ns(const struct wall_split *split, enum offcpu_wait_reason reason)
+{
+    uint64_t ns = 0;
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        ns += activity_splits_off_cpu(part) && activity_table[part].wait.reason == reason ? split->wait_ns[part] : 0;
+    return ns;
+}
+
 static void split_waits(struct wall_split *split, const uint64_t *activity_ns, const struct coverage *coverage)
 {
     struct offcpu_budget_details *details = &split->details;
@@ -121,9 +139,17 @@ static void split_waits(struct wall_split *split, const uint64_t *activity_ns, c
     if (!details->has_waits)
         return;
     uint64_t other_ns = split->uses.ns[OFFCPU_USE_OTHER_OFF_CPU];
-    details->run_queue_ns = at_most(activity_ns[ACTIVITY_RUN_QUEUE], other_ns);
-    details->io_wait_ns = at_most(activity_ns[ACTIVITY_IO_WAIT], other_ns - details->run_queue_ns);
-    details->sleep_ns = other_ns - details->run_queue_ns - details->io_wait_ns;
+    uint64_t rest_ns = other_ns;
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        if (activity_splits_off_cpu(part) && part != ACTIVITY_SLEEP) {
+            split->wait_ns[part] = at_most(activity_ns[part], rest_ns);
+            rest_ns -= split->wait_ns[part];
+        }
+    }
+    split->wait_ns[ACTIVITY_SLEEP] = rest_ns;
+    details->run_queue_ns = reason_ns(split, OFFCPU_WAIT_RUN_QUEUE);
+    details->io_wait_ns = reason_ns(split, OFFCPU_WAIT_IO);
+    details->sleep_ns = reason_ns(split, OFFCPU_WAIT_SLEEP);
     details->unwoken_ns = at_most(activity_ns[ACTIVITY_UNWOKEN], other_ns - details->run_queue_ns);
     details->has_throttled = coverage->has_sums;
     details->throttled_ns = at_most(activity_ns[ACTIVITY_THROTTLED], details->run_queue_ns);
@@ -145,7 +171,7 @@ static void split_running(struct wall_split *split, const struct coverage *cover
     if (!details->has_modes)
         return;
     double user_share = ticks->user / ticks->all;
-    /* Unequal ticks tell as much as this many equal ones. */
+    /* Kish's effective sample size, since the ticks have unequal weights */
     double effective_count = ticks->all * ticks->all / ticks->squares;
     details->user_ns = at_most(saturating_round(user_share * sampled_ns), ns[OFFCPU_USE_RUNNING]);
     details->kernel_ns = ns[OFFCPU_USE_RUNNING] - details->user_ns;
@@ -157,7 +183,7 @@ struct wall_split thread_times_split(const struct thread_times *times, const str
                                      const struct row_totals *totals)
 {
     struct wall_split split = {
-        split_uses(times, coverage, totals), {.size = sizeof(split.details)}, times->ticks, times->thread};
+        split_uses(times, coverage, totals), {.size = sizeof(split.details)}, times->ticks, .thread = times->thread};
     split_waits(&split, times->activity_ns, coverage);
     split_running(&split, coverage);
     return split;
@@ -177,6 +203,8 @@ void wall_split_add(struct wall_split *sum, const struct wall_split *split, cons
     saturating_add(&uses->own_softirq_ns, split->uses.own_softirq_ns);
     saturating_add(&uses->landed_softirq_ns, split->uses.landed_softirq_ns);
 
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        saturating_add(&sum->wait_ns[part], split->wait_ns[part]);
     struct offcpu_budget_details *details = &sum->details;
     saturating_add(&details->run_queue_ns, split->details.run_queue_ns);
     saturating_add(&details->io_wait_ns, split->details.io_wait_ns);
@@ -190,25 +218,28 @@ void wall_split_add(struct wall_split *sum, const struct wall_split *split, cons
 
 struct wall_parts wall_parts_of(const struct wall_split *split)
 {
-    const struct offcpu_budget_details *details = &split->details;
-    struct wall_parts parts = {.ns = {[PART_RUN_QUEUE] = details->run_queue_ns,
-                                      [PART_IO_WAIT] = details->io_wait_ns,
-                                      [PART_SLEEP] = details->sleep_ns,
-                                      [PART_UNKNOWN] = split->uses.ns[OFFCPU_USE_UNKNOWN]},
-                               .is_known[PART_UNKNOWN] = true};
-    for (size_t use = 0; use < (details->has_waits ? PART_OTHER_OFF_CPU : PART_RUN_QUEUE); use++) {
-        parts.ns[use] = split->uses.ns[use];
-        parts.is_known[use] = split->uses.is_known[use];
+    struct wall_parts parts = {0};
+    bool has_waits = split->details.has_waits;
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        enum offcpu_use use = activity_table[part].use;
+        if (activity_splits_off_cpu(part)) {
+            parts.ns[part] = split->wait_ns[part];
+            parts.is_known[part] = has_waits;
+        } else if (part != ACTIVITY_OFF_CPU || !has_waits) {
+            parts.ns[part] = split->uses.ns[use];
+            parts.is_known[part] = split->uses.is_known[use];
+        }
     }
-    parts.is_known[PART_RUN_QUEUE] = parts.is_known[PART_IO_WAIT] = parts.is_known[PART_SLEEP] = details->has_waits;
     return parts;
 }
 
 uint64_t wall_split_active_ns(const struct wall_split *split)
 {
     const struct wall_parts parts = wall_parts_of(split);
-    return saturating_difference(split->uses.wall_ns,
-                                 parts.ns[PART_OTHER_OFF_CPU] + parts.ns[PART_SLEEP] + parts.ns[PART_UNKNOWN]);
+    uint64_t ns = split->uses.wall_ns;
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        ns = saturating_difference(ns, activity_table[part].is_idle ? parts.ns[part] : 0);
+    return ns;
 }
 
 bool wall_split_lacks_wakeups(const struct wall_split *split)

@@ -14,8 +14,8 @@ struct mode_ticks {
 struct thread_times {
     uint64_t index;
     const struct thread *thread;
-    uint64_t activity_ns[ACTIVITY_USER];    /* the two modes have ticks instead */
-    uint64_t net_ns[OFFCPU_USE_LOCK_SLEEP]; /* by the use of a kind */
+    /* ACTIVITY_RUNNING includes the intervals here. The two modes have ticks instead. */
+    uint64_t activity_ns[ACTIVITY_USER];
     uint64_t own_softirq_ns;
     uint64_t landed_softirq_ns;
     uint64_t slept_ns;
@@ -28,13 +28,15 @@ struct thread_times {
 struct row_totals {
     bool has_kind[KIND_COUNT];
     bool lacks_time[KIND_COUNT];
-    bool has_use[OFFCPU_USE_COUNT];
+    bool has_part[PART_COUNT];
     bool is_lower_bound;
     enum offcpu_method softirq_method;
     uint64_t softirq_ns;
     uint64_t softirq_error_ns;
 };
 
+/* On a CPU or off it, as far as the spans of activities cover it */
+uint64_t thread_times_seen_ns(const struct thread_times *times);
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request);
 
 /* The wall time of a thread, or of several. */
@@ -42,28 +44,15 @@ struct wall_split {
     struct offcpu_budget uses;
     struct offcpu_budget_details details;
     struct mode_ticks ticks;
-    const struct thread *thread; /* of several, the first */
+    const struct thread *thread;  /* of several, the first */
+    uint64_t wait_ns[PART_COUNT]; /* of the reasons that split ACTIVITY_OFF_CPU */
 };
 
 struct wall_split thread_times_split(const struct thread_times *times, const struct coverage *coverage,
                                      const struct row_totals *totals);
 void wall_split_add(struct wall_split *sum, const struct wall_split *split, const struct coverage *coverage);
 
-/* The uses, with the other off-CPU time split by its reasons where those are known. */
-enum wall_part {
-    PART_RUNNING,
-    PART_SOFTIRQ,
-    PART_HARDIRQ,
-    PART_LOCK_SPIN,
-    PART_LOCK_SLEEP,
-    PART_OTHER_OFF_CPU,
-    PART_RUN_QUEUE,
-    PART_IO_WAIT,
-    PART_SLEEP,
-    PART_UNKNOWN,
-    PART_COUNT,
-};
-
+/* With known reasons, ACTIVITY_OFF_CPU is split among them and is 0 itself. */
 struct wall_parts {
     uint64_t ns[PART_COUNT];
     bool is_known[PART_COUNT];

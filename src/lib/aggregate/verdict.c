@@ -44,9 +44,9 @@ struct side {
     bool is_network; /* most of the machine's softirq time, in every run */
 };
 
-static double seconds_of(const struct offcpu_statement *run)
+static double seconds_of(const struct summary *run)
 {
-    return run->end > run->start ? (double)(run->end - run->start) / 1e9 : NAN;
+    return run->statement.end > run->statement.start ? (double)(run->statement.end - run->statement.start) / 1e9 : NAN;
 }
 
 static double running_seconds_of(const struct summary *summary)
@@ -63,7 +63,7 @@ static bool know_running_time(const struct runs sides[2])
     bool is_known = true;
     for (size_t side = 0; side < 2; side++) {
         for (size_t run = 0; run < sides[side].count; run++)
-            is_known &= running_seconds_of(summary_of(sides[side].items[run])) > 0;
+            is_known &= running_seconds_of(sides[side].items[run]) > 0;
     }
     return is_known;
 }
@@ -73,7 +73,7 @@ static void add_run(struct side *side, const struct summary *summary, bool knows
 {
     const struct machine_summary *machine = &summary->machine;
     const uint64_t *counters = machine->total.counters;
-    double seconds = seconds_of(&summary->statement);
+    double seconds = seconds_of(summary);
     double running = knows_running ? running_seconds_of(summary) : seconds;
     double ns = (double)machine->total.softirq_ns;
     double paid_ns = (double)machine->total.paid_ns;
@@ -245,7 +245,7 @@ struct machine_change compare_machines(const struct runs sides[2])
     bool is_comparable = are_equally_inflated(sides, OFFCPU_SOFTIRQ, NULL);
     for (size_t side = 0; side < 2; side++) {
         for (size_t run = 0; run < sides[side].count; run++) {
-            const struct summary *summary = summary_of(sides[side].items[run]);
+            const struct summary *summary = sides[side].items[run];
             if (!summary->machine.is_known)
                 return (struct machine_change){0};
             add_run(&figures[side], summary, knows_running, is_comparable);
@@ -264,12 +264,12 @@ struct machine_change compare_machines(const struct runs sides[2])
     return change;
 }
 
-static double paid_rate_of(const struct offcpu_statement *run)
+static double paid_rate_of(const struct summary *run)
 {
-    return (double)summary_of(run)->machine.total.paid_ns / seconds_of(run);
+    return (double)run->machine.total.paid_ns / seconds_of(run);
 }
 
-const struct offcpu_statement *typical_run(const struct runs *runs)
+const struct summary *typical_run(const struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++) {
         size_t rank = 0;

@@ -28,4 +28,4 @@ struct machine_change {
 
 struct machine_change compare_machines(const struct runs sides[2]);
 /* The one in which the targets paid the median. */
-const struct offcpu_statement *typical_run(const struct runs *runs);
+const struct summary *typical_run(const struct runs *runs);

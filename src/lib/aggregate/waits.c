@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#define REASON_COUNT (OFFCPU_WAIT_SLEEP + 1)
-
 struct wait_total {
     struct wait_key {
         uint64_t reason;
@@ -22,27 +20,14 @@ struct wait_total {
     double variance;
 };
 
-static enum offcpu_wait_reason reason_of(enum activity activity)
-{
-    switch (activity) {
-    case ACTIVITY_RUN_QUEUE:
-        return OFFCPU_WAIT_RUN_QUEUE;
-    case ACTIVITY_IO_WAIT:
-        return OFFCPU_WAIT_IO;
-    case ACTIVITY_LOCK_WAIT:
-        return OFFCPU_WAIT_LOCK;
-    default:
-        return OFFCPU_WAIT_SLEEP;
-    }
-}
-
 bool waits_add(struct table *totals, const struct span *span, const char *pattern, const struct span_request *request)
 {
     uint64_t ns = net_in_range(span, request);
     if (!ns)
         return true;
-    struct wait_total *total = TABLE_OBTAIN(
-        totals, struct wait_total, &(struct wait_key){reason_of(span->activity), pattern, span->site->functions});
+    struct wait_total *total =
+        TABLE_OBTAIN(totals, struct wait_total,
+                     &(struct wait_key){activity_as_shown(span->activity), pattern, span->site->functions});
     if (!total)
         return false;
     total->thread = total->thread ? total->thread : span->thread;
@@ -54,38 +39,37 @@ bool waits_add(struct table *totals, const struct span *span, const char *patter
     return true;
 }
 
-static bool append(struct array *list, struct offcpu_wait wait, const struct wall_split *pool,
+static bool append(struct array *list, enum activity activity, struct offcpu_wait wait, const struct wall_split *pool,
                    const struct coverage *coverage)
 {
     wait.size = sizeof(wait);
-    wait.is_lower_bound =
-        coverage->lacks_records || (wait.reason == OFFCPU_WAIT_RUN_QUEUE && wall_split_lacks_wakeups(pool));
-    struct offcpu_wait *slot = array_append(list, sizeof(*slot));
+    wait.reason = activity_table[activity].wait.reason;
+    wait.is_lower_bound = coverage->lacks_records || (activity == ACTIVITY_RUN_QUEUE && wall_split_lacks_wakeups(pool));
+    struct listed_wait *slot = array_append(list, sizeof(*slot));
     if (slot)
-        *slot = wait;
+        *slot = (struct listed_wait){wait, activity};
     return slot;
 }
 
 static bool list_pools(const struct pools *pools, const struct coverage *coverage, struct array *list)
 {
-    static const enum wall_part parts_by_reason[REASON_COUNT] = {PART_RUN_QUEUE, PART_IO_WAIT, PART_LOCK_SLEEP,
-                                                                 PART_SLEEP};
     const struct pool *pool;
     for (size_t i = 0; (pool = pools_at(pools, i)); i++) {
         const struct wall_parts parts = wall_parts_of(&pool->sum);
-        for (unsigned reason = 0; pool->sum.details.has_waits && reason < REASON_COUNT; reason++) {
-            const struct offcpu_wait wait = {.reason = reason,
-                                             .threads = pool->sum.uses.thread.name,
-                                             .method = OFFCPU_MEASURED,
-                                             .total_ns = parts.ns[parts_by_reason[reason]]};
-            if (wait.total_ns && !append(list, wait, &pool->sum, coverage))
+        for (enum activity part = 0; pool->sum.details.has_waits && part < PART_COUNT; part++) {
+            const struct offcpu_wait wait = {
+                .threads = pool->sum.uses.thread.name, .method = OFFCPU_MEASURED, .total_ns = parts.ns[part]};
+            if (activity_table[part].wait.name && wait.total_ns && !append(list, part, wait, &pool->sum, coverage))
                 return false;
         }
     }
     return true;
 }
 
-/* As for the stacks of a row: only summed time can be misplaced, and a stack may have missed three draws. */
+/*
+ * Only time with a borrowed stack can stand under the wrong one, which caps the bound. The second term is the rule of
+ * three: a stack that was never sampled can still have had three samples' worth of time.
+ */
 static uint64_t error_of(const struct wait_total *total, const struct wait_total *of_reason)
 {
     double summed_ns = (double)of_reason->summed_ns;
@@ -114,7 +98,6 @@ static bool list_stacks(const struct table *totals, struct table *by_reason, con
         const struct wait_total *of_reason = table_find(by_reason, &key);
         const struct pool *pool = pools_find(pools, total->thread);
         const struct offcpu_wait wait = {
-            .reason = (enum offcpu_wait_reason)key.reason,
             .threads = total->has_several_names || forks_include(&pools->forks, total->thread) ? key.pattern
                                                                                                : total->thread->name,
             .stack = total->key.functions,
@@ -123,7 +106,7 @@ static bool list_stacks(const struct table *totals, struct table *by_reason, con
             .total_ns = total->ns,
             .error_ns = error_of(total, of_reason),
         };
-        if (pool && !append(list, wait, &pool->sum, coverage))
+        if (pool && !append(list, (enum activity)key.reason, wait, &pool->sum, coverage))
             return false;
     }
     return true;
@@ -131,12 +114,13 @@ static bool list_stacks(const struct table *totals, struct table *by_reason, con
 
 static int compare_waits(const void *first_wait, const void *second_wait)
 {
-    const struct offcpu_wait *first = first_wait;
-    const struct offcpu_wait *second = second_wait;
-    int order = COMPARE(second->total_ns, first->total_ns);
-    order = order ? order : COMPARE(first->reason, second->reason);
-    order = order ? order : compare_texts(first->threads, second->threads);
-    return order ? order : compare_texts(first->stack, second->stack);
+    const struct listed_wait *first = first_wait;
+    const struct listed_wait *second = second_wait;
+    int order = COMPARE(second->shown.total_ns, first->shown.total_ns);
+    order = order ? order : COMPARE(first->shown.reason, second->shown.reason);
+    order = order ? order : COMPARE(first->activity, second->activity);
+    order = order ? order : compare_texts(first->shown.threads, second->shown.threads);
+    return order ? order : compare_texts(first->shown.stack, second->shown.stack);
 }
 
 bool waits_list(const struct table *totals, const struct pools *pools, const struct coverage *coverage,
@@ -146,6 +130,6 @@ bool waits_list(const struct table *totals, const struct pools *pools, const str
     bool is_listed =
         totals->count ? list_stacks(totals, &by_reason, pools, coverage, list) : list_pools(pools, coverage, list);
     table_deinit(&by_reason);
-    array_sort(list, sizeof(struct offcpu_wait), compare_waits);
+    array_sort(list, sizeof(struct listed_wait), compare_waits);
     return is_listed;
 }

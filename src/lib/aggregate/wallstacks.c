@@ -34,20 +34,9 @@ struct part_total {
     uint64_t amount;
 };
 
-static const char *const leaves[PART_COUNT] = {
-    [PART_RUNNING] = "[running]",          [PART_SOFTIRQ] = "[softirq]",      [PART_HARDIRQ] = "[hardirq]",
-    [PART_LOCK_SPIN] = "[lock]",           [PART_LOCK_SLEEP] = "[wait] lock", [PART_OTHER_OFF_CPU] = "[wait]",
-    [PART_RUN_QUEUE] = "[wait] run queue", [PART_IO_WAIT] = "[wait] I/O",     [PART_SLEEP] = "[wait] sleep",
-    [PART_UNKNOWN] = "[unknown time]",
-};
-
-static enum wall_part part_of(const struct span *span)
+static enum activity part_of(const struct span *span)
 {
-    static const enum wall_part parts[ACTIVITY_COUNT] = {
-        [ACTIVITY_RUNNING] = PART_RUNNING, [ACTIVITY_OFF_CPU] = PART_SLEEP, [ACTIVITY_RUN_QUEUE] = PART_RUN_QUEUE,
-        [ACTIVITY_IO_WAIT] = PART_IO_WAIT, [ACTIVITY_SLEEP] = PART_SLEEP,   [ACTIVITY_LOCK_WAIT] = PART_LOCK_SLEEP,
-    };
-    return span->row ? (enum wall_part)kind_table[span->row->kind].use : parts[span->activity];
+    return span->row ? kind_table[span->row->kind].activity : activity_as_shown(span->activity);
 }
 
 void wall_weights_deinit(struct wall_weights *weights)
@@ -95,7 +84,7 @@ static bool append(struct array *list, struct texts *texts, const struct part_ke
     const char *frames = texts_take(texts);
     struct wall_stack *stack = ns && frames ? array_append(list, sizeof(*stack)) : NULL;
     if (stack)
-        *stack = (struct wall_stack){{sizeof(stack->shown), frames, ns}, (enum wall_part)key->part, (int32_t)key->tid};
+        *stack = (struct wall_stack){{sizeof(stack->shown), frames, ns}, (enum activity)key->part, (int32_t)key->tid};
     return stack || !ns;
 }
 
@@ -106,8 +95,8 @@ static void add_stack(struct texts *texts, const struct stack_key *key)
         char leaf[512];
         snprintf(leaf, sizeof(leaf), "[%s] %s", kind_table[key->row->kind].name, key->row->name);
         texts_add_frame(texts, leaf, true);
-    } else if (key->of.part != PART_RUNNING || !strchr(key->frames, ';')) {
-        texts_add_frame(texts, leaves[key->of.part], true);
+    } else if (key->of.part != ACTIVITY_RUNNING || !strchr(key->frames, ';')) {
+        texts_add_frame(texts, activity_table[key->of.part].frame, true);
     }
     if (key->inside) {
         texts_add_printable(texts, ";");
@@ -117,7 +106,7 @@ static void add_stack(struct texts *texts, const struct stack_key *key)
 
 static bool fills_part(const struct part_total *total)
 {
-    return total->amount && (total->key.part == PART_RUNNING || total->amount > total->ns);
+    return total->amount && (total->key.part == ACTIVITY_RUNNING || total->amount > total->ns);
 }
 
 static bool add_up_parts(const struct wall_weights *weights, struct table *totals, const struct summary *summary)
@@ -155,7 +144,7 @@ static bool share_out(const struct table *weights, struct table *totals, struct 
     }
     TABLE_FOR_EACH (const struct part_total, total, totals) {
         texts_add_frame(texts, total->key.thread_name, true);
-        texts_add_frame(texts, leaves[total->key.part], true);
+        texts_add_frame(texts, activity_table[total->key.part].frame, true);
         if (!append(list, texts, &total->key, fills_part(total) ? 0 : total->ns - total->amount))
             return false;
     }

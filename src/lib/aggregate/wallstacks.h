@@ -8,7 +8,7 @@
 
 struct wall_stack {
     struct offcpu_wall_stack shown;
-    enum wall_part part;
+    enum activity part;
     int32_t tid; /* 0 if it is of all threads with its name */
 };
 

@@ -72,7 +72,7 @@ static void on_span(void *context, const struct span *span)
         return;
     struct span shown = *span;
     shown.delays_thread &= !charger->options.columns_only;
-    shown.activity = is_extended ? span->activity : ACTIVITY_UNKNOWN;
+    shown.activity = is_extended ? span->activity : ACTIVITY_RUNNING;
     timeline_charge(&charger->timeline, &shown);
 }
 
@@ -160,7 +160,7 @@ static enum activity stall_of(const struct scheduler_wait *wait)
 {
     if (wait->woken_at && wait->reason != ACTIVITY_LOCK_WAIT)
         return ACTIVITY_RUN_QUEUE;
-    return activity_is_stall(wait->reason) ? wait->reason : ACTIVITY_UNKNOWN;
+    return activity_is_stall(wait->reason) ? wait->reason : ACTIVITY_RUNNING;
 }
 
 static enum offcpu_verdict keep_or_hide(struct offcpu_charger *charger, const struct event *event)
@@ -169,7 +169,7 @@ static enum offcpu_verdict keep_or_hide(struct offcpu_charger *charger, const st
     bool is_hidden = hides(charger, info);
     if (charger->adds_waits && info && (info->names_waits || info->stands_in_for_waits)) {
         const struct label label = {.stack = current_stack(charger, 0),
-                                    .wait = charger->names_stalls ? stall_of(&event->thread->wait) : ACTIVITY_UNKNOWN};
+                                    .wait = charger->names_stalls ? stall_of(&event->thread->wait) : ACTIVITY_RUNNING};
         timeline_keep(&charger->timeline, event->record, event->ordinal,
                       &(struct wait_label){label, info->names_waits, is_hidden});
     } else if (!is_hidden) {

@@ -1,6 +1,5 @@
 /* Connects the spans of a traced recording to an aggregate. */
 #include "api/ledger.h"
-#include "aggregate/compare.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -140,13 +139,7 @@ const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
     return ledger->messages.out_of_memory ? NULL : &ledger->summary.statement;
 }
 
-const char *offcpu_line_bias(const struct offcpu_statement *statement, const struct offcpu_line *line)
+const struct summary *ledger_summary(const struct offcpu_ledger *ledger)
 {
-    return bias_name(summary_bias(statement, line->kind, line->name));
-}
-
-struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                                         size_t *count)
-{
-    return compare_runs((const struct runs[]){{{before}, 1}, {{after}, 1}}, count);
+    return &ledger->summary;
 }

@@ -3,6 +3,10 @@
 
 #include "offcpuledger.h"
 
+struct summary;
+/* All results, once offcpu_ledger_close() has succeeded. See aggregate/results.h. */
+const struct summary *ledger_summary(const struct offcpu_ledger *ledger);
+
 /*
  * For the live view: cuts the threads' times and the lock waits at the ends of an interval. Unlike a query's range,
  * this leaves nothing out: each interval counts where it ends. Call it once there is a survey, and again when `to` is

@@ -1,7 +1,5 @@
 #include "hotspot/hotspotthreads.h"
 
-#include "model/schedulerwaits.h"
-
 #include <stdlib.h>
 
 /* At each switch-in, hotspot searches a thread's events backwards for the latest stack. Keep that search short. */
@@ -349,7 +347,7 @@ static void after_kept(struct hotspot_threads *threads, struct hotspot_thread *t
         if (!thread->is_blocked && threads->options.has_wait_stand_ins)
             thread->real_label = (struct label){0};
         if (!thread->is_blocked)
-            thread->real_label.wait = ACTIVITY_UNKNOWN;
+            thread->real_label.wait = ACTIVITY_RUNNING;
         thread->has_wait_stack &= thread->is_blocked;
         begin_wait(threads, thread);
         block(threads, thread);

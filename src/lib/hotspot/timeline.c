@@ -46,7 +46,8 @@ void timeline_count(struct timeline *timeline, const struct offcpu_sample *sampl
 
 static struct label label_of(const struct span *span)
 {
-    return (struct label){span->row, span->stack, .wait = activity_is_stall(span->activity) ? span->activity : 0};
+    return (struct label){span->row, span->stack,
+                          .wait = activity_is_stall(span->activity) ? span->activity : ACTIVITY_RUNNING};
 }
 
 void timeline_charge(struct timeline *timeline, const struct span *span)

@@ -1,7 +1,7 @@
 /* The kinds of interval. A new one needs a row here, and its tracepoints in decode/. */
 #pragma once
 
-#include "offcpuledger.h"
+#include "model/activities.h"
 
 /*
  * The columns are those of struct kind. The first rows are in the order of enum offcpu_kind. Later ones have no
@@ -9,17 +9,17 @@
  */
 /* clang-format off */
 #define KIND_TABLE(ROW, COMMA) \
-    ROW("softirq", "Softirqs", "softirq", "softirq time (ns)", OFFCPU_USE_SOFTIRQ) COMMA \
-    ROW("hardirq", "Hardirqs", "hardirq", "hardirq time (ns)", OFFCPU_USE_HARDIRQ) COMMA \
-    ROW("lock", "Lock waits", "wait", "lock wait (ns)", OFFCPU_USE_LOCK_SPIN)
+    ROW("softirq", "Softirqs", "softirq", "softirq time (ns)", ACTIVITY_SOFTIRQ) COMMA \
+    ROW("hardirq", "Hardirqs", "hardirq", "hardirq time (ns)", ACTIVITY_HARDIRQ) COMMA \
+    ROW("lock", "Lock waits", "wait", "lock wait (ns)", ACTIVITY_LOCK_SPIN)
 /* clang-format on */
 
 struct kind {
     const char *name;
-    const char *title;    /* of its table */
-    const char *interval; /* what one of them is called */
-    const char *column;   /* in hotspot */
-    enum offcpu_use use;  /* the part of a thread's wall time that its net time goes to */
+    const char *title;      /* of its table */
+    const char *interval;   /* what one of them is called */
+    const char *column;     /* in hotspot */
+    enum activity activity; /* the part of a thread's wall time that its net time goes to */
 };
 
 #define KIND_ONE(...) 1

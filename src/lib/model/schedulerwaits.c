@@ -44,25 +44,11 @@ void send_scheduler_wait(const struct threads *threads, const struct thread *thr
     if (was_preempted || woken_at < start->time)
         woken_at = start->time;
 
-    send_part(threads, span, wait->reason ? wait->reason : ACTIVITY_OFF_CPU, start->time, woken_at);
+    send_part(threads, span, activity_is_wait(wait->reason) ? wait->reason : ACTIVITY_OFF_CPU, start->time, woken_at);
     send_part(threads, span, ACTIVITY_RUN_QUEUE, woken_at, end);
     if (was_preempted || end - woken_at >= LONGEST_WAKEUP_NS)
         send_part(threads, span, ACTIVITY_CONTENDED, woken_at, end);
     bool still_sleeps = threads->has_finished && threads->has_wakeups;
     if (!was_preempted && !was_woken && !still_sleeps && wait->reason != ACTIVITY_LOCK_WAIT)
         send_part(threads, span, ACTIVITY_UNWOKEN, start->time, end);
-}
-
-const char *wait_name(enum activity activity)
-{
-    switch (activity) {
-    case ACTIVITY_RUN_QUEUE:
-        return "run queue";
-    case ACTIVITY_IO_WAIT:
-        return "I/O";
-    case ACTIVITY_LOCK_WAIT:
-        return "lock";
-    default:
-        return "sleep";
-    }
 }

@@ -12,6 +12,3 @@ bool thread_wake(struct thread *thread, uint64_t time, bool is_early);
 /* Sends the parts of a wait that lasted from `start` to `end`. */
 void send_scheduler_wait(const struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
                          uint64_t end);
-
-/* Of hotspot's leaves and of folded stacks, such as "run queue". */
-const char *wait_name(enum activity activity);

@@ -29,36 +29,6 @@ enum span_feed {
     FEEDS_SLOWEST_STACKS = 1 << 10, /* only the `site` of a `stack_record` that was asked for */
 };
 
-enum activity {
-    ACTIVITY_UNKNOWN,
-    ACTIVITY_RUNNING,
-    ACTIVITY_OFF_CPU, /* for no known reason, unlike the next four */
-    ACTIVITY_RUN_QUEUE,
-    ACTIVITY_IO_WAIT,
-    ACTIVITY_SLEEP,
-    ACTIVITY_LOCK_WAIT,
-
-    /* These overlap the above. */
-    ACTIVITY_ALIVE,     /* what those leave of it is unknown */
-    ACTIVITY_THROTTLED, /* in the run queue, which its cgroup's quota had stopped */
-    ACTIVITY_CONTENDED, /* in the run queue, behind other threads */
-    ACTIVITY_UNWOKEN,   /* in a wait whose wake-up is missing, so that its end may have been in the run queue */
-    ACTIVITY_USER,
-    ACTIVITY_KERNEL,
-    ACTIVITY_COUNT,
-};
-
-static inline bool activity_is_wait(enum activity activity)
-{
-    return activity >= ACTIVITY_OFF_CPU && activity <= ACTIVITY_LOCK_WAIT;
-}
-
-/* A thread chooses to sleep. These two hold it up. */
-static inline bool activity_is_stall(enum activity activity)
-{
-    return activity == ACTIVITY_RUN_QUEUE || activity == ACTIVITY_IO_WAIT;
-}
-
 /* What the clock did during an interval. */
 enum __attribute__((packed)) ticking {
     TICKING_UNKNOWN,
@@ -157,7 +127,7 @@ struct span {
     bool has_sampled_stack; /* some of its row has no stack of its own, so any split by stack is scaled */
     uint64_t net_ns;
     uint64_t count;           /* of intervals; 0 if unknown */
-    double borrowed_worth_ns; /* if the stack was sampled elsewhere: the time that each such sample stands for */
+    double borrowed_worth_ns; /* with a borrowed stack: `net_ns` times this is the span's share of the variance */
 };
 
 struct span_sink {
@@ -176,9 +146,9 @@ static inline uint64_t span_listed_ns(const struct span *span)
     return span->wait ? span->wait->total_ns : span->net_ns;
 }
 
-/* The slowest are found for each kind of interval, and for the two waits that are stalls. */
-#define STALL_CLASS_COUNT (KIND_COUNT + 2)
+/* The slowest are found for each kind of interval, and for each wait that is a stall. */
+#define STALL_CLASS_COUNT ((size_t)KIND_COUNT + PART_COUNT)
 static inline size_t span_stall_class(const struct span *span)
 {
-    return span->row ? (size_t)span->row->kind : KIND_COUNT + (size_t)(span->activity == ACTIVITY_IO_WAIT);
+    return span->row ? (size_t)span->row->kind : KIND_COUNT + (size_t)span->activity;
 }

@@ -1,0 +1,107 @@
+/*
+ * What a thread can be doing. A new reason for a wait needs a row here, and a source that sends spans with it. Its
+ * column, JSON key, stack frame, list of waits and sort key in `top` follow.
+ */
+#pragma once
+
+#include "offcpuwaits.h"
+
+/*
+ * The parts of a thread's wall time, in the order in which they are shown. The fields are those of struct
+ * activity_info. The reasons for a wait split ACTIVITY_OFF_CPU, and ACTIVITY_SLEEP gets what the others leave.
+ */
+/* clang-format off */
+#define ACTIVITY_TABLE(ROW) \
+    ROW(RUNNING, OFFCPU_USE_RUNNING, "running", "[running]", {"Running", '=', "32", "running"}, \
+        .live = {"Run", "running", "running", 'r'}) \
+    ROW(SOFTIRQ, OFFCPU_USE_SOFTIRQ, "softirq", "[softirq]", {"Softirq", 'S', "31", "softirq"}, \
+        .live = {"Soft", "softirq", "softirq", 's'}) \
+    ROW(HARDIRQ, OFFCPU_USE_HARDIRQ, "hardirq", "[hardirq]", {"Hardirq", 'H', "35", "hardirq"}, \
+        .live = {"Hard", "hardirq", "hardirq", 'h'}) \
+    ROW(LOCK_SPIN, OFFCPU_USE_LOCK_SPIN, "lock_spin", "[lock]", {"Lock spin", 'L', "33", "lock"}, \
+        .live = {"Spin", "lock spin", "spin", 'n'}) \
+    ROW(LOCK_WAIT, OFFCPU_USE_LOCK_SLEEP, "lock_sleep", "[wait] lock", {"Lock sleep", 'z', "36", "lock"}, \
+        .live = {"Lock", "lock sleep", "lock", 'l'}, .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false}) \
+    ROW(OFF_CPU, OFFCPU_USE_OTHER_OFF_CPU, "other_off_cpu", "[wait]", {"Other off-CPU", '.', "34", "sleep"}, \
+        .is_idle = true) \
+    ROW(RUN_QUEUE, OFFCPU_USE_OTHER_OFF_CPU, "run_queue", "[wait] run queue", {"Run queue", 'Q', "93", "queue"}, \
+        .live = {"Queue", "run queue", "queue", 'u'}, .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true}) \
+    ROW(IO_WAIT, OFFCPU_USE_OTHER_OFF_CPU, "io_wait", "[wait] I/O", {"I/O", 'D', "96", "io"}, \
+        .live = {"I/O", "I/O", "io", 'i'}, .wait = {"I/O", "io", OFFCPU_WAIT_IO, true}) \
+    ROW(SLEEP, OFFCPU_USE_OTHER_OFF_CPU, "sleep", "[wait] sleep", {"Sleep", '.', "34", "sleep"}, \
+        .live = {"Sleep", "sleep", "sleep", 'z'}, .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false}, \
+        .is_idle = true) \
+    ROW(UNKNOWN, OFFCPU_USE_UNKNOWN, "unknown", "[unknown time]", {"Unknown", '?', "39", "unknown"}, \
+        .live = {.title = "?"}, .is_idle = true)
+/* clang-format on */
+
+#define ACTIVITY_CONSTANT(id, ...) ACTIVITY_##id,
+/* A zeroed one is ACTIVITY_RUNNING, and so no wait. */
+enum activity {
+    ACTIVITY_TABLE(ACTIVITY_CONSTANT) PART_COUNT,
+
+    /* These overlap the parts, and have no row. */
+    ACTIVITY_ALIVE = PART_COUNT, /* what the parts leave of it is unknown */
+    ACTIVITY_THROTTLED,          /* in the run queue, which its cgroup's quota had stopped */
+    ACTIVITY_CONTENDED,          /* in the run queue, behind other threads */
+    ACTIVITY_UNWOKEN, /* in a wait whose wake-up is missing, so that its end may have been in the run queue */
+    ACTIVITY_USER,
+    ACTIVITY_KERNEL,
+};
+
+struct activity_info {
+    enum offcpu_use use; /* the released total that it counts in */
+    const char *key;     /* in a thread's JSON, before "_ns" */
+    const char *frame;   /* the leaf of its stacks */
+    struct {
+        const char *title;
+        char mark;             /* in a thread's bar */
+        const char *colour;    /* of the mark, as the parameter of an SGR sequence */
+        const char *page_kind; /* one of the page's kinds, which gives the colour there */
+    } report;
+    /* Only with a `sort_name` does it always have a column in the live view. */
+    struct {
+        const char *title;
+        const char *name;
+        const char *sort_name; /* for --sort */
+        char sort_key;
+    } live;
+    /* Only a reason for a wait has these. */
+    struct {
+        const char *name;
+        const char *key;                /* in JSON */
+        enum offcpu_wait_reason reason; /* the released reason that includes it */
+        bool is_stall;                  /* the thread did not choose it, so the longest are listed among the slowest */
+    } wait;
+    bool is_idle; /* as far as is known, the thread had no work */
+};
+
+extern const struct activity_info activity_table[PART_COUNT];
+
+static inline bool activity_is_wait(enum activity activity)
+{
+    return activity == ACTIVITY_OFF_CPU || (activity < PART_COUNT && activity_table[activity].wait.name);
+}
+
+static inline bool activity_is_stall(enum activity activity)
+{
+    return activity < PART_COUNT && activity_table[activity].wait.is_stall;
+}
+
+/* Whether it is one of the reasons that split ACTIVITY_OFF_CPU */
+static inline bool activity_splits_off_cpu(enum activity part)
+{
+    return part != ACTIVITY_OFF_CPU && activity_table[part].use == OFFCPU_USE_OTHER_OFF_CPU;
+}
+
+/* Where waits are shown by their reasons, one without a known reason counts as sleep. */
+static inline enum activity activity_as_shown(enum activity activity)
+{
+    return activity == ACTIVITY_OFF_CPU ? ACTIVITY_SLEEP : activity;
+}
+
+/* Such as "run queue" */
+static inline const char *wait_name(enum activity wait)
+{
+    return activity_table[activity_as_shown(wait)].wait.name;
+}
