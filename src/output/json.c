@@ -1,10 +1,14 @@
 #include "output/documents.h"
 #include "output/lockobjects.h"
 #include "output/poolpairs.h"
+#include "output/reportlists.h"
 #include "output/sentences.h"
 #include "output/wallobjects.h"
 
 #define SCHEMA 1
+#define PRECISION JSON_REAL_PRECISION(12)
+#define INDENTED (JSON_INDENT(2) | PRECISION)
+#define ITEM_INDENT "    "
 
 struct document {
     json_t *root;
@@ -22,47 +26,6 @@ static json_t *whole_root(struct document *document)
         return document->root;
     json_decref(document->root);
     return NULL;
-}
-
-static json_t *with_histogram(const struct page *page, json_t *object, const struct offcpu_figures *figures)
-{
-    if (!page->shows_histograms)
-        return object;
-    json_t *buckets = figures->has_durations ? json_array() : json_null();
-    for (size_t bits = 0; bits < OFFCPU_HISTOGRAM_SIZE; bits++) {
-        if (figures->histogram[bits])
-            buckets =
-                appended(buckets, json_pack("{so so}", "from_ns", figure_value(true, bits ? 1ULL << (bits - 1) : 0),
-                                            "count", figure_value(true, figures->histogram[bits])));
-    }
-    return joined(object, json_pack("{so}", "histogram", buckets));
-}
-
-static json_t *owner_object(const struct offcpu_line *owner)
-{
-    json_t *object = joined(json_pack("{ss ss?}", "name", owner->name, "stack", owner->text),
-                            thread_object(owner->has_key ? &owner->thread : NULL));
-    return joined(object, durations_object(&owner->figures));
-}
-
-static json_t *handler_object(const struct offcpu_line *line)
-{
-    const struct offcpu_figures *figures = &line->figures;
-    return json_pack("{ss ss? so so ss so}", "name", line->name, "handler", line->text, "samples",
-                     figure_value(true, figures->samples), "total_ns", figure_value(true, figures->total_ns), "method",
-                     offcpu_method_name(figures->method), "error_ns", figure_value(true, figures->error_ns));
-}
-
-static void add_groups(struct document *document, const struct page *page, const struct summary *summary)
-{
-    enum offcpu_grouping grouping = summary->statement.grouping;
-    for (size_t i = 0; i < summary->statement.group_count; i++) {
-        const struct offcpu_group *group = &summary->statement.groups[i];
-        for (const struct offcpu_line *line = group->lines; line < group->lines + group->line_count; line++)
-            add(document, "rows", with_histogram(page, line_object(summary, line), &line->figures));
-        if (grouping != OFFCPU_BY_NAME && grouping != OFFCPU_BY_HANDLER)
-            add(document, "totals", with_histogram(page, line_object(summary, &group->total), &group->total.figures));
-    }
 }
 
 json_t *recording_object(const struct summary *summary)
@@ -88,58 +51,74 @@ static bool print_document(const struct page *page, json_t *root)
 {
     if (!root)
         return false;
-    json_dumpf(root, page->out, (page->width ? JSON_COMPACT : JSON_INDENT(2)) | JSON_REAL_PRECISION(12));
+    json_dumpf(root, page->out, page->width ? JSON_COMPACT | PRECISION : INDENTED);
     fputc('\n', page->out);
     json_decref(root);
     return true;
 }
 
-static void add_wall_time(struct document *document, const struct page *page, const struct summary *summary)
+static bool append_item(void *array, json_t *item)
 {
-    for (size_t i = 0; i < summary->finding_count; i++)
-        add(document, "findings", finding_object(summary, &summary->findings[i]));
-    for (size_t i = 0; i < threads_shown(page, summary->threads.count); i++) {
-        const struct wall_split split = summary_split(summary, i);
-        add(document, "threads", thread_times_object(summary, &split));
-    }
-    for (size_t i = 0; i < threads_shown(page, summary->pools.in_order.count); i++)
-        add(document, "pools", pool_object(summary, pools_at(&summary->pools, i)));
-    size_t counts[PART_COUNT] = {0};
-    ARRAY_FOR_EACH (const struct listed_wait, wait, &summary->waits) {
-        if (counts[wait->activity]++ < details_shown(page, SIZE_MAX, page->max_threads))
-            add(document, "waits", wait_object(wait));
-    }
-    ARRAY_FOR_EACH (const struct offcpu_line, line, &summary->handlers)
-        add(document, "handlers", handler_object(line));
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
-        add(document, "slowest", stall_object(stall));
+    return json_array_append_new(array, item) == 0;
 }
 
 json_t *report_object(const struct page *page, const struct summary *summary)
 {
-    json_t *lists =
-        json_pack("{si s[] s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "schema", SCHEMA, "findings", "rows", "totals",
-                  "threads", "pools", "waits", "handlers", "latencies", "slowest", "owners", "locks");
-    struct document document = {joined(lists, recording_object(summary)), false};
-    add_groups(&document, page, summary);
-    add_wall_time(&document, page, summary);
-    for (size_t i = 0; i < summary->statement.latency_count; i++) {
-        const struct offcpu_line *line = &summary->statement.latencies[i];
-        json_t *object = joined(json_pack("{ss}", "name", line->name), durations_object(&line->figures));
-        add(&document, "latencies", with_histogram(page, object, &line->figures));
+    struct document document = {json_pack("{si}", "schema", SCHEMA), false};
+    for (const struct report_list *list = report_lists; list->key; list++) {
+        struct item_sink sink = {json_array(), append_item, false};
+        list->send(&sink, page, summary);
+        document.has_failed |= json_object_set_new(document.root, list->key, sink.context) != 0 || sink.has_failed;
     }
-
-    for (size_t i = 0; i < details_shown(page, summary->statement.owner_count, page->max_threads); i++)
-        add(&document, "owners", owner_object(&summary->statement.owners[i]));
-    const struct array *sites = &summary->locks.sites;
-    for (size_t i = 0; i < details_shown(page, sites->count, page->max_threads); i++)
-        add(&document, "locks", lock_site_object(array_at(sites, i, sizeof(struct lock_site))));
-    return whole_root(&document);
+    return joined(whole_root(&document), recording_object(summary));
 }
 
+struct printed_list {
+    FILE *out;
+    size_t count;
+};
+
+/* jansson escapes a newline inside a string, so each one here starts a line. */
+static int write_indented(const char *bytes, size_t size, void *out)
+{
+    for (const char *end = bytes + size; bytes < end; bytes++) {
+        fputc_unlocked(*bytes, out);
+        if (*bytes == '\n')
+            fputs_unlocked(ITEM_INDENT, out);
+    }
+    return 0;
+}
+
+static bool print_item(void *context, json_t *item)
+{
+    struct printed_list *list = context;
+    fputs(list->count++ ? ",\n" ITEM_INDENT : "\n" ITEM_INDENT, list->out);
+    bool is_printed = item && json_dump_callback(item, write_indented, list->out, INDENTED) == 0;
+    json_decref(item);
+    return is_printed;
+}
+
+/* Prints report_object(), but one item at a time: as a tree, a list of stacks takes five times the size of its text. */
 bool print_json(struct page *page, const struct summary *summary)
 {
-    return print_document(page, report_object(page, summary));
+    json_t *recording = recording_object(summary);
+    if (!recording)
+        return false;
+    bool has_failed = false;
+    fprintf(page->out, "{\n  \"schema\": %d,", SCHEMA);
+    for (const struct report_list *list = report_lists; list->key && !has_failed; list++) {
+        struct printed_list printed = {page->out, 0};
+        struct item_sink sink = {&printed, print_item, false};
+        fprintf(page->out, "\n  \"%s\": [", list->key);
+        list->send(&sink, page, summary);
+        fputs(printed.count ? "\n  ]," : "],", page->out);
+        has_failed = sink.has_failed;
+    }
+    has_failed = has_failed || json_dumpf(recording, page->out, INDENTED | JSON_EMBED) != 0;
+    if (!has_failed)
+        fputs("}\n", page->out);
+    json_decref(recording);
+    return !has_failed;
 }
 
 bool print_live_json(struct page *page, const struct summary *summary, const struct thread_groups *groups)

@@ -106,7 +106,16 @@ protected:
         EXPECT_EQ(offcpu_survey_finish(m_survey, 0), 0);
         if (offcpu_ledger_needs_stacks(m_ledger))
             replay();
+        for (const char *text : m_hostWarnings)
+            EXPECT_EQ(offcpu_ledger_warn(m_ledger, text), 0);
         return *offcpu_ledger_close(m_ledger);
+    }
+
+    // Innermost first
+    offcpu_stack stackOf(const std::vector<offcpu_frame> &frames)
+    {
+        m_stacks.push_back(frames);
+        return static_cast<offcpu_stack>(m_stacks.size() - 1);
     }
 
     // Of the latest report
@@ -133,7 +142,7 @@ protected:
     }
 
     void end(int32_t tid, uint64_t time) { addRecord(OFFCPU_EXIT, {origin + time, 7, tid, 0}); }
-    void name(int32_t tid, const char *comm) { addRecord(OFFCPU_COMM, {0, 7, tid, 0}).comm = comm; }
+    void name(int32_t tid, const char *comm, int32_t pid = 7) { addRecord(OFFCPU_COMM, {0, pid, tid, 0}).comm = comm; }
     void fork(int32_t pid, int32_t parent) { addRecord(OFFCPU_FORK, {origin, pid, pid, 0}).parent = parent; }
     void lose(uint64_t time) { addRecord(OFFCPU_LOST, {origin + time, -1, -1, 0}).lost = 1; }
 
@@ -155,6 +164,8 @@ protected:
         m_records.clear();
         status(0, 0, version);
     }
+
+    void warnAsHost(const char *text) { m_hostWarnings.push_back(text); }
 
 private:
     struct Record {
@@ -196,21 +207,24 @@ private:
 
     void replay()
     {
-        const offcpu_unwinder unwinder{
-            this, [](void *self, size_t) { return static_cast<Sums *>(self)->m_stack; },
-            [](void *self, offcpu_stack stack, size_t *count) -> const offcpu_frame * {
-                *count = 1;
-                return &(static_cast<Sums *>(self)->m_frame = {functions.at(stack), "app", false, false});
-            }};
+        const offcpu_unwinder unwinder{this, [](void *self, size_t) { return static_cast<Sums *>(self)->m_stack; },
+                                       [](void *self, offcpu_stack stack, size_t *count) -> const offcpu_frame * {
+                                           const std::vector<offcpu_frame> &frames =
+                                               static_cast<Sums *>(self)->m_stacks.at(stack);
+                                           *count = frames.size();
+                                           return frames.data();
+                                       }};
         offcpu_ledger_begin_replay(m_ledger, &unwinder);
         feed([this](const offcpu_record *record) { return offcpu_ledger_replay(m_ledger, record); });
         EXPECT_EQ(offcpu_ledger_end_replay(m_ledger), 0);
     }
 
     std::vector<Record> m_records;
+    std::vector<const char *> m_hostWarnings;
     std::vector<std::pair<offcpu_ledger *, offcpu_survey *>> m_readings;
     offcpu_ledger *m_ledger = nullptr;
     offcpu_survey *m_survey = nullptr;
     offcpu_stack m_stack = 0;
-    offcpu_frame m_frame{};
+    std::vector<std::vector<offcpu_frame>> m_stacks{
+        {}, {{functions[upload], "app", false, false}}, {{functions[heartbeat], "app", false, false}}};
 };

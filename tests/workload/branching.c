@@ -1,9 +1,9 @@
 /*
  * Runs in a million different stacks, below a function that it has generated and named in its perf map.
  *
- *   branching MILLISECONDS
+ *   branching MILLISECONDS [PAUSE_MICROSECONDS]
  *
- * It also sends to itself on loopback, and spends much of its time in the vdso.
+ * It also sends to itself on loopback, and spends much of its time in the vdso. With a pause, it sleeps in each stack.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -19,6 +19,7 @@
 
 static int link_to_self;
 static long long end_ms;
+static useconds_t pause_us;
 
 static long long now_ms(void)
 {
@@ -30,6 +31,8 @@ static long long now_ms(void)
 static OWN_FRAME int at_the_bottom(void)
 {
     char message = 0;
+    if (pause_us)
+        usleep(pause_us);
     for (int i = 0; i < 100 && now_ms() < end_ms; i++)
         continue;
     return (int)(send(link_to_self, &message, 1, 0) + recv(link_to_self, &message, 1, MSG_DONTWAIT));
@@ -75,9 +78,10 @@ static void call_through_generated_code(void (*function)(void))
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
-        errx(2, "usage: branching MILLISECONDS");
+    if (argc != 2 && argc != 3)
+        errx(2, "usage: branching MILLISECONDS [PAUSE_MICROSECONDS]");
     end_ms = now_ms() + strtol(argv[1], NULL, 10);
+    pause_us = argc == 3 ? (useconds_t)strtoul(argv[2], NULL, 10) : 0;
     link_to_self = socket(AF_INET, SOCK_DGRAM, 0);
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof(address);
