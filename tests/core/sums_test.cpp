@@ -1,6 +1,7 @@
 // The collector's records, through the public interface.
 #include "core/sums.h"
 
+#include <numeric>
 #include <random>
 
 using testing::HasSubstr;
@@ -232,4 +233,29 @@ TEST_F(Sums, AChildIsPooledWithItsParentOnlyIfItIsAWorker)
     EXPECT_EQ(poolsWith(1000, 500), (std::map<std::string, uint64_t>{{"server", 51}}));
     EXPECT_EQ(poolsWith(1000, 0), apart);
     EXPECT_EQ(poolsWith(300, 100), apart);
+}
+
+TEST(OwnRecords, ReadTheSameFromAStructAsFromAFile)
+{
+    const std::array<unsigned char, 24> bytes{1, 2, 3};
+    own_record whole{{}, "eth0\0rest", 9, bytes.data(), OWN_BUCKET_SIZE, bytes.data(), bytes.size()};
+    std::iota(std::begin(whole.values), std::end(whole.values), 100);
+    for (int i = 0; i < OWN_EVENT_COUNT; ++i) {
+        own_description description;
+        own_describe(static_cast<own_event>(i), &description);
+        own_layout layout{};
+        ASSERT_TRUE(own_layout_init(&layout, &description.event));
+        const auto fieldsOf = [&layout](const void *from, size_t size) {
+            const payload input{static_cast<const unsigned char *>(from), size, BYTE_ORDER == BIG_ENDIAN};
+            own_record record;
+            EXPECT_TRUE(own_decode(&layout, &input, &record));
+            return std::tuple(std::vector(std::begin(record.values), std::end(record.values)),
+                              std::string(record.name, record.name_length), record.histogram_size,
+                              record.owner_stack_size);
+        };
+        std::array<unsigned char, OWN_MAX_PAYLOAD> encoded{};
+        const auto ofFile = fieldsOf(encoded.data(), own_encode(layout.event, 7, &whole, encoded.data()));
+        layout.is_struct = true;
+        EXPECT_EQ(fieldsOf(&whole, sizeof(whole)), ofFile) << description.event.name;
+    }
 }

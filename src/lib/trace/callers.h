@@ -3,5 +3,5 @@
 
 #include "offcpuledger.h"
 
-/* `frames` has the innermost first. Empty if none has a name. */
+/* `frames` has the innermost first. Empty if the caller is unknown. */
 const char *caller_among(const struct offcpu_frame *frames, size_t count);

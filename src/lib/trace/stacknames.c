@@ -3,6 +3,7 @@
 #include "decode/context.h"
 #include "decode/frames.h"
 #include "trace/callers.h"
+#include "trace/glue.h"
 #include "trace/locksites.h"
 
 #define MAX_INNERMOST 8
@@ -14,6 +15,7 @@ struct known_stack {
     } key;
     bool is_set;
     struct site site;
+    struct stack_diagnosis diagnosis;
 };
 
 struct known_inside {
@@ -23,6 +25,7 @@ struct known_inside {
 
 void stack_names_deinit(struct stack_names *names)
 {
+    stack_faults_deinit(&names->faults);
     table_deinit(&names->known);
     table_deinit(&names->inside_ids);
     array_deinit(&names->insides);
@@ -54,6 +57,7 @@ static bool is_scheduler_code(const char *name)
 /* The first kernel function that says something, and then the program's. Without those, more of the kernel's. */
 static const char *innermost_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
 {
+    count -= count && is_cut_mark(&frames[count - 1]);
     bool has_user_frames = false;
     for (size_t i = 0; i < count; i++)
         has_user_frames |= !frames[i].is_kernel && *frames[i].function;
@@ -76,12 +80,11 @@ static const char *take_outermost_first(struct texts *texts, const struct offcpu
     return texts_take(texts);
 }
 
-static struct site describe(const struct stack_names *names, offcpu_stack stack, const char *thread_name)
+static struct site describe(const struct stack_names *names, const struct offcpu_frame *frames, size_t count,
+                            const char *thread_name)
 {
     const struct span_request *request = names->request;
     struct site site = {0};
-    size_t count = 0;
-    const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
     if (request->wants_callers && count)
         site.caller = texts_intern(names->texts, caller_among(frames, count), 0);
     if (request->wants_lock_sites) {
@@ -102,22 +105,37 @@ static struct site describe(const struct stack_names *names, offcpu_stack stack,
     return site;
 }
 
-struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name)
+/* NULL when out of memory */
+static const struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name)
 {
     struct known_stack *known =
         TABLE_OBTAIN(&names->known, struct known_stack, &(struct stack_key){stack, (uintptr_t)thread_name});
     names->out_of_memory |= !known;
-    if (!known)
-        return (struct site){0};
-    if (!known->is_set)
-        known->site = describe(names, stack, thread_name);
+    if (!known || known->is_set)
+        return known;
+    size_t count = 0;
+    const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
+    known->site = describe(names, frames, count, thread_name);
+    known->diagnosis =
+        count ? diagnose_stack(frames, count, names->texts) : (struct stack_diagnosis){FAULT_ONLY_GLUE, NULL};
     known->is_set = true;
-    return known->site;
+    return known;
+}
+
+struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name)
+{
+    const struct known_stack *known = obtain(names, stack, thread_name);
+    return known ? known->site : (struct site){0};
 }
 
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
-    struct site site = stack_names_of(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
+    const struct known_stack *known =
+        obtain(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
+    if (!known)
+        return (struct site){0};
+    names->out_of_memory |= !stack_faults_add(&names->faults, span->thread, known->diagnosis);
+    struct site site = known->site;
     if (span->wait && span->wait->is_counted)
         site.caller = span->site ? span->site->caller : NULL;
     site.kernel_frames = span->site ? span->site->kernel_frames : NULL;

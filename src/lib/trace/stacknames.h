@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/source.h"
-#include "model/threads.h"
+#include "trace/stackfaults.h"
 
 struct stack_names {
     const struct span_request *request;
@@ -10,7 +10,8 @@ struct stack_names {
     struct offcpu_unwinder unwinder; /* zeroed if there are no stacks */
     struct table known;
     struct table inside_ids;
-    struct array insides; /* their texts, by id minus 1 */
+    struct array insides;       /* their texts, by id minus 1 */
+    struct stack_faults faults; /* of the stacks of spans */
     bool out_of_memory;
 };
 
