@@ -11,7 +11,8 @@ static const char *const stub_libraries[] = {"libc", "libc-*", "libpthread*", "l
 static const char *const libraries[] = {
     "libstdc++", "libc++", "libgcc_s", "libstd-*", "libuv", "libev", "libevent*", "libssl", "libcrypto", "libgnutls",
     /* CPython's standard modules */
-    "_socket", "_ssl", "_asyncio", "_queue", "_ctypes", "_posixsubprocess", "_multiprocessing", "select", "libffi",
+    "_socket", "_ssl", "_asyncio", "_queue", "_ctypes", "_posixsubprocess", "_multiprocessing", "select.cpython*",
+    "libffi",
     /* The JDK's */
     "libnio", "libnet", "libjava", "libextnet", "libzip", "libjimage", "libsctp", NULL,
 };
@@ -111,11 +112,11 @@ static const char *owner_of_method(const char *name)
     return trait && path > trait ? trait + strlen(" as ") : name;
 }
 
-/* As "int java.io.Reader.read(char[])" or "Ljava/io/Reader;::read" */
+/* For generated code. As "int java.io.Reader.read(char[])" or "Ljava/io/Reader;::read" */
 static bool is_java_method(const struct offcpu_frame *frame)
 {
     const char *name = frame->function;
-    if (!*name || !is_generated_code(frame) || is_one_of(name, v8_functions))
+    if (!*name || is_one_of(name, v8_functions))
         return false;
     return (name[strlen(name) - 1] == ')' && strchr(name, '.')) || (*name == 'L' && strchr(name, ';'));
 }
@@ -123,15 +124,19 @@ static bool is_java_method(const struct offcpu_frame *frame)
 struct runtimes runtimes_among(const struct offcpu_frame *frames, size_t count)
 {
     struct runtimes runtimes = {0};
+    const char *unrelated = NULL; /* the latest binary of neither, which most of the next frames share */
     for (const struct offcpu_frame *frame = frames; frame < frames + count; frame++) {
-        if (frame->is_kernel)
+        const char *name = frame->function;
+        if (frame->is_kernel || frame->binary == unrelated)
             continue;
-        runtimes.has_jvm |= is_one_of(frame->binary, jvm_binaries) || is_java_method(frame) ||
-                            is_one_of(frame->function, (const char *const[]){"Java_*", "Interpreter", NULL});
-        /* Any program can be called "node". */
-        runtimes.has_node |=
-            is_one_of(frame->binary, node_binaries) &&
-            (is_one_of(frame->function, node_functions) || strncmp(frame->function, "uv_", strlen("uv_")) == 0);
+        if (is_generated_code(frame))
+            runtimes.has_jvm |= is_java_method(frame) || strcmp(name, "Interpreter") == 0;
+        else if (is_one_of(frame->binary, jvm_binaries))
+            runtimes.has_jvm = true;
+        else if (is_one_of(frame->binary, node_binaries)) /* Any program can be called "node". */
+            runtimes.has_node |= is_one_of(name, node_functions) || strncmp(name, "uv_", strlen("uv_")) == 0;
+        else
+            unrelated = frame->binary;
     }
     return runtimes;
 }
@@ -153,22 +158,28 @@ static enum code code_of_binary(const char *binary, struct runtimes runtimes)
                                                                                                    : CODE_PROGRAM;
 }
 
-static enum code code_of_function(const struct offcpu_frame *frame, struct runtimes runtimes)
+/* CODE_NAMELESS if it is of none of the languages that are known here */
+static enum code code_in_jit_map(const struct offcpu_frame *frame, struct runtimes runtimes)
 {
     const char *name = frame->function;
-    if (strncmp(name, "py::", strlen("py::")) == 0 && strchr(name + strlen("py::"), ':') && is_generated_code(frame))
+    if (strncmp(name, "py::", strlen("py::")) == 0)
         return is_in_python_library(name) ? CODE_LIBRARY : CODE_PROGRAM;
-    if (is_generated_code(frame) && is_one_of(name, v8_stubs))
+    if (is_one_of(name, v8_stubs))
         return CODE_ENGINE;
-    if (is_generated_code(frame) && is_one_of(name, v8_functions))
+    if (is_one_of(name, v8_functions))
         return strstr(name, " node:") || strstr(name, " internal/") ? CODE_LIBRARY : CODE_PROGRAM;
     if (is_java_method(frame))
         return is_one_of(without_return_type(name), jdk_packages) ? CODE_LIBRARY : CODE_PROGRAM;
     /* All else that a JVM generates is its interpreter, or one of a hundred stubs and adapters. */
-    if (runtimes.has_jvm && is_generated_code(frame))
-        return CODE_ENGINE;
+    return runtimes.has_jvm ? CODE_ENGINE : CODE_NAMELESS;
+}
 
-    name = owner_of_method(without_return_type(name));
+static enum code code_of_function(const struct offcpu_frame *frame, struct runtimes runtimes)
+{
+    enum code code = is_generated_code(frame) ? code_in_jit_map(frame, runtimes) : CODE_NAMELESS;
+    if (code != CODE_NAMELESS)
+        return code;
+    const char *name = owner_of_method(without_return_type(frame->function));
     if (is_one_of(name, python_functions) || is_one_of(name, node_functions))
         return CODE_ENGINE;
     if (is_one_of(name, stubs))
