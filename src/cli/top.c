@@ -1,10 +1,10 @@
 /* The command line of `top`. */
 #include "top/top.h"
-#include "output/live.h"
 
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "cli/command.h"
+#include "output/live.h"
 
 #include <getopt.h>
 #include <stdlib.h>

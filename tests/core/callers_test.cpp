@@ -175,7 +175,7 @@ TEST_F(StackWarnings, AskAJvmOnceForItsMapHoweverMuchItsOwnThreadsDo)
                                               HasSubstr("-XX:+PreserveFramePointer"))));
 }
 
-TEST_F(StackWarnings, AskForTheSymbolsOfAStrippedBinaryUnlessItIsMissing)
+TEST_F(StackWarnings, AskForTheSymbolsOfAStrippedBinaryUnlessBinariesAreMissing)
 {
     name(7, "worker");
     sendFrom({xmit, libcSend, in("shop"), in("shop")}, 30);

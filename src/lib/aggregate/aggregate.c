@@ -153,8 +153,7 @@ static bool take(struct aggregate *aggregate, const struct span *span)
     }
 
     bool passes = !aggregate->has_filters || passes_span(&aggregate->query, span);
-    /* What is known to lie between a start and an end is cut at the ends of the range. The rest counts where it begins.
-     */
+    /* A span with a known start and end is clipped to the time range. A sample counts whole if it begins inside. */
     bool is_cut = span->type == SPAN_INTERVAL || span->type == SPAN_ACTIVITY || span->sum;
     if (feeds & (FEEDS_THREAD_TIMES | FEEDS_MODES) && (is_cut || passes) && !add_to_thread(aggregate, span))
         return false;

@@ -28,7 +28,7 @@ static void release_stack(struct slowest *slowest, uint64_t record)
         table_remove(&slowest->stacks, &record);
 }
 
-/* The copy is without what lives only as long as the call, and its net time is the listed one. */
+/* Drops the pointers that are valid only during the call. A lock wait keeps its whole length as `net_ns`. */
 static struct span lasting_copy(const struct span *span)
 {
     struct span copy = *span;
@@ -68,8 +68,10 @@ void slowest_take_stack(struct slowest *slowest, const struct span *span)
         stack->site = *span->site;
 }
 
-/* All clocks but an NMI are silent while interrupts are off. Then only stolen time shows that the hypervisor had the
- * CPU. */
+/*
+ * A gap in the clock's samples suggests that the hypervisor had the CPU. But only an NMI clock fires while interrupts
+ * are off, so with any other the gap counts only if steal time confirms it.
+ */
 static void judge_ticks(struct offcpu_stall *stall, const struct span *span, const struct coverage *coverage,
                         const struct machine *machine)
 {

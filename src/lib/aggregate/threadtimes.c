@@ -113,7 +113,7 @@ static struct offcpu_budget split_uses(const struct thread_times *times, const s
         split.softirq_method = totals->softirq_method;
         split.softirq_error_ns =
             spread_error_ns(&times->spread, split.ns[OFFCPU_USE_SOFTIRQ], totals->softirq_ns, totals->softirq_error_ns);
-        /* With zero samples, the 95% upper bound is three. */
+        /* The rule of three: with no sample seen, the 95% upper bound is the time of three. */
         if (!times->spread.count && totals->softirq_method != OFFCPU_MEASURED) {
             uint64_t room_ns = split.ns[OFFCPU_USE_RUNNING] + split.ns[OFFCPU_USE_UNKNOWN];
             split.softirq_error_ns = coverage->mean_sample_ns < room_ns / 3 ? 3 * coverage->mean_sample_ns : room_ns;

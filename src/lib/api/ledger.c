@@ -133,8 +133,8 @@ const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
 
     messages_append(&ledger->messages, &ledger->source.first->messages);
     add_host_warnings(ledger);
-    stack_faults_warn(&ledger->source.stack_names.faults, &ledger->source.first->threads, &ledger->host_warnings,
-                      &ledger->messages);
+    stack_faults_warn(&ledger->source.stack_names.faults, &ledger->source.first->threads,
+                      ledger->host_warnings.items.count > 0, &ledger->messages);
     warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
     ledger->summary.statement.messages = ledger->messages.items.items;
     ledger->summary.statement.message_count = ledger->messages.items.count;

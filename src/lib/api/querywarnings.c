@@ -139,7 +139,7 @@ void warn_about_query(const struct span_source *source, const struct summary *su
         span_source_kinds_for_second_pass(source) & aggregate->kinds_by_stack && source->has_second_pass &&
         !aggregate->has_named_stacks && aggregate->subtotals.by_key.count)
         messages_add(messages, OFFCPU_WARNING,
-                     "The callers of interrupts are unknown. They need a perf recording with stacks, and the recorded "
+                     "The callers of interrupts are unknown. They need a recording with stacks, and the recorded "
                      "machine's symbols from --sysroot or --kallsyms.");
     if (source->has_second_pass)
         second_pass_note_borrowed_stacks(&source->second, messages);

@@ -42,6 +42,9 @@ struct event {
     const struct offcpu_record *record; /* valid only while the event is being handled */
     struct thread *thread;
     bool repeats_switch; /* another copy of sched_switch has reported this switch */
+    /* The second pass sets these two. */
+    bool is_charged;  /* the time of its family's intervals is sent with stacks */
+    bool awaits_exit; /* an entry that will be paired */
 
     const struct thread *woken; /* if this has ended its sleep */
 
@@ -59,10 +62,6 @@ struct event {
     offcpu_stack stack;
     enum softirq_origin origin;
     const struct site *site;
-
-    /* The second pass sets these. */
-    bool is_charged;  /* the time of its family's intervals is sent with stacks */
-    bool awaits_exit; /* an entry that will be paired */
 };
 
 /* Also tracks the event's thread. */

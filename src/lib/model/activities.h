@@ -12,27 +12,28 @@
  */
 /* clang-format off */
 #define ACTIVITY_TABLE(ROW) \
-    ROW(RUNNING, OFFCPU_USE_RUNNING, "running", "[running]", {"Running", '=', "32", "running"}, \
-        .live = {"Run", "running", "running", 'r'}) \
-    ROW(SOFTIRQ, OFFCPU_USE_SOFTIRQ, "softirq", "[softirq]", {"Softirq", 'S', "31", "softirq"}, \
-        .live = {"Soft", "softirq", "softirq", 's'}) \
-    ROW(HARDIRQ, OFFCPU_USE_HARDIRQ, "hardirq", "[hardirq]", {"Hardirq", 'H', "35", "hardirq"}, \
-        .live = {"Hard", "hardirq", "hardirq", 'h'}) \
-    ROW(LOCK_SPIN, OFFCPU_USE_LOCK_SPIN, "lock_spin", "[lock]", {"Lock spin", 'L', "33", "lock"}, \
-        .live = {"Spin", "lock spin", "spin", 'n'}) \
-    ROW(LOCK_WAIT, OFFCPU_USE_LOCK_SLEEP, "lock_sleep", "[wait] lock", {"Lock sleep", 'z', "36", "lock"}, \
-        .live = {"Lock", "lock sleep", "lock", 'l'}, .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false}) \
-    ROW(OFF_CPU, OFFCPU_USE_OTHER_OFF_CPU, "other_off_cpu", "[wait]", {"Other off-CPU", '.', "34", "sleep"}, \
-        .is_idle = true) \
-    ROW(RUN_QUEUE, OFFCPU_USE_OTHER_OFF_CPU, "run_queue", "[wait] run queue", {"Run queue", 'Q', "93", "queue"}, \
-        .live = {"Queue", "run queue", "queue", 'u'}, .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true}) \
-    ROW(IO_WAIT, OFFCPU_USE_OTHER_OFF_CPU, "io_wait", "[wait] I/O", {"I/O", 'D', "96", "io"}, \
-        .live = {"I/O", "I/O", "io", 'i'}, .wait = {"I/O", "io", OFFCPU_WAIT_IO, true}) \
-    ROW(SLEEP, OFFCPU_USE_OTHER_OFF_CPU, "sleep", "[wait] sleep", {"Sleep", '.', "34", "sleep"}, \
-        .live = {"Sleep", "sleep", "sleep", 'z'}, .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false}, \
-        .is_idle = true) \
-    ROW(UNKNOWN, OFFCPU_USE_UNKNOWN, "unknown", "[unknown time]", {"Unknown", '?', "39", "unknown"}, \
-        .live = {.title = "?"}, .is_idle = true)
+    ROW(RUNNING, "running", "[running]", {"Running", '=', "32", "running"}, {"Run", "running", "running", 'r'}, \
+        .use = OFFCPU_USE_RUNNING) \
+    ROW(SOFTIRQ, "softirq", "[softirq]", {"Softirq", 'S', "31", "softirq"}, {"Soft", "softirq", "softirq", 's'}, \
+        .use = OFFCPU_USE_SOFTIRQ) \
+    ROW(HARDIRQ, "hardirq", "[hardirq]", {"Hardirq", 'H', "35", "hardirq"}, {"Hard", "hardirq", "hardirq", 'h'}, \
+        .use = OFFCPU_USE_HARDIRQ) \
+    ROW(LOCK_SPIN, "lock_spin", "[lock]", {"Lock spin", 'L', "33", "lock"}, {"Spin", "lock spin", "spin", 'n'}, \
+        .use = OFFCPU_USE_LOCK_SPIN) \
+    ROW(LOCK_WAIT, "lock_sleep", "[wait] lock", {"Lock sleep", 'z', "36", "lock"}, \
+        {"Lock", "lock sleep", "lock", 'l'}, \
+        .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false}, .use = OFFCPU_USE_LOCK_SLEEP) \
+    ROW(OFF_CPU, "other_off_cpu", "[wait]", {"Other off-CPU", '.', "34", "sleep"}, \
+        .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
+    ROW(RUN_QUEUE, "run_queue", "[wait] run queue", {"Run queue", 'Q', "93", "queue"}, \
+        {"Queue", "run queue", "queue", 'u'}, \
+        .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+    ROW(IO_WAIT, "io_wait", "[wait] I/O", {"I/O", 'D', "96", "io"}, {"I/O", "I/O", "io", 'i'}, \
+        .wait = {"I/O", "io", OFFCPU_WAIT_IO, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+    ROW(SLEEP, "sleep", "[wait] sleep", {"Sleep", '.', "34", "sleep"}, {"Sleep", "sleep", "sleep", 'z'}, \
+        .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false}, .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
+    ROW(UNKNOWN, "unknown", "[unknown time]", {"Unknown", '?', "39", "unknown"}, {.title = "?"}, \
+        .use = OFFCPU_USE_UNKNOWN, .is_idle = true)
 /* clang-format on */
 
 #define ACTIVITY_CONSTANT(id, ...) ACTIVITY_##id,
@@ -50,9 +51,8 @@ enum activity {
 };
 
 struct activity_info {
-    enum offcpu_use use; /* the released total that it counts in */
-    const char *key;     /* in a thread's JSON, before "_ns" */
-    const char *frame;   /* the leaf of its stacks */
+    const char *key;   /* in a thread's JSON, before "_ns" */
+    const char *frame; /* the leaf of its stacks */
     struct {
         const char *title;
         char mark;             /* in a thread's bar */
@@ -73,7 +73,8 @@ struct activity_info {
         enum offcpu_wait_reason reason; /* the released reason that includes it */
         bool is_stall;                  /* the thread did not choose it, so the longest are listed among the slowest */
     } wait;
-    bool is_idle; /* as far as is known, the thread had no work */
+    enum offcpu_use use; /* the released total that it counts in */
+    bool is_idle;        /* as far as is known, the thread had no work */
 };
 
 extern const struct activity_info activity_table[PART_COUNT];

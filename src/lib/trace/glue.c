@@ -51,7 +51,9 @@ static const char *const python_functions[] = {
 };
 
 /* The names in JIT maps */
-static const char *const v8_functions[] = {"JS:*", "LazyCompile:*", "Function:*", "InterpretedFunction:*", "Script:*", "Eval:*", NULL};
+static const char *const v8_functions[] = {
+    "JS:*", "LazyCompile:*", "Function:*", "InterpretedFunction:*", "Script:*", "Eval:*", NULL,
+};
 static const char *const v8_stubs[] = {"Builtin:*", "BytecodeHandler:*", "Handler:*", "Stub:*", "RegExp:*", NULL};
 /* With dots from the JVM's own map, and as class descriptors from an agent's */
 static const char *const jdk_packages[] = {

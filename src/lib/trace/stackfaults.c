@@ -3,7 +3,6 @@
 #include "trace/glue.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* A process is worth a warning if one fault has this many of its stacks, and these shares of its own and of all. */
 #define MIN_STACKS 20
@@ -83,16 +82,6 @@ static double share_of_process(const struct stack_faults *faults, const struct f
     return (double)fault->stack_count / (double)process->stack_count;
 }
 
-static bool is_explained(const char *binary, const struct messages *explained)
-{
-    const struct offcpu_message *message;
-    for (size_t i = 0; binary && (message = messages_at(explained, i)); i++) {
-        if (strstr(message->text, binary))
-            return true;
-    }
-    return false;
-}
-
 /* More than half, so that a process has at most one. */
 static bool matters(const struct stack_faults *faults, const struct fault_count *fault)
 {
@@ -140,12 +129,12 @@ static int compare_faults(const void *first_fault, const void *second_fault)
     return order ? order : COMPARE(first->key.pid, second->key.pid);
 }
 
-void stack_faults_warn(const struct stack_faults *faults, const struct threads *threads,
-                       const struct messages *explained, struct messages *messages)
+void stack_faults_warn(const struct stack_faults *faults, const struct threads *threads, bool lacks_binaries,
+                       struct messages *messages)
 {
     struct array worst = {0};
     TABLE_FOR_EACH (const struct fault_count, fault, &faults->faults) {
-        if (!matters(faults, fault) || is_explained(fault->key.binary, explained))
+        if (!matters(faults, fault) || (lacks_binaries && fault->key.fault == FAULT_STRIPPED))
             continue;
         struct fault_count *slot = array_append(&worst, sizeof(*slot));
         messages->out_of_memory |= !slot;

@@ -30,6 +30,6 @@ struct stack_faults {
 void stack_faults_deinit(struct stack_faults *faults);
 /* Counts one use of a stack. Returns false when out of memory. */
 bool stack_faults_add(struct stack_faults *faults, const struct thread *thread, struct stack_diagnosis diagnosis);
-/* Leaves out the binaries that a message in `explained` names, such as one that was not found. */
-void stack_faults_warn(const struct stack_faults *faults, const struct threads *threads,
-                       const struct messages *explained, struct messages *messages);
+/* If the reader `lacks_binaries`, none is called stripped: a missing one has no names either. */
+void stack_faults_warn(const struct stack_faults *faults, const struct threads *threads, bool lacks_binaries,
+                       struct messages *messages);

@@ -54,7 +54,8 @@ static bool is_scheduler_code(const char *name)
     return is_one_of(name, names);
 }
 
-/* The first kernel function that says something, and then the program's. Without those, more of the kernel's. */
+/* One kernel function outside the scheduler and the locking code, then the user frames; or else more of the kernel's.
+ */
 static const char *innermost_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
 {
     count -= count && is_cut_mark(&frames[count - 1]);

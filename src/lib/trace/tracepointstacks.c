@@ -87,7 +87,7 @@ static void on_paired(void *context, const struct interval *interval)
 static void send_if_long(struct second_pass *pass, const struct event *begin)
 {
     struct interval wait;
-    if (charges_family(pass, begin->info->family) && long_waits_find(&first_of(pass)->long_waits, begin, &wait))
+    if (long_waits_find(&first_of(pass)->long_waits, begin, &wait))
         send_interval(pass, &wait, begin->stack);
 }
 
@@ -114,19 +114,22 @@ void tracepoint_stacks_deinit(struct second_pass *pass)
 /* The exit's stack is preferred: it needs no unwinding ahead of time. */
 static offcpu_stack entry_stack(struct second_pass *pass, const struct event *event)
 {
+    if (!event->is_charged)
+        return OFFCPU_EMPTY_STACK;
     /* A wait may have no end. */
-    if (event->type == EVENT_LOCK_BEGIN && charges_family(pass, event->info->family))
+    if (event->type == EVENT_LOCK_BEGIN)
         return second_pass_stack(pass, NULL, 0);
     if (event->type != EVENT_ENTRY)
         return OFFCPU_EMPTY_STACK;
     const struct family *family = event->info->family;
     bool is_only_stack = family->entry->has_stack && !family->exit->has_stack;
-    return is_only_stack && charges_family(pass, family) ? second_pass_stack(pass, event->row, 0) : OFFCPU_EMPTY_STACK;
+    return is_only_stack ? second_pass_stack(pass, event->row, 0) : OFFCPU_EMPTY_STACK;
 }
 
 static int offer_spare_stack(struct second_pass *pass, const struct event *event)
 {
-    if (event->type != EVENT_UNPAIRABLE || !event->info->has_stack || !borrows_stacks(pass, event->info->family))
+    if (!event->is_charged || event->type != EVENT_UNPAIRABLE || !event->info->has_stack ||
+        !borrows_stacks(pass, event->info->family))
         return 0;
     bool was_charged = event->info->role == ROLE_EXIT && !pairer_is_inside(&stacks_of(pass)->pairer, event);
     return stack_sampler_offer(&stacks_of(pass)->sampler, event, second_pass_stack(pass, event->row, 0), was_charged);
@@ -198,7 +201,7 @@ int tracepoint_stacks_take(struct second_pass *pass, struct event *event)
     if (pairer_event(&stacks_of(pass)->pairer, event) || offer_spare_stack(pass, event) ||
         offer_clock_stack(pass, event) || take_tick(pass, event))
         return -ENOMEM;
-    if (event->type == EVENT_LOCK_BEGIN)
+    if (event->type == EVENT_LOCK_BEGIN && event->is_charged)
         send_if_long(pass, event);
     charge_planned(pass, event);
     return 0;
