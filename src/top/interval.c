@@ -123,6 +123,7 @@ struct live_interval *interval_new(const struct interval_options *options, uint6
         return NULL;
     }
     ledger_cut(interval->ledger, start, 0);
+    ledger_take_structs(interval->ledger);
     return interval;
 }
 
@@ -172,11 +173,10 @@ static struct offcpu_record sample_record(const struct live_interval *interval, 
 void interval_add_sample(struct live_interval *interval, const struct own_sample *sample, const char *cgroup,
                          struct user_frames frames)
 {
-    unsigned char payload[OWN_MAX_PAYLOAD];
     struct offcpu_record record = sample_record(interval, &sample->place, sample->period, &sample->stack);
     record.event = 1 + sample->event;
-    record.payload = payload;
-    record.payload_size = own_encode(sample->event, sample->place.tid, &sample->record, payload);
+    record.payload = &sample->record;
+    record.payload_size = sizeof(sample->record);
     record.cgroup = cgroup;
     interval->user_frames = frames;
     interval_add_record(interval, &record);
@@ -193,6 +193,5 @@ const struct summary *interval_summarize(struct live_interval *interval)
 {
     bool has_failed = offcpu_survey_finish(interval->survey, 0) || offcpu_ledger_end_replay(interval->ledger) ||
                       interval->out_of_memory || interval->names.out_of_memory;
-    const struct offcpu_statement *statement = has_failed ? NULL : offcpu_ledger_close(interval->ledger);
-    return statement ? summary_of(statement) : NULL;
+    return has_failed || !offcpu_ledger_close(interval->ledger) ? NULL : ledger_summary(interval->ledger);
 }

@@ -3,12 +3,18 @@
 
 #include "offcpuledger.h"
 
+struct summary;
+/* All results, once offcpu_ledger_close() has succeeded. See aggregate/results.h. */
+const struct summary *ledger_summary(const struct offcpu_ledger *ledger);
+
 /*
  * For the live view: cuts the threads' times and the lock waits at the ends of an interval. Unlike a query's range,
  * this leaves nothing out: each interval counts where it ends. Call it once there is a survey, and again when `to` is
  * known; 0 until then.
  */
 void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
+/* Likewise: from now on, the payload of each of the collector's samples is a struct own_record. */
+void ledger_take_structs(struct offcpu_ledger *ledger);
 
 /* Leaves the statement's `budgets` NULL, for an output that asks summary_split(). Their count stays. */
 void ledger_omit_budgets(struct offcpu_ledger *ledger);
