@@ -103,7 +103,7 @@ struct Binaries : testing::Test {
 
     void expectInlining(const QStringList &options = {})
     {
-        EXPECT_THAT(stacks(options), AllOf(Contains("outer"), Contains("outer;outer::between")));
+        EXPECT_THAT(stacks(options), AllOf(Contains("outer"), Contains("outer;between")));
         EXPECT_EQ(stream.messages, "");
     }
 };
@@ -181,6 +181,60 @@ __attribute__((noinline)) void right(void) { shallow(); sink = 4; }
 int main(void) { left(); right(); }
 )");
     expectOutermostNames(compile("clang -O2 -g", source, "copies"), "^(left|right)$", 2);
+}
+
+TEST_F(Binaries, AFunctionOfCHasNoScope)
+{
+    // gcc makes both an inlined and an out-of-line copy of middle().
+    const QString source = writeFile("scopeless.c", R"(volatile int sink;
+static inline __attribute__((always_inline)) void leaf(void) { sink = 1; }
+static inline __attribute__((always_inline)) void middle(void) { leaf(); sink = 2; }
+void (*volatile kept)(void) = middle;
+int main(void) { __attribute__((always_inline)) inline void nested(void) { middle(); } nested(); }
+)");
+    const QString binary = compile("gcc -O2 -g", source, "scopeless");
+    file.map(binary, base);
+    sampleAll(binary, "middle");
+    sampleAll(binary, "main");
+    EXPECT_THAT(stacks(),
+                AllOf(Contains("middle;leaf"), Contains("main;nested;middle;leaf"), Each(Not(HasSubstr(":")))));
+}
+
+TEST_F(Binaries, AnInlinedFunctionHasTheScopeOfItsDeclaration)
+{
+    SKIP_WITHOUT_TOOLS("g++", "clang++");
+    // gcc gives none of these a linkage name.
+    const QString source = writeFile("scopes.cpp", R"(#define INLINE __attribute__((always_inline))
+volatile int sink;
+static inline INLINE void global() { sink = 1; }
+namespace space {
+static inline INLINE void free() { global(); }
+namespace {
+struct Outer { union Inner; };
+union Outer::Inner { static inline INLINE void member(); };
+void Outer::Inner::member() { free(); }
+}
+template <typename Work> static inline INLINE void call(Work work) { work(); }
+static inline INLINE void host()
+{
+    struct Local { static INLINE void method() { Outer::Inner::member(); } };
+    call([]() INLINE { Local::method(); });
+}
+}
+int main() { space::host(); }
+)");
+    for (const QString compiler : {"g++", "g++ -flto", "g++ -gdwarf-4 -fdebug-types-section", "clang++"}) {
+        SCOPED_TRACE(compiler.toStdString());
+        const QString binary = compile(compiler + " -O2 -g", source, "scopes");
+        file = {};
+        file.map(binary, base);
+        sampleAll(binary, "main");
+        // What only a linkage name has, and the template's argument
+        const QRegularExpression detail(R"(void |<[^;]*|\(\)( const)?|\(anonymous namespace\)::|\{lambda#1\}::)");
+        EXPECT_EQ(QString::fromStdString(stacks().at(0)).remove(detail).toStdString(),
+                  "main;space::host;space::call;space::host::operator;space::host::Local::method;"
+                  "space::Outer::Inner::member;space::free;global");
+    }
 }
 
 TEST_F(Binaries, ADiscardedFunctionNamesNothing)
@@ -353,7 +407,7 @@ TEST_F(Binaries, PerfsCacheIsSearchedByBuildId)
 
     // The debug file alone has the names.
     writeFile("ids" + idPath + "/elf", readFile(compile("gcc -Wl,--build-id", layers, "cached/other")));
-    EXPECT_THAT(stacks({"--debug", "ids"}), Contains("outer;outer::between"));
+    EXPECT_THAT(stacks({"--debug", "ids"}), Contains("outer;between"));
     EXPECT_THAT(stream.messages, HasSubstr("Could not find ELF file for /only/in/a/container."));
 }
 

@@ -113,10 +113,10 @@ TEST_P(LiveToolchain, GetsTheNamesOfPerfScript)
         for (const QString &program : programs) {
             SCOPED_TRACE(program.toStdString());
             const std::set<Stack> &seen = stacks[QFileInfo(program).fileName()];
-            EXPECT_THAT(seen, Contains(EndsWith("main;outer;outer::between")));
+            EXPECT_THAT(seen, Contains(EndsWith("main;outer;between")));
             EXPECT_THAT(seen, Contains(EndsWith("main;other")));
             if (method != "fp") {
-                EXPECT_THAT(seen, Contains(EndsWith("main;outer;outer::between;inner")));
+                EXPECT_THAT(seen, Contains(EndsWith("main;outer;between;inner")));
             }
         }
     }
@@ -137,7 +137,7 @@ TEST(LiveNames, TheUnwindingRulesMayBeInTheDebugFile)
     splitOffDebugFile(program);
     const QString recording = scratchPath("frames.data");
     ASSERT_EQ(perfRecord(recording, userClock + "--call-graph dwarf,4096", {program}).status, 0);
-    EXPECT_THAT(convert(recording).stacks(), Contains(EndsWith("main;outer;outer::between;inner")));
+    EXPECT_THAT(convert(recording).stacks(), Contains(EndsWith("main;outer;between;inner")));
 }
 
 TEST(LiveNames, PerfsCacheHasTheBuildOfAnMmapRecord)
