@@ -230,7 +230,7 @@ int main() { space::host(); }
         file.map(binary, base);
         sampleAll(binary, "main");
         // What only a linkage name has, and the template's argument
-        const QRegularExpression detail(R"(void |<[^;]*|\(\)( const)?|\(anonymous namespace\)::|\{lambda#1\}::)");
+        const QRegularExpression detail(R"(void |<[^;]*|\(\)( const)?|\(anonymous namespace\)::|\{lambda\(\)#1\}::)");
         EXPECT_EQ(QString::fromStdString(stacks().at(0)).remove(detail).toStdString(),
                   "main;space::host;space::call;space::host::operator;space::host::Local::method;"
                   "space::Outer::Inner::member;space::free;global");
