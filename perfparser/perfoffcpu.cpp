@@ -2,6 +2,7 @@
 
 #include "chargehook.h"
 #include "filereading.h"
+#include "namesource.h"
 #include "optionhelp.h"
 #include "outofmemory.h"
 
@@ -100,11 +101,6 @@ bool PerfOffCpu::readOptions()
     return !error;
 }
 
-bool PerfOffCpu::isEnabled() const
-{
-    return m_state->options.kinds != 0;
-}
-
 QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
 {
     QFile input(path);
@@ -136,6 +132,10 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
     } else if (*mismatch.cause) {
         unwind->sendError(PerfUnwind::InvalidKallsyms, QFile::decodeName(mismatch.cause));
     }
+
+    useRecordedNames(unwind, descriptor);
+    if (!m_state->options.kinds)
+        return pathOfDescriptor(descriptor);
 
     pass_options options = m_state->passOptions;
     options.progress_context = unwind;

@@ -21,11 +21,10 @@ public:
 
     // Names the cause and returns false if a value is invalid.
     bool readOptions();
-    bool isEnabled() const;
 
-    // Runs the first pass over the file, or over standard input if `path` is empty, and hooks the second into
-    // `unwind`. Returns the path from which to read the input again, which is empty if no copy could be made. The
-    // second pass reports any other failure.
+    // Gives `unwind` the names in the file, or in standard input if `path` is empty. Unless nothing is charged, it then
+    // runs the first pass and hooks the second into `unwind`. Returns the path from which to read the input again,
+    // which is empty if no copy could be made. The second pass reports any other failure.
     QString attach(PerfUnwind *unwind, const QString &path);
 
 private:

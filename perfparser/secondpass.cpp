@@ -1,6 +1,7 @@
 #include "passes.h"
 
 #include "filereading.h"
+#include "namesource.h"
 #include "secondpasshook.h"
 
 namespace
@@ -21,7 +22,7 @@ private:
     qint64 writeData(const char * /*data*/, qint64 size) override { return size; }
 };
 
-void passOnSymbolErrors(offcpu_ledger *ledger)
+void passOnSymbolErrors(offcpu_ledger *ledger, bool hasStackDumps)
 {
     QStringList errors = symbolErrorsOfReading();
     if (errors.size() > maxSymbolErrors + 1) {
@@ -29,7 +30,7 @@ void passOnSymbolErrors(offcpu_ledger *ledger)
         errors = errors.mid(0, maxSymbolErrors);
         errors.append(QStringLiteral("%1 more files have such faults. hotspot-perfparser lists them all.").arg(rest));
     }
-    if (!errors.isEmpty())
+    if (!errors.isEmpty() && hasStackDumps)
         errors.append(
             QStringLiteral("Stacks can end early at code without its file, so callers may be missing or wrong."));
     for (const QString &error : qAsConst(errors))
@@ -46,9 +47,10 @@ void secondPass(int descriptor, const pass_options &options, offcpu_ledger *ledg
     useKallsyms(&unwind, options);
     unwind.setMaxUnwindFrames(maxFrames);
     unwind.setPerfMapPath(QFile::decodeName(options.jit_maps));
+    useRecordedNames(&unwind, descriptor);
     hook.attach(&unwind);
     reading.feed(&unwind, options, [] { return true; });
-    passOnSymbolErrors(ledger);
+    passOnSymbolErrors(ledger, hook.hasStackDumps());
 }
 
 } // namespace

@@ -11,7 +11,10 @@ public:
     SecondPassHook(const pass_options &options, offcpu_ledger *ledger);
 
     void tracing(const PerfTracingData & /*tracingData*/) override {}
-    void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
+    void attributes(qint32 /*id*/, const PerfEventAttributes &attributes, const QByteArray & /*name*/) override
+    {
+        m_hasStackDumps |= (attributes.sampleType() & PerfEventAttributes::SAMPLE_STACK_USER) != 0;
+    }
     void stringDefined(qint32 id, const QByteArray &string) override;
     void locationDefined(qint32 id, const PerfUnwind::Location &location) override;
     void symbolDefined(qint32 locationId, const PerfUnwind::Symbol &symbol) override;
@@ -19,6 +22,8 @@ public:
     bool skipRecords(int count) override { return offcpu_ledger_skip(m_ledger, static_cast<uint64_t>(count)); }
     void holdEvent(const QByteArray & /*buffer*/) override {}
     void finish() override;
+
+    bool hasStackDumps() const { return m_hasStackDumps; }
 
 private:
     bool feed(const offcpu_record &record) override;
@@ -28,6 +33,7 @@ private:
 
     offcpu_ledger *m_ledger;
     const PerfRecordSample *m_currentSample = nullptr;
+    bool m_hasStackDumps = false;
 
     QHash<qint32, QByteArray> m_strings;
     QHash<qint32, qint32> m_parents;

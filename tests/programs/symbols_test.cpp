@@ -363,6 +363,28 @@ TEST_F(Symbols, AnArm64KernelCallerIsNotTheNextFunction)
                 ElementsAre("exit_group;do_exit", "next;el1h_64_irq"));
 }
 
+TEST_F(Symbols, KernelCodeThatIsMarkedUnknownHasNoName)
+{
+    const QString kallsyms = writeFile("kallsyms", "ffffffff81000000 T _text\nffffffff81000100 T one\n"
+                                                   "ffffffff81000200 t [unknown]\nffffffff81000300 T two\n"
+                                                   "ffffffff81000300 t [unknown]\n");
+    file.mapKernel(kernelBase);
+    for (const quint64 offset : {0x1ff, 0x210, 0x310})
+        file.sample({PERF_CONTEXT_KERNEL, kernelBase + offset});
+    EXPECT_THAT(stacks({"--kallsyms", kallsyms}), ElementsAre("one", std::to_string(kernelBase + 0x210), "two"));
+}
+
+// As after a recorder was killed
+TEST_F(Symbols, ACutStackSaysSoInARecordingWithoutNames)
+{
+    const quint64 cut = 0xc07; // docs/format.md
+    file.map(first.path, base, first.buildId);
+    file.sample({PERF_CONTEXT_USER, first.address, cut});
+    file.userSample(cut);
+    EXPECT_THAT(stacks(), ElementsAre("[stack cut];first_spin", "[stack cut]"));
+    EXPECT_EQ(stream.binaries["[stack cut]"], " ");
+}
+
 TEST_F(Symbols, AnEndlessFileIsNoListOfKernelSymbols)
 {
     file.mapKernel(kernelBase);

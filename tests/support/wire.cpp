@@ -117,8 +117,8 @@ private:
     {
         Location &location = m_locations.at(take<quint32>());
         const std::string name = takeString();
-        takeString();
-        takeString();
+        const std::string binary = takeString();
+        m_stream.binaries[name] = binary + ' ' + takeString();
         const bool isKernel = take<bool>();
         location.symbol = !name.empty() ? name : isKernel ? "" : "?";
         if (m_reader >= Reader::Hotspot14) {

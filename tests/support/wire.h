@@ -21,6 +21,7 @@ struct Stream {
     size_t inlinedSymbols = 0;
     size_t payloads = 0;
 
+    std::map<std::string, std::string> binaries; // "NAME PATH", by function
     std::set<std::string> payloadStrings;
     std::vector<std::string> downloads; // the module of each progress record
     std::vector<double> progress;
