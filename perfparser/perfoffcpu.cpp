@@ -2,6 +2,7 @@
 
 #include "chargehook.h"
 #include "filereading.h"
+#include "namesource.h"
 #include "optionhelp.h"
 #include "outofmemory.h"
 
@@ -99,11 +100,6 @@ bool PerfOffCpu::readOptions()
     return !error;
 }
 
-bool PerfOffCpu::isEnabled() const
-{
-    return m_state->options.kinds != 0;
-}
-
 QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
 {
     QFile input(path);
@@ -132,6 +128,10 @@ QString PerfOffCpu::attach(PerfUnwind *unwind, const QString &path)
     } else if (*kallsyms.mismatch.cause) {
         unwind->sendError(PerfUnwind::InvalidKallsyms, QFile::decodeName(kallsyms.mismatch.cause));
     }
+
+    useRecordedNames(unwind, descriptor);
+    if (!m_state->options.kinds)
+        return pathOfDescriptor(descriptor);
 
     pass_options options = m_state->passOptions;
     options.progress_context = unwind;
