@@ -1,6 +1,6 @@
 #include "symbols/kernelnames.h"
 
-#include "symbols/elffile.h"
+#include "base/saturate.h"
 #include "symbols/sorted.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 #include <zlib.h>
 
 #define MAX_FUNCTIONS 256 /* of one BPF program */
-#define MAX_VARIABLE_SIZE (1 << 20)
+#define MAX_SYMBOL_SIZE (1 << 20)
 
 struct used_symbol {
     uint64_t start;
@@ -111,18 +111,21 @@ static void use(struct kernel_names *names, struct used_symbol symbol)
     names->is_outdated |= names->used.count > count;
 }
 
-static void use_symbol_at(struct kernel_names *names, const struct kernel_symbols *symbols, uint64_t address)
+static void use_symbol_at(struct kernel_names *names, const struct kernel_symbols *symbols, uint64_t address, bool needs_module)
 {
     struct symbol_range range;
     const char *name = keep(names, kernel_symbols_cover(symbols, address, &range));
-    use(names, name ? (struct used_symbol){range.start, range.end, name} : (struct used_symbol){address, address + 1, NULL});
+    if (name && (range.is_in_module || !needs_module))
+        use(names, (struct used_symbol){range.start, range.start + at_most(range.end - range.start, MAX_SYMBOL_SIZE), name});
+    else
+        use(names, (struct used_symbol){address, address + 1, NULL});
 }
 
 static void add_address(struct kernel_names *names, uint64_t address, uint64_t time)
 {
     const struct kernel_symbols *symbols = names->symbols;
     if (address >= symbols->text_start && address < symbols->text_end) {
-        use_symbol_at(names, symbols, address);
+        use_symbol_at(names, symbols, address, false);
         return;
     }
     const struct region *program = space_find(&names->programs, address, time);
@@ -153,8 +156,8 @@ void kernel_names_add_word(struct kernel_names *names, uint64_t word)
 {
     struct symbol_range range;
     if (word >= names->symbols->text_end && word >> 63 && *kernel_symbols_cover(names->symbols, word, &range) &&
-        word - range.start < MAX_VARIABLE_SIZE)
-        use_symbol_at(names, names->symbols, word);
+        word - range.start < MAX_SYMBOL_SIZE)
+        use_symbol_at(names, names->symbols, word, false);
 }
 
 static void name_awaited(struct kernel_names *names)
@@ -166,7 +169,7 @@ static void name_awaited(struct kernel_names *names)
         kernel_symbols_load(&names->newer, KERNEL_FUNCTIONS);
     }
     TABLE_FOR_EACH (const uint64_t, address, &names->awaited)
-        use_symbol_at(names, names->newer.text_start ? &names->newer : names->symbols, *address);
+        use_symbol_at(names, names->newer.text_start ? &names->newer : names->symbols, *address, true);
     table_deinit(&names->awaited);
 }
 

@@ -134,7 +134,7 @@ static const struct symbol *last_up_to(const struct kernel_symbols *symbols, uin
 const char *kernel_symbols_cover(const struct kernel_symbols *symbols, uint64_t address, struct symbol_range *range)
 {
     const struct symbol *symbol = last_up_to(symbols, address);
-    *range = symbol ? (struct symbol_range){symbol->address, end_of(symbols, symbol), 0} : (struct symbol_range){0};
+    *range = symbol ? (struct symbol_range){symbol->address, end_of(symbols, symbol), 0, symbol->owner > BPF_OWNER} : (struct symbol_range){0};
     return address < range->end && symbol ? symbols->names + symbol->name : "";
 }
 
@@ -158,7 +158,7 @@ bool kernel_symbols_locate(const struct kernel_symbols *symbols, const char *nam
     const struct symbol *all = symbols->all.items;
     for (size_t i = range->next; i < symbols->all.count; i++) {
         if (strcmp(symbols->names + all[i].name, name) == 0) {
-            *range = (struct symbol_range){all[i].address, end_of(symbols, last_up_to(symbols, all[i].address)), i + 1};
+            *range = (struct symbol_range){all[i].address, end_of(symbols, last_up_to(symbols, all[i].address)), .next = i + 1};
             return true;
         }
     }

@@ -32,6 +32,7 @@ struct symbol_range {
     uint64_t start;
     uint64_t end;
     size_t next; /* where a search by name goes on */
+    bool is_in_module;
 };
 
 /*

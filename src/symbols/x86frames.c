@@ -2,13 +2,16 @@
  * Steps over x86 code without unwind tables. Generated code and some binaries keep a frame pointer. Others, such as
  * musl, keep none: there the step is to the nearest return address on the stack that can be shown to be live.
  */
+#include "base/saturate.h"
 #include "symbols/frame.h"
 
 #define MAX_SCANNED_WORDS 512
 #define CHECKED_CALLERS 16
 #define CALL_SIZE 6
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define PUSH_AND_SET_RBP "\x55\x48\x89\xe5"
+#define PUSH_RBP 0x55
+#define SET_RBP "\x48\x89\xe5"
+#define PROLOGUE_SIZE 48
 
 /* What stands at an address, after an optional endbr64. */
 static const unsigned char *read_instructions(const struct binary *binary, uint64_t address, unsigned char code[8])
@@ -32,7 +35,8 @@ static bool calls_foreign_code(const struct code_place *place)
     const uint64_t target = next + (uint64_t)(int64_t)distance;
     const unsigned char *jump = read_instructions(place->binary, target, code);
     jump += *jump == 0xf2;
-    const struct code_site *callee = binary_offset_of(place->binary, target, &(uint64_t){0}) ? binary_site(place->binary, target) : NULL;
+    const struct code_site *callee =
+        binary_offset_of(place->binary, target, &(uint64_t){0}) ? binary_site(place->binary, target) : NULL;
     return callee && ((jump[0] == 0xff && jump[1] == 0x25) || callee->rule.kind == RULE_UNKNOWN);
 }
 
@@ -80,6 +84,27 @@ static bool return_through(const struct dump *dump, struct frame *frame, uint64_
     return true;
 }
 
+/* A call is 0xe8 and four bytes, or 0xff and one to six. */
+static bool may_be_return_address(const struct dump *dump, uint64_t word)
+{
+    const struct code_place place = locate_code(dump, word - 1);
+    unsigned char code[CALL_SIZE + 1];
+    if (rule_at(&place)->kind == RULE_UNKNOWN)
+        return false;
+    binary_read_code(place.binary, place.site->address + 1 - sizeof(code), code, sizeof(code));
+    return code[2] == 0xe8 || memchr(code, 0xff, sizeof(code) - 1);
+}
+
+/* Compilers put other instructions before and between the two. */
+static bool has_set_frame_pointer(const struct code_place *place, const struct function *function)
+{
+    unsigned char code[PROLOGUE_SIZE];
+    const size_t size = at_most(place->site->address - function->address, sizeof(code));
+    binary_read_code(place->binary, function->address, code, size);
+    const unsigned char *push = memchr(code, PUSH_RBP, size);
+    return push && memmem(push, (size_t)(code + size - push), SET_RBP, strlen(SET_RBP));
+}
+
 static enum step scan(const struct dump *dump, struct frame *frame, uint64_t limit)
 {
     const uint64_t start = frame->registers[dump->machine->stack_pointer];
@@ -90,8 +115,7 @@ static enum step scan(const struct dump *dump, struct frame *frame, uint64_t lim
             return dump->stack->reaches_top && frame->is_caller && !has_seen_caller ? STEP_AT_END : STEP_FAILED;
         if (return_through(dump, frame, slot, word))
             return STEP_TAKEN;
-        const struct code_place place = locate_code(dump, word - 1);
-        has_seen_caller |= rule_at(&place)->kind == RULE_TABLE && calls_foreign_code(&place);
+        has_seen_caller |= may_be_return_address(dump, word);
     }
     return STEP_FAILED;
 }
@@ -101,15 +125,13 @@ enum step step_over_x86_code(const struct dump *dump, const struct code_place *p
     if (!place->binary || dump->machine->word_size != WORD_SIZE)
         return step_by_frame_pointer(dump, frame);
     const struct function *function = place->site ? place->site->function : NULL;
-    unsigned char code[8];
-    const unsigned char *prologue = function ? read_instructions(place->binary, function->address, code) : NULL;
-    if (prologue && memcmp(prologue, PUSH_AND_SET_RBP, 4) == 0 &&
-        place->site->address - function->address >= (uint64_t)(prologue + 4 - code))
+    if (function && has_set_frame_pointer(place, function))
         return step_by_frame_pointer(dump, frame);
 
     /* Of a nameless function, nothing says whether the frame pointer is its own or that of an outer one. */
     struct frame by_pointer = *frame;
-    bool may_use_pointer = !function && step_by_frame_pointer(dump, &by_pointer) && caller_at(dump, &by_pointer).is_mapped;
+    bool may_use_pointer =
+        !function && step_by_frame_pointer(dump, &by_pointer) && caller_at(dump, &by_pointer).is_mapped;
     enum step step = scan(dump, frame, may_use_pointer ? frame->registers[dump->machine->frame_pointer] : UINT64_MAX);
     if (step || !may_use_pointer)
         return step;

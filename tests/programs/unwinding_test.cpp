@@ -185,6 +185,6 @@ TEST_F(LiveStandalone, TopHasWholeStacksToo)
     const Outcome outcome = run(
         {"env", "-i", programPath("hotspot-softirq"), "top", "--format", "json", "--", build("watched"), "deep", "40"});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_THAT(outcome.out.toStdString(),
-                HasSubstr(("main;" + QString("descend;").repeated(40) + "planted;").toStdString()));
+    const std::string callers = QString(R"("descend",)").repeated(40).toStdString();
+    EXPECT_THAT(outcome.out.toStdString(), HasSubstr(R"("planted",)" + callers + R"("main",)"));
 }
