@@ -16,7 +16,7 @@ target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_mai
 if(WITH_CORE_TESTS)
     file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
     if(NOT WITH_BPF)
-        list(FILTER core_test_sources EXCLUDE REGEX /ring_test)
+        list(FILTER core_test_sources EXCLUDE REGEX "/(budget|ring)_test")
     endif()
     add_executable(core_tests ${core_test_sources})
     target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
@@ -42,6 +42,12 @@ add_subdirectory(fuzz)
 # Only for clang-tidy: tests/guest/check-arm64 builds it for its guest.
 add_library(arm64_stacks OBJECT EXCLUDE_FROM_ALL guest/arm64-stacks.c)
 target_compile_definitions(arm64_stacks PRIVATE _GNU_SOURCE)
+
+if(WITH_BPF AND NOT SANITIZE)
+    add_executable(replay bench/replay/machine.c bench/replay/main.c bench/replay/stacks.c)
+    target_compile_definitions(replay PRIVATE _GNU_SOURCE)
+    target_link_libraries(replay PRIVATE record warnings)
+endif()
 
 if(NOT WITH_QT)
     add_subdirectory(layers)

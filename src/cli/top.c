@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "cli/command.h"
+#include "output/live.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -79,9 +80,6 @@ static bool take_interval(struct top_options *options, const char *value)
 static bool take_option(struct top_options *options, int option, const char *value)
 {
     static const char *const groupings[GROUPING_COUNT] = {"thread", "process", "cgroup"};
-    static const char *const orders[] = {"running", "softirq", "hardirq",
-                                         "spin",    "lock",    [PART_RUN_QUEUE] = "queue",
-                                         "io",      "sleep",   [BY_ACTIVE_TIME] = "active"};
     uint64_t number = 0;
     switch (option) {
     case 'h':
@@ -99,8 +97,7 @@ static bool take_option(struct top_options *options, int option, const char *val
         options->grouping = (enum thread_grouping)find_word(value, groupings, GROUPING_COUNT);
         return options->grouping < GROUPING_COUNT || print_failure(value, "--by takes thread, process or cgroup.");
     case 'k':
-        options->order = (enum wall_part)find_word(value, orders, BY_ACTIVE_TIME + 1);
-        return options->order <= BY_ACTIVE_TIME ||
+        return live_order_named(value, &options->order) ||
                print_failure(value, "--sort takes active, running, softirq, hardirq, spin, lock, queue, io or sleep.");
     case 'E':
         if (!parse_number(value, INT32_MAX, &number))
@@ -123,8 +120,6 @@ static bool parse(struct top_options *options, int argc, char **argv)
     }
     request->command = optind < argc ? argv + optind : NULL;
     request->all_cpus |= !request->command && !request_has_target(request);
-    /* Only lock waits are unwound. */
-    request->stack_size = request->locks.is_wanted ? DEFAULT_STACK_SIZE : 0;
     if (options->max_threads == NO_TOP)
         options->max_threads = options->prints_json ? DEFAULT_JSON_THREADS : DEFAULT_TABLE_THREADS;
     return request_check_targets(request, "top");
@@ -132,11 +127,12 @@ static bool parse(struct top_options *options, int argc, char **argv)
 
 int top_command(int argc, char **argv)
 {
-    struct top_options options = {
-        .request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY), .slow_ns = DEFAULT_SLOW_NS},
-        .interval_ns = NS_PER_S,
-        .order = BY_ACTIVE_TIME,
-        .max_threads = NO_TOP};
+    struct top_options options = {.request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY),
+                                              .stack_size = MAX_STACK_SIZE,
+                                              .slow_ns = DEFAULT_SLOW_NS},
+                                  .interval_ns = NS_PER_S,
+                                  .order = BY_ACTIVE_TIME,
+                                  .max_threads = NO_TOP};
     int status = parse(&options, argc, argv) ? EXIT_SUCCESS : EXIT_USAGE;
     if (status == EXIT_SUCCESS && options.request.wants_help)
         fputs(usage, stdout);

@@ -1,6 +1,6 @@
 #include "record/collection.h"
 
-#include "os/extent.h"
+#include "os/clock.h"
 #include "record/resources.h"
 
 #include <errno.h>
@@ -92,7 +92,6 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
         .cpus = request->cpus ? &collection->targets->cpus : &(struct array){0},
         .frequency = request->frequency,
         .stack_size = (uint32_t)request->stack_size,
-        .omits_mappings = collection->is_live,
     };
     if ((request->locks.is_wanted && !lock_plan_init(&collection->locks, &request->locks, &options.program)) ||
         !collector_open(&collection->collector, &options, unavailable))
@@ -179,6 +178,8 @@ void collection_release(struct collection *collection)
 
 bool collection_wait(struct collection *collection, int timeout_ms)
 {
+    if (collection->collector.is_pressed && timeout_ms > PRESSED_DRAIN_INTERVAL_MS)
+        timeout_ms = PRESSED_DRAIN_INTERVAL_MS;
     return poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0 ||
            !workload_take_signal(&collection->workload, collection->signals);
 }
@@ -187,6 +188,7 @@ void collection_drain(struct collection *collection)
 {
     struct collector *collector = &collection->collector;
     uint64_t now = collection_now(collection);
+    program_attach_wanted_hooks(&collector->program);
     if (collection->transcriber.first_start && now >= collection->transcriber.first_start)
         rings_follow_targets(&collector->rings, &collector->program, now);
     collection->out_of_memory |= collection->transcriber.machine.out_of_memory ||

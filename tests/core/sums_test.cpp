@@ -1,6 +1,7 @@
 // The collector's records, through the public interface.
 #include "core/sums.h"
 
+#include <numeric>
 #include <random>
 
 using testing::HasSubstr;
@@ -113,8 +114,7 @@ TEST_F(Sums, TheBoundOfACallerCoversItsTrueTime)
 TEST_F(Sums, AThreadsTimesAddUpAndALongWaitIsCutExactly)
 {
     sum(7, 0, 4 * ms, {500000, 500000});
-    add(OWN_EVENT_SUM, 7, 0, 4 * ms,
-        {{OWN_KIND, OWN_KIND_TIMES}, {OWN_COUNT, 2}, {OWN_NS, ms}, {OWN_RUNNING_NS, 3 * ms}});
+    add(OWN_EVENT_TIMES, 7, 0, 4 * ms, {{OWN_COUNT, 2}, {OWN_NS, ms}, {OWN_RUNNING_NS, 3 * ms}});
     add(OWN_EVENT_WAIT, 7, 4 * ms, 104 * ms, {{OWN_NS, 100 * ms}});
     status(104 * ms, OWN_IS_LAST);
     const offcpu_budget whole = *report().budgets;
@@ -174,6 +174,16 @@ TEST_F(Sums, ALaterFormatGivesNoFigureAndSaysWhy)
     EXPECT_THAT(statement.messages->text, HasSubstr("Upgrade"));
 }
 
+TEST_F(Sums, TheUnreleasedFirstFormatGivesNoFigureAndSaysWhy)
+{
+    clear(1);
+    sum(7, 0, ms, {1000});
+    const offcpu_statement &statement = report();
+    EXPECT_EQ(statement.group_count, 0U);
+    EXPECT_FALSE(statement.has_kind[OFFCPU_SOFTIRQ]);
+    EXPECT_THAT(messagesOf(statement), testing::ContainsRegex("format 1, .*Record it anew"));
+}
+
 TEST_F(Sums, AThreadWithoutARecordLivesOnOnlyInAnUnfinishedFile)
 {
     name(8, "sleeper");
@@ -223,4 +233,29 @@ TEST_F(Sums, AChildIsPooledWithItsParentOnlyIfItIsAWorker)
     EXPECT_EQ(poolsWith(1000, 500), (std::map<std::string, uint64_t>{{"server", 51}}));
     EXPECT_EQ(poolsWith(1000, 0), apart);
     EXPECT_EQ(poolsWith(300, 100), apart);
+}
+
+TEST(OwnRecords, ReadTheSameFromAStructAsFromAFile)
+{
+    const std::array<unsigned char, 24> bytes{1, 2, 3};
+    own_record whole{{}, "eth0\0rest", 9, bytes.data(), OWN_BUCKET_SIZE, bytes.data(), bytes.size()};
+    std::iota(std::begin(whole.values), std::end(whole.values), 100);
+    for (int i = 0; i < OWN_EVENT_COUNT; ++i) {
+        own_description description;
+        own_describe(static_cast<own_event>(i), &description);
+        own_layout layout{};
+        ASSERT_TRUE(own_layout_init(&layout, &description.event));
+        const auto fieldsOf = [&layout](const void *from, size_t size) {
+            const payload input{static_cast<const unsigned char *>(from), size, BYTE_ORDER == BIG_ENDIAN};
+            own_record record;
+            EXPECT_TRUE(own_decode(&layout, &input, &record));
+            return std::tuple(std::vector(std::begin(record.values), std::end(record.values)),
+                              std::string(record.name, record.name_length), record.histogram_size,
+                              record.owner_stack_size);
+        };
+        std::array<unsigned char, OWN_MAX_PAYLOAD> encoded{};
+        const auto ofFile = fieldsOf(encoded.data(), own_encode(layout.event, 7, &whole, encoded.data()));
+        layout.is_struct = true;
+        EXPECT_EQ(fieldsOf(&whole, sizeof(whole)), ofFile) << description.event.name;
+    }
 }

@@ -1,6 +1,5 @@
 /* Connects the spans of a traced recording to an aggregate. */
 #include "api/ledger.h"
-#include "aggregate/compare.h"
 #include "api/querywarnings.h"
 #include "api/survey.h"
 
@@ -48,14 +47,21 @@ const struct offcpu_listener *offcpu_ledger_listener(struct offcpu_ledger *ledge
 void offcpu_ledger_ask_for_waits(struct offcpu_ledger *ledger, const struct offcpu_wait_query *query)
 {
     aggregate_ask_for_waits(&ledger->aggregate, query);
-    ledger->source.request = ledger->aggregate.request;
+    ledger->source.consumer.request = ledger->aggregate.request;
 }
 
 void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
 {
     ledger->aggregate.request.from = from;
     ledger->aggregate.request.to = to ? to : UINT64_MAX;
-    ledger->source.first->sums.cut_at = to;
+    ledger->source.first->cut_at = to;
+}
+
+void ledger_take_structs(struct offcpu_ledger *ledger)
+{
+    struct catalog *catalog = &ledger->source.first->catalog;
+    for (size_t i = 0; i < catalog->info_count; i++)
+        catalog->own_layouts[i].is_struct = true;
 }
 
 void ledger_keep_threads_apart(struct offcpu_ledger *ledger)
@@ -120,26 +126,22 @@ static void add_host_warnings(struct offcpu_ledger *ledger)
 
 const struct offcpu_statement *offcpu_ledger_close(struct offcpu_ledger *ledger)
 {
-    const struct coverage coverage = span_source_coverage(&ledger->source);
+    const struct coverage coverage = first_pass_coverage(ledger->source.first);
     if (!summary_init(&ledger->summary, &ledger->aggregate, &coverage) ||
         span_source_ran_out_of_memory(&ledger->source))
         return NULL;
 
     messages_append(&ledger->messages, &ledger->source.first->messages);
     add_host_warnings(ledger);
+    stack_faults_warn(&ledger->source.stack_names.faults, &ledger->source.first->threads,
+                      ledger->host_warnings.items.count > 0, &ledger->messages);
     warn_about_query(&ledger->source, &ledger->summary, &ledger->messages);
     ledger->summary.statement.messages = ledger->messages.items.items;
     ledger->summary.statement.message_count = ledger->messages.items.count;
     return ledger->messages.out_of_memory ? NULL : &ledger->summary.statement;
 }
 
-const char *offcpu_line_bias(const struct offcpu_statement *statement, const struct offcpu_line *line)
+const struct summary *ledger_summary(const struct offcpu_ledger *ledger)
 {
-    return bias_name(summary_bias(statement, line->kind, line->name));
-}
-
-struct offcpu_difference *offcpu_compare(const struct offcpu_statement *before, const struct offcpu_statement *after,
-                                         size_t *count)
-{
-    return compare_runs((const struct runs[]){{{before}, 1}, {{after}, 1}}, count);
+    return &ledger->summary;
 }

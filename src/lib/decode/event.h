@@ -42,6 +42,9 @@ struct event {
     const struct offcpu_record *record; /* valid only while the event is being handled */
     struct thread *thread;
     bool repeats_switch; /* another copy of sched_switch has reported this switch */
+    /* The second pass sets these two. */
+    bool is_charged;  /* the time of its family's intervals is sent with stacks */
+    bool awaits_exit; /* an entry that will be paired */
 
     const struct thread *woken; /* if this has ended its sleep */
 
@@ -64,6 +67,19 @@ struct event {
 /* Also tracks the event's thread. */
 int event_decode(struct event *event, const struct catalog *catalog, struct rows *rows, struct threads *threads,
                  const struct offcpu_record *record);
+
+/* A sample of the clock */
+static inline bool event_is_tick(const struct event *event)
+{
+    return event->info && event->info->role == ROLE_CLOCK;
+}
+
+static inline struct span span_at(const struct event *event, enum span_type type, unsigned feeds)
+{
+    struct span span = {.type = type, .feeds = feeds, .place = event->place, .thread = event->thread};
+    span.place.tid = event->tid;
+    return span;
+}
 
 /* Whether an interrupt at this event holds up an ordinary thread. */
 static inline bool event_delays_thread(const struct event *event)
