@@ -43,9 +43,16 @@ protected:
         return outcome.out;
     }
 
+    // Unlike convert(), with the kernel's names in the file
+    static Stream parse(const QStringList &options = {})
+    {
+        const QStringList parser{programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--input", path()};
+        return readStream(mustRun(parser + options), Reader::Hotspot16);
+    }
+
     static std::vector<Stack> stacks(const QStringList &options = {})
     {
-        const Stream stream = convert(path(), options);
+        const Stream stream = parse(options);
         EXPECT_EQ(stream.messages, "");
         return stream.stacks();
     }
@@ -83,9 +90,10 @@ TEST_F(LiveRecordedNames, OutliveTheirBinary)
 
         EXPECT_THAT(stacks(), hasBareSender);
         EXPECT_THAT(stacks({"--charge", "none", "--sysroot", "/nowhere"}), hasBareSender);
-        EXPECT_EQ(convert(path()).binaries["sender"], "program " + program.toStdString());
+        EXPECT_EQ(parse().binaries["sender"], "program " + program.toStdString());
         EXPECT_EQ(reportedCaller(), "sender");
     }
+    EXPECT_THAT(stacks({"--charge", "none", "--sysroot", "/nowhere"}), Contains(HasSubstr(";udp_sendmsg;")));
 }
 
 TEST_F(LiveRecordedNames, OnlyTheRecordedBuildAddsInlinedFunctions)
@@ -129,7 +137,7 @@ TEST_F(LiveRecordedNames, TwoBuildsWithOnePathAndInodeKeepTheirOwn)
     recordRun({"/bin/sh", "-ec", script, scratchPath("named/service"), first, other});
 
     std::map<std::string, std::set<int32_t>> processes;
-    for (const Event &event : convert(path()).events) {
+    for (const Event &event : parse().events) {
         for (const std::string frames : {"first;", "first;transmit;", "other;transmit;"}) {
             if (event.stack.find("main;" + frames) != Stack::npos)
                 processes[frames].insert(event.pid);
@@ -152,6 +160,49 @@ TEST_F(LiveRecordedNames, OfGeneratedCodeWinOverALaterMap)
     const auto hasName = Contains(HasSubstr("main;generate;compiled;sender;"));
     EXPECT_THAT(stacks(), hasName);
     EXPECT_THAT(stacks({"--perf-map-path", scratchPath("maps")}), hasName);
+}
+
+TEST_F(LiveRecordedNames, CoverA32BitProgramAndItsVdso)
+{
+    if (QSysInfo::currentCpuArchitecture() != "x86_64")
+        GTEST_SKIP() << "the workload is for i386";
+    const QString program = compile(withId + " -m32 -O1 -nostdlib -static -fno-pie -fno-stack-protector",
+                                    sourcePath("tests/workload/sender32.c"), "named/narrow");
+    if (run({program}).status != 0)
+        GTEST_SKIP() << "this kernel runs no 32-bit programs";
+    recordRun({program});
+    const auto hasWholeStack = Contains(StartsWith("_start;begin;sender;call_kernel;__kernel_vsyscall;"));
+    EXPECT_THAT(stacks(), hasWholeStack);
+    ASSERT_TRUE(QFile::remove(program));
+    EXPECT_THAT(stacks(), hasWholeStack);
+}
+
+TEST_F(LiveRecordedNames, ComeLastInAPipe)
+{
+    SKIP_WITHOUT_TRACING();
+    const QString program = build(withoutId);
+    const QByteArray recording = recordRun({program}, {"--backend", "perf", "-o", "-"});
+    ASSERT_TRUE(QFile::remove(program));
+    const Outcome outcome =
+        run({programPath("hotspot-perfparser"), "--hotspot-version", "1.6", "--charge", "none"}, {{}, recording});
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_THAT(readStream(outcome.out, Reader::Hotspot16).stacks(), hasBareSender);
+}
+
+TEST_F(LiveRecordedNames, ThatAreDamagedGetOneWarning)
+{
+    recordRun({build(withId)});
+    // They are the file's last zstd frame, which has a checksum.
+    QByteArray recording = readFile(path());
+    const int inside = recording.lastIndexOf("\x28\xb5\x2f\xfd") + 20;
+    recording[inside] = static_cast<char>(~recording.at(inside));
+    writeFile("bpf.data", recording);
+
+    const Stream stream = parse();
+    EXPECT_EQ(stream.messages, "The names that the recording holds are damaged.\n");
+    EXPECT_THAT(stream.stacks(), hasInlining);
+    const QString warnings = QString::fromStdString(warningsOf(report(path(), {"--by", "caller"})));
+    EXPECT_EQ(warnings.count("are damaged"), 1);
 }
 
 TEST_F(LiveRecordedNames, AStackThatWasCutSaysSo)
@@ -178,7 +229,7 @@ TEST_F(LiveRecordedNames, DoNotHideThatADumpCannotBeUnwound)
     const QString program = build(withId);
     recordRun({program}, {"--keep-stack-dumps"});
     ASSERT_TRUE(QFile::remove(program));
-    const Stream stream = convert(path());
+    const Stream stream = parse();
     EXPECT_THAT(stream.stacks(), Contains(HasSubstr("sender;")));
     EXPECT_THAT(stream.messages, HasSubstr("Could not find ELF file for " + program.toStdString()));
 }
