@@ -13,13 +13,13 @@ enum {
 
 static long vdso_entry;
 
-static __attribute__((noipa)) long call_kernel(long number, long first, long second, long third)
+static __attribute__((noinline)) long call_kernel(long number, long first, long second, long third)
 {
     __asm__ volatile("call *%4" : "+a"(number) : "b"(first), "c"(second), "d"(third), "S"(vdso_entry) : "memory");
     return number;
 }
 
-static __attribute__((noipa)) long sender(void)
+static __attribute__((noinline)) long sender(void)
 {
     unsigned char loopback[16] = {2, 0, 0, 0, 127, 0, 0, 1};
     long size = sizeof(loopback);
