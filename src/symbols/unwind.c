@@ -39,7 +39,8 @@ static bool keeps_frame_pointer(const struct code_place *place)
  * The kernel's walk reaches what the dump lacks: the rest of a deep stack, or the goroutine that Go has left for the
  * thread's own stack. It counts from the frame that has this frame pointer, for as long as each function keeps one.
  */
-static bool follow_kernels_walk(const struct dump *dump, uint64_t first_pointer, uint64_t pointer, struct unwound *result)
+static bool follow_kernels_walk(const struct dump *dump, uint64_t first_pointer, uint64_t pointer,
+                                struct unwound *result)
 {
     const struct sample_stack *stack = dump->stack;
     size_t index = 1;
@@ -48,7 +49,8 @@ static bool follow_kernels_walk(const struct dump *dump, uint64_t first_pointer,
             return false;
     }
     for (; index < stack->user_frame_count && keeps_frame_pointer(&result->places[result->count - 1]); index++) {
-        const struct code_place *place = add_frame(dump, result, stack->user_frames[index] & ~dump->signature_bits, true);
+        const struct code_place *place =
+            add_frame(dump, result, stack->user_frames[index] & ~dump->signature_bits, true);
         if (!place || is_outermost(place))
             return place;
     }
@@ -96,11 +98,17 @@ static bool unwind_dump(struct dump *dump, uint64_t register_mask, struct unwoun
 
     const struct code_place *place;
     while ((place = add_frame(dump, result, frame.registers[machine->program_counter], frame.is_caller))) {
+        const bool was_caller = frame.is_caller;
         enum step taken = step(dump, place, &frame);
         if (taken == STEP_AT_END)
             return true;
         if (taken == STEP_FAILED)
             return follow_kernels_walk(dump, first_pointer, frame.registers[machine->frame_pointer], result);
+        /* Nothing has called a signal's trampoline: the handler returns to its first byte. */
+        if (was_caller && !frame.is_caller) {
+            result->count--;
+            add_frame(dump, result, place->address + 1, false);
+        }
     }
     return false;
 }
@@ -116,7 +124,8 @@ static bool keep_kernels_walk(const struct dump *dump, struct unwound *result)
 void unwind(const struct sample_source *source, const struct sample_stack *stack, struct unwound *result)
 {
     uint64_t abi = stack->register_count ? *stack->registers : 0;
-    struct dump dump = {architecture_of_sample(source->architecture, abi), stack, .space = source->space, .time = source->time};
+    struct dump dump = {architecture_of_sample(source->architecture, abi), stack, .space = source->space,
+                        .time = source->time};
     result->count = 0;
     if (dump.machine ? unwind_dump(&dump, source->register_mask, result) : keep_kernels_walk(&dump, result))
         return;
