@@ -1,5 +1,6 @@
 /* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
 #include "bpf/locks.bpf.h"
+#include "bpf/ticks.bpf.h"
 
 #define MAX_ANCESTORS 64
 #define MAX_LOOPS (1 << 23)
@@ -518,8 +519,7 @@ int on_clock(void *context)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     count_net_rx_tick(context, cpu, now);
-    struct dump_note note;
     if (cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now))
-        send_with_stack(context, &note, sizeof(note));
+        send_tick(context, cpu, now);
     return 0;
 }

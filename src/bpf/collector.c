@@ -15,6 +15,7 @@ struct drained_cpu {
 
 bool collector_prepare(struct collector *collector)
 {
+    collector->stack_rate.budget = machine_stack_budget(collector->rings.options.frequency);
     return (collector->drained = calloc(collector->program.cpu_count, sizeof(*collector->drained))) &&
            (collector->room = malloc(sizeof(*collector->room)));
 }
@@ -26,6 +27,7 @@ bool collector_open(struct collector *collector, const struct collector_options 
     struct program *program = &collector->program;
     struct program_options program_options = options->program;
     program_options.settings.stack_size = options->stack_size;
+    program_options.settings.tick_ns = 1000000000 / options->frequency;
     if (!program_load(program, &program_options, failure))
         return false;
     if (!collector_prepare(collector))
@@ -114,7 +116,8 @@ static void pass_on(struct collector *collector, const struct timed_item *item,
     if (item->is_in_ring) {
         collected.record = ring_read(&collector->rings.by_cpu[item->cpu], item->position, collector->room, &sample);
         collected.sample = collected.record ? NULL : &sample;
-        collector->stack_rate.stacks += collected.sample && sample.payload_size >= sizeof(struct stacked_interval);
+        /* A higher shift would not thin the ticks that this one has spared. */
+        collector->stack_rate.stacks += collected.sample && (sample.ticks != 1 || !collector->stack_rate.shift);
     } else {
         collected.entry = entry_at(collector, item->cpu, item->position);
         if (collected.entry->amounts.type == ENTRY_LOCK)

@@ -39,9 +39,10 @@ __noinline __u64 plan_current_dump(void)
 }
 
 /* `note` starts a payload of `size` bytes. Returns false if the ring is full, or missing. */
-static __always_inline bool send_with_stack(void *context, struct dump_note *note, __u64 size)
+static __always_inline bool send_with_stack(void *context, struct dump_note *note, __u64 size, __u32 tick_shift)
 {
-    const union dump_word plan = {.word = plan_current_dump()};
+    union dump_word plan = {.word = plan_current_dump()};
+    plan.note.tick_shift = tick_shift;
     *(__u64 *)note = plan.word;
     __u32 event = bpf_get_smp_processor_id() * DUMP_CLASS_COUNT + plan.note.size_class;
     return !bpf_perf_event_output(context, &rings, event, note, size);

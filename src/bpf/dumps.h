@@ -21,8 +21,9 @@
 /* Starts each payload in a ring. That of the clock has nothing else. */
 struct dump_note {
     __u32 depth : 24; /* from the stack pointer to the stack's top */
-    __u32 size_class : 8;
-    __u32 sent_bytes; /* as in struct ring_use, with this sample */
+    __u32 size_class : 4;
+    __u32 tick_shift : 4; /* a tick stands for 2 to this power */
+    __u32 sent_bytes;     /* as in struct ring_use, with this sample */
 } __attribute__((aligned(8)));
 
 /* Dumps must leave room for mappings, whose loss would cost all later stacks of a process. The counts wrap. */
@@ -70,5 +71,5 @@ static inline struct dump_note plan_dump(struct ring_use *use, __u32 depth, __u3
     if (size_class != wanted)
         __sync_fetch_and_add(&use->cut_dumps, 1);
     __u32 bytes = dump_size(size_class, limit) + SAMPLE_OVERHEAD;
-    return (struct dump_note){depth, size_class, __sync_fetch_and_add(&use->sent_bytes, bytes) + bytes};
+    return (struct dump_note){depth, size_class, 0, __sync_fetch_and_add(&use->sent_bytes, bytes) + bytes};
 }

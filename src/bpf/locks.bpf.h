@@ -218,7 +218,7 @@ static __noinline void finish_wait(__u64 *arguments, struct cpu_state *cpu, stru
     interval->choice = choose(cpu, amounts, ENTRY_LOCK);
     interval->carried_ns = interval->choice == IS_DRAWN ? cpu->samplers[ENTRY_LOCK].carried_ns : 0;
     cpu->samplers[ENTRY_LOCK].carried_ns -= interval->carried_ns;
-    if (interval->choice == IS_SUMMED || !send_with_stack(arguments, &interval->dump, sizeof(wait->so_far)))
+    if (interval->choice == IS_SUMMED || !send_with_stack(arguments, &interval->dump, sizeof(wait->so_far), 0))
         add_to_lock_sum(cpu, locks, &wait->so_far);
     else
         close_sum_before(cpu, interval);

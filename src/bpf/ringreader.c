@@ -152,6 +152,8 @@ const struct perf_event_header *ring_read(struct ring *ring, uint64_t position, 
         .payload = (const char *)(words + layout.raw) + sizeof(uint32_t),
         .payload_size = (uint32_t)words[layout.raw],
     };
+    if (sample->payload_size <= sizeof(layout.note) + sizeof(uint32_t))
+        sample->ticks = 1U << layout.note.tick_shift;
     split_chain(words + CHAIN_AT, layout.raw - CHAIN_AT, &sample->stack);
     take_dump(words, &layout, &sample->stack);
     ring->read_bytes = layout.note.sent_bytes;

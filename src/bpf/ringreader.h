@@ -14,6 +14,7 @@ struct ring_sample {
     struct sample_stack stack;
     const void *payload; /* not aligned */
     size_t payload_size;
+    uint32_t ticks; /* that it stands for; 0 unless it is the clock's */
 };
 
 /* For a record that lies across a ring's end */

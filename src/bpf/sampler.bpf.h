@@ -127,7 +127,7 @@ static __noinline void send(void *context, struct cpu_state *cpu, struct stacked
 {
     if (name)
         bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
-    if (!send_with_stack(context, &interval->dump, sizeof(*interval)))
+    if (!send_with_stack(context, &interval->dump, sizeof(*interval), 0))
         add_rarely(cpu, &interval->who, &interval->amounts, name);
     else
         close_sum_before(cpu, interval);

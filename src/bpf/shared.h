@@ -42,6 +42,7 @@ enum scope {
 struct settings {
     __u64 cgroup;
     __u64 slow_ns;
+    __u64 tick_ns;
     /* From a CPU's run queue to two more of its variables, or 0 if unknown. Not every kernel exports their symbols. */
     __s64 to_preempt_count;
     __s64 to_softnet_data;
@@ -290,6 +291,7 @@ struct cpu_state {
     } irqs[MAX_IRQ_DEPTH];
     struct sampler samplers[SAMPLER_COUNT];
 
+    __u64 thinned_ticks;
     struct ring_use ring_use;
 
     __u64 has_pending_wait;

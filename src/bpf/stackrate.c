@@ -2,17 +2,25 @@
 
 #include <stdbool.h>
 
+#define BUSY_CPUS 8
+
+/* A busy CPU draws softirqs and waits, and ticks. */
+uint64_t machine_stack_budget(uint64_t frequency)
+{
+    return BUSY_CPUS * (2ULL * DRAW_BUDGET + (frequency << EPOCH_BITS) / 1000000000 + 1);
+}
+
 static uint32_t next_shift(struct stack_rate *rate, uint64_t epochs)
 {
     uint64_t stacks = rate->stacks / epochs;
     uint32_t shift = rate->shift;
-    while (shift < MAX_STACK_SHIFT && stacks >> (shift - rate->shift) > MACHINE_STACK_BUDGET)
+    while (shift < MAX_STACK_SHIFT && stacks >> (shift - rate->shift) > rate->budget)
         shift++;
     if (shift == rate->shift && rate->cut_dumps && shift < MAX_SHIFT_FOR_ROOM)
         shift++;
 
     /* Twice as many must fit with room to spare, lest the shift swing. */
-    bool is_calm = 2 * stacks <= MACHINE_STACK_BUDGET / 4 * 3 && (!rate->cut_dumps || rate->shift > MAX_SHIFT_FOR_ROOM);
+    bool is_calm = 2 * stacks <= rate->budget / 4 * 3 && (!rate->cut_dumps || rate->shift > MAX_SHIFT_FOR_ROOM);
     rate->calm_epochs = is_calm ? rate->calm_epochs + epochs : 0;
     return shift && rate->calm_epochs >= CALM_EPOCHS ? shift - 1 : shift;
 }

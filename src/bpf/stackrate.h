@@ -1,6 +1,6 @@
 /*
- * Keeps the machine's rate of stacks at about that of eight busy CPUs. The samplers' budgets are each CPU's, so this
- * tells them all how often to halve theirs. Only stacks get fewer: what is not drawn goes into the sums.
+ * Keeps the machine's rate of stacks at about that of eight busy CPUs. The samplers' budgets and the clocks are each
+ * CPU's, so this tells them all how often to halve theirs. Only stacks get fewer: what is not drawn goes into the sums.
  */
 #pragma once
 
@@ -8,18 +8,17 @@
 
 #include <stdint.h>
 
-/* A busy CPU draws softirqs and waits. */
-#define MACHINE_STACK_BUDGET (8ULL * 2 * DRAW_BUDGET)
 #define MAX_STACK_SHIFT 6
-/* The clock's dumps alone can crowd a ring, and then fewer of the others would cure nothing. */
+/* Rings also fill while the loader is held up, which fewer stacks do not cure. */
 #define MAX_SHIFT_FOR_ROOM 3
 /* A sampler takes 5 epochs to halve its period, and only then shows what a lower shift sends. */
 #define CALM_EPOCHS 8
 
-/* Add to the first two, and zero all at the start. */
+/* Set the first, zero the rest, and add to the next two. */
 struct stack_rate {
+    uint64_t budget; /* for an epoch */
     /* Since the latest review */
-    uint64_t stacks; /* without the clock's */
+    uint64_t stacks;
     uint64_t cut_dumps;
 
     uint64_t epoch;
@@ -28,5 +27,7 @@ struct stack_rate {
     uint32_t shift;
 };
 
+/* For a clock of that frequency */
+uint64_t machine_stack_budget(uint64_t frequency);
 /* Call it whenever all before `time` has been counted. */
 void stack_rate_review(struct stack_rate *rate, uint64_t time);

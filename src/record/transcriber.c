@@ -140,12 +140,12 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     struct frame_room room;
     struct stacked_lock_wait payload;
     const struct stacked_interval *interval = &payload.interval;
-    if (sample->payload_size < sizeof(*interval)) {
+    if (sample->ticks) {
         fold_own_frames(&transcriber->own_code, &stack, &room);
         transcriber->transcript.take_tick(
             transcriber->transcript.context,
             &(struct offcpu_place){collected->time, sample->pid, sample->tid, collected->cpu},
-            ring_clock_period(&transcriber->rings->options), &stack);
+            sample->ticks * ring_clock_period(&transcriber->rings->options), &stack);
         return;
     }
     memcpy(&payload, sample->payload, at_most(sample->payload_size, sizeof(payload)));

@@ -47,7 +47,8 @@ struct Machine {
     {
         std::set<uint32_t> shifts;
         for (int i = 0; i < epochs; ++i) {
-            const uint64_t stacks = busyCpus * 2 * scaled_budget(DRAW_BUDGET, rate.shift);
+            const uint64_t stacks =
+                busyCpus * 2 * scaled_budget(DRAW_BUDGET, rate.shift) + (busyCpus * ticksPerEpoch >> rate.shift);
             stack_rate_review(&rate, ++epoch << EPOCH_BITS);
             rate.stacks += stacks;
             rate.cut_dumps += cutDumps;
@@ -56,7 +57,8 @@ struct Machine {
         return shifts;
     }
 
-    stack_rate rate = {};
+    static constexpr uint64_t ticksPerEpoch = 134;
+    stack_rate rate = {machine_stack_budget(1000), 0, 0, 0, 0, 0, 0};
     uint64_t epoch = 1000;
 };
 

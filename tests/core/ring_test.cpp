@@ -31,7 +31,7 @@ Words sample(uint64_t time, bool hasHeader, Dump dump = {})
 {
     Words words = {0,        kernelFrame,      task, time, 1, 5, PERF_CONTEXT_KERNEL, kernelFrame, PERF_CONTEXT_USER,
                    0x401000, PERF_CONTEXT_USER};
-    const dump_note note = {dump.depth, dump.words != 0, static_cast<uint32_t>(1000 * time)};
+    const dump_note note = {dump.depth, dump.words != 0, 3, static_cast<uint32_t>(1000 * time)};
     uint64_t raw[2] = {12};
     memcpy(reinterpret_cast<char *>(raw) + 4, &note, sizeof(note));
     words.insert(words.end(), {raw[0], raw[1], PERF_SAMPLE_REGS_ABI_64});
@@ -116,6 +116,7 @@ TEST(Ring, ASampleHasBothChainsAndItsDumpUpToTheTop)
              {std::pair{Words{1, 2, 3}, true}, {{1, 2, 3, 4}, false}, {{1, 2}, false}, {{}, false}}) {
             ASSERT_TRUE(reader->next());
             EXPECT_EQ(reader->dump(), dump);
+            EXPECT_EQ(reader->latest.ticks, 8);
             EXPECT_EQ(stack.reaches_top, reachesTop);
             EXPECT_THAT(Words(stack.kernel_frames, stack.kernel_frames + stack.kernel_frame_count),
                         ElementsAre(kernelFrame));

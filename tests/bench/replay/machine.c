@@ -89,6 +89,7 @@ static bool send_sample(struct machine *machine, unsigned cpu, struct stacked_in
     const struct taken_stack *stack = &machine->stacks[random() % STACK_COUNT];
     interval->dump =
         plan_dump(&machine->collector->program.cpus[cpu].ring_use, stack->depth, rings->options.stack_size);
+    interval->dump.tick_shift = payload_size == sizeof(interval->dump) ? machine->cpus[cpu].shift : 0;
     uint64_t dump_bytes = dump_size(interval->dump.size_class, rings->options.stack_size);
     struct {
         struct perf_event_header header;
@@ -198,7 +199,7 @@ static void run_cpu(struct machine *machine, unsigned cpu, uint64_t start)
         busy->draw_credit += scaled_budget(DRAW_BUDGET, busy->shift);
         for (; busy->draw_credit >= WINDOWS_PER_EPOCH * threads; busy->draw_credit -= WINDOWS_PER_EPOCH * threads)
             time = draw(machine, cpu, thread, ENTRY_SOFTIRQ, draw(machine, cpu, thread, ENTRY_TIMES, time));
-        uint64_t period = ring_clock_period(&machine->collector->rings.options);
+        uint64_t period = ring_clock_period(&machine->collector->rings.options) << busy->shift;
         for (busy->tick_credit += WINDOW_NS / threads; busy->tick_credit >= period; busy->tick_credit -= period) {
             struct stacked_interval tick = {.who = identity_of(machine, cpu, thread), .amounts.end = ++time};
             machine->tick_count += send_sample(machine, cpu, &tick, sizeof(tick.dump));

@@ -10,13 +10,13 @@
 
 #include <err.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define NS_PER_S 1000000000
 #define WINDOW_NS (1ULL << WINDOW_BITS)
 #define SAVE_WINDOWS 24
 #define MAX_THREADS_PER_CPU 128
-#define STACK_SIZE 65528
 
 struct replay {
     struct collection collection;
@@ -161,7 +161,7 @@ int main(int argc, char **argv)
     uint64_t window_count = (uint64_t)number(argv[4], 3600) * NS_PER_S / WINDOW_NS;
     kernel_symbols_load(&collection->functions, KERNEL_FUNCTIONS);
     find_kernel_frames(&collection->functions, replay.machine.kernel_frames);
-    machine_init(&replay.machine, &(struct ring_options){.frequency = DEFAULT_FREQUENCY, .stack_size = STACK_SIZE});
+    machine_init(&replay.machine, &(struct ring_options){.frequency = DEFAULT_FREQUENCY, .stack_size = MAX_STACK_SIZE});
 
     uint64_t start = (monotonic_ns() / WINDOW_NS + 1) * WINDOW_NS;
     collection->transcriber = (struct transcriber){&collection->collector.program,
@@ -172,6 +172,8 @@ int main(int argc, char **argv)
                                                    .slow_ns = NS_PER_S,
                                                    .first_start = start,
                                                    .start = start};
+    /* As the recorder does, if it may. */
+    setpriority(PRIO_PROCESS, 0, PRIO_MIN);
     double all_s = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
     double drain_s = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     open_file(&replay, argv[1], argv);

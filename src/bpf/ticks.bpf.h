@@ -1,0 +1,29 @@
+/* Sends the clock's ticks. On a machine that sends too many stacks, one stands for several. */
+#pragma once
+
+#include "bpf/threads.bpf.h"
+
+static __always_inline bool waits_for_lock(void)
+{
+    const struct lock_cpu *locks = this_lock_cpu();
+    const struct followed_thread *thread = find_thread(bpf_get_current_task_btf());
+    return (locks && locks->spin_depth) || (thread && thread->lock_depth);
+}
+
+/* Readers take a long interval without ticks for a stall of the virtual CPU. */
+static __always_inline bool needs_every_tick(const struct cpu_state *cpu, __u64 now)
+{
+    __u64 early = now - settings.tick_ns / 2;
+    return (cpu->softirq.start && cpu->softirq.start < early) || (cpu->irq_depth && cpu->irqs[0].start < early) ||
+           (settings.has_locks && waits_for_lock());
+}
+
+static __always_inline void send_tick(void *context, struct cpu_state *cpu, __u64 now)
+{
+    __u32 shift = READ_ONCE(cpu->stack_shift);
+    if (shift && needs_every_tick(cpu, now))
+        shift = 0;
+    struct dump_note note;
+    if (!shift || (++cpu->thinned_ticks & ((1U << shift) - 1)) == 0)
+        send_with_stack(context, &note, sizeof(note), shift);
+}
