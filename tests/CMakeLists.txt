@@ -39,14 +39,17 @@ add_custom_target(recordings DEPENDS ${recordings})
 
 add_subdirectory(fuzz)
 
-# Only for clang-tidy: tests/guest/check-arm64 builds it for its guest.
-add_library(arm64_stacks OBJECT EXCLUDE_FROM_ALL guest/arm64-stacks.c)
-target_compile_definitions(arm64_stacks PRIVATE _GNU_SOURCE)
+# Only for clang-tidy: the tests build these themselves, for a guest or with options of their own.
+add_library(built_by_tests OBJECT EXCLUDE_FROM_ALL guest/arm64-stacks.c workload/filters.c workload/freestanding.c workload/unusual.c)
+target_compile_definitions(built_by_tests PRIVATE _GNU_SOURCE)
 
 if(WITH_BPF AND NOT SANITIZE)
     add_executable(replay bench/replay/machine.c bench/replay/main.c bench/replay/stacks.c)
     target_compile_definitions(replay PRIVATE _GNU_SOURCE)
     target_link_libraries(replay PRIVATE record warnings)
+    add_executable(unpacked bench/unpacked.c)
+    target_compile_definitions(unpacked PRIVATE _GNU_SOURCE)
+    target_link_libraries(unpacked PRIVATE perfdata warnings)
 endif()
 
 if(NOT WITH_QT)

@@ -9,12 +9,29 @@
 #include "bpf/log.bpf.h"
 
 #define EXTRA_BUDGET 16
+#define FULL_RATE_EPOCHS 16
 /* Were it always the next interval, it would mostly be the first after a pause. */
 #define EXTRA_ODDS 8
 
+static __always_inline __u32 full_draw_budget(enum entry_type type)
+{
+    return type == ENTRY_HARDIRQ ? 8 : DRAW_BUDGET;
+}
+
 static __always_inline __u32 draw_budget(const struct sampler *sampler, enum entry_type type)
 {
-    return scaled_budget(type == ENTRY_HARDIRQ ? 8 : DRAW_BUDGET, sampler->shift);
+    return scaled_budget(full_draw_budget(type), sampler->shift);
+}
+
+/*
+ * Once it has to choose among the intervals, more draws only narrow the bounds, and ever less. So the rate halves after
+ * 2, 4 and 8 s of that. Each interval of the live view stands alone, and needs the full rate.
+ */
+static __always_inline __u32 wanted_draws(const struct sampler *sampler, enum entry_type type)
+{
+    __u64 age = settings.has_cuts ? 0 : sampler->busy_epochs / FULL_RATE_EPOCHS;
+    __u32 shift = age >= 4 ? 3 : age >= 2 ? 2 : age;
+    return scaled_budget(full_draw_budget(type), shift > sampler->shift ? shift : sampler->shift);
 }
 
 static __always_inline __u32 slow_budget(const struct sampler *sampler, enum entry_type type)
@@ -36,7 +53,9 @@ static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 s
     sampler->shift = shift;
     __u64 elapsed = epoch - sampler->epoch;
     __u64 period_ns = elapsed < 64 ? (sampler->period_ns - sampler->period_ns / 8) >> elapsed / 8 : 0;
-    __u64 wanted_ns = sampler->count > draw_budget(sampler, type) ? sampler->total_ns / draw_budget(sampler, type) : 0;
+    bool is_busy = sampler->count > draw_budget(sampler, type);
+    sampler->busy_epochs += is_busy;
+    __u64 wanted_ns = is_busy ? sampler->total_ns / wanted_draws(sampler, type) : 0;
     sampler->period_ns = period_ns > wanted_ns ? period_ns : wanted_ns;
 
     if (elapsed > 1 || sampler->slow * 4 < slow_budget(sampler, type))

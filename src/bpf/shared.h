@@ -209,6 +209,7 @@ struct sampler {
     __u64 carried_ns;
     __u64 slow_ns;
     __u64 highest_slow_ns;
+    __u64 busy_epochs; /* that had more intervals than could be drawn */
 
     /* Of the current epoch */
     __u64 epoch;

@@ -96,10 +96,12 @@ static bool add_table(struct functions *functions, int descriptor, enum name_sou
                          : NULL;
     GElf_Sym stored;
     for (int i = 0; data && gelf_getsym(data, i, &stored); i++) {
-        uint64_t size = is_function(elf, &stored) && stored.st_name < strings.sh_size ? size_of(elf, &stored, source) : 0;
+        uint64_t size =
+            is_function(elf, &stored) && stored.st_name < strings.sh_size ? size_of(elf, &stored, source) : 0;
         unsigned binding = GELF_ST_BIND(stored.st_info);
         unsigned rank = (stored.st_size ? HAS_SIZE : 0) + (binding == STB_GLOBAL ? 2 : binding == STB_WEAK);
-        if (size && !add_symbol(functions, (struct symbol){stored.st_value, stored.st_name, at_most(size, MAX_FUNCTION_SIZE), source, rank}))
+        if (size && !add_symbol(functions, (struct symbol){stored.st_value, stored.st_name,
+                                                           at_most(size, MAX_FUNCTION_SIZE), source, rank}))
             break;
     }
     if (data) {
@@ -166,6 +168,28 @@ void functions_deinit(struct functions *functions)
     free_functions(&functions->named);
 }
 
+static size_t count_underscores(const struct functions *functions, const struct symbol *symbol)
+{
+    char start[4] = "";
+    const struct perf_section strings = functions->sources[symbol->source].strings;
+    ssize_t length = pread(functions->sources[symbol->source].descriptor, start, sizeof(start) - 1,
+                           (off_t)((strings.offset + symbol->name) & INT64_MAX));
+    return length > 0 && *start ? strspn(start, "_") : sizeof(start);
+}
+
+/* Of equal aliases, such as __clock_gettime and clock_gettime, programmers know the plainer. */
+static const struct symbol *plainest_alias(const struct functions *functions, const struct symbol *last)
+{
+    const struct symbol *best = last;
+    for (const struct symbol *alias = last; alias != functions->symbols.items && last - alias < MAX_NESTING;) {
+        alias--;
+        if (alias->address != last->address || alias->size != last->size || alias->rank != last->rank)
+            break;
+        best = count_underscores(functions, alias) < count_underscores(functions, best) ? alias : best;
+    }
+    return best;
+}
+
 struct function *functions_find(struct functions *functions, uint64_t address)
 {
     const struct symbol *all = functions->symbols.items;
@@ -173,14 +197,21 @@ struct function *functions_find(struct functions *functions, uint64_t address)
     for (size_t i = next; i > 0 && next - i < MAX_NESTING; i--) {
         const struct symbol *symbol = &all[i - 1];
         bool has_size = symbol->rank & HAS_SIZE;
-        uint64_t size = has_size || next == functions->symbols.count ? symbol->size : at_most(symbol->size, all[next].address - symbol->address);
+        uint64_t size = has_size || next == functions->symbols.count
+                            ? symbol->size
+                            : at_most(symbol->size, all[next].address - symbol->address);
         if (address - symbol->address >= size || (!has_size && i != next))
             continue;
+        struct function *known = table_find(&functions->named, &symbol->address);
+        if (known)
+            return known;
+        symbol = plainest_alias(functions, symbol);
         const struct perf_section strings = functions->sources[symbol->source].strings;
         return symbol->name >= strings.size
                    ? NULL
-                   : load_function(&functions->named, symbol->address, size, functions->sources[symbol->source].descriptor,
-                                   strings.offset + symbol->name, symbol->source == SOURCE_PLT ? "@plt" : "");
+                   : load_function(&functions->named, symbol->address, size,
+                                   functions->sources[symbol->source].descriptor, strings.offset + symbol->name,
+                                   symbol->source == SOURCE_PLT ? "@plt" : "");
     }
     return NULL;
 }

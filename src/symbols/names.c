@@ -73,11 +73,13 @@ static void add_site(struct names *names, struct binary *binary, struct code_sit
     if (!function || function->is_recorded || !binary_offset_of(binary, function->address, &offset))
         return;
     function->is_recorded = true;
-    add_line(names, "F %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", binary->number, offset, function->size, function->name);
+    add_line(names, "F %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", binary->number, offset, function->size,
+             function->name);
 }
 
 /* A JIT reuses addresses, and the file has one name for each. */
-static void name_generated(struct names *names, uint64_t pid, const struct jit_map *map, struct generated_address *known)
+static void name_generated(struct names *names, uint64_t pid, const struct jit_map *map,
+                           struct generated_address *known)
 {
     char name[MAX_NAME_SIZE];
     if (known->naming == HAS_HAD_SEVERAL || (known->naming != IS_NEW && known->map_size == map->read_size))
@@ -103,11 +105,16 @@ void names_add_stack(struct names *names, struct processes *processes, int32_t p
         const struct code_place *place = &processes->unwound.places[i];
         if (place->site && !place->site->is_recorded)
             add_site(names, place->binary, place->site);
+        /* Else a reader would take any file at its path for one that was out of our reach. */
+        if (place->binary && !place->binary->is_recorded && !*place->binary->id.text)
+            add_binary(names, place->binary);
         if (place->binary || !place->is_mapped)
             continue;
         map = map ? map : processes_jit_map(processes, pid);
-        struct generating_process *process = TABLE_OBTAIN(&names->generated, struct generating_process, &(uint64_t){(uint32_t)pid});
-        struct generated_address *known = process ? TABLE_OBTAIN(&process->addresses, struct generated_address, &place->address) : NULL;
+        struct generating_process *process =
+            TABLE_OBTAIN(&names->generated, struct generating_process, &(uint64_t){(uint32_t)pid});
+        struct generated_address *known =
+            process ? TABLE_OBTAIN(&process->addresses, struct generated_address, &place->address) : NULL;
         names->out_of_memory |= !map || !known;
         if (map && known) {
             process->has_ended = false;
@@ -145,7 +152,8 @@ void names_end_process(struct names *names, struct processes *processes, int32_t
 void names_add_kernel_symbols(struct names *names, const struct array *text)
 {
     const char *end = (const char *)text->items + text->count;
-    for (const char *line = text->items, *next; line != end && (next = memchr(line, '\n', (size_t)(end - line))); line = next + 1)
+    for (const char *line = text->items, *next; line != end && (next = memchr(line, '\n', (size_t)(end - line)));
+         line = next + 1)
         add_line(names, "K %.*s\n", (int)(next - line), line);
 }
 

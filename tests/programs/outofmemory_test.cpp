@@ -10,7 +10,7 @@ using testing::ContainsRegex;
 namespace
 {
 
-const QString demo = sourcePath("testdata/demo/bpf.data");
+const QString demo = sourcePath("testdata/demo/relay.data");
 
 class OutOfMemory : public testing::Test
 {

@@ -59,7 +59,7 @@ stat --format %a good.tar.zst)");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.out.toStdString(),
                 AllOf(HasSubstr(";main;"), HasSubstr(";heartbeat;"), testing::EndsWith("viewer 5\n600\n")));
-    EXPECT_THAT(outcome.err, HasSubstr("Stack dumps hold the program's memory"));
+    EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Stack dumps")));
 }
 
 TEST(Pack, ListsWhatItCannotFind)

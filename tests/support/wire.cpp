@@ -283,8 +283,10 @@ Stream readStream(const QByteArray &bytes, Reader reader)
 Stream convert(const QString &recording, const QStringList &options)
 {
     const QStringList defaults{"--hotspot-version", "1.6", "--max-frames", "1024", "--kallsyms", "/dev/null"};
+    // The user's ~/.debug may have the recorded libc, with its inlined functions.
     const Outcome outcome =
-        run(QStringList{programPath("hotspot-perfparser"), "--input", recording} + defaults + options);
+        run(QStringList{programPath("hotspot-perfparser"), "--input", recording} + defaults + options,
+            {{"HOME=/nowhere"}, {}});
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return readStream(outcome.out, Reader::Hotspot16);
 }
