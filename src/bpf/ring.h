@@ -16,10 +16,8 @@
 
 #ifdef __x86_64__
 #define USER_REGISTERS 0xff0fffU /* all but four segment registers */
-#define STACK_POINTER_INDEX 7
 #else
 #define USER_REGISTERS ((1ULL << 33) - 1)
-#define STACK_POINTER_INDEX 31
 #endif
 
 struct program;

@@ -6,6 +6,12 @@
 #include <string.h>
 #include <ucontext.h>
 
+#ifdef __x86_64__
+#define STACK_POINTER_INDEX 7
+#else
+#define STACK_POINTER_INDEX 31
+#endif
+
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): glibc's name for where exec left the stack pointer */
 extern void *__libc_stack_end;
 
