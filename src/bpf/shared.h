@@ -52,6 +52,7 @@ struct settings {
     __s32 sync_calls[SYNC_CALL_COUNT]; /* the numbers of fsync() and its kin */
     __u32 has_cuts;                    /* see `cut_time` */
     __u32 has_locks;
+    __u32 thins_clock;
     __u32 stack_size; /* the most that a dump may have */
 };
 
@@ -292,7 +293,7 @@ struct cpu_state {
     } irqs[MAX_IRQ_DEPTH];
     struct sampler samplers[SAMPLER_COUNT];
 
-    __u64 thinned_ticks;
+    __u64 ticks; /* of the targets */
     struct ring_use ring_use;
 
     __u64 has_pending_wait;

@@ -1,7 +1,10 @@
-/* Sends the clock's ticks. On a machine that sends too many stacks, one stands for several. */
+/* Sends the clock's ticks. In a long recording, or on a machine that sends too many stacks, one stands for several. */
 #pragma once
 
 #include "bpf/threads.bpf.h"
+
+/* 8 s of a busy CPU */
+#define FULL_RATE_TICKS 8192
 
 static __always_inline bool waits_for_lock(void)
 {
@@ -21,9 +24,11 @@ static __always_inline bool needs_every_tick(const struct cpu_state *cpu, __u64 
 static __always_inline void send_tick(void *context, struct cpu_state *cpu, __u64 now)
 {
     __u32 shift = READ_ONCE(cpu->stack_shift);
+    if (++cpu->ticks > FULL_RATE_TICKS && settings.thins_clock && !shift)
+        shift = 1;
     if (shift && needs_every_tick(cpu, now))
         shift = 0;
     struct dump_note note;
-    if (!shift || (++cpu->thinned_ticks & ((1U << shift) - 1)) == 0)
+    if ((cpu->ticks & ((1U << shift) - 1)) == 0)
         send_with_stack(context, &note, sizeof(note), shift);
 }

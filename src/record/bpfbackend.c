@@ -61,6 +61,8 @@ static void collect(struct run *run)
     while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->sink.has_failed && !lacks_memory(run) &&
            !collection_has_outlived_targets(collection)) {
         collection_drain(collection);
+        collection->collector.stack_rate.cut_dumps += run->sink.relay.dropped_dumps;
+        run->sink.relay.dropped_dumps = 0;
         uint64_t now = collection_now(collection);
         uint64_t horizon = collection->collector.horizon;
         if (now >= next_save && horizon > collection->transcriber.start && !lacks_memory(run)) {

@@ -151,6 +151,7 @@ static size_t size_of_stack(const struct sample_stack *stack)
 static void put_stack(struct relay *relay, struct sample_stack stack)
 {
     if (relay->backlog > MAX_BACKLOG_WITH_DUMPS) {
+        relay->dropped_dumps += stack.size != 0;
         stack.size = 0;
         stack.reaches_top = false;
     }

@@ -19,7 +19,8 @@ struct relay {
     struct relay_block *filling;
     bool is_started;
     bool out_of_memory;
-    atomic_size_t backlog; /* in bytes */
+    uint64_t dropped_dumps; /* since the caller last zeroed it */
+    atomic_size_t backlog;  /* in bytes */
 
     pthread_t thread;
     pthread_mutex_t mutex; /* for the rest */

@@ -133,6 +133,7 @@ bool request_take_common_option(struct request *request, int option, const char 
     case 'a':
         return request->all_cpus = true;
     case 'F':
+        request->thins_clock = false;
         return parse_positive(value, "-F takes the clock's samples a second.", &request->frequency);
     case OPTION_LOCKS:
         return request->locks.is_wanted = true;
@@ -279,6 +280,7 @@ bool request_parse(struct request *request, int argc, char **argv)
                                 .output = DEFAULT_RECORDING,
                                 .max_rate = DEFAULT_MAX_RATE,
                                 .frequency = allowed_frequency(DEFAULT_FREQUENCY),
+                                .thins_clock = true,
                                 .stack_size = MAX_STACK_SIZE,
                                 .command_line = argv};
     struct needs needs = {0};

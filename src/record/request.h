@@ -45,6 +45,7 @@ struct request {
     unsigned long max_rate;
     unsigned long period; /* 0 to adapt */
     unsigned long frequency;
+    bool thins_clock;         /* in a long recording, since the user has not chosen the frequency */
     unsigned long stack_size; /* BPF only, as is the next */
     uint64_t slow_ns;
     bool keeps_dumps;

@@ -9,8 +9,8 @@
 struct code_place {
     uint64_t address; /* a caller's is in its call */
     bool is_mapped;
-    struct binary *binary; /* NULL for generated code */
-    struct code_site *site;     /* NULL unless the binary can be read */
+    struct binary *binary;  /* NULL for generated code */
+    struct code_site *site; /* NULL unless the binary can be read */
 };
 
 struct dump {
@@ -38,7 +38,7 @@ struct code_place locate_code(const struct dump *dump, uint64_t address);
 
 static inline const struct rule *rule_at(const struct code_place *place)
 {
-    static const struct rule unknown = {RULE_UNKNOWN};
+    static const struct rule unknown = {.kind = RULE_UNKNOWN};
     return place->site ? &place->site->rule : &unknown;
 }
 

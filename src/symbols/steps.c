@@ -86,19 +86,26 @@ static uint64_t as_word(const struct dump *dump, uint64_t value)
     return dump->machine->word_size == WORD_SIZE ? value : (uint32_t)value;
 }
 
-static bool evaluate(const struct dump *dump, const struct location *location, const struct frame *frame, uint64_t cfa,
-                     uint64_t *result)
+__attribute__((cold)) static bool run_expression(const struct dump *dump, const struct location *location,
+                                                 const struct frame *frame, uint64_t cfa, uint64_t *value)
+{
+    struct evaluation evaluation = {.depth = 0};
+    for (size_t i = 0; i < location->operation_count; i++)
+        operate(&evaluation, &location->operations[i], dump, frame, cfa);
+    *value = pop(&evaluation);
+    return !evaluation.has_failed;
+}
+
+static inline bool evaluate(const struct dump *dump, const struct location *location, const struct frame *frame,
+                            uint64_t cfa, uint64_t *result)
 {
     uint64_t value;
     if (location->operations) {
-        struct evaluation evaluation = {.depth = 0};
-        for (size_t i = 0; i < location->operation_count; i++)
-            operate(&evaluation, &location->operations[i], dump, frame, cfa);
-        value = pop(&evaluation);
-        if (evaluation.has_failed)
+        if (!run_expression(dump, location, frame, cfa, &value))
             return false;
     } else {
-        value = (location->base == FROM_CFA ? cfa : frame->registers[location->base]) + (uint64_t)(int64_t)location->offset;
+        value =
+            (location->base == FROM_CFA ? cfa : frame->registers[location->base]) + (uint64_t)(int64_t)location->offset;
     }
     *result = as_word(dump, value);
     return location->is_value || read_word(dump, *result, result);
@@ -139,7 +146,8 @@ enum step step_by_table(const struct dump *dump, const struct rule *rule, struct
     frame->registers[machine->stack_pointer] = cfa;
     for (size_t i = 0; i < rule->saved_count; i++)
         frame->registers[rule->saved[i].target] = values[i];
-    enum step step = return_to(dump, frame, frame->registers[machine->return_address], frame->registers[machine->stack_pointer]);
+    enum step step =
+        return_to(dump, frame, frame->registers[machine->return_address], frame->registers[machine->stack_pointer]);
     frame->is_caller = !rule->is_signal_frame;
     return step;
 }
@@ -168,7 +176,8 @@ enum step step_by_frame_pointer(const struct dump *dump, struct frame *frame)
     uint64_t saved;
     uint64_t address;
     if (frame_pointer < frame->registers[machine->stack_pointer] || frame_pointer % machine->word_size ||
-        !read_word(dump, frame_pointer, &saved) || !read_word(dump, frame_pointer + machine->word_size, &address) || !address)
+        !read_word(dump, frame_pointer, &saved) || !read_word(dump, frame_pointer + machine->word_size, &address) ||
+        !address)
         return STEP_FAILED;
     frame->registers[machine->frame_pointer] = saved;
     return return_to(dump, frame, address, frame_pointer + (uint64_t)2 * machine->word_size);
