@@ -133,11 +133,11 @@ static __always_inline void describe(struct cpu_state *cpu, struct stacked_inter
     cpu->samplers[type].carried_ns -= interval->carried_ns;
 }
 
-/* So each sum lies wholly before the sample that gives it its stack. */
+/* So each sum lies wholly before the sample that gives it its stack. One of running time alone needs none. */
 static __always_inline void close_sum_before(struct cpu_state *cpu, const struct stacked_interval *interval)
 {
     struct entry *sum = interval->choice != IS_SLOW ? find_sum(cpu, &interval->who, &interval->amounts) : NULL;
-    if (sum)
+    if (sum && sum->count)
         sum->is_closed = true;
 }
 

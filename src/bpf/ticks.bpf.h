@@ -3,8 +3,8 @@
 
 #include "bpf/threads.bpf.h"
 
-/* 8 s of a busy CPU */
-#define FULL_RATE_TICKS 8192
+/* 4 s of a busy CPU */
+#define FULL_RATE_TICKS 4096
 
 static __always_inline bool waits_for_lock(void)
 {
