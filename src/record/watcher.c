@@ -1,5 +1,6 @@
 #include "record/watcher.h"
 
+#include "base/saturate.h"
 #include "os/clock.h"
 #include "os/errors.h"
 #include "os/files.h"
@@ -14,7 +15,7 @@
 
 #define NS_PER_MS 1000000
 /* A command loads most of its binaries at the start, so the pause begins short and grows. */
-#define LONGEST_PAUSE_MS 500
+#define LONGEST_PAUSE_MS 32
 /* With many processes it grows further, until the watch takes a hundredth of the time. */
 #define PAUSE_PER_LOOK 100
 
@@ -56,10 +57,14 @@ static uint64_t own_cpu_ns(void)
 static void *watch(void *context)
 {
     struct watcher *watcher = context;
+    uint64_t previous_ns = 0;
     for (int pause_ms = 1;;) {
         uint64_t start = own_cpu_ns();
         look(watcher);
-        int fair_pause_ms = (int)((own_cpu_ns() - start) * PAUSE_PER_LOOK / NS_PER_MS);
+        /* One look that has opened new binaries does not count: more are likely to follow. */
+        uint64_t look_ns = own_cpu_ns() - start;
+        int fair_pause_ms = (int)(at_most(look_ns, previous_ns) * PAUSE_PER_LOOK / NS_PER_MS);
+        previous_ns = look_ns;
         if (poll(&(struct pollfd){watcher->stop, POLLIN, 0}, 1, pause_ms) > 0)
             break;
         if (2 * pause_ms < LONGEST_PAUSE_MS)

@@ -177,13 +177,13 @@ static size_t count_underscores(const struct functions *functions, const struct 
     return length > 0 && *start ? strspn(start, "_") : sizeof(start);
 }
 
-/* Of equal aliases, such as __clock_gettime and clock_gettime, programmers know the plainer. */
+/* Of aliases, such as __clock_gettime and clock_gettime, programmers know the plainer. */
 static const struct symbol *plainest_alias(const struct functions *functions, const struct symbol *last)
 {
     const struct symbol *best = last;
     for (const struct symbol *alias = last; alias != functions->symbols.items && last - alias < MAX_NESTING;) {
         alias--;
-        if (alias->address != last->address || alias->size != last->size || alias->rank != last->rank)
+        if (alias->address != last->address || alias->size != last->size)
             break;
         best = count_underscores(functions, alias) < count_underscores(functions, best) ? alias : best;
     }

@@ -51,11 +51,11 @@ TEST_F(LiveBpf, EverySpikeIsAmongTheSlowestAndUnderItsOwnCaller)
     EXPECT_GE(under(byStack(Profile(convert(path()).events).interruptWaits), "send_slow"), spikesNs);
 }
 
-TEST_F(LiveBpf, ADumpOfTheMainThreadEndsWithItsFrames)
+TEST_F(LiveBpf, AKeptDumpEndsWithItsStack)
 {
-    // Without the cut, each dump would be full.
+    // The environment lies above the stack, and would fill each dump.
     const QString variable = "FILLER=" + QString(20000, 'x');
-    ASSERT_EQ(record({"--", "env", variable, MANY, "stacks", "20000"}).status, 0);
+    ASSERT_EQ(record({"--keep-stack-dumps", "--", "env", variable, MANY, "stacks", "20000"}).status, 0);
     std::vector<int> sizes;
     auto dumps = QRegularExpression("ustack: size ([1-9]\\d*)").globalMatch(QString::fromStdString(perfScript({"-D"})));
     while (dumps.hasNext())

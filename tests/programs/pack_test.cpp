@@ -138,7 +138,7 @@ hs report --format folded --wall >before; hs pack; rm -r home/.debug perf.data p
 hs report --format folded --wall perf.data.tar.zst | cmp - before; grep --count at_the_bottom before
 tar -tf perf.data.tar.zst | grep vdso)SH");
         EXPECT_EQ(outcome.status, 0) << outcome.err << outcome.out.toStdString();
-        EXPECT_THAT(outcome.err, testing::ContainsRegex("Not found: process [0-9]+: a perf-"));
+        EXPECT_THAT(outcome.err, testing::Not(HasSubstr("Not found")));
     }
 }
 

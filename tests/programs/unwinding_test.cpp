@@ -140,7 +140,7 @@ protected:
 TEST_F(LiveGeneratedCode, AMapThatIsWrittenAtTheEndInAContainerNamesIt)
 {
     for (const char *backend : {"bpf", "perf"}) {
-        recordInContainer(backend, "", "jit");
+        recordInContainer(backend, "", "jit 400");
         EXPECT_MOSTLY(wallStacks(), ";main;(run_generated;)?generated function;planted;", "planted");
     }
 }

@@ -113,6 +113,7 @@ int main(int argc, char **argv)
         signal(SIGUSR1, on_signal);
         raise(SIGUSR1);
     } else if (strncmp(mode, "jit", strlen("jit")) == 0) {
+        count = number;
         status = run_generated(mode);
     } else {
         count = number;
