@@ -3,6 +3,7 @@ project(hotspot-softirq VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" OFF)
 option(WITH_CORE_TESTS "With the tests, build those of the library, which are the same with and without Qt" ON)
+option(UNIFY_TESTS "Build several files of tests as one, which is quicker for all of them and slower for one" ON)
 option(WITH_QT "Build the reader of perf.data; without it, only the library, recording and ftrace reports" ON)
 option(WITH_BPF "Build the BPF collector, if its tools are there" ON)
 option(WITH_STATIC "With the collector, build hotspot-softirq-static, which needs static libraries" ON)

@@ -1,13 +1,12 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+include(unify.cmake)
 
 # The tests take longer to optimize than to run.
 add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-O1>")
-# With sanitizers, even that doubles the time. The helpers, which have the loops, stay optimized.
-if(SANITIZE)
-    file(GLOB test_bodies CONFIGURE_DEPENDS core/*_test.cpp programs/*_test.cpp)
-    set_source_files_properties(${test_bodies} PROPERTIES COMPILE_OPTIONS -O0)
-endif()
+# Only the helpers, which have the loops, gain from even that.
+file(GLOB test_bodies CONFIGURE_DEPENDS core/*_test.cpp programs/*_test.cpp)
+set_source_files_properties(${test_bodies} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(test_profile STATIC support/profile.cpp)
 target_include_directories(test_profile PUBLIC .)
@@ -18,7 +17,9 @@ if(WITH_CORE_TESTS)
     if(NOT WITH_BPF)
         list(FILTER core_test_sources EXCLUDE REGEX "/(budget|ring)_test")
     endif()
+    unify_tests(core_test_sources)
     add_executable(core_tests ${core_test_sources})
+    target_include_directories(core_tests PRIVATE core)
     target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
     add_dependencies(core_tests recordings)
     target_link_libraries(core_tests PRIVATE offcpu output record test_profile)
@@ -126,7 +127,9 @@ add_dependencies(test_programs recordings ordinary second brief service branchin
 
 file(GLOB program_test_sources CONFIGURE_DEPENDS programs/*.cpp)
 list(FILTER program_test_sources EXCLUDE REGEX "/(series|shipping)_test")
+unify_tests(program_test_sources)
 add_executable(program_tests ${program_test_sources})
+target_include_directories(program_tests PRIVATE programs)
 target_link_libraries(program_tests PRIVATE test_programs)
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
 # Other work on the machine would make perf lose records.

@@ -27,5 +27,7 @@ void compressor_deinit(struct compressor *compressor);
 
 /* Returns room for at most MAX_CHUNK_SIZE bytes. */
 void *compressor_add(struct compressor *compressor, size_t size);
+/* Readers take a last record of the largest size to mean that perf has kept back what came after it. */
+void compressor_write_full_record(struct compressor *compressor);
 /* Writes what has been added, with ZSTD_e_flush or ZSTD_e_end. */
 void compressor_write(struct compressor *compressor, ZSTD_EndDirective directive);

@@ -45,7 +45,8 @@ static void adapt_feature(const struct copy *copy, uint64_t feature, struct byte
             bytes_sized_string(&bytes);
             bytes_take_items(&bytes, id_count, WORD_SIZE);
         }
-    } else if (feature == FEATURE_COMPRESSED && bytes_take(&bytes, DECOMPRESSION_ROOM_AT) && bytes.left >= sizeof(uint32_t)) {
+    } else if (feature == FEATURE_COMPRESSED && bytes_take(&bytes, DECOMPRESSION_ROOM_AT) &&
+               bytes.left >= sizeof(uint32_t)) {
         memcpy((void *)bytes.at, &(uint32_t){DECOMPRESSION_ROOM}, sizeof(uint32_t));
     }
 }
@@ -108,7 +109,8 @@ static void write_attached(struct copy *copy, struct perf_section section)
     struct array room = {0};
     for (uint64_t done = 0; done < section.size;) {
         const struct bytes bytes = perf_file_load(
-            &copy->part->file, (struct perf_section){section.offset + done, at_most(section.size - done, MAX_CHUNK_SIZE)}, &room);
+            &copy->part->file,
+            (struct perf_section){section.offset + done, at_most(section.size - done, MAX_CHUNK_SIZE)}, &room);
         if (bytes.has_overrun)
             break;
         done += fwrite(bytes.at, 1, bytes.left, copy->out) ? bytes.left : section.size;
@@ -178,7 +180,8 @@ static bool write_features(struct copy *copy, const struct array *names)
 {
     size_t count = 0;
     for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
-        if (feature == FEATURE_NAMES || (copy->recording->features[feature].offset && feature != FEATURE_AUXTRACE_INDEX)) {
+        if (feature == FEATURE_NAMES ||
+            (copy->recording->features[feature].offset && feature != FEATURE_AUXTRACE_INDEX)) {
             add_feature(&copy->header.features, feature);
             count++;
         }
@@ -215,12 +218,15 @@ static bool has_features(const struct recording *recording)
     return false;
 }
 
-bool copy_end(struct copy *copy, bool is_cut, const struct array *names)
+bool copy_end(struct copy *copy, enum walk_end end, const struct array *names)
 {
     static const struct perf_event_header stump = {PERF_RECORD_SAMPLE, 0, MAX_CHUNK_SIZE};
     bool is_pipe = copy->header.size == PIPE_HEADER_SIZE;
+    bool is_cut = end == WALK_IS_CUT;
     if (is_cut)
         write_bytes(copy, copy->has_compressed, &stump, sizeof(stump));
+    if (end == WALK_IS_UNFLUSHED)
+        compressor_write_full_record(&copy->compressor);
     compressor_write(&copy->compressor, ZSTD_e_flush);
     bool is_whole = !copy->compressor.has_failed;
     compressor_deinit(&copy->compressor);

@@ -31,4 +31,4 @@ void copy_sample(struct copy *copy, const struct stored_record *record, const st
                  const struct sample_stack *stack);
 
 /* A part that was cut stays so for its readers. `names` take the place of its own. Returns false when out of memory. */
-bool copy_end(struct copy *copy, bool is_cut, const struct array *names);
+bool copy_end(struct copy *copy, enum walk_end end, const struct array *names);

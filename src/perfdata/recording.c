@@ -186,7 +186,7 @@ enum walk_end recording_walk(const struct recording *recording, record_visitor *
     enum walk_end worst = WALK_IS_WHOLE;
     ARRAY_FOR_EACH (const struct recording_part, part, &recording->parts) {
         enum walk_end end = walk_records(&part->file, part->records, visit, context);
-        if (end && end != WALK_IS_CUT)
+        if (!has_reached_end(end))
             return end;
         worst = end ? end : worst;
     }

@@ -97,7 +97,8 @@ static void take_plain(struct walk *walk, struct stored_record *record)
                                                  record->type == RECORD_AUXTRACE ? bytes_u64(&body) : bytes_u32(&body)};
 
     /* In a file of ours, only the end of a round is without a body. So this shows damage to its type. */
-    bool is_misshapen = record->type == RECORD_FINISHED_ROUND ? record->body.left : walk->has_checksums && !record->body.left;
+    bool is_misshapen =
+        record->type == RECORD_FINISHED_ROUND ? record->body.left : walk->has_checksums && !record->body.left;
     if (is_misshapen || record->attached.size > INT64_MAX - record->attached.offset)
         walk->end = WALK_IS_DAMAGED;
     else if (record->type == RECORD_COMPRESSED)
@@ -140,8 +141,11 @@ static enum walk_end run(const struct perf_file *file, struct perf_section secti
     fstat(file->descriptor, &status);
     uint64_t end = section.size ? section.offset + section.size : (uint64_t)status.st_size;
     bool is_cut = read_section(walk, file->descriptor, section.offset, end) != end || walk->decompressed_size ||
-                  walk->ends_with_full_record || (walk->has_checksums && walk->is_inside_frame);
-    enum walk_end result = !walk->end && is_cut ? WALK_IS_CUT : walk->end;
+                  (walk->has_checksums && walk->is_inside_frame);
+    enum walk_end result = walk->end                     ? walk->end
+                           : walk->ends_with_full_record ? WALK_IS_UNFLUSHED
+                           : is_cut                      ? WALK_IS_CUT
+                                                         : WALK_IS_WHOLE;
     ZSTD_freeDCtx(walk->decompressor);
     free(walk);
     return result;

@@ -27,11 +27,18 @@ typedef bool record_visitor(void *context, const struct stored_record *record);
 enum walk_end {
     WALK_IS_WHOLE,
     WALK_WAS_STOPPED,
-    WALK_IS_CUT, /* the last records are missing */
+    WALK_IS_CUT,       /* the last records are missing */
+    WALK_IS_UNFLUSHED, /* the same, since perf has kept back the end of its compressed data */
     /* Checksums are checked last, so some of the records that were visited may be wrong. */
     WALK_IS_DAMAGED,
     WALK_LACKS_MEMORY,
 };
+
+/* Whether all records that it has visited are sound, and no more can be read. */
+static inline bool has_reached_end(enum walk_end end)
+{
+    return end == WALK_IS_WHOLE || end == WALK_IS_CUT || end == WALK_IS_UNFLUSHED;
+}
 
 /* A size of 0 means up to the file's end. */
 enum walk_end walk_records(const struct perf_file *file, struct perf_section section, record_visitor *visit,

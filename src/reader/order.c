@@ -83,7 +83,7 @@ enum walk_end read_in_order(const struct recording *recording, const struct orde
 {
     struct ordering ordering = {recording, .reader = reader};
     enum walk_end end = recording_walk(recording, take_record, &ordering);
-    if ((end == WALK_IS_WHOLE || end == WALK_IS_CUT) && !release_up_to(&ordering, UINT64_MAX))
+    if (has_reached_end(end) && !release_up_to(&ordering, UINT64_MAX))
         end = WALK_LACKS_MEMORY;
     array_deinit(&ordering.held.order);
     array_deinit(&ordering.held.bytes);

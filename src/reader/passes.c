@@ -193,7 +193,7 @@ static bool check_end(enum walk_end end, struct failure *failure)
 {
     if (end == WALK_IS_DAMAGED)
         return fail(failure, "It is damaged. " OTHER_PROGRAM);
-    return end == WALK_IS_WHOLE || end == WALK_IS_CUT || fail(failure, "%s", strerror(ENOMEM));
+    return has_reached_end(end) || fail(failure, "%s", strerror(ENOMEM));
 }
 
 static bool survey_records(struct pass *pass, struct failure *failure)
@@ -201,6 +201,11 @@ static bool survey_records(struct pass *pass, struct failure *failure)
     enum walk_end end = read_in_order(&pass->recording, &(struct ordered_reader){pass, take_early, take});
     if (end == WALK_IS_CUT)
         offcpu_survey_note_damage(pass->survey, "The recording ends inside a record, so its last records are missing.",
+                                  true);
+    if (end == WALK_IS_UNFLUSHED)
+        offcpu_survey_note_damage(pass->survey,
+                                  "perf did not write the end of its compressed data, so up to 128 kB of its last "
+                                  "records are missing. Without -z it writes all of them.",
                                   true);
     uint64_t time;
     uint64_t wall_time;

@@ -68,7 +68,8 @@ bool stripping_survey(struct stripping *stripping)
 static void name_kernel_part(struct kernel_names *kernel, const struct stored_sample *sample, bool is_in_kernel)
 {
     uint64_t frames[MAX_USER_FRAMES];
-    kernel_names_add_frames(kernel, frames, copy_chain_part(sample->chain, PERF_CONTEXT_KERNEL, frames, MAX_USER_FRAMES),
+    kernel_names_add_frames(kernel, frames,
+                            copy_chain_part(sample->chain, PERF_CONTEXT_KERNEL, frames, MAX_USER_FRAMES),
                             sample->place.time);
     kernel_names_add_frames(kernel, &sample->address, is_in_kernel, sample->place.time);
     for (struct bytes payload = sample->payload; payload.left >= WORD_SIZE;)
@@ -83,7 +84,8 @@ static void take_sample(struct pass *pass, const struct stored_record *record, c
     uint64_t frames[MAX_USER_FRAMES];
     struct bytes stored_registers = sample->registers;
     struct sample_stack stack = {.user_frames = frames,
-                                 .user_frame_count = copy_chain_part(sample->chain, PERF_CONTEXT_USER, frames, MAX_USER_FRAMES),
+                                 .user_frame_count =
+                                     copy_chain_part(sample->chain, PERF_CONTEXT_USER, frames, MAX_USER_FRAMES),
                                  .registers = registers,
                                  .register_count = stored_registers.left / WORD_SIZE,
                                  .bytes = sample->dump.at,
@@ -94,7 +96,8 @@ static void take_sample(struct pass *pass, const struct stored_record *record, c
     if (!stack.user_frame_count && mode == PERF_RECORD_MISC_USER)
         frames[stack.user_frame_count++] = sample->address;
 
-    processes_unwind(stripping->processes, sample->place.pid, sample->place.time, sample->event->attributes.sample_regs_user, &stack);
+    processes_unwind(stripping->processes, sample->place.pid, sample->place.time,
+                     sample->event->attributes.sample_regs_user, &stack);
     names_add_stack(&stripping->names, stripping->processes, sample->place.pid);
     if (stripping->kernel)
         name_kernel_part(stripping->kernel, sample, mode == PERF_RECORD_MISC_KERNEL);
@@ -122,11 +125,13 @@ static void take_mapping(struct pass *pass, const struct stored_record *record, 
         struct mapping_body body;
         char rest[MAX_RECORD_SIZE];
     } changed;
-    changed.header = (struct perf_event_header){record->type, record->misc & ~PERF_RECORD_MISC_MMAP_BUILD_ID, (uint16_t)size};
+    changed.header =
+        (struct perf_event_header){record->type, record->misc & ~PERF_RECORD_MISC_MMAP_BUILD_ID, (uint16_t)size};
     changed.body = encode_mapping(&mapping, &changed.header.misc);
     strncpy(changed.rest, mapping.path, path_size);
     memcpy(changed.rest + path_size, end.at, end.left);
-    copy_record(&pass->copy, &(struct stored_record){record->type, .start = &changed, .size = size, .was_compressed = record->was_compressed});
+    copy_record(&pass->copy, &(struct stored_record){record->type, .start = &changed, .size = size,
+                                                     .was_compressed = record->was_compressed});
 }
 
 static bool take_record(void *context, const struct stored_record *record)
@@ -171,19 +176,20 @@ static bool write_part(struct pass *pass, size_t index, FILE *out, struct failur
         return fail(failure, "%s", strerror(ENOMEM));
     enum walk_end end = walk_records(&part->file, part->records, take_record, pass);
     bool has_memory = index || finish_names(stripping);
-    has_memory &= copy_end(&pass->copy, end == WALK_IS_CUT, &stripping->names.stored) && end != WALK_LACKS_MEMORY;
+    has_memory &= copy_end(&pass->copy, end, &stripping->names.stored) && end != WALK_LACKS_MEMORY;
     if (fflush(out) || ferror(out))
         return fail(failure, "%s", strerror(errno));
     if (!has_memory)
         return fail(failure, "%s", strerror(ENOMEM));
-    return end == WALK_IS_WHOLE || end == WALK_IS_CUT || fail(failure, "It is damaged.");
+    return has_reached_end(end) || fail(failure, "It is damaged.");
 }
 
 bool stripping_write(struct stripping *stripping, FILE *const *outputs, struct failure *failure)
 {
     const char *architecture = stripping->processes->architecture;
     if (!stripping->keeps_dumps && has_dumps(stripping->recording) &&
-        !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_64) && !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_32))
+        !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_64) &&
+        !architecture_of_sample(architecture, PERF_SAMPLE_REGS_ABI_32))
         return fail(failure, "Only the stacks of x86 and arm64 can be unwound here.");
     struct pass *pass = malloc(sizeof(*pass));
     if (!pass)

@@ -308,7 +308,11 @@ TEST(Damage, ACompressedEndThatPerfKeptBackIsReported)
     const QByteArray start =
         file.pack(0xfd2fb528U, quint8{0}, quint8{0x48}) + file.pack(100000U << 3U | 2U << 1U).left(3);
     file.record(compressed, 0, start.leftJustified(0xffff - 15, 'x'));
-    EXPECT_THAT(warningsOf(report(file.write())), HasSubstr("did not write the end of its compressed data"));
+    const QString path = file.write();
+    const QString pack = scratchPath("unflushed.tar.zst");
+    mustRun({programPath("hotspot-softirq"), "pack", "-o", pack, path});
+    for (const QString &each : {path, pack})
+        EXPECT_THAT(warningsOf(report(each)), HasSubstr("did not write the end of its compressed data"));
 }
 
 TEST(Damage, APackedFileThatHasChangedIsRefused)

@@ -2,7 +2,7 @@
 
 void span_source_init(struct span_source *source, const struct span_request *request, const struct span_sink *sink)
 {
-    *source = (struct span_source){.consumer = {*request, *sink}};
+    *source = (struct span_source){.consumer = {.request = *request, .sink = *sink}};
     struct consumer *consumer = &source->consumer;
     consumer->lock_sites.request = source->stack_names.request = &consumer->request;
     consumer->lock_sites.texts = source->stack_names.texts = &consumer->texts;

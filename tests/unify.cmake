@@ -1,0 +1,36 @@
+# Most of the time that the compiler and clang-tidy spend on a test goes to GoogleTest's headers, so several files are
+# built as one. Each gets a namespace. clang's analyzer looks into the files that an UnifiedSource includes.
+set(files_per_unit 8)
+
+# Replaces the sources in the list of that name by those to build.
+function(unify_tests list)
+    set(alone)
+    set(count 0)
+    foreach(source IN LISTS ${list})
+        file(STRINGS ${source} special REGEX "^(extern \"C\"|#define)")
+        if(special OR NOT UNIFY_TESTS OR NOT source MATCHES "_test\\.cpp$")
+            list(APPEND alone ${source})
+            continue()
+        endif()
+        math(EXPR unit "${count} / ${files_per_unit}")
+        math(EXPR count "${count} + 1")
+        get_filename_component(name ${source} NAME_WE)
+        file(STRINGS ${source} includes REGEX "^#include")
+        list(APPEND includes_${unit} ${includes})
+        string(APPEND body_${unit} "namespace ${name} {\n#include \"${source}\" // NOLINT(bugprone-suspicious-include)\n}\n")
+        list(APPEND units ${unit})
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    endforeach()
+
+    list(REMOVE_DUPLICATES units)
+    foreach(unit IN LISTS units)
+        list(REMOVE_DUPLICATES includes_${unit})
+        list(JOIN includes_${unit} "\n" includes)
+        set(path ${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource-${list}-${unit}.cpp)
+        file(GENERATE OUTPUT ${path} CONTENT "${includes}\n${body_${unit}}")
+        # gcc takes an included file for a header, where anonymous namespaces would be a fault.
+        set_source_files_properties(${path} PROPERTIES COMPILE_OPTIONS "-O0;$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+        list(APPEND alone ${path})
+    endforeach()
+    set(${list} ${alone} PARENT_SCOPE)
+endfunction()
