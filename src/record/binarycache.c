@@ -105,8 +105,9 @@ void add_cache_folders(struct arguments *folders)
 {
     /* Under sudo, `record` fills the caller's cache, and perf root's. */
     arguments_add(folders, "%s/.debug", cache_home());
-    if (getenv("HOME") && strcmp(getenv("HOME"), cache_home()) != 0)
-        arguments_add(folders, "%s/.debug", getenv("HOME"));
+    const char *home = getenv("HOME");
+    if (home && strcmp(home, cache_home()) != 0)
+        arguments_add(folders, "%s/.debug", home);
 }
 
 void cache_binaries(const struct binaries *binaries, bool is_whole_machine)

@@ -32,7 +32,7 @@ static void deliver_block(const struct relay *relay, const struct relay_block *b
 {
     for (struct bytes messages = bytes_of(block->bytes, block->size); messages.left;) {
         delivery *deliver;
-        bytes_copy(&messages, &deliver, sizeof(deliver));
+        memcpy(&deliver, take(&messages, sizeof(deliver)), sizeof(deliver));
         deliver(&relay->next, &messages);
     }
 }

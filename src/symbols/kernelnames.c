@@ -51,8 +51,10 @@ static void add_functions_of(struct kernel_names *names, int program)
 {
     __u64 starts[MAX_FUNCTIONS] = {0};
     __u32 sizes[MAX_FUNCTIONS] = {0};
-    struct bpf_prog_info info = {.nr_jited_ksyms = MAX_FUNCTIONS, .jited_ksyms = (uintptr_t)starts,
-                                 .nr_jited_func_lens = MAX_FUNCTIONS, .jited_func_lens = (uintptr_t)sizes};
+    struct bpf_prog_info info = {.nr_jited_ksyms = MAX_FUNCTIONS,
+                                 .jited_ksyms = (uintptr_t)starts,
+                                 .nr_jited_func_lens = MAX_FUNCTIONS,
+                                 .jited_func_lens = (uintptr_t)sizes};
     union bpf_attr request;
     memset(&request, 0, sizeof(request));
     request.info.bpf_fd = (__u32)program;
@@ -111,12 +113,14 @@ static void use(struct kernel_names *names, struct used_symbol symbol)
     names->is_outdated |= names->used.count > count;
 }
 
-static void use_symbol_at(struct kernel_names *names, const struct kernel_symbols *symbols, uint64_t address, bool needs_module)
+static void use_symbol_at(struct kernel_names *names, const struct kernel_symbols *symbols, uint64_t address,
+                          bool needs_module)
 {
     struct symbol_range range;
     const char *name = keep(names, kernel_symbols_cover(symbols, address, &range));
     if (name && (range.is_in_module || !needs_module))
-        use(names, (struct used_symbol){range.start, range.start + at_most(range.end - range.start, MAX_SYMBOL_SIZE), name});
+        use(names,
+            (struct used_symbol){range.start, range.start + at_most(range.end - range.start, MAX_SYMBOL_SIZE), name});
     else
         use(names, (struct used_symbol){address, address + 1, NULL});
 }
@@ -217,7 +221,7 @@ bool kernel_names_flush(struct kernel_names *names)
         names->text.count = 0;
         print_symbol(names, symbols->text_start, 'T', symbols->text_start_name);
         print_symbol(names, symbols->text_end, 'T', "_etext");
-        print_used(names, room, sorted.count);
+        print_used(names, room, room ? sorted.count : 0);
         array_deinit(&sorted);
     }
     names->is_outdated = false;

@@ -82,7 +82,9 @@ static void take_sample(struct pass *pass, const struct stored_record *record, c
     const uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     uint64_t registers[1 + 64];
     uint64_t frames[MAX_USER_FRAMES];
-    struct bytes stored_registers = sample->registers;
+    /* Registers without dumps, as perf adds to -g on arm64, say less than the kernel's walk. */
+    struct bytes stored_registers =
+        sample->event->attributes.sample_type & PERF_SAMPLE_STACK_USER ? sample->registers : bytes_of(registers, 0);
     struct sample_stack stack = {.user_frames = frames,
                                  .user_frame_count =
                                      copy_chain_part(sample->chain, PERF_CONTEXT_USER, frames, MAX_USER_FRAMES),

@@ -175,6 +175,13 @@ TEST_F(StackWarnings, AskAJvmOnceForItsMapHoweverMuchItsOwnThreadsDo)
                                               HasSubstr("-XX:+PreserveFramePointer"))));
 }
 
+TEST_F(StackWarnings, LeaveTheRecorderOut)
+{
+    name(7, "hotspot-softirq");
+    sendFrom({xmit, libcSend, in("hotspot-softirq-static")}, 30);
+    EXPECT_THAT(warnings(), testing::IsEmpty());
+}
+
 TEST_F(StackWarnings, AskForTheSymbolsOfAStrippedBinaryUnlessBinariesAreMissing)
 {
     name(7, "worker");

@@ -102,6 +102,21 @@ TEST_F(LiveStandalone, APackOfPlainPerfHasChainsInPlaceOfDumps)
     }
 }
 
+#ifdef __x86_64__
+TEST_F(LiveStandalone, APackKeepsTheChainOfASampleWithRegistersAndNoDump)
+{
+    const QString pack = scratchPath("chains.tar.zst");
+    const QString events = "-N -e irq:softirq_entry -e irq:softirq_exit -g --user-regs=ax";
+    ASSERT_EQ(perfRecord(path(), events, {MANY, "stacks", "200"}).status, 0);
+    ASSERT_EQ(run({programPath("hotspot-softirq"), "pack", "-o", pack, path()}).status, 0);
+    const auto folded = [](const QString &file) {
+        return mustRun({programPath("hotspot-softirq"), "report", "--format", "folded", file});
+    };
+    EXPECT_GE(folded(path()).count(";main;"), 200);
+    EXPECT_EQ(folded(pack).count(";main;"), folded(path()).count(";main;"));
+}
+#endif
+
 // The sanitized build has no static program.
 #ifndef __SANITIZE_ADDRESS__
 
@@ -115,8 +130,7 @@ TEST_P(LiveDumps, TheStaticProgramReportsTheSame)
     ASSERT_EQ(run({programPath("hotspot-softirq-static"), "pack", "-o", pack, path()}).status, 0);
     for (const char *options :
          {"table --by thread", "json", "csv --by caller", "folded", "folded --wall", "lkp", "html", "trace"}) {
-        const QStringList arguments =
-            QString("report --format ").append(options).split(' ');
+        const QStringList arguments = QString("report --format ").append(options).split(' ');
         const Outcome full = run(QStringList{programPath("hotspot-softirq")} + arguments + QStringList{path()});
         for (const QString &file : {path(), pack}) {
             const Outcome outcome =

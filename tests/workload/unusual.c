@@ -29,7 +29,7 @@ KEPT void PLANTED(void)
     for (size_t i = 0; i + 1 < sizeof(secret); i++)
         secret[i]++;
     for (long i = 0; i < count; i++)
-        usleep(1000);
+        usleep(1000); /* NOLINT(bugprone-signal-handler): one mode calls this from its own raise() */
     sink = (unsigned char)secret[0];
 }
 

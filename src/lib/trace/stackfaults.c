@@ -3,6 +3,7 @@
 #include "trace/glue.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* A process is worth a warning if one fault has this many of its stacks, and these shares of its own and of all. */
 #define MIN_STACKS 20
@@ -58,7 +59,9 @@ void stack_faults_deinit(struct stack_faults *faults)
 
 bool stack_faults_add(struct stack_faults *faults, const struct thread *thread, struct stack_diagnosis diagnosis)
 {
-    if (thread->pid <= 0 || diagnosis.fault == FAULT_ONLY_GLUE)
+    /* A recording of the whole machine has our own stripped program too. */
+    bool is_recorder = thread->name && strcmp(thread->name, "hotspot-softirq") == 0;
+    if (thread->pid <= 0 || is_recorder || diagnosis.fault == FAULT_ONLY_GLUE)
         return true;
     struct process_count *process = TABLE_OBTAIN(&faults->processes, struct process_count, &(int64_t){thread->pid});
     if (!process)
