@@ -139,7 +139,7 @@ void copy_record(struct copy *copy, const struct stored_record *record)
 
 static unsigned char *put(unsigned char *at, const void *bytes, size_t size)
 {
-    return size ? mempcpy(at, bytes, size) : at;
+    return bytes && size ? mempcpy(at, bytes, size) : at;
 }
 
 /* All that comes before the user's part, or all if there is none. */

@@ -124,13 +124,14 @@ static uint32_t id_of_frame(struct stacks *stacks, const struct space *space, ui
     return known ? known->number : 0;
 }
 
-/* A return address can lie just past the end of its function. */
+/* A return address can lie just past the end of its function. In the kernel, that is where an interrupt has hit the
+ * next. */
 static size_t add_part(struct stacks *stacks, uint64_t context, const struct space *space, uint32_t *ids)
 {
     uint64_t addresses[MAX_USER_FRAMES];
     size_t count = copy_chain_part(stacks->sample->chain, context, addresses, MAX_USER_FRAMES);
     for (size_t i = 0; i < count; i++)
-        ids[i] = id_of_frame(stacks, space, addresses[i] - (i && addresses[i] != CUT_STACK_ADDRESS));
+        ids[i] = id_of_frame(stacks, space, addresses[i] - (space && i && addresses[i] != CUT_STACK_ADDRESS));
     return count;
 }
 

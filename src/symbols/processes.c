@@ -58,7 +58,8 @@ static struct process *obtain(struct processes *processes, int32_t pid)
 struct relatives processes_relatives(const struct processes *processes, int32_t pid)
 {
     struct relatives relatives = {{pid}, 1};
-    for (const struct process *process = processes_find(processes, pid); process && process->parent_pid && relatives.count < MAX_RELATIVES;
+    for (const struct process *process = processes_find(processes, pid);
+         process && process->parent_pid && relatives.count < MAX_RELATIVES;
          process = processes_find(processes, process->parent_pid))
         relatives.pids[relatives.count++] = process->parent_pid;
     return relatives;
@@ -85,7 +86,8 @@ static struct binary *hold(struct processes *processes, const struct mapping *ma
 static struct binary *binary_of(struct processes *processes, const struct mapping *mapping, uint64_t time)
 {
     struct binary *binary = is_anonymous(mapping) ? NULL : hold(processes, mapping, time);
-    bool is_missing = binary && binary->descriptor < 0 && (*binary->id.text || strncmp(mapping->path, "/memfd:", strlen("/memfd:")) != 0);
+    bool is_missing = binary && binary->descriptor < 0 &&
+                      (*binary->id.text || strncmp(mapping->path, "/memfd:", strlen("/memfd:")) != 0);
     return binary && (binary->segments.count || is_missing) ? binary : NULL;
 }
 
@@ -106,8 +108,9 @@ static bool find_moved_code(const struct mapping *mapping, const struct region *
     struct binary *binary = neighbour ? neighbour->content : NULL;
     uint64_t first_page_end;
     /* A mapping can start before its segment does. */
-    if (!binary || (!binary_address_at(binary, neighbour->offset + SMALLEST_PAGE - 1, &first_page_end) &&
-                    !(binary_address_at(binary, neighbour->offset, &first_page_end) && (first_page_end += SMALLEST_PAGE - 1))))
+    if (!binary ||
+        (!binary_address_at(binary, neighbour->offset + SMALLEST_PAGE - 1, &first_page_end) &&
+         !(binary_address_at(binary, neighbour->offset, &first_page_end) && (first_page_end += SMALLEST_PAGE - 1))))
         return false;
     const uint64_t bias = neighbour->start + SMALLEST_PAGE - 1 - first_page_end;
     ARRAY_FOR_EACH (const struct segment, segment, &binary->segments) {
@@ -132,11 +135,14 @@ static void add_anonymous(struct processes *processes, struct process *process, 
     bool is_moved = before && before->end >= mapping->start && find_moved_code(mapping, before, &moved);
     /* If all of its code was moved, only its data is left to tell. */
     if (!is_moved && data->path && data->pid == mapping->pid && data->end == mapping->start)
-        is_moved = find_moved_code(mapping, &(struct region){data->start, data->end, data->offset, .content = hold(processes, data, time)}, &moved);
+        is_moved = find_moved_code(
+            mapping, &(struct region){data->start, data->end, data->offset, .content = hold(processes, data, time)},
+            &moved);
 
     process->has_generated_code |= !is_moved;
-    processes->out_of_memory |= !space_add(&process->space, &(struct region){mapping->start, mapping->end, .born = time}) ||
-                                (is_moved && !space_add(&process->space, &moved));
+    processes->out_of_memory |=
+        !space_add(&process->space, &(struct region){mapping->start, mapping->end, .born = time}) ||
+        (is_moved && !space_add(&process->space, &moved));
 }
 
 static void remember_data(struct processes *processes, const struct mapping *mapping)
@@ -151,7 +157,8 @@ struct mapping processes_map(struct processes *processes, const struct mapping *
     struct process *process = is_code(mapping) ? obtain(processes, mapping->pid) : NULL;
     struct binary *binary = process ? binary_of(processes, mapping, time) : NULL;
     if (binary)
-        processes->out_of_memory |= !space_add(&process->space, &(struct region){mapping->start, mapping->end, mapping->offset, binary, .born = time});
+        processes->out_of_memory |= !space_add(
+            &process->space, &(struct region){mapping->start, mapping->end, mapping->offset, binary, .born = time});
     else if (process)
         add_anonymous(processes, process, mapping, time);
     else
@@ -162,13 +169,15 @@ struct mapping processes_map(struct processes *processes, const struct mapping *
 struct mapping processes_identify(const struct processes *processes, const struct mapping *mapping, uint64_t time)
 {
     const struct process *process = processes_find(processes, mapping->pid);
-    const struct region *region = process && is_code(mapping) ? space_find(&process->space, mapping->start, time) : NULL;
+    const struct region *region =
+        process && is_code(mapping) ? space_find(&process->space, mapping->start, time) : NULL;
     /* Moved code may start further in. */
     if (process && region && !region->content && region->end < mapping->end)
         region = space_find(&process->space, region->end, time);
-    const struct binary *binary = region                  ? region->content
-                                  : is_anonymous(mapping) ? NULL
-                                                          : binaries_find(&processes->binaries, mapping, wall_time_of(processes, time));
+    const struct binary *binary = region ? region->content
+                                  : is_anonymous(mapping)
+                                      ? NULL
+                                      : binaries_find(&processes->binaries, mapping, wall_time_of(processes, time));
     struct mapping result = *mapping;
     result.generation = binary ? binary->number : 0;
     if (binary && *binary->id.text)
@@ -185,7 +194,8 @@ struct mapping processes_identify(const struct processes *processes, const struc
 
 void processes_hold(struct processes *processes, const struct mapping *mapping)
 {
-    if (!is_code(mapping) || binary_of(processes, mapping, 0))
+    /* Every process has the kernel's page, also before it has entered its container. */
+    if (!is_code(mapping) || strcmp(mapping->path, "[vsyscall]") == 0 || binary_of(processes, mapping, 0))
         return;
     struct jit_map *map = processes_jit_map(processes, mapping->pid);
     if (map && map->settled_count == SIZE_MAX)
@@ -257,8 +267,8 @@ void processes_unwind(struct processes *processes, int32_t pid, uint64_t time, u
 {
     bound_sites(processes);
     const struct process *process = processes_find(processes, pid);
-    unwind(&(struct sample_source){processes->architecture, register_mask, process ? &process->space : NULL, time}, stack,
-           &processes->unwound);
+    unwind(&(struct sample_source){processes->architecture, register_mask, process ? &process->space : NULL, time},
+           stack, &processes->unwound);
     stack->user_frames = processes->unwound.addresses;
     stack->user_frame_count = processes->unwound.count;
 }
