@@ -57,7 +57,7 @@ add_man_page(hotspot-softirq-open hotspot-softirq "open --help" "open a recordin
 add_man_page(hotspot-softirq-convert hotspot-softirq "convert --help" "convert recordings for hotspot")
 add_man_page(hotspot-softirq-report hotspot-softirq "report --help" "print the interrupt and lock time of a recording")
 if(TARGET hotspot-softirq-static)
-    add_man_page(hotspot-softirq-static hotspot-softirq-static --help "watch, record and pack on a server, with one file")
+    add_man_page(hotspot-softirq-static hotspot-softirq-static --help "watch, record, report and pack on a server, with one file")
 endif()
 if(WITH_QT)
     install(TARGETS hotspot-perfparser)

@@ -4,6 +4,7 @@
 #include "base/statistics.h"
 #include "bpf/kernelfeatures.h"
 #include "collector.skel.h"
+#include "os/bpfcode.h"
 #include "os/cpus.h"
 #include "os/input.h"
 
@@ -21,7 +22,6 @@
 
 #define LOG_VARIABLE "HOTSPOT_SOFTIRQ_BPF_LOG"
 #define PROBE_COUNT 200
-#define MAX_FUNCTIONS 64 /* of one program */
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -272,18 +272,12 @@ void program_locate_code(const struct program *program, struct array *ranges)
     struct bpf_program *each;
     bpf_object__for_each_program(each, program->object->obj)
     {
-        __u64 starts[MAX_FUNCTIONS] = {0};
-        __u32 sizes[MAX_FUNCTIONS] = {0};
-        struct bpf_prog_info info = {.nr_jited_ksyms = MAX_FUNCTIONS,
-                                     .jited_ksyms = (uintptr_t)starts,
-                                     .nr_jited_func_lens = MAX_FUNCTIONS,
-                                     .jited_func_lens = (uintptr_t)sizes};
-        if (bpf_program__autoload(each))
-            bpf_obj_get_info_by_fd(bpf_program__fd(each), &info, &(__u32){sizeof(info)});
-        for (size_t i = 0; i < MAX_FUNCTIONS && starts[i]; i++) {
+        struct bpf_code code;
+        locate_bpf_code(bpf_program__fd(each), &code);
+        for (size_t i = 0; i < code.count; i++) {
             struct address_range *range = array_append(ranges, sizeof(*range));
             if (range)
-                *range = (struct address_range){starts[i], starts[i] + sizes[i]};
+                *range = (struct address_range){code.starts[i], code.starts[i] + code.sizes[i]};
         }
     }
 }

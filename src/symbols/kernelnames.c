@@ -1,6 +1,7 @@
 #include "symbols/kernelnames.h"
 
 #include "base/saturate.h"
+#include "os/bpfcode.h"
 #include "symbols/sorted.h"
 
 #include <inttypes.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define MAX_FUNCTIONS 256 /* of one BPF program */
 #define MAX_SYMBOL_SIZE (1 << 20)
 
 struct used_symbol {
@@ -49,20 +49,10 @@ static void add_program(struct kernel_names *names, uint64_t start, uint64_t siz
 
 static void add_functions_of(struct kernel_names *names, int program)
 {
-    __u64 starts[MAX_FUNCTIONS] = {0};
-    __u32 sizes[MAX_FUNCTIONS] = {0};
-    struct bpf_prog_info info = {.nr_jited_ksyms = MAX_FUNCTIONS,
-                                 .jited_ksyms = (uintptr_t)starts,
-                                 .nr_jited_func_lens = MAX_FUNCTIONS,
-                                 .jited_func_lens = (uintptr_t)sizes};
-    union bpf_attr request;
-    memset(&request, 0, sizeof(request));
-    request.info.bpf_fd = (__u32)program;
-    request.info.info_len = sizeof(info);
-    request.info.info = (uintptr_t)&info;
-    syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request));
-    for (size_t i = 0; i < MAX_FUNCTIONS && starts[i]; i++)
-        add_program(names, starts[i], sizes[i], kernel_symbols_find(names->symbols, starts[i], NULL), 0);
+    struct bpf_code code;
+    locate_bpf_code(program, &code);
+    for (size_t i = 0; i < code.count; i++)
+        add_program(names, code.starts[i], code.sizes[i], kernel_symbols_find(names->symbols, code.starts[i], NULL), 0);
 }
 
 void kernel_names_start(struct kernel_names *names, bool keeps_history)

@@ -29,6 +29,29 @@ TEST_F(LiveBpf, AFloodIsCountedAndSplitAmongItsCallers)
     EXPECT_THAT(perfScript({"-F", "event,period,ip,sym"}), HasSubstr(" heartbeat\n"));
 }
 
+TEST_F(LiveBpf, ALongFloodHasFewerStacksThatWeighMore)
+{
+    const Outcome outcome = script(R"("$@" -- taskset -c 0 $TRAFFIC 0:7000)");
+    expectCount(Traffic(path(), outcome.out).softirqs());
+    const CostByStack column = Profile(convert(path()).events).column(softirqColumn);
+    const auto uploadNs = static_cast<double>(under(column, "serve;upload;pass"));
+    EXPECT_NEAR(uploadNs / (uploadNs + under(column, "serve;heartbeat;pass")), 0.75, 0.1);
+
+    // The samples of an event in a part of the recording, and their average period, as perf reads them
+    const auto samples = [](const char *event, const char *part) {
+        const QString text = QString::fromStdString(perfScript({"-G", "-F", "period,event", "--time", part}));
+        std::pair<double, double> found;
+        for (auto lines = QRegularExpression(QString("(\\d+) +") + event).globalMatch(text); lines.hasNext();
+             found.first++)
+            found.second += lines.next().captured(1).toDouble();
+        return std::pair{found.first, found.second / found.first};
+    };
+    // The draws have halved after 2 and 4 s, and the clock after 4 s.
+    EXPECT_NEAR(samples("\\w+:softirq", "85%-100%").first / samples("\\w+:softirq", "10%-25%").first, 0.25, 0.12);
+    EXPECT_NEAR(samples("(cpu-clock|cycles)", "85%-100%").second / samples("(cpu-clock|cycles)", "10%-25%").second, 2,
+                0.1);
+}
+
 TEST_F(LiveBpf, EverySpikeIsAmongTheSlowestAndUnderItsOwnCaller)
 {
     const QList<QByteArray> calls = record({"--", TIMED, "spikes", "500000"}).out.trimmed().split('\n');

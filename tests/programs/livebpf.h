@@ -19,7 +19,7 @@ protected:
 
     static QString path() { return scratchPath("bpf.data"); }
 
-    // Stack dumps hold the environment, so there is none.
+    // Kept dumps can hold the environment, so there is none.
     static QStringList command()
     {
         return {"env", "-i",  "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N",
