@@ -126,8 +126,9 @@ static void pass_on(struct collector *collector, const struct timed_item *item,
     take(context, &collected);
 }
 
-static bool is_pressed(const struct program *program)
+bool collector_is_pressed(const struct collector *collector)
 {
+    const struct program *program = &collector->program;
     bool is_half_full = logs_free_blocks(&program->logs) < program->logs.block_count / 2;
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
         const struct cpu_state *state = &program->cpus[cpu];
@@ -174,7 +175,7 @@ bool collector_drain(struct collector *collector, uint64_t now, void (*take)(voi
     if (horizon <= collector->horizon)
         return true;
 
-    collector->is_pressed = is_pressed(&collector->program);
+    collector->is_pressed = collector_is_pressed(collector);
     collector->order.items.count = 0;
     for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
         if (!gather(collector, (uint16_t)cpu, horizon))

@@ -21,7 +21,7 @@ struct collector {
     struct time_order order;
     struct record_room *room;
     uint64_t horizon; /* all that is older has been passed on */
-    bool is_pressed;  /* the latest drain has found the pool, a log or a ring half full */
+    bool is_pressed;  /* at the latest drain */
 };
 
 /* It has an entry, a sample or another record. It is valid only during the call that passes it. */
@@ -43,3 +43,6 @@ void collector_close(struct collector *collector);
 /* Passes on what is final at the time `now`, which must not lie ahead. Returns false when out of memory. */
 bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),
                      void *context);
+
+/* Whether the pool, a log or a ring is half full. */
+bool collector_is_pressed(const struct collector *collector);

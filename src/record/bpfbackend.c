@@ -34,9 +34,16 @@ static bool lacks_memory(const struct run *run)
     return run->collection.out_of_memory || run->sink.relay.out_of_memory;
 }
 
+static bool has_room(const void *collector)
+{
+    return !collector_is_pressed(collector);
+}
+
 static bool begin(struct run *run)
 {
     struct file_description *description = &run->sink.writer.description;
+    run->sink.relay.source_has_room = has_room;
+    run->sink.relay.source = &run->collection.collector;
     if (!relay_start(&run->sink.relay))
         return false;
     /* Reading the mappings of the targets takes its time. */

@@ -2,12 +2,14 @@
 
 #include "os/errors.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 /* It holds the largest message several times. */
 #define BLOCK_SIZE (256 << 10)
 #define MAX_BACKLOG_WITH_DUMPS (8 << 20)
 #define MAX_BACKLOG (24 << 20)
+#define MAX_WAIT_MS 1000
 #define SMALL_PARTS_SIZE 4096
 
 struct relay_block {
@@ -148,10 +150,22 @@ static size_t size_of_stack(const struct sample_stack *stack)
     return (stack->kernel_frame_count + stack->user_frame_count) * WORD_SIZE + stack->size;
 }
 
+/* The symbols of a large binary hold the second thread up for a moment, which the rings can bridge. */
+static bool await_room_for_dump(struct relay *relay)
+{
+    for (; relay->backlog > MAX_BACKLOG_WITH_DUMPS; relay->waited_ms++) {
+        if (relay->waited_ms >= MAX_WAIT_MS || !relay->source_has_room || !relay->source_has_room(relay->source))
+            return false;
+        poll(NULL, 0, 1);
+    }
+    relay->waited_ms = 0;
+    return true;
+}
+
 static void put_stack(struct relay *relay, struct sample_stack stack)
 {
-    if (relay->backlog > MAX_BACKLOG_WITH_DUMPS) {
-        relay->dropped_dumps += stack.size != 0;
+    if (stack.size && !await_room_for_dump(relay)) {
+        relay->dropped_dumps++;
         stack.size = 0;
         stack.reaches_top = false;
     }

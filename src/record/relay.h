@@ -2,8 +2,9 @@
  * Carries a transcript to a second thread, so that unwinding, naming and the disk never delay the reading of the logs.
  *
  * The first thread calls the functions here. From relay_start() on, the second owns all that `next` reaches, except
- * after relay_wait(). Memory is bounded: under a backlog, samples go without their dumps, and their stacks end as cut.
- * Only a much larger one makes the first thread wait.
+ * after relay_wait(). Memory is bounded: under a backlog, the first thread waits for as long as its source has room.
+ * Then samples go without their dumps, and their stacks end as cut. Only a much larger backlog makes it wait
+ * regardless.
  */
 #pragma once
 
@@ -12,13 +13,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Set the first, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct relay {
     struct transcript next;
+    bool (*source_has_room)(const void *source); /* or NULL for never */
+    const void *source;
 
     struct relay_block *filling;
     bool is_started;
     bool out_of_memory;
+    unsigned waited_ms;     /* for this backlog */
     uint64_t dropped_dumps; /* since the caller last zeroed it */
     atomic_size_t backlog;  /* in bytes */
 

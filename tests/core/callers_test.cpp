@@ -178,14 +178,14 @@ TEST_F(StackWarnings, AskAJvmOnceForItsMapHoweverMuchItsOwnThreadsDo)
 TEST_F(StackWarnings, LeaveTheRecorderOut)
 {
     name(7, "hotspot-softirq");
-    sendFrom({xmit, libcSend, in("hotspot-softirq-static")}, 30);
+    sendFrom({xmit, libcSend, in("hotspot-softirq-static")}, 100);
     EXPECT_THAT(warnings(), testing::IsEmpty());
 }
 
 TEST_F(StackWarnings, AskForTheSymbolsOfAStrippedBinaryUnlessBinariesAreMissing)
 {
     name(7, "worker");
-    sendFrom({xmit, libcSend, in("shop"), in("shop")}, 30);
+    sendFrom({xmit, libcSend, in("shop"), in("shop")}, 100);
     EXPECT_THAT(warnings(), ElementsAre(AllOf(HasSubstr("worker (7)"), HasSubstr("debug symbols of shop"))));
     warnAsHost("/srv/shop was not found.");
     EXPECT_THAT(warnings(), ElementsAre("/srv/shop was not found."));
@@ -196,7 +196,7 @@ TEST_F(StackWarnings, SpareProgramsWhoseStacksHaveNamesOrAreFew)
     sendFrom({xmit, libcSend, in("nginx"), in("nginx", "ngx_output_chain"), in("nginx"), in("nginx")}, 100, 7);
     sendFrom({xmit, libcSend, in("nginx")}, 30, 7);
     sendFrom(inPython({}), 100, 8);
-    sendFrom({xmit, libcSend, in("sh")}, 10, 9);
+    sendFrom({xmit, libcSend, in("sh")}, 50, 9);
     EXPECT_THAT(warnings(), IsEmpty());
 }
 

@@ -39,15 +39,16 @@ TEST_F(LiveBpf, ALongFloodHasFewerStacksThatWeighMore)
 
     // The samples of an event in a part of the recording, and their average period, as perf reads them
     const auto samples = [](const char *event, const char *part) {
-        const QString text = QString::fromStdString(perfScript({"-G", "-F", "period,event", "--time", part}));
+        const QString text = QString::fromStdString(perfScript({"-G", "-F", "sw:period,event", "-F", "hw:period,event",
+                                                                "-F", "trace:period,event,trace", "--time", part}));
         std::pair<double, double> found;
         for (auto lines = QRegularExpression(QString("(\\d+) +") + event).globalMatch(text); lines.hasNext();
              found.first++)
             found.second += lines.next().captured(1).toDouble();
         return std::pair{found.first, found.second / found.first};
     };
-    // The draws have halved after 2 and 4 s, and the clock after 4 s.
-    EXPECT_NEAR(samples("\\w+:softirq", "85%-100%").first / samples("\\w+:softirq", "10%-25%").first, 0.25, 0.12);
+    // The 950 draws a second have halved after 2 and 4 s, and the clock after 4 s.
+    EXPECT_NEAR(samples("\\w+:softirq: flags=1", "85%-100%").first, 0.15 * 7 * 950 / 4, 80);
     EXPECT_NEAR(samples("(cpu-clock|cycles)", "85%-100%").second / samples("(cpu-clock|cycles)", "10%-25%").second, 2,
                 0.1);
 }

@@ -7,6 +7,8 @@
 
 /* A process is worth a warning if one fault has this many of its stacks, and these shares of its own and of all. */
 #define MIN_STACKS 20
+/* Shells and small tools are stripped too, and mostly only start the program. */
+#define MIN_STRIPPED_STACKS 100
 #define MIN_SHARE_OF_PROCESS 0.5
 #define MIN_SHARE_OF_ALL 0.02
 #define MAX_WARNINGS 3
@@ -88,7 +90,8 @@ static double share_of_process(const struct stack_faults *faults, const struct f
 /* More than half, so that a process has at most one. */
 static bool matters(const struct stack_faults *faults, const struct fault_count *fault)
 {
-    return fault->stack_count >= MIN_STACKS && share_of_process(faults, fault) > MIN_SHARE_OF_PROCESS &&
+    return fault->stack_count >= (fault->key.fault == FAULT_STRIPPED ? MIN_STRIPPED_STACKS : MIN_STACKS) &&
+           share_of_process(faults, fault) > MIN_SHARE_OF_PROCESS &&
            (double)fault->stack_count >= MIN_SHARE_OF_ALL * (double)faults->stack_count;
 }
 
