@@ -12,6 +12,7 @@
 #define MIN_SHARE_OF_PROCESS 0.5
 #define MIN_SHARE_OF_ALL 0.02
 #define MAX_WARNINGS 3
+#define OWN_PROGRAM "hotspot-softirq"
 
 struct process_count {
     int64_t pid;
@@ -61,9 +62,7 @@ void stack_faults_deinit(struct stack_faults *faults)
 
 bool stack_faults_add(struct stack_faults *faults, const struct thread *thread, struct stack_diagnosis diagnosis)
 {
-    /* A recording of the whole machine has our own stripped program too. */
-    bool is_recorder = thread->name && strcmp(thread->name, "hotspot-softirq") == 0;
-    if (thread->pid <= 0 || is_recorder || diagnosis.fault == FAULT_ONLY_GLUE)
+    if (thread->pid <= 0 || diagnosis.fault == FAULT_ONLY_GLUE)
         return true;
     struct process_count *process = TABLE_OBTAIN(&faults->processes, struct process_count, &(int64_t){thread->pid});
     if (!process)
@@ -90,6 +89,9 @@ static double share_of_process(const struct stack_faults *faults, const struct f
 /* More than half, so that a process has at most one. */
 static bool matters(const struct stack_faults *faults, const struct fault_count *fault)
 {
+    /* A recording of the whole machine has our own stripped program too. */
+    if (fault->key.binary && strncmp(fault->key.binary, OWN_PROGRAM, strlen(OWN_PROGRAM)) == 0)
+        return false;
     return fault->stack_count >= (fault->key.fault == FAULT_STRIPPED ? MIN_STRIPPED_STACKS : MIN_STACKS) &&
            share_of_process(faults, fault) > MIN_SHARE_OF_PROCESS &&
            (double)fault->stack_count >= MIN_SHARE_OF_ALL * (double)faults->stack_count;
