@@ -70,7 +70,8 @@ bool write_extent(const char *path, const struct moment *start, const struct mom
     if (descriptor < 0)
         return false;
     struct recording recording;
-    bool is_written = recording_open(&recording, descriptor, &(struct failure){""}) && write_times(&recording, start, end);
+    bool is_written =
+        recording_open(&recording, descriptor, &(struct failure){""}) && write_times(&recording, start, end);
     recording_close(&recording);
     return close(descriptor) == 0 && is_written;
 }

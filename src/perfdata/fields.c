@@ -25,7 +25,8 @@ static const struct stored_event *event_of_sample(const struct recording *record
 {
     uint64_t fields = recording_event(recording, 0)->attributes.sample_type;
     if (!(fields & PERF_SAMPLE_IDENTIFIER))
-        bytes_take_items(&body, word_count(fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)),
+        bytes_take_items(&body,
+                         word_count(fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)),
                          WORD_SIZE);
     return recording_event(recording, word_if(&body, fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)));
 }
@@ -136,16 +137,17 @@ bool read_place(const struct recording *recording, const struct stored_record *r
     if (!event->attributes.sample_id_all)
         return true;
     if (fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) {
-        size_t words_behind = fields & PERF_SAMPLE_IDENTIFIER ? 0 : word_count(fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+        size_t words_behind =
+            fields & PERF_SAMPLE_IDENTIFIER ? 0 : word_count(fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
         struct bytes id = last_words(record->body, 1 + words_behind);
         if (!(event = recording_event(recording, bytes_u64(&id))))
             return false;
         fields = event->attributes.sample_type;
     }
 
-    struct bytes end = last_words(record->body, word_count(fields & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-                                                                     PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-                                                                     PERF_SAMPLE_IDENTIFIER)));
+    struct bytes end = last_words(
+        record->body, word_count(fields & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                                           PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)));
     take_thread_and_time(&end, fields, place);
     take_cpu(&end, fields, place);
     return !end.has_overrun;

@@ -7,7 +7,8 @@
 /* `text` is that of tracefs's file "format". Returns false to stop. */
 typedef bool format_visitor(void *context, const char *system, struct bytes text);
 
-/* `visit` may be NULL. Returns the list of the kernel's symbols, which perf leaves empty. After a fault it has overrun. */
+/* `visit` may be NULL. Returns the list of the kernel's symbols, which perf leaves empty. After a fault it has overrun.
+ */
 struct bytes walk_formats(struct bytes data, format_visitor *visit, void *context);
 
 /* Its texts lie in `text`. A zeroed one is empty. */

@@ -89,8 +89,10 @@ void list_mappings(int32_t pid, int32_t tid, mapping_visitor *visit, void *conte
 
 struct mapping_body encode_mapping(const struct mapping *mapping, uint16_t *misc)
 {
-    struct mapping_body body = {mapping->pid, mapping->tid, mapping->start, mapping->end - mapping->start, mapping->offset,
-                                .protection = mapping->protection, .flags = mapping->flags};
+    struct mapping_body body = {mapping->pid,           mapping->tid,
+                                mapping->start,         mapping->end - mapping->start,
+                                mapping->offset,        .protection = mapping->protection,
+                                .flags = mapping->flags};
     *misc |= is_code(mapping) ? 0 : PERF_RECORD_MISC_MMAP_DATA;
     if (*mapping->id.text) {
         *misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/program.h"
-#include "symbols/kernelsymbols.h"
 #include "record/lockrequest.h"
+#include "symbols/kernelsymbols.h"
 
 /* A zeroed one is for a recording without locks. */
 struct lock_plan {

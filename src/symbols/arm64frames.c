@@ -90,7 +90,8 @@ enum step step_over_arm64_code(const struct dump *dump, struct frame *frame)
         return STEP_TAKEN;
     /* Until a function has saved its return address, FP is still the caller's. */
     const uint64_t lr = frame->registers[LR] & ~dump->signature_bits;
-    if ((word_at(dump, frame->registers[FP] + WORD_SIZE) & ~dump->signature_bits) != lr && returns_to_lr(dump, frame, lr)) {
+    if ((word_at(dump, frame->registers[FP] + WORD_SIZE) & ~dump->signature_bits) != lr &&
+        returns_to_lr(dump, frame, lr)) {
         const uint64_t sp = frame->registers[SP];
         frame->registers[PC] = lr;
         frame->is_caller = true;

@@ -60,7 +60,8 @@ static bool was_mapped(const struct binary *binary, const struct mapping *mappin
 static struct binary *latest_version(const struct binaries *binaries, struct binary_key key, size_t back)
 {
     const struct known_key *known = table_find(&binaries->by_key, &key);
-    struct binary **version = known ? array_at(&known->versions, known->versions.count - 1 - back, sizeof(struct binary *)) : NULL;
+    struct binary **version =
+        known ? array_at(&known->versions, known->versions.count - 1 - back, sizeof(struct binary *)) : NULL;
     return version ? *version : NULL;
 }
 

@@ -53,7 +53,8 @@ static bool is_change(const struct stored_record *record)
         uint32_t pid = bytes_u32(&body);
         return !(record->misc & PERF_RECORD_MISC_FORK_EXEC) && pid != bytes_u32(&body);
     }
-    return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_KSYMBOL ||
+    return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
+           record->type == PERF_RECORD_KSYMBOL ||
            (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC);
 }
 
@@ -100,7 +101,8 @@ enum walk_end changes_read(struct changes *changes, const struct recording *reco
 void changes_visit(struct changes *changes, void (*visit)(void *context, const struct change *change), void *context)
 {
     ARRAY_FOR_EACH (const struct ordered_change, ordered, &changes->order) {
-        struct bytes bytes = bytes_of((const char *)changes->bytes.items + ordered->offset, changes->bytes.count - ordered->offset);
+        struct bytes bytes =
+            bytes_of((const char *)changes->bytes.items + ordered->offset, changes->bytes.count - ordered->offset);
         struct change change = {ordered->time, .record = take_stored_record(&bytes)};
         struct bytes body = change.record.body;
         struct mapping *mapping = &change.mapping;

@@ -40,7 +40,8 @@ static uint64_t text_start_of_module(Elf *elf, int descriptor, size_t pointer_si
 static bool read_header(struct go_table *table, Elf *elf, uint64_t offset)
 {
     unsigned char stored[MAX_HEADER_SIZE];
-    struct bytes header = bytes_of(stored, read_at(table->descriptor, stored, sizeof(stored), offset) ? sizeof(stored) : 0);
+    struct bytes header =
+        bytes_of(stored, read_at(table->descriptor, stored, sizeof(stored), offset) ? sizeof(stored) : 0);
     uint32_t magic = bytes_u32(&header);
     uint16_t padding = bytes_u16(&header);
     table->instruction_size = bytes_u8(&header);
@@ -59,8 +60,9 @@ static bool read_header(struct go_table *table, Elf *elf, uint64_t offset)
     table->text_start = table->text_start ? table->text_start : text_start_of_module(elf, table->descriptor, size);
 
     /* One more entry has the end of the last function. */
-    bool is_read = table->text_start && count < MAX_TABLE_SIZE / sizeof(struct index_entry) &&
-                   load_at(table->descriptor, &table->index, (count + 1) * sizeof(struct index_entry), table->descriptions);
+    bool is_read =
+        table->text_start && count < MAX_TABLE_SIZE / sizeof(struct index_entry) &&
+        load_at(table->descriptor, &table->index, (count + 1) * sizeof(struct index_entry), table->descriptions);
     table->index.count = is_read ? count + 1 : 0;
     if (!is_read)
         array_deinit(&table->index);
@@ -74,7 +76,8 @@ static void search_header(struct go_table *table, Elf *elf, const GElf_Shdr *sec
     for (uint64_t at = 0; at < section->sh_size && at < MAX_TABLE_SIZE; at += sizeof(words)) {
         ssize_t size = pread(table->descriptor, words, sizeof(words), (off_t)((section->sh_offset + at) & INT64_MAX));
         for (ssize_t i = 0; i < size / (ssize_t)sizeof(*words); i++) {
-            if ((words[i] | 1) == MAGIC_1_20 && read_header(table, elf, section->sh_offset + at + (size_t)i * sizeof(*words)))
+            if ((words[i] | 1) == MAGIC_1_20 &&
+                read_header(table, elf, section->sh_offset + at + (size_t)i * sizeof(*words)))
                 return;
         }
     }
@@ -114,7 +117,9 @@ static uint32_t take_varint(struct bytes *bytes)
 static int32_t frame_size_at(const struct go_table *table, uint32_t position, uint64_t distance)
 {
     unsigned char stored[MAX_FRAME_SIZES_SIZE];
-    ssize_t size = position ? pread(table->descriptor, stored, sizeof(stored), (off_t)((table->frame_sizes + position) & INT64_MAX)) : 0;
+    ssize_t size = position ? pread(table->descriptor, stored, sizeof(stored),
+                                    (off_t)((table->frame_sizes + position) & INT64_MAX))
+                            : 0;
     struct bytes pairs = bytes_of(stored, size > 0 ? (size_t)size : 0);
     uint32_t frame_size = UINT32_MAX;
     for (uint64_t end = 0; end <= distance;) {
@@ -161,12 +166,13 @@ struct function *go_table_describe(struct go_table *table, const struct architec
     /* Go's own linker lists the functions of C too, without frame sizes. */
     struct function *function = frame_size < 0 ? NULL
                                                : load_function(&table->named, table->text_start + index[low].start,
-                                                               index[low + 1].start - index[low].start, table->descriptor,
-                                                               table->names + name, "");
+                                                               index[low + 1].start - index[low].start,
+                                                               table->descriptor, table->names + name, "");
     if (function && machine)
         rule->head = (struct rule){.kind = flags & IS_TOP_FRAME || leaves_goroutine(function->name) ? RULE_OUTERMOST
-                                           : flags & WRITES_STACK_POINTER                           ? RULE_SWITCHES_STACK
-                                                                                                    : RULE_GO,
-                                   .keeps_frame_pointer = machine->word_size == WORD_SIZE, .cfa.offset = frame_size};
+                                           : flags & WRITES_STACK_POINTER ? RULE_SWITCHES_STACK
+                                                                          : RULE_GO,
+                                   .keeps_frame_pointer = machine->word_size == WORD_SIZE,
+                                   .cfa.offset = frame_size};
     return function;
 }

@@ -17,7 +17,7 @@
 struct jit_entry {
     uint64_t start;
     uint32_t size;
-    uint32_t line; /* its offset */
+    uint32_t line;    /* its offset */
     uint32_t earlier; /* on that page, from 1 */
 };
 
@@ -29,7 +29,8 @@ struct page {
 void jit_map_init(struct jit_map *map, const struct search *search, const struct relatives *relatives,
                   time_t recording_start)
 {
-    *map = (struct jit_map){.folder = -1, .user = geteuid(), .earliest = recording_start, .file = -1, .settled_count = SIZE_MAX};
+    *map = (struct jit_map){
+        .folder = -1, .user = geteuid(), .earliest = recording_start, .file = -1, .settled_count = SIZE_MAX};
     struct running_process process = {0};
     size_t index = 0;
     while (index < relatives->count && !find_running_process(relatives->pids[index], search->recording_end, &process))
@@ -66,7 +67,8 @@ void jit_map_deinit(struct jit_map *map)
 static bool take_hex(struct text *line, uint64_t max, uint64_t *number)
 {
     text_skip(line, "0x");
-    bool is_taken = text_take_number(line, 16, max, number) && text_length(*line) && (*line->at == ' ' || *line->at == '\t');
+    bool is_taken =
+        text_take_number(line, 16, max, number) && text_length(*line) && (*line->at == ' ' || *line->at == '\t');
     text_skip_blanks(line);
     return is_taken;
 }
@@ -83,7 +85,8 @@ static void add_line(struct jit_map *map, struct text line, uint64_t offset)
     uint64_t size;
     if (!take_range(&line, &start, &size))
         return;
-    for (uint64_t number = start >> PAGE_BITS; number <= (start + size - 1) >> PAGE_BITS && map->entries.count < MAX_ENTRIES; number++) {
+    for (uint64_t number = start >> PAGE_BITS;
+         number <= (start + size - 1) >> PAGE_BITS && map->entries.count < MAX_ENTRIES; number++) {
         struct page *page = TABLE_OBTAIN(&map->pages, struct page, &number);
         struct jit_entry *entry = page ? array_append(&map->entries, sizeof(*entry)) : NULL;
         if (!entry)
@@ -103,7 +106,8 @@ static bool read_last_bytes(const struct jit_map *map, char *bytes)
 static void read_lines(struct jit_map *map)
 {
     char chunk[65536];
-    for (ssize_t size; map->read_size < MAX_MAP_SIZE && (size = pread(map->file, chunk, sizeof(chunk), (off_t)map->read_size)) > 0;) {
+    for (ssize_t size;
+         map->read_size < MAX_MAP_SIZE && (size = pread(map->file, chunk, sizeof(chunk), (off_t)map->read_size)) > 0;) {
         const char *at = chunk;
         for (const char *end; (end = memchr(at, '\n', (size_t)(chunk + size - at))); at = end + 1)
             add_line(map, (struct text){at, end}, map->read_size + (size_t)(at - chunk));
@@ -117,7 +121,8 @@ static void read_lines(struct jit_map *map)
 
 static bool is_its_own(const struct jit_map *map, const struct stat *status)
 {
-    return status->st_mtime >= map->earliest && (map->user == (uid_t)-1 || status->st_uid == map->user || !status->st_uid);
+    return status->st_mtime >= map->earliest &&
+           (map->user == (uid_t)-1 || status->st_uid == map->user || !status->st_uid);
 }
 
 bool jit_map_refresh(struct jit_map *map)
@@ -126,8 +131,9 @@ bool jit_map_refresh(struct jit_map *map)
     struct stat held;
     char last_bytes[sizeof(map->last_bytes)];
     bool is_named = !fstatat(map->folder, map->name, &named, AT_SYMLINK_NOFOLLOW) && is_its_own(map, &named);
-    if (map->file >= 0 && ((is_named && !fstat(map->file, &held) && !is_same_inode(&named, &held)) ||
-                           !read_last_bytes(map, last_bytes) || memcmp(last_bytes, map->last_bytes, sizeof(last_bytes)) != 0)) {
+    if (map->file >= 0 &&
+        ((is_named && !fstat(map->file, &held) && !is_same_inode(&named, &held)) || !read_last_bytes(map, last_bytes) ||
+         memcmp(last_bytes, map->last_bytes, sizeof(last_bytes)) != 0)) {
         forget(map);
         map->settled_count = map->settled_count == SIZE_MAX ? SIZE_MAX : 0;
     }

@@ -64,7 +64,8 @@ static bool check_fit(const char *path, int descriptor, struct failure *mismatch
     const char *name = basename(path);
     struct kernel_mapping mapping;
     if (!find_mapping(descriptor, &mapping))
-        return fail(mismatch, "Warning: %s is not used, because the recording does not say where the kernel was.", name);
+        return fail(mismatch, "Warning: %s is not used, because the recording does not say where the kernel was.",
+                    name);
     FILE *list = fopen(path, "re");
     if (!list)
         return fail(mismatch, "Warning: %s is not used: %s", name, strerror(errno));

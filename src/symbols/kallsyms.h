@@ -5,8 +5,8 @@
 #include "os/kallsyms.h"
 
 struct chosen_kallsyms {
-    char path[PATH_MAX]; /* empty if there is none */
-    int copy;            /* of the list inside the recording, which the path then leads to; or -1 */
+    char path[PATH_MAX];     /* empty if there is none */
+    int copy;                /* of the list inside the recording, which the path then leads to; or -1 */
     struct failure mismatch; /* a warning, if FILE.kallsyms is of another kernel */
 };
 

@@ -12,7 +12,7 @@
 
 struct symbol {
     uint64_t address;
-    uint32_t name; /* an offset */
+    uint32_t name;  /* an offset */
     uint32_t owner; /* 0 for the kernel itself, or a hash of the module's name */
 };
 
@@ -63,7 +63,10 @@ static void add_line(struct kernel_symbols *symbols, const char *types, char *li
         return;
     char *name = line + strlen(" t ");
     const char *tag = strchr(name, '\t');
-    uint32_t owner = !tag ? 0 : strncmp(tag, "\t[bpf]", strlen("\t[bpf]")) == 0 ? BPF_OWNER : (uint32_t)crc32_z(0, (const Bytef *)tag, strlen(tag)) | 2;
+    uint32_t owner = !tag ? 0
+                     : strncmp(tag, "\t[bpf]", strlen("\t[bpf]")) == 0
+                         ? BPF_OWNER
+                         : (uint32_t)crc32_z(0, (const Bytef *)tag, strlen(tag)) | 2;
     name[strcspn(name, "\t\r\n")] = '\0';
     /* As in perf, _stext stands in for _text, which arm64 lists only with CONFIG_KALLSYMS_ALL. */
     bool is_text = strcmp(name, "_text") == 0;
@@ -114,7 +117,8 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
 /* Of the last symbol at its address */
 static uint64_t end_of(const struct kernel_symbols *symbols, const struct symbol *symbol)
 {
-    const struct symbol *next = symbol + 1 < (const struct symbol *)symbols->all.items + symbols->all.count ? symbol + 1 : NULL;
+    const struct symbol *next =
+        symbol + 1 < (const struct symbol *)symbols->all.items + symbols->all.count ? symbol + 1 : NULL;
     const char *name = symbols->names + symbol->name;
     if (symbol->owner == BPF_OWNER)
         return symbol->address + 1;
@@ -128,13 +132,15 @@ static uint64_t end_of(const struct kernel_symbols *symbols, const struct symbol
 
 static const struct symbol *last_up_to(const struct kernel_symbols *symbols, uint64_t address)
 {
-    return array_at(&symbols->all, array_count_up_to(&symbols->all, sizeof(struct symbol), address) - 1, sizeof(struct symbol));
+    return array_at(&symbols->all, array_count_up_to(&symbols->all, sizeof(struct symbol), address) - 1,
+                    sizeof(struct symbol));
 }
 
 const char *kernel_symbols_cover(const struct kernel_symbols *symbols, uint64_t address, struct symbol_range *range)
 {
     const struct symbol *symbol = last_up_to(symbols, address);
-    *range = symbol ? (struct symbol_range){symbol->address, end_of(symbols, symbol), 0, symbol->owner > BPF_OWNER} : (struct symbol_range){0};
+    *range = symbol ? (struct symbol_range){symbol->address, end_of(symbols, symbol), 0, symbol->owner > BPF_OWNER}
+                    : (struct symbol_range){0};
     return address < range->end && symbol ? symbols->names + symbol->name : "";
 }
 
@@ -158,7 +164,8 @@ bool kernel_symbols_locate(const struct kernel_symbols *symbols, const char *nam
     const struct symbol *all = symbols->all.items;
     for (size_t i = range->next; i < symbols->all.count; i++) {
         if (strcmp(symbols->names + all[i].name, name) == 0) {
-            *range = (struct symbol_range){all[i].address, end_of(symbols, last_up_to(symbols, all[i].address)), .next = i + 1};
+            *range = (struct symbol_range){all[i].address, end_of(symbols, last_up_to(symbols, all[i].address)),
+                                           .next = i + 1};
             return true;
         }
     }

@@ -16,7 +16,7 @@ int open_in_folder(int folder, const char *name);
 int open_mapped_file(const struct mapping *mapping);
 
 struct running_process {
-    char root[32]; /* empty if it is ours */
+    char root[32];  /* empty if it is ours */
     long inner_pid; /* in its own PID namespace */
     uid_t user;
     time_t start; /* to within 2 s */

@@ -75,8 +75,10 @@ void list_plt_entries(Elf *elf, plt_visitor *visit, void *context)
         const size_t size = data && header.sh_entsize == ENTRY_SIZE / 2 ? ENTRY_SIZE / 2 : ENTRY_SIZE;
         struct bytes code = data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : bytes_of(NULL, 0);
         for (uint64_t address = data ? header.sh_addr : 0; code.left >= size; address += size) {
-            uint64_t target = (file.e_machine == EM_X86_64 ? slot_of_x86 : slot_of_arm64)(bytes_take_part(&code, size), address);
-            const struct slot *slot = array_at(&slots, array_count_up_to(&slots, sizeof(*slot), target) - 1, sizeof(*slot));
+            uint64_t target =
+                (file.e_machine == EM_X86_64 ? slot_of_x86 : slot_of_arm64)(bytes_take_part(&code, size), address);
+            const struct slot *slot =
+                array_at(&slots, array_count_up_to(&slots, sizeof(*slot), target) - 1, sizeof(*slot));
             if (slot && slot->address == target && !visit(context, address, size, slot->name))
                 break;
         }

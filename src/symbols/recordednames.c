@@ -108,7 +108,8 @@ static bool add_binary(struct recorded_names *names, uint64_t number, bool has_i
 static bool add_function(struct recorded_names *names, uint64_t number, struct text line)
 {
     const struct numbered_binary *numbered = table_find(&names->by_number, &number);
-    struct recorded_function *function = numbered ? array_append(&numbered->binary->functions, sizeof(*function)) : NULL;
+    struct recorded_function *function =
+        numbered ? array_append(&numbered->binary->functions, sizeof(*function)) : NULL;
     names->out_of_memory |= numbered && !function;
     if (!function || !take_hex(&line, &function->offset) || !take_hex(&line, &function->size))
         return false;
@@ -174,7 +175,8 @@ struct recorded_names *recorded_names_read(int descriptor, struct failure *failu
     bool has_names = perf_file_init(&file, descriptor) && load_stored_names(&file, &stored);
     struct recorded_names *names = has_names ? calloc(1, sizeof(*names)) : NULL;
     if (has_names && (!names || !decompress(&stored, names) || !parse(names))) {
-        fail(failure, "%s", !names || names->out_of_memory ? strerror(ENOMEM) : "The names that the recording holds are damaged.");
+        fail(failure, "%s",
+             !names || names->out_of_memory ? strerror(ENOMEM) : "The names that the recording holds are damaged.");
         recorded_names_free(names);
         names = NULL;
     }

@@ -26,7 +26,8 @@ static bool hide_all_but_frames(Elf *elf)
     GElf_Chdr compression;
     Elf_Scn *frames = find_section(elf, ".debug_frame", &header);
     if (!frames || header.sh_size > MAX_TABLE_SIZE ||
-        (header.sh_flags & SHF_COMPRESSED && (!gelf_getchdr(frames, &compression) || compression.ch_size > MAX_TABLE_SIZE)))
+        (header.sh_flags & SHF_COMPRESSED &&
+         (!gelf_getchdr(frames, &compression) || compression.ch_size > MAX_TABLE_SIZE)))
         return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         if (section == frames || !gelf_getshdr(section, &header) || header.sh_type == SHT_STRTAB)
@@ -81,7 +82,8 @@ static bool read_simple(const Dwarf_Op *operations, size_t count, struct locatio
         location->is_value = true;
         return set_simple(location, operations->number, 0);
     }
-    return set_simple(location, FROM_CFA, count > 1 && operations[1].atom == DW_OP_plus_uconst ? operations[1].number : 0);
+    return set_simple(location, FROM_CFA,
+                      count > 1 && operations[1].atom == DW_OP_plus_uconst ? operations[1].number : 0);
 }
 
 static bool read_register(Dwarf_Frame *row, const struct architecture *machine, uint8_t number, struct whole_rule *rule)
@@ -102,13 +104,15 @@ static bool read_register(Dwarf_Frame *row, const struct architecture *machine, 
     count -= location->is_value;
     if (operations == room ? !read_simple(operations, count, location) : !set_expression(location, operations, count))
         return false;
-    rule->head.saved_count += !(number == machine->stack_pointer && location->base == FROM_CFA && location->is_value && !location->offset);
+    rule->head.saved_count +=
+        !(number == machine->stack_pointer && location->base == FROM_CFA && location->is_value && !location->offset);
     /* On arm64, a function that saves the frame pointer also sets it. */
     rule->head.keeps_frame_pointer |= number == machine->frame_pointer && machine->elf_machine == EM_AARCH64;
     return true;
 }
 
-void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address, struct whole_rule *rule)
+void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address,
+               struct whole_rule *rule)
 {
     Dwarf_Frame *row = NULL;
     if (dwarf_cfi_addrframe(tables->eh_frame, address, &row) && dwarf_cfi_addrframe(debug_frame(tables), address, &row))
@@ -120,6 +124,7 @@ void find_rule(struct rule_tables *tables, const struct architecture *machine, u
         is_read = read_register(row, machine, number, rule);
     if (!is_read || (head->kind == RULE_TABLE && !read_cfa(row, &head->cfa)))
         *head = (struct rule){0};
-    head->keeps_frame_pointer |= head->kind == RULE_TABLE && !head->cfa.operations && head->cfa.base == machine->frame_pointer;
+    head->keeps_frame_pointer |=
+        head->kind == RULE_TABLE && !head->cfa.operations && head->cfa.base == machine->frame_pointer;
     free(row);
 }

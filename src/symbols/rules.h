@@ -1,8 +1,8 @@
 /* How to get from a frame at one address to its caller: a row of DWARF's call frame information, which libdw reads. */
 #pragma once
 
-#include "symbols/elffile.h"
 #include "symbols/architecture.h"
+#include "symbols/elffile.h"
 
 enum rule_kind {
     RULE_UNKNOWN,
@@ -17,8 +17,8 @@ struct location {
     const Dwarf_Op *operations; /* they stay libdw's */
     int32_t offset;
     uint8_t operation_count;
-    uint8_t base;  /* a register, or FROM_CFA */
-    bool is_value; /* and not where the value is stored */
+    uint8_t base;   /* a register, or FROM_CFA */
+    bool is_value;  /* and not where the value is stored */
     uint8_t target; /* the register that it restores */
 };
 
@@ -55,4 +55,5 @@ void rule_tables_init(struct rule_tables *tables, int descriptor, int debug_desc
 void rule_tables_deinit(struct rule_tables *tables);
 
 /* Takes a zeroed rule, which stays unknown if the tables have none. */
-void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address, struct whole_rule *rule);
+void find_rule(struct rule_tables *tables, const struct architecture *machine, uint64_t address,
+               struct whole_rule *rule);

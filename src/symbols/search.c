@@ -82,7 +82,8 @@ static bool take_binary(struct wanted_binary *wanted, int descriptor, enum trust
 static bool take_cached(const struct search *search, struct wanted_binary *wanted, const char *ending)
 {
     ARGUMENTS_FOR_EACH (folder, &search->debug_folders) {
-        if (*wanted->mapping->id.text && take_binary(wanted, open_cached(*folder, &wanted->mapping->id, ending), CHECK_ALL))
+        if (*wanted->mapping->id.text &&
+            take_binary(wanted, open_cached(*folder, &wanted->mapping->id, ending), CHECK_ALL))
             return true;
     }
     return false;
@@ -114,7 +115,8 @@ struct elf_file find_binary(const struct search *search, const struct arguments 
         length -= (int)strlen(DELETED);
     ARGUMENTS_FOR_EACH (root, roots) {
         bool is_sysroot = search->sysroot && root == arguments_vector(roots);
-        if (take_binary(&wanted, open_below(*root, "%.*s", length, mapping->path), is_sysroot ? IS_USERS_COPY : CHECK_ALL))
+        if (take_binary(&wanted, open_below(*root, "%.*s", length, mapping->path),
+                        is_sysroot ? IS_USERS_COPY : CHECK_ALL))
             return wanted.found;
     }
     take_cached(search, &wanted, "/elf");

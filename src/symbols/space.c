@@ -45,7 +45,8 @@ bool space_remove(struct space *space, uint64_t start, uint64_t end, uint64_t ti
         if (region->start < start)
             below = (struct region){region->start, start, region->offset, region->content, .born = time};
         if (region->end > end)
-            above = (struct region){end, region->end, region->offset + (end - region->start), region->content, .born = time};
+            above = (struct region){end, region->end, region->offset + (end - region->start), region->content,
+                                    .born = time};
         region->died = time;
     }
 
@@ -82,7 +83,8 @@ bool space_replace(struct space *space, const struct space *parent, uint64_t tim
 const struct region *space_find(const struct space *space, uint64_t address, uint64_t time)
 {
     const struct region *all = space ? space->regions.items : NULL;
-    for (size_t i = all ? array_count_up_to(&space->regions, sizeof(*all), address) : 0; i && all[i - 1].reach > address; i--) {
+    for (size_t i = all ? array_count_up_to(&space->regions, sizeof(*all), address) : 0;
+         i && all[i - 1].reach > address; i--) {
         const struct region *region = &all[i - 1];
         if (address < region->end && (!space->keeps_history || (region->born <= time && time < region->died)))
             return region;
