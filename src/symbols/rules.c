@@ -2,13 +2,31 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+
+static bool has_table_segment(Elf *elf)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type == PT_GNU_EH_FRAME)
+            return true;
+    }
+    return false;
+}
 
 void rule_tables_init(struct rule_tables *tables, int descriptor, int debug_descriptor)
 {
     *tables = (struct rule_tables){begin_elf(descriptor), .descriptors = {descriptor, debug_descriptor}};
     GElf_Shdr header;
-    if (tables->elf && (!find_section(tables->elf, ".eh_frame", &header) || header.sh_size <= MAX_TABLE_SIZE))
-        tables->eh_frame = dwarf_getcfi_elf(tables->elf);
+    struct stat status;
+    if (find_section(tables->elf, ".eh_frame", &header)) {
+        tables->eh_frame = header.sh_size <= MAX_TABLE_SIZE ? dwarf_getcfi_elf(tables->elf) : NULL;
+    } else if (has_table_segment(tables->elf) && !fstat(descriptor, &status) && status.st_size <= MAX_TABLE_SIZE) {
+        /* Without that section, libdw reads the whole file. libelf would leak whatever it had read before. */
+        elf_end(tables->elf);
+        tables->elf = begin_elf(descriptor);
+        tables->eh_frame = elf_rawfile(tables->elf, NULL) ? dwarf_getcfi_elf(tables->elf) : NULL;
+    }
 }
 
 void rule_tables_deinit(struct rule_tables *tables)
