@@ -150,8 +150,10 @@ TEST_F(LivePack, AFolderAPipeAndSplitDwarfAreWhole)
             inFolder("gcc -O2 -g -gsplit-dwarf -o app '" + sourcePath("tests/workload/traffic.c") + R"SH('
 env -i perf record -q -N --no-bpf-event --call-graph dwarf,4096 -e irq:softirq_entry,irq:softirq_exit )SH" +
                      recording + R"SH( -- sh -c './app 500:200 >/dev/null'
-hs report --format folded >before; hs pack; rm -r app* perf.data
-hs report --format folded perf.data.tar.zst | cmp - before; grep --count ';upload;' before; tar -tf perf.data.tar.zst | grep dwo)SH");
+# Only a pack marks the stacks that are cut, as those of an exec are.
+own_stacks() { hs report --format folded "$1" | grep -E ';(upload|heartbeat);'; }
+own_stacks perf.data >before; hs pack; rm -r app* perf.data
+own_stacks perf.data.tar.zst | cmp - before; grep --count ';upload;' before; tar -tf perf.data.tar.zst | grep dwo)SH");
         EXPECT_EQ(outcome.status, 0) << outcome.err << outcome.out.toStdString();
     }
 }
