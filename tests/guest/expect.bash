@@ -36,3 +36,9 @@ count() {
 increase() {
     awk -v line="$2" "\$0 ~ line { sum += (FILENAME ~ /after/ ? 1 : -1) * (${3:-\$2 + \$3}) } END { print sum + 0 }" "$1"-{before,after}
 }
+
+# Usage: warnings_of FILE WORKLOAD. Under emulation, the recorder can be too far behind to unwind the short programs
+# that start the workload, so the warnings about those programs' stacks do not count.
+warnings_of() {
+    query "[.warnings[] | select(startswith(\"$2 (\") or (test(\"its callers are not known\") | not))] | length" "$1"
+}

@@ -120,7 +120,8 @@ static void warn(const struct fault_count *fault, double percent, const struct t
         messages_add(messages, OFFCPU_WARNING,
                      "%s (%" PRId32 ") has %.0f%% of its stacks cut in %s, so its callers are not known. That binary "
                      "probably has no unwind tables: install its debug symbols, or build it with "
-                     "-fasynchronous-unwind-tables. Very deep stacks need a larger --call-graph dwarf,SIZE.",
+                     "-fasynchronous-unwind-tables. Very deep stacks need a larger --call-graph dwarf,SIZE. "
+                     "A recorder that is short of CPU cuts stacks too.",
                      name, pid, percent, binary);
     else
         messages_add(messages, OFFCPU_WARNING,
