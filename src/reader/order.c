@@ -1,14 +1,6 @@
 #include "reader/order.h"
 
-struct held_record {
-    uint64_t time;
-    size_t offset;
-};
-
-struct held_records {
-    struct array order;
-    struct array bytes;
-};
+#include "perfdata/heldrecords.h"
 
 struct ordering {
     const struct recording *recording;
@@ -20,36 +12,16 @@ struct ordering {
     enum walk_end end;
 };
 
-static bool hold(struct held_records *held, uint64_t time, const struct stored_record *record)
-{
-    void *copy = array_extend(&held->bytes, record->size, 1);
-    struct held_record *place = copy ? array_append(&held->order, sizeof(*place)) : NULL;
-    if (place) {
-        memcpy(copy, record->start, record->size);
-        *place = (struct held_record){time, held->bytes.count - record->size};
-    }
-    return place;
-}
-
-static int compare_held(const void *first_record, const void *second_record)
-{
-    const struct held_record *first = first_record;
-    const struct held_record *second = second_record;
-    int order = COMPARE(first->time, second->time);
-    return order ? order : COMPARE(first->offset, second->offset);
-}
-
 static bool release_up_to(struct ordering *ordering, uint64_t time)
 {
     struct held_records held = ordering->held;
     ordering->held = ordering->spare;
-    array_sort(&held.order, sizeof(struct held_record), compare_held);
+    held_records_sort(&held);
     bool has_memory = true;
     ARRAY_FOR_EACH (const struct held_record, each, &held.order) {
-        struct bytes bytes = bytes_of((const char *)held.bytes.items + each->offset, held.bytes.count - each->offset);
-        const struct stored_record record = take_stored_record(&bytes);
+        const struct stored_record record = held_records_read(&held, each);
         has_memory = has_memory && (each->time <= time ? ordering->reader->take(ordering->reader->context, &record)
-                                                       : hold(&ordering->held, each->time, &record));
+                                                       : held_records_add(&ordering->held, each->time, &record));
     }
     held.order.count = held.bytes.count = 0;
     ordering->spare = held;
@@ -71,7 +43,7 @@ static bool take_record(void *context, const struct stored_record *record)
     } else if (record->type == PERF_RECORD_SAMPLE ? read_sample(ordering->recording, record, &sample)
                                                   : read_place(ordering->recording, record, &sample.place)) {
         ordering->latest = sample.place.time > ordering->latest ? sample.place.time : ordering->latest;
-        has_memory = hold(&ordering->held, sample.place.time, record);
+        has_memory = held_records_add(&ordering->held, sample.place.time, record);
     } else {
         ordering->end = WALK_IS_DAMAGED;
     }
@@ -85,9 +57,7 @@ enum walk_end read_in_order(const struct recording *recording, const struct orde
     enum walk_end end = recording_walk(recording, take_record, &ordering);
     if (has_reached_end(end) && !release_up_to(&ordering, UINT64_MAX))
         end = WALK_LACKS_MEMORY;
-    array_deinit(&ordering.held.order);
-    array_deinit(&ordering.held.bytes);
-    array_deinit(&ordering.spare.order);
-    array_deinit(&ordering.spare.bytes);
+    held_records_deinit(&ordering.held);
+    held_records_deinit(&ordering.spare);
     return ordering.end ? ordering.end : end;
 }

@@ -2,11 +2,6 @@
 
 #include "perfdata/fields.h"
 
-struct ordered_change {
-    uint64_t time;
-    size_t offset;
-};
-
 struct listed_id {
     const char *path;
     struct build_id id;
@@ -15,8 +10,7 @@ struct listed_id {
 
 void changes_deinit(struct changes *changes)
 {
-    array_deinit(&changes->order);
-    array_deinit(&changes->bytes);
+    held_records_deinit(&changes->held);
     texts_deinit(&changes->paths);
     table_deinit(&changes->listed_ids);
 }
@@ -66,21 +60,7 @@ static bool take_record(void *context, const struct stored_record *record)
         list_id(changes, record);
     if (!is_change(record) || !read_place(changes->recording, record, &place))
         return true;
-    void *copy = array_extend(&changes->bytes, record->size, 1);
-    struct ordered_change *ordered = copy ? array_append(&changes->order, sizeof(*ordered)) : NULL;
-    if (!ordered)
-        return false;
-    memcpy(copy, record->start, record->size);
-    *ordered = (struct ordered_change){place.time, changes->bytes.count - record->size};
-    return true;
-}
-
-static int compare_changes(const void *first_change, const void *second_change)
-{
-    const struct ordered_change *first = first_change;
-    const struct ordered_change *second = second_change;
-    int order = COMPARE(first->time, second->time);
-    return order ? order : COMPARE(first->offset, second->offset);
+    return held_records_add(&changes->held, place.time, record);
 }
 
 enum walk_end changes_read(struct changes *changes, const struct recording *recording)
@@ -94,16 +74,14 @@ enum walk_end changes_read(struct changes *changes, const struct recording *reco
     array_deinit(&room);
 
     enum walk_end end = recording_walk(recording, take_record, changes);
-    array_sort(&changes->order, sizeof(struct ordered_change), compare_changes);
+    held_records_sort(&changes->held);
     return end == WALK_WAS_STOPPED || changes->paths.out_of_memory ? WALK_LACKS_MEMORY : end;
 }
 
 void changes_visit(struct changes *changes, void (*visit)(void *context, const struct change *change), void *context)
 {
-    ARRAY_FOR_EACH (const struct ordered_change, ordered, &changes->order) {
-        struct bytes bytes =
-            bytes_of((const char *)changes->bytes.items + ordered->offset, changes->bytes.count - ordered->offset);
-        struct change change = {ordered->time, .record = take_stored_record(&bytes)};
+    ARRAY_FOR_EACH (const struct held_record, each, &changes->held.order) {
+        struct change change = {each->time, .record = held_records_read(&changes->held, each)};
         struct bytes body = change.record.body;
         struct mapping *mapping = &change.mapping;
         if (change.record.type == PERF_RECORD_FORK || change.record.type == PERF_RECORD_COMM) {

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/texts.h"
+#include "perfdata/heldrecords.h"
 #include "perfdata/mapping.h"
 #include "perfdata/recording.h"
 
 /* A zeroed one is empty. */
 struct changes {
     const struct recording *recording;
-    struct array order;
-    struct array bytes;
+    struct held_records held;
     struct texts paths;
     struct table listed_ids; /* of the header, by path */
     bool out_of_memory;
