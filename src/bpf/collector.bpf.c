@@ -1,6 +1,8 @@
 /* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
 #include "bpf/locks.bpf.h"
+#include "bpf/openwaits.bpf.h"
 #include "bpf/ticks.bpf.h"
+#include "bpf/wakers.bpf.h"
 
 #define MAX_ANCESTORS 64
 #define MAX_LOOPS (1 << 23)
@@ -253,6 +255,93 @@ int on_wakeup(__u64 *arguments)
     return 0;
 }
 
+/* Unlike sched_wakeup, this always runs in the waker. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    count_hook(cpu);
+    struct followed_thread *thread = find_thread(task);
+    if (!thread)
+        return 0;
+    struct open_lock_wait *wait = settings.has_locks ? innermost_wait(task, thread) : NULL;
+    if (!wait)
+        take_waking(arguments, cpu, thread, task);
+    else if (!cpu->irq_depth && end_time == NEVER)
+        note_release(arguments, wait);
+    return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migration(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    struct followed_thread *thread = find_thread(task);
+    if (!thread || thread->activity == IS_RUNNING)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    if (now >= end_time)
+        return 0;
+    if (thread->activity == IS_RUNNABLE || thread->woken_at)
+        note_move(thread, task, now);
+    thread->cpu = arguments[1];
+    return 0;
+}
+
+/* The loader attaches these three to the tracepoints that the kernel has. */
+
+static __always_inline struct followed_thread *calling_target(void)
+{
+    const struct cpu_state *cpu = this_cpu();
+    struct task_struct *task = bpf_get_current_task_btf();
+    return cpu && cpu->is_target && !cpu->softirq.start && task->mm ? find_thread(task) : NULL;
+}
+
+SEC("raw_tp")
+int on_tcp_read(__u64 *arguments)
+{
+    struct followed_thread *thread = calling_target();
+    if (thread)
+        note_read(thread, arguments[0]);
+    return 0;
+}
+
+SEC("raw_tp")
+int on_reclaim_begin(void)
+{
+    struct followed_thread *thread = calling_target();
+    if (!thread)
+        return 0;
+    thread->reclaim_start = bpf_ktime_get_ns();
+    barrier();
+    thread->is_reclaiming = true;
+    return 0;
+}
+
+SEC("raw_tp")
+int on_reclaim_end(void)
+{
+    struct followed_thread *thread = find_thread(bpf_get_current_task_btf());
+    if (!thread)
+        return 0;
+    thread->reclaimed_ns = reclaim_in_run(thread, bpf_ktime_get_ns());
+    thread->is_reclaiming = false;
+    return 0;
+}
+
+SEC("iter.s/task")
+int look_at_wait(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct followed_thread *thread = task ? find_thread(task) : NULL;
+    if (thread && describe_open_wait(thread, task))
+        bpf_seq_write(context->meta->seq, &(char){0}, 1);
+    return 0;
+}
+
 /* At a switch, the next thread's stack is not yet in reach. One of these two runs once it is. */
 static __always_inline int send_pending_wait(void *context)
 {
@@ -265,10 +354,13 @@ static __always_inline int send_pending_wait(void *context)
         sum_pending_wait(cpu);
         switch_in(cpu, bpf_get_current_task_btf(), was_last_idle(cpu), now);
     }
-    struct stacked_interval wait = cpu->pending_wait;
-    barrier();
-    if (__sync_lock_test_and_set(&cpu->has_pending_wait, 0))
-        send(context, cpu, &wait, 0);
+    struct stacked_wait *wait = &cpu->pending_wait;
+    if (!__sync_lock_test_and_set(&cpu->has_pending_wait, 0))
+        return leave(cpu);
+    if (send_with_stack(context, &wait->interval.dump, sizeof(*wait), 0))
+        close_sum_before(cpu, &wait->interval);
+    else
+        log_wait(cpu, wait);
     return leave(cpu);
 }
 
@@ -332,19 +424,6 @@ int delay_lock(__u64 *arguments)
     return 0;
 }
 
-/* Unlike sched_wakeup, this always runs in the waker. */
-SEC("tp_btf/sched_waking")
-int on_waking(__u64 *arguments)
-{
-    struct task_struct *task = (struct task_struct *)arguments[0];
-    const struct followed_thread *thread = find_thread(task);
-    struct open_lock_wait *wait = thread ? innermost_wait(task, thread) : NULL;
-    const struct cpu_state *cpu = wait ? this_cpu() : NULL;
-    if (cpu && !cpu->irq_depth && end_time == NEVER)
-        note_release(arguments, wait);
-    return 0;
-}
-
 /* For the waits that are still open. A running thread's stack is out of reach. */
 SEC("iter/task")
 int look_at_owner(struct bpf_iter__task *context)
@@ -396,6 +475,9 @@ int on_rename(__u64 *arguments)
     __u64 now = bpf_ktime_get_ns();
     if (now >= end_time)
         return leave(cpu);
+    struct task_label *label = &current_stay(&cpu->history)->task;
+    if (cpu->task == (__u64)task && label->tid > 0)
+        bpf_probe_read_kernel_str(label->name, sizeof(label->name), (const void *)arguments[1]);
     bool is_exec = task == bpf_get_current_task_btf() && is_in_exec(task);
     struct followed_thread *thread = is_exec ? check_current(cpu, now) : find_thread(task);
     if (!thread)
@@ -462,11 +544,15 @@ int add_existing(struct bpf_iter__task *context)
     bool is_wanted = admits_any_thread()                 ? is_admitted(task)
                      : settings.scope == SCOPE_PROCESSES ? descends_from_seed(task)
                                                          : is_seed(id_in_namespace(task, settings.pid_namespace));
-    __u32 activity = is_on_cpu(task) ? IS_RUNNING : task->__state ? blocked_activity(task) : IS_RUNNABLE;
+    __u32 activity = is_on_cpu(task) ? IS_RUNNING : task->__state ? IS_ASLEEP : IS_RUNNABLE;
     __u32 flags = settings.scope == SCOPE_COMMAND ? AWAITS_EXEC : 0;
     struct followed_thread *thread = is_wanted ? add_thread(cpu, task, bpf_ktime_get_ns(), activity, flags) : NULL;
     if (!thread)
         return 0;
+    if (activity == IS_ASLEEP && thread->activity == IS_ASLEEP && !thread->pot) {
+        __u32 reason = begin_sleep(thread, task, thread->since);
+        __sync_val_compare_and_swap(&thread->activity, IS_ASLEEP, reason);
+    }
     thread->parent_pid = process_id((__u64)BPF_CORE_READ(task, real_parent));
     /* On an isolated CPU, it may never be switched or interrupted. */
     struct cpu_state *own_cpu = activity == IS_RUNNING ? bpf_map_lookup_elem(&cpus, &thread->cpu) : NULL;

@@ -10,9 +10,8 @@
  * Beyond a main thread's frames lie only the arguments and the environment. glibc and musl put any other thread's stack
  * just below its thread pointer.
  */
-static __always_inline __u32 stack_depth(void)
+static __always_inline __u32 stack_depth(struct task_struct *task)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
     const struct mm_struct *memory = task->mm;
     __u64 pointer = memory ? user_stack_pointer(task) : 0;
     if (!pointer)
@@ -35,7 +34,10 @@ union dump_word {
 __noinline __u64 plan_current_dump(void)
 {
     struct cpu_state *cpu = this_cpu();
-    return cpu ? (union dump_word){plan_dump(&cpu->ring_use, stack_depth(), settings.stack_size)}.word : 0;
+    return cpu ? (union dump_word){plan_dump(&cpu->ring_use, stack_depth(bpf_get_current_task_btf()),
+                                             settings.stack_size)}
+                     .word
+               : 0;
 }
 
 /* `note` starts a payload of `size` bytes. Returns false if the ring is full, or missing. */

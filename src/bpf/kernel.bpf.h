@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "bpf/pool.h"
+
 #include <linux/bpf.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,8 +14,13 @@
 #include <bpf/bpf_helpers.h>
 
 #define RELOCATED __attribute__((preserve_access_index))
+#define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_FROZEN 0x800c
 #define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define X86_IN_32_BIT_CALL 0x2
+#define ARM64_IN_32_BIT_MODE 0x10
 #define NAPI_IN_BUSY_POLL (1UL << 6)
 #define PF_EXITING 0x4
 #define MAX_PID_LEVEL 32
@@ -65,6 +72,7 @@ struct cfs_rq {
     struct rq *rq;
     __u64 throttled_clock_self_time; /* since Linux 6.6 */
     __u64 throttled_clock_pelt_time;
+    int throttle_count;
 } RELOCATED;
 
 struct rq {
@@ -124,16 +132,21 @@ struct sched_entity {
 
 struct pt_regs___x86 {
     unsigned long orig_ax;
+    unsigned long di, si, dx, bx, cx;
     unsigned long sp; /* on arm64 too */
 } RELOCATED;
 
 struct pt_regs___arm64 {
     int syscallno;
+    __u64 orig_x0;
+    __u64 regs[3];
+    __u64 pstate;
 } RELOCATED;
 
 struct thread_info {
     __u64 preempt_count; /* on arm64 */
     __u32 cpu;           /* since Linux 5.16 */
+    __u32 status;        /* on x86 */
 } RELOCATED;
 
 struct thread_struct {
@@ -151,6 +164,52 @@ struct task_io_accounting {
     __u64 write_bytes;
 } RELOCATED;
 
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
+} RELOCATED;
+
+struct signal_struct {
+    struct sigpending shared_pending;
+} RELOCATED;
+
+struct inode {
+    unsigned short i_mode;
+} RELOCATED;
+
+struct file {
+    struct inode *f_inode;
+    void *private_data;
+} RELOCATED;
+
+struct fdtable {
+    struct file **fd;
+} RELOCATED;
+
+struct files_struct {
+    struct fdtable *fdt;
+} RELOCATED;
+
+struct sock_common {
+    unsigned char skc_state;
+} RELOCATED;
+
+struct sock {
+    struct sock_common __sk_common;
+    __u32 sk_max_ack_backlog;
+} RELOCATED;
+
+struct tcp_sock {
+    __u32 write_seq;
+    __u32 rcv_nxt;
+    __u32 data_segs_out;
+} RELOCATED;
+
+struct socket {
+    struct sock *sk;
+} RELOCATED;
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned cpu;     /* before Linux 5.16 */
@@ -158,8 +217,16 @@ struct task_struct {
     unsigned flags;
     unsigned in_iowait : 1;
     unsigned in_execve : 1;
+    unsigned in_memstall : 1; /* with CONFIG_PSI */
+    unsigned frozen : 1;
     int on_cpu; /* its size varies */
     int pid;
+    int tgid;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
+    struct files_struct *files;
+    struct signal_struct *signal;
+    struct sigpending pending;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -203,7 +270,12 @@ struct napi_struct {
     struct task_struct *thread;
 } RELOCATED;
 
+struct bpf_iter_meta {
+    struct seq_file *seq;
+} RELOCATED;
+
 struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
     struct task_struct *task;
 } RELOCATED;
 
@@ -244,6 +316,16 @@ static __always_inline bool is_in_exec(struct task_struct *task)
 {
     return BPF_CORE_READ_BITFIELD(task, in_execve);
 }
+
+static __always_inline bool is_stalled_for_memory(struct task_struct *task)
+{
+    return bpf_core_field_exists(task->in_memstall) && BPF_CORE_READ_BITFIELD(task, in_memstall);
+}
+
+static __always_inline bool is_stopped(struct task_struct *task)
+{
+    return task->__state & TASK_STOPPED_OR_FROZEN || BPF_CORE_READ_BITFIELD(task, frozen);
+}
 /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 
 static __always_inline __u32 cpu_of(struct task_struct *task)
@@ -251,12 +333,43 @@ static __always_inline __u32 cpu_of(struct task_struct *task)
     return bpf_core_field_exists(task->thread_info.cpu) ? task->thread_info.cpu : task->cpu;
 }
 
-/* Negative outside a system call. */
-static __always_inline int system_call_of(struct task_struct *task)
+struct system_call {
+    int number; /* negative outside one */
+    __u32 is_32_bit;
+    __u64 first;
+    __u32 second;
+    __u32 third;
+};
+
+static __always_inline struct system_call system_call_of(struct task_struct *task)
 {
-    struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
-    struct pt_regs___arm64 *arm64 = (void *)x86;
-    return bpf_core_field_exists(x86->orig_ax) ? (int)BPF_CORE_READ(x86, orig_ax) : BPF_CORE_READ(arm64, syscallno);
+    const struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
+    const struct pt_regs___arm64 *arm64 = (void *)x86;
+    if (!bpf_core_field_exists(x86->orig_ax))
+        return (struct system_call){arm64->syscallno, !!(arm64->pstate & ARM64_IN_32_BIT_MODE), arm64->orig_x0,
+                                    arm64->regs[1], arm64->regs[2]};
+    struct system_call call = {(int)x86->orig_ax, false, x86->di, x86->si, x86->dx};
+    if (task->thread_info.status & X86_IN_32_BIT_CALL)
+        call = (struct system_call){call.number, true, (__u32)x86->bx, x86->cx, call.third};
+    return call;
+}
+
+static __always_inline __u32 switch_count_of(struct task_struct *task)
+{
+    return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+static __always_inline bool has_pending_signal(struct task_struct *task)
+{
+    return task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0];
+}
+
+static __always_inline const struct file *file_of(struct task_struct *task, __u32 descriptor)
+{
+    const struct file *file = NULL;
+    bpf_probe_read_kernel(&file, sizeof(void *),
+                          (const void *)(as_number((__u64)task->files->fdt->fd) + descriptor * sizeof(void *)));
+    return file;
 }
 
 static __always_inline __u64 user_stack_pointer(struct task_struct *task)

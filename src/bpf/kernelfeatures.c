@@ -55,6 +55,7 @@ static struct kernel_features features_of(const struct btf *kernel)
     return (struct kernel_features){
         .has_task_registers = btf__find_by_name_kind(kernel, "bpf_task_pt_regs", BTF_KIND_FUNC) > 0,
         .has_sched_exit = btf__find_by_name_kind(kernel, "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0,
+        .can_read_other_tasks = btf__find_by_name_kind(kernel, "bpf_copy_from_user_task", BTF_KIND_FUNC) > 0,
         .can_name_slab_caches = btf__find_by_name_kind(kernel, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0,
         .to_preempt_count = distance_to_preempt_count(kernel),
         .to_softnet_data = distance_from_run_queue(kernel, "softnet_data"),

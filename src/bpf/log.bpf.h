@@ -110,6 +110,7 @@ static __always_inline void add_amounts(struct entry *sum, const struct amounts 
         sum->amounts.end = amounts->end;
     if (amounts->running_ns) {
         sum->amounts.running_ns += amounts->running_ns;
+        sum->amounts.reclaim_ns += amounts->reclaim_ns;
         return;
     }
     __u64 ns = amounts->ns;
@@ -134,14 +135,18 @@ static __always_inline void add_amounts(struct entry *sum, const struct amounts 
         sum->is_closed |= ++sum->histogram[bucket] == 0xffff;
 }
 
-/* `name` is the address of a handler's name, or 0. It is inlined since a call costs more than all its work. */
-static __always_inline void add_to_sum(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
-                                       __u64 name)
+/*
+ * Returns the sum, or NULL if the log is full. `name` is the address of a handler's name, or 0. It is inlined since a
+ * call costs more than all its work.
+ */
+static __always_inline struct entry *add_to_sum(struct cpu_state *cpu, const struct identity *who,
+                                                const struct amounts *amounts, __u64 name)
 {
     __u16 position;
     struct entry *sum = find_sum_for(cpu, who, amounts);
     if (sum || (sum = open_sum(cpu, who, amounts, name, &position)))
         add_amounts(sum, amounts);
+    return sum;
 }
 
 static __noinline void add_rarely(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,

@@ -3,6 +3,7 @@
 #include "base/saturate.h"
 #include "base/statistics.h"
 #include "bpf/kernelfeatures.h"
+#include "bpf/systemcalls.h"
 #include "collector.skel.h"
 #include "os/bpfcode.h"
 #include "os/cpus.h"
@@ -17,7 +18,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LOG_VARIABLE "HOTSPOT_SOFTIRQ_BPF_LOG"
@@ -77,6 +77,23 @@ static bool attach_family(struct program *program, const struct bpf_program *ent
     return attach_to(program, entry, name);
 }
 
+/* A kernel that lacks one of these does no such work either. */
+static bool attach_reclaim_and_tcp(struct program *program)
+{
+    static const char *const ends[][2] = {{"mm_vmscan_direct_reclaim_begin", "mm_vmscan_direct_reclaim_end"},
+                                          {"mm_vmscan_memcg_reclaim_begin", "mm_vmscan_memcg_reclaim_end"},
+                                          {"mm_vmscan_node_reclaim_begin", "mm_vmscan_node_reclaim_end"},
+                                          {"mm_compaction_begin", "mm_compaction_end"}};
+    const struct collector_bpf *object = program->object;
+    for (size_t i = 0; i < sizeof(ends) / sizeof(*ends); i++) {
+        if (!(attach_to(program, object->progs.on_reclaim_end, ends[i][1]) &&
+              attach_to(program, object->progs.on_reclaim_begin, ends[i][0])) &&
+            errno != ENOENT)
+            return false;
+    }
+    return attach_to(program, object->progs.on_tcp_read, "tcp_rcv_space_adjust") || errno == ENOENT;
+}
+
 /* Without that PMU, libbpf would define the probe in tracefs, where it could outlive us. */
 static bool has_kprobes(void)
 {
@@ -116,7 +133,7 @@ static bool attach(struct program *program)
     if (!attach_to(program, object->progs.on_hotplug, "cpuhp_exit") && errno != ENOENT)
         return false;
 #define ATTACH_FAMILY(name) attach_family(program, object->progs.on_##name, #name) &&
-    bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) true;
+    bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) attach_reclaim_and_tcp(program);
     program->has_wait_stacks = is_attached && (object->links.on_return || attach_kprobe(program));
     /* Until now, every family was untraced. */
     object->bss->has_untraced_hardirqs = false;
@@ -135,8 +152,8 @@ static void prepare_locks(struct collector_bpf *object, const struct program_opt
 {
     bool has_locks = options->settings.has_locks;
     struct bpf_program *const programs[] = {object->progs.on_lock_begin, object->progs.on_lock_begin_nested,
-                                            object->progs.on_lock_end,   object->progs.on_lock_end_nested,
-                                            object->progs.on_waking,     object->progs.look_at_owner};
+                                            object->progs.on_lock_end, object->progs.on_lock_end_nested,
+                                            object->progs.look_at_owner};
     for (size_t i = 0; i < sizeof(programs) / sizeof(struct bpf_program *); i++)
         bpf_program__set_autoload(programs[i], has_locks);
     bpf_program__set_autoload(object->progs.delay_lock, has_locks && options->locks.delay_ns);
@@ -183,18 +200,17 @@ bool program_load(struct program *program, const struct program_options *options
     object->rodata->settings.to_preempt_count = kernel->to_preempt_count;
     object->rodata->settings.to_softnet_data = kernel->to_softnet_data;
     prepare_locks(object, options, cpu_count);
-    const __s32 sync_calls[SYNC_CALL_COUNT] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
-                                               SYS_syncfs, SYS_msync,     SYS_sync_file_range};
-    memcpy(object->rodata->settings.sync_calls, sync_calls, sizeof(sync_calls));
+    describe_system_calls(&object->rodata->settings);
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count * DUMP_CLASS_COUNT);
     bpf_map__set_max_entries(object->maps.logs, program->logs.block_count * BLOCK_ENTRIES);
     bpf_map__set_max_entries(object->maps.seeds, (unsigned)options->seed_count + 1);
     bpf_program__set_autoload(object->progs.on_return, kernel->has_sched_exit);
     bpf_program__set_autoload(object->progs.on_finish_switch, !kernel->has_sched_exit && has_kprobes());
+    bpf_program__set_autoload(object->progs.look_at_wait, kernel->can_read_other_tasks);
     bool is_ready = !collector_bpf__load(object) && (program->cpus = map_array(object->maps.cpus)) &&
-                    open_logs(program) && (!options->settings.has_locks || open_lock_maps(program, options)) &&
-                    attach(program);
+                    (program->open_wait = map_array(object->maps.open_waits)) && open_logs(program) &&
+                    (!options->settings.has_locks || open_lock_maps(program, options)) && attach(program);
     if (!is_ready)
         return explain(errno, failure);
     /* libbpf has freed the kernel's BTF by now, but the heap would keep those megabytes. */
@@ -209,6 +225,8 @@ void program_unload(struct program *program)
     array_deinit(&program->links);
     if (program->cpus)
         munmap(program->cpus, program->cpu_count * sizeof(*program->cpus));
+    if (program->open_wait)
+        munmap((void *)program->open_wait, sizeof(*program->open_wait));
     if (program->logs.entries)
         munmap(program->logs.entries, sizeof(struct entry) * BLOCK_ENTRIES * program->logs.block_count);
     if (program->lock_cpus)
@@ -328,9 +346,10 @@ uint64_t program_misses(const struct program *program)
 {
     const struct collector_bpf *object = program->object;
     const struct bpf_program *const exceptions[] = {
-        /* Without these, a wait only lacks a stack or a delay, and a packet its origin. */
+        /* Without these, a wait only lacks a stack, a cause or a delay, and a packet its origin. */
         object->progs.on_finish_switch, object->progs.on_waking, object->progs.delay_lock, object->progs.on_send,
-        object->progs.on_receive,
+        object->progs.on_receive, object->progs.on_migration, object->progs.on_tcp_read, object->progs.on_reclaim_begin,
+        object->progs.on_reclaim_end,
         /* The next switch makes up for these. */
         object->progs.on_rename, object->progs.on_exit_of_thread,
         /* These are among the failures of locks. */

@@ -14,6 +14,7 @@ struct program {
     unsigned cpu_count; /* that the machine can ever have */
     struct cpu_state *cpus;
     struct logs logs;
+    const struct open_wait *open_wait;
     bool has_wait_stacks;
     bool has_packet_hooks;
 

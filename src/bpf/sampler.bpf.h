@@ -13,12 +13,12 @@
 /* Were it always the next interval, it would mostly be the first after a pause. */
 #define EXTRA_ODDS 8
 
-static __always_inline __u32 full_draw_budget(enum entry_type type)
+static __always_inline __u32 full_draw_budget(__u32 type)
 {
     return type == ENTRY_HARDIRQ ? 8 : DRAW_BUDGET;
 }
 
-static __always_inline __u32 draw_budget(const struct sampler *sampler, enum entry_type type)
+static __always_inline __u32 draw_budget(const struct sampler *sampler, __u32 type)
 {
     return scaled_budget(full_draw_budget(type), sampler->shift);
 }
@@ -27,14 +27,14 @@ static __always_inline __u32 draw_budget(const struct sampler *sampler, enum ent
  * Once it has to choose among the intervals, more draws only narrow the bounds, and ever less. So the rate halves after
  * 2, 4 and 8 s of that. Each interval of the live view stands alone, and needs the full rate.
  */
-static __always_inline __u32 wanted_draws(const struct sampler *sampler, enum entry_type type)
+static __always_inline __u32 wanted_draws(const struct sampler *sampler, __u32 type)
 {
     __u64 age = settings.has_cuts ? 0 : sampler->busy_epochs / FULL_RATE_EPOCHS;
     __u32 shift = age >= 4 ? 3 : age >= 2 ? 2 : age;
     return scaled_budget(full_draw_budget(type), shift > sampler->shift ? shift : sampler->shift);
 }
 
-static __always_inline __u32 slow_budget(const struct sampler *sampler, enum entry_type type)
+static __always_inline __u32 slow_budget(const struct sampler *sampler, __u32 type)
 {
     return scaled_budget(type == ENTRY_SOFTIRQ ? 128 : 32, sampler->shift);
 }
@@ -48,7 +48,7 @@ static __always_inline bool is_at_step(__u32 count, __u32 budget)
 /*
  * The period falls slowly. If it followed each pause, the end of every burst would go to the stack of what comes next.
  */
-static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 shift, enum entry_type type)
+static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 shift, __u32 type)
 {
     sampler->shift = shift;
     __u64 elapsed = epoch - sampler->epoch;
@@ -66,7 +66,7 @@ static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 s
     sampler->total_ns = sampler->count = sampler->drawn = sampler->slow = sampler->extra = 0;
 }
 
-static __always_inline void count_slow(struct sampler *sampler, enum entry_type type)
+static __always_inline void count_slow(struct sampler *sampler, __u32 type)
 {
     if (++sampler->slow < slow_budget(sampler, type) || !is_at_step(sampler->slow, slow_budget(sampler, type)))
         return;
@@ -76,7 +76,7 @@ static __always_inline void count_slow(struct sampler *sampler, enum entry_type 
 }
 
 /* The distance is random, so that it cannot lock onto a periodic load. */
-static __always_inline void count_draw(struct sampler *sampler, enum entry_type type)
+static __always_inline void count_draw(struct sampler *sampler, __u32 type)
 {
     __u32 budget = draw_budget(sampler, type);
     if (++sampler->drawn > budget + budget / 2 && is_at_step(sampler->drawn, budget))
@@ -87,18 +87,26 @@ static __always_inline void count_draw(struct sampler *sampler, enum entry_type 
         sampler->countdown_ns = 0;
 }
 
-static __always_inline __u32 source_bit(const struct amounts *amounts, enum entry_type type)
+static __always_inline __u32 source_bit(const struct amounts *amounts, __u32 type)
 {
     if (type == ENTRY_HARDIRQ)
         return 1U << (16 + (amounts->source * GOLDEN_RATIO >> 60));
-    return 1U << (type == ENTRY_SOFTIRQ ? amounts->source % 14 : type == ENTRY_LOCK ? 14 : 15);
+    if (type == ENTRY_SOFTIRQ || type == ENTRY_LOCK)
+        return 1U << (type == ENTRY_LOCK ? VECTOR_COUNT : amounts->source % VECTOR_COUNT);
+    return 1U << (VECTOR_COUNT + 1 + amounts->source % 5);
 }
 
-static __always_inline enum choice choose(struct cpu_state *cpu, const struct amounts *amounts, enum entry_type type)
+static __always_inline struct sampler *sampler_at(struct cpu_state *cpu, __u32 type, __u64 now)
 {
     struct sampler *sampler = &cpu->samplers[type];
-    if (amounts->end >> EPOCH_BITS != sampler->epoch)
-        begin_epoch(sampler, amounts->end >> EPOCH_BITS, cpu->stack_shift, type);
+    if (now >> EPOCH_BITS != sampler->epoch)
+        begin_epoch(sampler, now >> EPOCH_BITS, cpu->stack_shift, type);
+    return sampler;
+}
+
+static __always_inline enum choice choose(struct cpu_state *cpu, const struct amounts *amounts, __u32 type)
+{
+    struct sampler *sampler = sampler_at(cpu, type, amounts->end);
     if (amounts->ns >= sampler->slow_ns) {
         count_slow(sampler, type);
         return IS_SLOW;
@@ -124,7 +132,7 @@ static __always_inline enum choice choose(struct cpu_state *cpu, const struct am
 }
 
 static __always_inline void describe(struct cpu_state *cpu, struct stacked_interval *interval, enum choice choice,
-                                     const struct amounts *amounts, enum entry_type type)
+                                     const struct amounts *amounts, __u32 type)
 {
     interval->who = cpu->current;
     interval->amounts = *amounts;
@@ -134,25 +142,15 @@ static __always_inline void describe(struct cpu_state *cpu, struct stacked_inter
 }
 
 /* So each sum lies wholly before the sample that gives it its stack. One of running time alone needs none. */
-static __always_inline void close_sum_before(struct cpu_state *cpu, const struct stacked_interval *interval)
+static __noinline void close_sum_before(struct cpu_state *cpu, const struct stacked_interval *interval)
 {
     struct entry *sum = interval->choice != IS_SLOW ? find_sum(cpu, &interval->who, &interval->amounts) : NULL;
     if (sum && sum->count)
         sum->is_closed = true;
 }
 
-/* If the ring is full, only the stack is lost. */
-static __noinline void send(void *context, struct cpu_state *cpu, struct stacked_interval *interval, __u64 name)
-{
-    if (name)
-        bpf_probe_read_kernel_str(interval->name, sizeof(interval->name), (const void *)name);
-    if (!send_with_stack(context, &interval->dump, sizeof(*interval), 0))
-        add_rarely(cpu, &interval->who, &interval->amounts, name);
-    else
-        close_sum_before(cpu, interval);
-}
-
-/* In a frame of its own, since a chain of calls may use only 512 bytes of stack. */
+/* In a frame of its own, since a chain of calls may use only 512 bytes of stack. If the ring is full, only the stack is
+ * lost. */
 static __noinline void send_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,
                                       enum choice choice, __u64 name)
 {
@@ -161,11 +159,16 @@ static __noinline void send_interrupt(void *context, struct cpu_state *cpu, cons
         describe(cpu, &interval, choice, amounts, ENTRY_SOFTIRQ);
     else
         describe(cpu, &interval, choice, amounts, ENTRY_HARDIRQ);
-    send(context, cpu, &interval, name);
+    if (name)
+        bpf_probe_read_kernel_str(interval.name, sizeof(interval.name), (const void *)name);
+    if (send_with_stack(context, &interval.dump, sizeof(interval), 0))
+        close_sum_before(cpu, &interval);
+    else
+        add_rarely(cpu, &interval.who, &interval.amounts, name);
 }
 
 static __always_inline void take_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,
-                                           enum entry_type type, __u64 name)
+                                           __u32 type, __u64 name)
 {
     enum choice choice = choose(cpu, amounts, type);
     if (choice == IS_SUMMED)

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bpf/culprits.h"
 #include "bpf/dumps.h"
 #include "bpf/pool.h"
 #include "model/histogram.h"
@@ -21,12 +22,12 @@
 #define MAX_THREADS 65536
 #define VECTOR_COUNT 10
 #define NAME_SIZE 48
-#define COMM_SIZE 16
 #define OPEN_SUMS 4096
 #define MAX_IRQ_DEPTH 4
 #define NEVER (~0ULL)
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* multiplying by it hashes a word into its top bits */
-#define SYNC_CALL_COUNT 6
+/* The kernel gives it this inode. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
 #define NETFILTER_RANGE_COUNT 2
 #define SENT_PACKET_BITS 9
 
@@ -47,13 +48,13 @@ struct settings {
     __s64 to_preempt_count;
     __s64 to_softnet_data;
     __u32 scope;
-    __u32 pid_namespace;               /* its inode */
-    __s32 recorder;                    /* the loader's pid */
-    __s32 sync_calls[SYNC_CALL_COUNT]; /* the numbers of fsync() and its kin */
-    __u32 has_cuts;                    /* see `cut_time` */
+    __u32 pid_namespace; /* its inode */
+    __s32 recorder;      /* the loader's pid */
+    __u32 has_cuts;      /* see `cut_time` */
     __u32 has_locks;
     __u32 thins_clock;
-    __u32 stack_size; /* the most that a dump may have */
+    __u32 stack_size;                 /* the most that a dump may have */
+    __u8 calls[2][SYSTEM_CALL_COUNT]; /* by their numbers; the second for 32-bit programs */
 };
 
 struct address_range {
@@ -75,8 +76,15 @@ enum entry_type {
     /* On a CPU that has just come online, and has no ring yet for the kernel's own records */
     ENTRY_UNWATCHED, /* the thread runs there, and may map files */
     ENTRY_RENAMED,   /* its source is 1 for an exec */
+    ENTRY_WAKEUP,    /* only in a ring: its source has the mutex and the woken thread's id */
 };
-#define SAMPLER_COUNT 4
+
+/* So that idle threads cannot use up the stacks of those that are held up */
+enum {
+    SAMPLER_BLOCKED = ENTRY_LOCK + 1,
+    SAMPLER_WAKEUP,
+    SAMPLER_COUNT,
+};
 
 /* The interrupts that have a tracepoint of their own. Any other source is the address of a handler. */
 #define IRQ_FAMILIES(FAMILY)                                                                                           \
@@ -104,11 +112,8 @@ struct identity {
     __u32 sampled_sources; /* a bit for each that has had a stack in this second */
 };
 
-/* The `source` of ENTRY_TIMES for the time off the CPU inside a lock wait */
-#define WAITS_FOR_LOCK 1
-
 struct amounts {
-    __u64 source; /* a vector, a family, a handler, or a hash of a lock's details; ENTRY_FORKED: the parent's ids */
+    __u64 source; /* a vector, family, handler, sleep_trait, or hash of a lock; ENTRY_FORKED: the parent's ids */
     __u64 start;
     __u64 end;
     __u64 ns; /* net time; ENTRY_TIMES: off the CPU; ENTRY_LOCK: the whole wait */
@@ -130,7 +135,10 @@ struct amounts {
     __u64 wakeup_ns;
     __u64 running_ns;
     __u32 type;
-    __u32 unhandled;
+    union {
+        __u32 unhandled;
+        __u32 reclaim_ns; /* of the running time */
+    };
 };
 
 struct entry {
@@ -143,7 +151,10 @@ struct entry {
     __u32 count;
     __u32 is_closed;
     char name[NAME_SIZE]; /* of a handler, or of the thread that it announces */
-    __u16 histogram[HISTOGRAM_BUCKETS];
+    union {
+        __u16 histogram[HISTOGRAM_BUCKETS];
+        struct culprits culprits; /* ENTRY_TIMES */
+    };
 };
 
 enum choice {
@@ -161,6 +172,11 @@ struct stacked_interval {
     __u64 carried_ns; /* of the summed intervals on this CPU since the previous sample */
     __u64 choice;
     char name[NAME_SIZE];
+};
+
+struct stacked_wait {
+    struct stacked_interval interval;
+    struct culprits culprits;
 };
 
 enum thread_activity {
@@ -192,6 +208,22 @@ struct followed_thread {
         __u32 written_bytes;
         __u32 dirtied_pages;
     } disk; /* the low bits of the kernel's counts, at its latest I/O wait */
+
+    /* Of its latest sleep. They stay while it runs, so that one sum can take both. */
+    __u8 sleep_traits;
+    __u8 has_notes; /* in `wait_notes` */
+    __u16 pot;      /* from 1, while it waits for a mutex */
+    __u32 mutex;
+    __u32 switch_count; /* the kernel's, as it left its CPU */
+
+    __u16 is_reclaiming;
+    __u32 reclaimed_ns; /* in its current run */
+    __u64 reclaim_start;
+
+    /* The connection that it has last read a request from, and its positions then */
+    __u64 socket;
+    __u32 written;
+    __u32 received;
 };
 
 /* When a wait from `start` to `end` turned into one for a CPU. */
@@ -297,7 +329,7 @@ struct cpu_state {
     struct ring_use ring_use;
 
     __u64 has_pending_wait;
-    struct stacked_interval pending_wait; /* until the thread is back, and its stack can be taken */
+    struct stacked_wait pending_wait; /* until the thread is back, and its stack can be taken */
 
     __u64 lost_entries;
     __u64 lost_threads;
@@ -307,8 +339,29 @@ struct cpu_state {
     __u64 packet_round; /* marks of earlier rounds are stale */
     __u64 latest_packet;
     __u64 sent_packets[1 << SENT_PACKET_BITS];
+
+    struct cpu_history history;
 } __attribute__((aligned(64)));
+
+#define OPEN_WAIT_FRAMES 127
+#define REGISTER_WORDS 34
+
+/* What the iterator has found out about one thread that waits */
+struct open_wait {
+    __s32 tid;
+    __u32 sleep_traits;
+    __u64 since;
+    struct culprits culprits;
+
+    __u32 has_stack; /* not if the thread has run since */
+    __u32 frame_count;
+    __u32 depth; /* as in a dump_note; 0 for a thread of the kernel */
+    __u32 size;
+    __u64 frames[OPEN_WAIT_FRAMES];
+    __u64 registers[REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
+    __u8 bytes[LARGEST_DUMP + 4096];
+};
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 144, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 184, "both sides must agree on the layout");

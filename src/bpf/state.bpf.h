@@ -118,6 +118,11 @@ static __always_inline __u64 smaller(__u64 first, __u64 second)
     return first < second ? first : second;
 }
 
+static __always_inline __u64 larger(__u64 first, __u64 second)
+{
+    return first > second ? first : second;
+}
+
 static __always_inline __u64 net_ns(__u64 start, __u64 end, __u64 inner_ns)
 {
     return end - start > inner_ns ? end - start - inner_ns : 0;

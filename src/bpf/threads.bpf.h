@@ -1,9 +1,11 @@
 /* Which threads are targets, and their time on and off the CPU. The stretches of a thread meet without a gap. */
 #pragma once
 
+#include "bpf/holders.bpf.h"
 #include "bpf/lockstate.bpf.h"
 #include "bpf/origin.bpf.h"
 #include "bpf/sampler.bpf.h"
+#include "bpf/sleeps.bpf.h"
 
 #define SECOND_BITS 30
 /* No quota stops a queue for less, and most waits are spared a look at it. */
@@ -61,6 +63,7 @@ static __noinline struct followed_thread *add_thread(struct cpu_state *cpu, stru
     thread.cpu = cpu_of(task);
     thread.exec_count = task->self_exec_id;
     thread.disk = disk_use_of(task);
+    thread.switch_count = switch_count_of(task);
     if (!task->pid)
         thread.who.flags = HAS_ENDED | IS_ANNOUNCED;
     else if (!thread.who.tid || task->flags & PF_EXITING)
@@ -92,14 +95,27 @@ static __always_inline bool has_wall_time(const struct cpu_state *cpu, const str
            now > within_recording(thread->since);
 }
 
+/* Reclaim and compaction are booked run by run, since the time between is a wait. */
+static __always_inline __u64 reclaim_in_run(const struct followed_thread *thread, __u64 now)
+{
+    __u64 start = within_recording(larger(thread->reclaim_start, thread->since));
+    return thread->reclaimed_ns + (thread->is_reclaiming && now > start ? now - start : 0);
+}
+
 static __always_inline void end_run(struct cpu_state *cpu, struct followed_thread *thread, __u64 now)
 {
     if (thread->activity == IS_RUNNING && has_wall_time(cpu, thread, now)) {
         __u64 start = within_recording(thread->since);
-        const struct amounts run = {.start = start, .end = now, .running_ns = now - start, .type = ENTRY_TIMES};
+        const struct amounts run = {thread->sleep_traits,
+                                    start,
+                                    now,
+                                    .running_ns = now - start,
+                                    .type = ENTRY_TIMES,
+                                    .reclaim_ns = smaller(reclaim_in_run(thread, now), now - start)};
         add_to_sum(cpu, &thread->who, &run, 0);
     }
     thread->since = now;
+    thread->reclaimed_ns = 0;
 }
 
 static __always_inline void join_queue(struct followed_thread *thread, struct task_struct *task)
@@ -134,36 +150,68 @@ static __always_inline void skip_wakeup_cost(struct followed_thread *thread, str
         thread->woken_at = now - queued_ns;
 }
 
-static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, bool was_idle,
-                                     bool can_have_stack, __u64 now)
+/*
+ * A quota stops a queue at the start of a wait, so the rest was behind other tasks. Of several mutexes, a sum names one
+ * by lot. Global, so that the verifier checks it once.
+ */
+__noinline int blame_wait(struct culprits *culprits, const struct amounts *wait, const struct wait_notes *notes,
+                          __u32 mutex, __u64 sum_ns)
 {
-    if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
-        return;
+    if (!culprits || !wait)
+        return 0;
+    if (wait->run_queue_ns > wait->throttled_ns + wait->wakeup_ns)
+        share_queues(culprits, notes, bpf_get_smp_processor_id(), wait->end - wait->run_queue_ns + wait->throttled_ns,
+                     wait->end - wait->wakeup_ns);
+    if (mutex != culprits->mutex && wait->ns > wait->run_queue_ns && (!culprits->mutex || wins_lots(wait->ns, sum_ns)))
+        culprits->mutex = mutex;
+    if (notes) {
+        culprits->waker = notes->waker;
+        culprits->waker_type = notes->waker_type;
+    }
+    return 0;
+}
+
+static __always_inline struct amounts amounts_of_wait(const struct followed_thread *thread,
+                                                      const struct wait_notes *notes, bool was_idle, __u64 now)
+{
     __u64 start = within_recording(thread->since);
     bool is_for_lock = settings.has_locks && thread->lock_depth;
     __u64 woken_at = is_for_lock ? now : wait_woken_at(thread, start, now);
     __u64 throttled_ns = throttled_part(thread, now - woken_at);
-    const struct amounts wait = {
-        .source = is_for_lock ? WAITS_FOR_LOCK : 0,
+    return (struct amounts){
+        .source = is_for_lock ? SLEEP_IS_FOR_KERNEL_LOCK : thread->sleep_traits,
         .start = start,
         .end = now,
         .ns = now - start,
         .run_queue_ns = now - woken_at,
         .io_ns = thread->activity == IS_IN_IO_WAIT && !is_for_lock ? woken_at - start : 0,
         .throttled_ns = throttled_ns,
-        .wakeup_ns = was_idle ? now - woken_at - throttled_ns : 0,
+        /* An idle CPU may have pulled it from a busy one. */
+        .wakeup_ns = was_idle ? now - moved_at(notes, woken_at + throttled_ns, now) : 0,
         .type = ENTRY_TIMES,
     };
-    if (!can_have_stack) {
-        add_rarely(cpu, &thread->who, &wait, 0);
+}
+
+static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thread *thread, struct task_struct *task,
+                                     bool was_idle, __u64 now)
+{
+    if (thread->activity == IS_RUNNING || !has_wall_time(cpu, thread, now))
+        return;
+    const struct wait_notes *notes = notes_of(thread, task);
+    const struct amounts wait = amounts_of_wait(thread, notes, was_idle, now);
+    bool is_blocked = thread->activity != IS_RUNNABLE && wait.source & (SLEEP_IS_BLOCKED | SLEEP_LOOKS_LIKE_MUTEX);
+    __u32 sampler = is_blocked ? SAMPLER_BLOCKED : ENTRY_TIMES;
+    enum choice choice = has_wait_stacks ? choose(cpu, &wait, sampler) : IS_SUMMED;
+    cpu->has_pending_wait = choice != IS_SUMMED;
+    if (choice == IS_SUMMED) {
+        struct entry *sum = add_to_sum(cpu, &thread->who, &wait, 0);
+        if (sum)
+            blame_wait(&sum->culprits, &wait, notes, thread->mutex, sum->amounts.ns);
         return;
     }
-    enum choice choice = has_wait_stacks ? choose(cpu, &wait, ENTRY_TIMES) : IS_SUMMED;
-    cpu->has_pending_wait = choice != IS_SUMMED;
-    if (choice == IS_SUMMED)
-        add_to_sum(cpu, &thread->who, &wait, 0);
-    else
-        describe(cpu, &cpu->pending_wait, choice, &wait, ENTRY_TIMES);
+    describe(cpu, &cpu->pending_wait.interval, choice, &wait, sampler);
+    __builtin_memset(&cpu->pending_wait.culprits, 0, sizeof(struct culprits));
+    blame_wait(&cpu->pending_wait.culprits, &wait, notes, thread->mutex, wait.ns);
 }
 
 static __always_inline void set_current(struct cpu_state *cpu, struct task_struct *task,
@@ -223,6 +271,8 @@ static __always_inline struct followed_thread *follow(struct cpu_state *cpu, str
         thread->who.cgroup = cgroup_of(task);
         thread->who.life++;
     }
+    if (cpu->task != (__u64)task)
+        begin_stay(&cpu->history, task, thread, now);
     set_current(cpu, task, thread);
     cpu->checked_at = now;
     return thread;
@@ -254,7 +304,9 @@ static __always_inline void end_unreported_wait(struct cpu_state *cpu, struct fo
     if (counts_run_delay() && earliest < now) {
         arrival -= smaller(time_since_arrival(task), now - earliest);
         skip_wakeup_cost(thread, task, arrival);
-        end_wait(cpu, thread, was_last_idle(cpu), false, arrival);
+        const struct amounts wait = amounts_of_wait(thread, NULL, was_last_idle(cpu), arrival);
+        if (has_wall_time(cpu, thread, arrival))
+            add_rarely(cpu, &thread->who, &wait, 0);
     }
     thread->since = arrival;
     thread->activity = IS_RUNNING;
@@ -276,20 +328,6 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
     return follow(cpu, task, now);
 }
 
-/* The kernel does not flag a wait for a file system's journal as I/O, although that is most of an fsync. */
-static __always_inline __u32 blocked_activity(struct task_struct *task)
-{
-    if (is_in_io_wait(task) && task->__state & TASK_UNINTERRUPTIBLE)
-        return IS_IN_IO_WAIT;
-    if (task->__state != TASK_UNINTERRUPTIBLE)
-        return IS_ASLEEP;
-    int call = system_call_of(task);
-    __u32 matches = 0;
-    for (int i = 0; i < SYNC_CALL_COUNT; i++)
-        matches |= call == settings.sync_calls[i];
-    return matches ? IS_IN_IO_WAIT : IS_ASLEEP;
-}
-
 /*
  * io_uring flags any wait as I/O, also one for a socket. That is interruptible, unlike the block layer's own. It counts
  * only if the thread has sent a read or a direct write to a disk since its previous such wait.
@@ -309,11 +347,22 @@ static __always_inline void end_thread(struct cpu_state *cpu, struct followed_th
     thread->who.life++;
 }
 
-/* It is too late for its stack. */
+/* For a wait whose stack cannot be sent. It stays by itself, with its culprits. */
+static __noinline void log_wait(struct cpu_state *cpu, const struct stacked_wait *wait)
+{
+    __u16 position;
+    struct entry *entry = append(cpu, &wait->interval.who, &wait->interval.amounts, &position);
+    if (!entry)
+        return;
+    entry->is_closed = true;
+    entry->culprits = wait->culprits;
+    add_amounts(entry, &wait->interval.amounts);
+}
+
 static __always_inline void sum_pending_wait(struct cpu_state *cpu)
 {
     if (cpu->has_pending_wait)
-        add_rarely(cpu, &cpu->pending_wait.who, &cpu->pending_wait.amounts, 0);
+        log_wait(cpu, &cpu->pending_wait);
     cpu->has_pending_wait = false;
 }
 
@@ -336,7 +385,12 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     if (settings.has_locks && thread->lock_depth)
         move_waiter(cpu, task, thread, WAITER_IS_OFF_CPU, now);
     unsigned state = task->__state;
-    thread->activity = is_preempted || !state ? IS_RUNNABLE : blocked_activity(task);
+    /* A wake-up can come before the switch, and some switches go unreported. */
+    if (thread->pot)
+        leave_pot(thread, false, now);
+    drop_notes(thread, task);
+    thread->switch_count = switch_count_of(task);
+    thread->activity = is_preempted || !state ? IS_RUNNABLE : begin_sleep(thread, task, now);
     if (thread->activity != IS_RUNNABLE && is_in_io_wait(task) && has_started_disk_io(thread, task))
         thread->activity = IS_IN_IO_WAIT;
     thread->woken_at = 0;
@@ -357,7 +411,10 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
     if (!thread)
         return;
     skip_wakeup_cost(thread, task, now);
-    end_wait(cpu, thread, was_idle, true, now);
+    end_wait(cpu, thread, task, was_idle, now);
+    drop_notes(thread, task);
+    if (thread->pot)
+        leave_pot(thread, false, wait_woken_at(thread, thread->since, now));
     if (lacks_ring(cpu) && cpu->is_target && !(thread->who.flags & HAS_ENDED))
         announce(cpu, thread, ENTRY_UNWATCHED, now, 0);
     if (settings.has_locks && thread->lock_depth)

@@ -240,10 +240,11 @@ typedef uint32_t offcpu_stack;
 #define OFFCPU_EMPTY_STACK 0
 
 enum offcpu_column {
-    OFFCPU_COLUMN_EVENT, /* folded samples of `event` */
-    OFFCPU_COLUMN_TIME,  /* nanoseconds of the leaf's kind */
-    OFFCPU_COLUMN_WAIT,  /* no cost; sets the stack of the thread's next waits */
-    OFFCPU_COLUMN_SPIKE, /* the length of one unusually long interval or wait; only for an extended host */
+    OFFCPU_COLUMN_EVENT,   /* folded samples of `event` */
+    OFFCPU_COLUMN_TIME,    /* nanoseconds of the leaf's kind */
+    OFFCPU_COLUMN_WAIT,    /* no cost; sets the stack of the thread's next waits */
+    OFFCPU_COLUMN_SPIKE,   /* the length of one unusually long interval or wait; only for an extended host */
+    OFFCPU_COLUMN_HELD_UP, /* off-CPU time without idle sleep; only for a host that shows blame */
 };
 
 struct offcpu_sample {
@@ -299,6 +300,7 @@ struct offcpu_sample_top {
     const char *wait;    /* for the leaf "[wait] NAME" of a sample that has no other; or NULL */
     offcpu_stack inside; /* frames above the leaf */
     uint32_t padding;    /* the sample is to list its column this many more times, with a cost of 0 */
+    const char *culprit; /* a frame such as "[behind] gzip", between the leaf and `inside`; or NULL */
 };
 
 /* Both get the host's context. */
@@ -308,6 +310,7 @@ struct offcpu_host_extension {
     offcpu_stack (*current_inside)(void *context, size_t frame_count);
     /* Takes the place of send_sample(). */
     void (*send_sample)(void *context, const struct offcpu_sample *sample, const struct offcpu_sample_top *top);
+    bool shows_blame;
 };
 
 /* Adds the reasons of waits, the insides of softirqs and the spikes, and hides events. Call it before any record. */

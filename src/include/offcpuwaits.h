@@ -68,13 +68,13 @@ struct offcpu_wait {
     uint64_t error_ns;
 };
 
-/* The costliest first. */
+/* The costliest first, and those that are known to be idle last. */
 const struct offcpu_wait *offcpu_statement_wait(const struct offcpu_statement *statement, size_t index);
 
-/* One of the slowest intervals, or of the longest waits for a CPU or for I/O. */
+/* One of the slowest intervals, or of the longest waits that were not idle. */
 struct offcpu_stall {
     size_t size;
-    bool is_wait; /* then the interval's kind means nothing, and its name is "run queue" or "I/O" */
+    bool is_wait; /* then the interval's kind means nothing, and its name is that of the wait, such as "I/O" */
     struct offcpu_slow_interval interval;
     bool may_lack_longer;  /* of its sort, in this list */
     uint64_t wall_time_ns; /* of its start, since 1970; 0 if unknown */

@@ -8,7 +8,7 @@
 #include "output/cells.h"
 #include "output/formats.h"
 
-#define MAX_COLUMNS 12
+#define MAX_COLUMNS 14
 
 struct grid_row {
     struct label_text label;

@@ -63,11 +63,16 @@ static bool print_groups(struct page *page, const struct live_view *view)
                 is_lower_bound ? " (at least)" : "");
 
     const char *titles[PART_COUNT + 4] = {keys[groups->grouping].name, keys[groups->grouping].number, "Wall"};
+    const char *above[PART_COUNT + 4] = {"", " ", " "};
     for (size_t part = 0, column = 3; part < PART_COUNT; part++) {
-        if (is_shown[part])
-            titles[column++] = activity_table[part].live.title;
+        if (!is_shown[part])
+            continue;
+        above[column] = part == ACTIVITY_LOCK_SPIN || part == ACTIVITY_LOCK_WAIT ? "kernel" : " ";
+        titles[column++] = activity_table[part].live.title;
     }
     struct grid grid = {0};
+    if (is_shown[ACTIVITY_LOCK_SPIN])
+        grid_add_heading(&grid, above);
     grid_add_heading(&grid, titles);
     for (size_t i = 0; i < count; i++)
         add_group(&grid, groups, &items[i], is_shown);
@@ -143,6 +148,8 @@ static bool print_slow_lines(struct page *page, const struct live_view *view)
         row->remark = line->what;
         if (line->is_unfinished)
             add_remark(&row->remark, "open");
+        if (*line->cause.text)
+            add_remark(&row->remark, line->cause.text);
     }
     return grid_print(&grid, page);
 }
@@ -171,7 +178,9 @@ bool print_live_tables(struct page *page, const struct live_view *view, bool wit
     const struct summary *summary = view->summary;
     print_disturbance(page, summary);
     bool has_room_for_owners = !page->detail_rows || page->detail_rows >= MIN_ROWS_FOR_OWNERS;
-    bool is_printed = print_groups(page, view) && print_cpus(page, summary) && print_lock_sites(page, summary) &&
+    bool has_room_for_blame = has_room_for_owners && !(page->detail_rows && summary->locks.sites.count);
+    bool is_printed = print_groups(page, view) && (!has_room_for_blame || print_blame(page, summary)) &&
+                      print_cpus(page, summary) && print_lock_sites(page, summary) &&
                       (!has_room_for_owners || print_owners(page, summary)) && print_slow_lines(page, view);
     print_live_messages(page, view, with_notes);
     return is_printed;

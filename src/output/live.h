@@ -14,6 +14,7 @@ struct slow_line {
     uint64_t wall_time_ns;
     uint64_t ns;
     bool is_unfinished;
+    struct label_text cause;
 };
 
 /* Set the grouping, the order and the threshold, and zero the rest. */
@@ -22,6 +23,7 @@ struct live_view {
     uint64_t slow_ns;
     const struct summary *summary;
     struct array slow_lines; /* the latest first */
+    bool has_seen_mutex;
 };
 
 void live_view_deinit(struct live_view *view);

@@ -1,6 +1,8 @@
 /* What the live view keeps from one interval to the next. */
 #include "output/live.h"
 
+#include "output/blame.h"
+
 #include <string.h>
 
 void live_view_deinit(struct live_view *view)
@@ -29,13 +31,25 @@ static void drop_unfinished(struct array *lines)
     lines->count = count;
 }
 
+/* Its culprit, or else where it waits: in a deadlock, nobody ends the wait. */
+static struct label_text cause_of(const struct listed_stall *stall)
+{
+    if (blamed_is_known(&stall->by) || !stall->shown.is_wait || !stall->caller)
+        return blame_phrase(&stall->by);
+    return label_text_of("in %s", stall->caller);
+}
+
 bool live_view_take(struct live_view *view, const struct summary *summary)
 {
     view->summary = summary;
     if (!summary)
         return false;
+    const struct pool *pool;
+    for (size_t i = 0; (pool = pools_at(&summary->pools, i)); i++)
+        view->has_seen_mutex |= pool->sum.wait_ns[ACTIVITY_MUTEX] != 0;
     drop_unfinished(&view->slow_lines);
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls) {
+    ARRAY_FOR_EACH (const struct listed_stall, listed, &summary->stalls) {
+        const struct offcpu_stall *stall = &listed->shown;
         const struct offcpu_slow_interval *interval = &stall->interval;
 
         if (interval->ns < view->slow_ns)
@@ -49,7 +63,8 @@ bool live_view_take(struct live_view *view, const struct summary *summary)
                                interval->start,
                                stall->wall_time_ns,
                                interval->ns,
-                               interval->is_unfinished};
+                               interval->is_unfinished,
+                               cause_of(listed)};
     }
     array_sort(&view->slow_lines, sizeof(struct slow_line), compare_ends);
     view->slow_lines.count = at_most(view->slow_lines.count, MAX_SLOW_LINES);
@@ -60,6 +75,9 @@ bool live_view_has_column(const struct live_view *view, enum activity part)
 {
     if (part == ACTIVITY_LOCK_SPIN || part == ACTIVITY_LOCK_WAIT)
         return view->summary && view->summary->kinds[OFFCPU_LOCK].has_time;
+    /* Most programs never wait for one, and a narrow screen has no column to spare. */
+    if (part == ACTIVITY_MUTEX)
+        return view->has_seen_mutex;
     return activity_table[part].live.sort_name;
 }
 

@@ -1,5 +1,6 @@
 #include "output/reportlists.h"
 
+#include "output/blame.h"
 #include "output/lockobjects.h"
 #include "output/wallobjects.h"
 
@@ -83,6 +84,15 @@ static void send_waits(struct item_sink *sink, const struct page *page, const st
     }
 }
 
+static void send_blame(struct item_sink *sink, const struct page *page, const struct summary *summary)
+{
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct blame_line, line, &summary->blame.lines) {
+        if (line->by.who.reason != BLAME_MEMORY && count++ < details_shown(page, SIZE_MAX, page->max_threads))
+            send_item(sink, blame_object(line));
+    }
+}
+
 static void send_handlers(struct item_sink *sink, const struct page *page, const struct summary *summary)
 {
     (void)page;
@@ -101,7 +111,7 @@ static void send_latencies(struct item_sink *sink, const struct page *page, cons
 static void send_slowest(struct item_sink *sink, const struct page *page, const struct summary *summary)
 {
     (void)page;
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
+    ARRAY_FOR_EACH (const struct listed_stall, stall, &summary->stalls)
         send_item(sink, stall_object(stall));
 }
 
@@ -119,7 +129,17 @@ static void send_locks(struct item_sink *sink, const struct page *page, const st
 }
 
 const struct report_list report_lists[] = {
-    {"findings", send_findings}, {"rows", send_rows},     {"totals", send_totals},     {"threads", send_threads},
-    {"pools", send_pools},       {"waits", send_waits},   {"handlers", send_handlers}, {"latencies", send_latencies},
-    {"slowest", send_slowest},   {"owners", send_owners}, {"locks", send_locks},       {NULL, NULL},
+    {"findings", send_findings},
+    {"rows", send_rows},
+    {"totals", send_totals},
+    {"threads", send_threads},
+    {"pools", send_pools},
+    {"waits", send_waits},
+    {"blame", send_blame},
+    {"handlers", send_handlers},
+    {"latencies", send_latencies},
+    {"slowest", send_slowest},
+    {"owners", send_owners},
+    {"locks", send_locks},
+    {NULL, NULL},
 };

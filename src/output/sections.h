@@ -6,6 +6,7 @@
 
 bool print_thread_times(struct page *page, const struct summary *summary);
 bool print_waits(struct page *page, const struct summary *summary);
+bool print_blame(struct page *page, const struct summary *summary);
 bool print_stalls(struct page *page, const struct summary *summary);
 bool print_machine(struct page *page, const struct summary *summary);
 

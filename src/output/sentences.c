@@ -1,10 +1,13 @@
 #include "output/sentences.h"
 
-#include "output/cells.h"
+#include "output/blame.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
+
+#define SOLE_CULPRIT_SHARE 0.9
+#define MAX_FUNCTION_WIDTH 60
 
 __attribute__((format(printf, 2, 3))) static void say(struct sentence *sentence, const char *format, ...)
 {
@@ -47,10 +50,35 @@ static void say_other_traffic(struct sentence *sentence, const struct finding *f
     say(sentence, ": steer the packets to other CPUs (IRQ affinity, RPS), or move it away from them.");
 }
 
+static bool has_one_culprit(const struct finding *finding)
+{
+    return *finding->culprits &&
+           (double)finding->culprits[0]->total_ns >= SOLE_CULPRIT_SHARE * (double)finding->cost_ns;
+}
+
+static void say_share(struct sentence *sentence, const struct finding *finding)
+{
+    say(sentence, ", %.0f%% of its active time", 100 * (double)finding->cost_ns / (double)finding->whole_ns);
+}
+
+/* As "NAME waited 1 s for a CPU behind gzip (pid 7), 50% of its active time" */
+static void say_wait(struct sentence *sentence, const struct finding *finding, const char *verb, const char *object)
+{
+    say(sentence, "%s %s %s%s", pool_label(finding->pool).text, verb, amount((double)finding->cost_ns).text, object);
+    if (has_one_culprit(finding))
+        say(sentence, " %s", blame_phrase(&finding->culprits[0]->by).text);
+    say_share(sentence, finding);
+    for (size_t i = 0; i < 2 && finding->culprits[i] && !has_one_culprit(finding); i++)
+        say(sentence, "%s %s%s%s %s", i ? " and" : ",", finding->culprits[i]->method == OFFCPU_MEASURED ? "" : "about ",
+            amount((double)finding->culprits[i]->total_ns).text, i ? "" : " of it",
+            blame_phrase(&finding->culprits[i]->by).text);
+}
+
 static void say_run_queue(struct sentence *sentence, const struct finding *finding)
 {
     bool knows_quota = finding->pool->sum.details.has_throttled;
-    say(sentence, " in the run queue, waiting for a CPU%s", knows_quota ? " that other threads held" : "");
+    say_wait(sentence, finding, "waited",
+             knows_quota && !*finding->culprits ? " for a CPU that other threads held" : " for a CPU");
     if (finding->others_softirq_ns > finding->cost_ns / 4)
         say(sentence, " (up to %s of it for the softirqs of their traffic)",
             amount((double)finding->others_softirq_ns).text);
@@ -58,46 +86,108 @@ static void say_run_queue(struct sentence *sentence, const struct finding *findi
         knows_quota ? "" : ", and check its cgroup's cpu.stat for throttling");
 }
 
+static void say_quota(struct sentence *sentence, const struct finding *finding)
+{
+    const char *cgroup = *finding->culprits ? finding->culprits[0]->by.who.cgroup : NULL;
+    say(sentence,
+        " throttled by its cgroup's CPU quota%s%s%s: raise the limit (cpu.max, cpu.cfs_quota_us or the "
+        "container's), or remove it.",
+        cgroup ? " (" : "", cgroup ? cgroup : "", cgroup ? ")" : "");
+}
+
+static struct label_text place_of(const struct finding *finding)
+{
+    const char *caller = finding->wait ? finding->wait->caller : NULL;
+    return caller ? label_text_of(" in %.*s", cut_at(caller, MAX_FUNCTION_WIDTH), caller) : (struct label_text){""};
+}
+
+static void say_mutex(struct sentence *sentence, const struct finding *finding)
+{
+    say_wait(sentence, finding, "waited", label_text_of("%s for a mutex", place_of(finding).text).text);
+    if (*finding->culprits)
+        say(sentence, ": hold it for less time, or split what it guards.");
+    else
+        say(sentence, ". No holder was seen to release it for most of that time: if the wait is still open, look for a "
+                      "deadlock.");
+}
+
+static void say_blocked(struct sentence *sentence, const struct finding *finding)
+{
+    if (finding->wait && finding->wait->call == CALL_STOPPED) {
+        say(sentence, "%s was stopped or frozen for %s", pool_label(finding->pool).text,
+            amount((double)finding->wait->shown.total_ns).text);
+        say(sentence, ": find who sends it SIGSTOP, traces it, or freezes its cgroup.");
+        return;
+    }
+    say_wait(sentence, finding, "was blocked for",
+             label_text_of("%s%s", place_of(finding).text, has_one_culprit(finding) ? "," : "").text);
+    say(sentence, ": see what it waits for there.");
+}
+
+static void say_memory(struct sentence *sentence, const struct finding *finding)
+{
+    say(sentence, " to page faults, reclaim and compaction");
+    if (*finding->culprits && finding->culprits[0]->total_ns >= finding->cost_ns / 2)
+        say(sentence, ", under its cgroup's limit (%s): raise that limit, or use less memory.",
+            culprit_label(&finding->culprits[0]->by).text);
+    else
+        say(sentence, ": keep its pages in memory (mlock, less swap), or give the machine more of it.");
+}
+
 static void say_io(struct sentence *sentence, const struct summary *summary, const struct finding *finding)
 {
-    const char *stack = finding->wait ? finding->wait->stack : "";
+    const char *stack = finding->wait ? finding->wait->shown.stack : "";
     if (strstr(stack, "fsync") || strstr(stack, "fdatasync") || strstr(stack, "_sync_file"))
         say(sentence, " waiting for I/O, with fsync as the costliest stack: sync less often or in batches, sync in "
                       "another thread, or use a faster disk.");
+    else if (*finding->culprits)
+        say(sentence,
+            " waiting for I/O, while its cgroup's limit (%s) keeps its page cache small: if it reads the same data "
+            "again, raise that limit.",
+            culprit_label(&finding->culprits[0]->by).text);
     else
         say(sentence, " %s: use a faster disk or more cache, or do the I/O in another thread.",
             summary->coverage.guesses_io ? "in uninterruptible sleep, which is usually I/O" : "waiting for I/O");
 }
 
+static void say_loss(struct sentence *sentence, const struct summary *summary, const struct finding *finding)
+{
+    say(sentence, "%s loses %s", pool_label(finding->pool).text, amount((double)finding->cost_ns).text);
+    say_share(sentence, finding);
+    say(sentence, ",");
+    if (finding->cause == CAUSE_OTHER_TRAFFIC)
+        say_other_traffic(sentence, finding);
+    else if (finding->cause == CAUSE_QUOTA)
+        say_quota(sentence, finding);
+    else if (finding->cause == CAUSE_IO)
+        say_io(sentence, summary, finding);
+    else if (finding->cause == CAUSE_MEMORY)
+        say_memory(sentence, finding);
+    else
+        say(sentence,
+            " to kernel locks: find the callers with --by caller, and let fewer threads share what those lock.");
+}
+
 struct sentence finding_sentence(const struct summary *summary, const struct finding *finding)
 {
     struct sentence sentence = {""};
-    const struct pool *pool = finding->pool;
-    if (!pool) {
+    if (!finding->pool)
         say_netfilter(&sentence, finding);
-        return sentence;
-    }
-    say(&sentence, "%s loses %s, %.0f%% of its active time,", pool_label(pool).text,
-        amount((double)finding->cost_ns).text, 100 * (double)finding->cost_ns / (double)finding->whole_ns);
-    if (finding->cause == CAUSE_OTHER_TRAFFIC)
-        say_other_traffic(&sentence, finding);
     else if (finding->cause == CAUSE_RUN_QUEUE)
         say_run_queue(&sentence, finding);
-    else if (finding->cause == CAUSE_QUOTA)
-        say(&sentence, " throttled by its cgroup's CPU quota: raise the limit (cpu.max, cpu.cfs_quota_us or the "
-                       "container's), or remove it.");
-    else if (finding->cause == CAUSE_IO)
-        say_io(&sentence, summary, finding);
+    else if (finding->cause == CAUSE_MUTEX)
+        say_mutex(&sentence, finding);
+    else if (finding->cause == CAUSE_BLOCKED)
+        say_blocked(&sentence, finding);
     else
-        say(&sentence,
-            " to kernel locks: find the callers with --by caller, and let fewer threads share what those lock.");
+        say_loss(&sentence, summary, finding);
     return sentence;
 }
 
 const char *cause_name(enum cause cause)
 {
-    static const char *const names[CAUSE_COUNT] = {"netfilter", "netfilter", "other_traffic", "run_queue",
-                                                   "quota",     "io",        "lock"};
+    static const char *const names[CAUSE_COUNT] = {"netfilter", "netfilter", "other_traffic", "run_queue", "quota",
+                                                   "io",        "lock",      "mutex",         "memory",    "blocked"};
     return names[cause];
 }
 

@@ -4,7 +4,7 @@
 #include "output/formats.h"
 
 struct sentence {
-    char text[640];
+    char text[1280];
 };
 
 struct sentence finding_sentence(const struct summary *summary, const struct finding *finding);

@@ -283,10 +283,10 @@ bool print_table(struct page *page, const struct summary *summary)
 {
     print_disturbance(page, summary);
     print_findings(page, summary);
-    bool printed = print_thread_times(page, summary) && print_waits(page, summary) && print_kinds(page, summary) &&
-                   print_lock_sites(page, summary) && print_owners(page, summary) && print_handlers(page, summary) &&
-                   print_machine(page, summary) && print_latencies(page, summary) && print_stalls(page, summary) &&
-                   (!page->shows_histograms || print_histograms(page, summary));
+    bool printed = print_thread_times(page, summary) && print_blame(page, summary) && print_waits(page, summary) &&
+                   print_kinds(page, summary) && print_lock_sites(page, summary) && print_owners(page, summary) &&
+                   print_handlers(page, summary) && print_machine(page, summary) && print_latencies(page, summary) &&
+                   print_stalls(page, summary) && (!page->shows_histograms || print_histograms(page, summary));
     print_quality(page, summary);
     if (page->has_text && summary->statement.message_count)
         fputc('\n', page->out);

@@ -58,6 +58,10 @@ static struct cell share_cell(const struct wall_split *split, enum activity part
         return cell_of("?");
     if (part == ACTIVITY_RUN_QUEUE && wall_split_lacks_wakeups(split))
         return cell_of(">=%s", percent_cell(thousandths).text);
+    uint64_t error_ns = part == ACTIVITY_MUTEX ? wall_split_blocked_error_ns(split) : 0;
+    if (error_ns > split->uses.wall_ns / 2000)
+        return cell_of("%s +-%.1f", percent_cell(thousandths).text,
+                       100 * (double)error_ns / (double)split->uses.wall_ns);
     if (part != ACTIVITY_SOFTIRQ || split->uses.softirq_method == OFFCPU_MEASURED)
         return percent_cell(thousandths);
     return cell_of("%s +-%.1f", percent_cell(thousandths).text,
@@ -120,6 +124,14 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
                                               {details->throttled_ns, details->contended_ns, wakeup_ns}},
                         thousandths[ACTIVITY_RUN_QUEUE]);
     }
+    const struct blocked_times *blocked = &split->blocked;
+    unsigned of_memory = (unsigned)saturating_round(1000 * (double)wall_split_memory_ns(split) / (double)uses->wall_ns);
+    if (of_memory)
+        add_subdivision(row,
+                        &(struct subdivision){"memory",
+                                              {"I/O", "running", "blocked"},
+                                              {blocked->memory_io_ns, blocked->reclaim_ns, blocked->memory_sleep_ns}},
+                        of_memory);
 }
 
 static void add_line(struct grid *grid, const struct page *page, const struct line *line, const bool *is_shown)
@@ -140,21 +152,29 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
     add_subdivisions(row, split, thousandths);
 }
 
+static const char *title_of(enum activity part, bool is_sleep_idle)
+{
+    return part == ACTIVITY_SLEEP && is_sleep_idle ? "Idle" : activity_table[part].report.title;
+}
+
 static bool print_lines(const struct page *page, const struct array *lines, bool has_softirqs)
 {
     bool is_shown[PART_COUNT] = {[ACTIVITY_SOFTIRQ] = has_softirqs};
+    bool is_sleep_idle = true;
     ARRAY_FOR_EACH (const struct line, line, lines) {
+        is_sleep_idle &= line->split.has_blocked;
         const struct wall_parts parts = wall_parts_of(&line->split);
         unsigned thousandths[PART_COUNT];
         wall_shares(&line->split, thousandths);
         for (size_t part = 0; part < PART_COUNT; part++)
-            is_shown[part] |= part == ACTIVITY_UNKNOWN ? thousandths[part] > 0 : parts.is_known[part];
+            is_shown[part] |= part == ACTIVITY_UNKNOWN || activity_table[part].wait.is_blocked ? thousandths[part] > 0
+                                                                                               : parts.is_known[part];
     }
 
     const char *titles[PART_COUNT + 3] = {"Thread", "Wall"};
     for (size_t part = 0, column = 2; part < PART_COUNT; part++) {
         if (is_shown[part])
-            titles[column++] = activity_table[part].report.title;
+            titles[column++] = title_of(part, is_sleep_idle);
     }
     struct grid grid = {0};
     grid_add_heading(&grid, titles);
@@ -165,7 +185,7 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
     for (size_t part = 0; part < PART_COUNT; part++) {
         if (is_shown[part])
             fprintf(page->out, "  %s%c%s %s", colour_of(page, part).text, activity_table[part].report.mark,
-                    colour(page, PLAIN), activity_table[part].report.title);
+                    colour(page, PLAIN), title_of(part, is_sleep_idle));
     }
     fputc('\n', page->out);
     return printed;
@@ -176,7 +196,7 @@ static void print_missing_kinds(const struct page *page, const struct summary *s
     const char *separator = "  No figure of their own, so inside the others:";
     for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
         if (!summary->kinds[kind].has_time) {
-            fprintf(page->out, "%s %ss", separator, offcpu_kind_name(kind));
+            fprintf(page->out, "%s %s%ss", separator, kind == OFFCPU_LOCK ? "kernel " : "", offcpu_kind_name(kind));
             separator = ",";
         }
     }

@@ -1,5 +1,5 @@
 /* Trace Event JSON, for Perfetto. Times are microseconds since the report's start. */
-#include "output/cells.h"
+#include "output/blame.h"
 #include "output/documents.h"
 #include "output/wallobjects.h"
 
@@ -109,6 +109,9 @@ static void print_slice(struct tracer *tracer, const struct happening *happening
                                 figure_value(happening->cpu != OFFCPU_UNKNOWN_CPU, happening->cpu));
     if (happening->is_unfinished)
         details = joined(details, json_pack("{sb}", "unfinished", true));
+    const struct blamed *by = history_culprit(&tracer->summary->aggregate->history_culprits, happening);
+    if (by)
+        details = joined(details, json_pack("{so}", "by", known_culprit_object(by)));
     if (stack)
         details = joined(details, json_pack("{so}", "stack", stack_value(stack->functions)));
     print_event(tracer, json_pack("{ss ss ss si si sf sf so}", "ph", "X", "name",
@@ -224,7 +227,8 @@ static void print_history(struct tracer *tracer, const struct array *history)
 
 static void note_slow_stacks(struct tracer *tracer)
 {
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &tracer->summary->stalls) {
+    ARRAY_FOR_EACH (const struct listed_stall, listed, &tracer->summary->stalls) {
+        const struct offcpu_stall *stall = &listed->shown;
         const struct slow_key key = {stall->interval.thread.tid, stall->interval.start, stall->interval.ns};
         struct slow_stack *stack = stall->stack ? TABLE_OBTAIN(&tracer->slow_stacks, struct slow_stack, &key) : NULL;
         tracer->has_failed |= stall->stack && !stack;

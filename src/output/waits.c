@@ -1,4 +1,5 @@
 /* The sections with stacks: the costliest waits, and the slowest stalls. */
+#include "output/blame.h"
 #include "output/sections.h"
 
 #include <string.h>
@@ -27,6 +28,16 @@ static void add_stack(struct grid_row *row, const char *innermost)
     }
 }
 
+static struct cell reason_cell(const struct listed_wait *wait)
+{
+    const char *name = wait->is_for_mutex                     ? "mutex"
+                       : wait->blocking == BLOCKING_IDLE      ? "idle"
+                       : wait->activity == ACTIVITY_LOCK_WAIT ? "kernel lock"
+                                                              : wait_name(wait->activity);
+    bool says_call = wait->call > CALL_OTHER && !wait->is_for_mutex;
+    return says_call ? cell_of("%s (%s)", name, call_name(wait->call)) : cell_of("%s", name);
+}
+
 static void add_waits(struct grid *grid, const struct summary *summary, enum activity activity)
 {
     double smallest_ns = SMALLEST_SHOWN_SHARE * (double)(summary->statement.end - summary->statement.start);
@@ -39,7 +50,7 @@ static void add_waits(struct grid *grid, const struct summary *summary, enum act
         if (!grid->rows.count)
             grid_add_heading(grid, (const char *const[]){"Threads", "Reason", "Total", NULL});
         struct grid_row *row = grid_add(grid, 0, wait->threads ? wait->threads : "?");
-        row->cells[0] = cell_of("%s", wait_name(activity));
+        row->cells[0] = reason_cell(listed);
         row->cells[1] =
             total_cell(&(struct offcpu_figures){wait->method, .total_ns = wait->total_ns, .error_ns = wait->error_ns});
         row->remark = method_cell(wait->method, wait->error_ns, wait->total_ns);
@@ -69,8 +80,9 @@ static void add_note(struct grid_row *row, bool applies, const char *text)
         grid_add_below(row, "%s%s", *row->below ? ", " : STACK_INDENT, text);
 }
 
-static void add_stall(struct grid *grid, const struct offcpu_stall *stall, bool is_partial)
+static void add_stall(struct grid *grid, const struct listed_stall *listed, bool is_partial)
 {
+    const struct offcpu_stall *stall = &listed->shown;
     const struct offcpu_slow_interval *interval = &stall->interval;
     struct grid_row *row = grid_add(grid, 0, thread_label(&interval->thread).text);
     row->cells[0] = interval->cpu == OFFCPU_UNKNOWN_CPU ? cell_of("?") : count_cell(interval->cpu);
@@ -81,8 +93,13 @@ static void add_stall(struct grid *grid, const struct offcpu_stall *stall, bool 
     if (!is_partial && stall->may_lack_longer)
         add_remark(&row->remark, "longer ones can be in sums");
     add_note(row, stall->wall_time_ns, cell_of("at %s", wall_time_cell(stall->wall_time_ns).text).text);
+    add_note(row, listed->call == CALL_STOPPED, "stopped");
     add_note(row, stall->is_throttled, "throttled by a CPU quota");
     add_note(row, stall->stopped_clock, "no clock tick: probably a stall of the virtual CPU");
+    const struct label_text culprit = blame_phrase(&listed->by);
+    if (*culprit.text)
+        grid_add_below(row, "%s" STACK_INDENT "%.*s", *row->below ? "\n" : "",
+                       cut_at(culprit.text, LINE_WIDTH - (int)strlen(STACK_INDENT)), culprit.text);
     add_stack(row, stall->innermost);
 }
 
@@ -91,13 +108,13 @@ bool print_stalls(struct page *page, const struct summary *summary)
     if (!summary->stalls.count)
         return true;
     bool is_partial = summary->coverage.lacks_records;
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
-        is_partial |= !stall->is_wait && !summary->kinds[stall->interval.kind].is_exact;
+    ARRAY_FOR_EACH (const struct listed_stall, stall, &summary->stalls)
+        is_partial |= !stall->shown.is_wait && !summary->kinds[stall->shown.interval.kind].is_exact;
     print_title(page, "The slowest %s",
                 is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
-    ARRAY_FOR_EACH (const struct offcpu_stall, stall, &summary->stalls)
+    ARRAY_FOR_EACH (const struct listed_stall, stall, &summary->stalls)
         add_stall(&grid, stall, is_partial);
     return grid_print(&grid, page);
 }

@@ -1,6 +1,6 @@
 #include "output/wallobjects.h"
 
-#include "output/cells.h"
+#include "output/blame.h"
 #include "output/sentences.h"
 
 static json_t *flag_value(bool is_known, bool value)
@@ -26,14 +26,31 @@ static json_t *uses_object(const struct offcpu_budget *times)
 
 static json_t *reasons_object(const struct wall_split *split)
 {
+    const struct wall_parts parts = wall_parts_of(split);
     json_t *object = json_object();
     for (enum activity part = 0; part < PART_COUNT; part++) {
         /* The key for sleep is a released total, so it includes the reasons that were split off it. */
-        uint64_t ns = part == ACTIVITY_SLEEP ? split->details.sleep_ns : split->wait_ns[part];
+        uint64_t ns = part == ACTIVITY_SLEEP ? split->details.sleep_ns : parts.ns[part];
         if (activity_splits_off_cpu(part))
-            object = with_part(object, part, split->details.has_waits, ns);
+            object = with_part(object, part, parts.is_known[part], ns);
     }
     return object;
+}
+
+static json_t *blocked_object(const struct wall_split *split)
+{
+    bool is_known = split->has_blocked;
+    uint64_t blocked_ns = wall_split_blocked_ns(split);
+    enum offcpu_method method = split->blocked.inferred_ns ? OFFCPU_SCALED : OFFCPU_MEASURED;
+    /* clang-format off */
+    return json_pack("{so so ss? so so so}",
+                     "blocked_ns", figure_value(is_known, blocked_ns),
+                     "idle_ns", figure_value(is_known, split->details.sleep_ns - blocked_ns),
+                     "blocked_method", is_known ? offcpu_method_name(method) : NULL,
+                     "blocked_error_ns", figure_value(is_known, wall_split_blocked_error_ns(split)),
+                     "memory_ns", figure_value(is_known, wall_split_memory_ns(split)),
+                     "reclaim_ns", figure_value(is_known, split->blocked.reclaim_ns));
+    /* clang-format on */
 }
 
 static json_t *split_object(const struct summary *summary, const struct wall_split *split)
@@ -60,7 +77,8 @@ static json_t *split_object(const struct summary *summary, const struct wall_spl
                              "kernel_ns", figure_value(details->has_modes, details->kernel_ns),
                              "user_error_ns", figure_value(details->has_modes, details->mode_error_ns));
     /* clang-format on */
-    return joined(joined(joined(uses_object(times), softirqs), reasons_object(split)), rest);
+    return joined(joined(joined(uses_object(times), softirqs), joined(reasons_object(split), blocked_object(split))),
+                  rest);
 }
 
 json_t *thread_times_object(const struct summary *summary, const struct wall_split *split)
@@ -100,8 +118,11 @@ json_t *wait_object(const struct listed_wait *listed)
 {
     const struct offcpu_wait *wait = &listed->shown;
     /* clang-format off */
-    return json_pack("{ss ss? so ss so sb so}",
+    return json_pack("{ss so ss? so ss? so ss so sb so}",
                      "reason", activity_table[listed->activity].wait.key,
+                     "blocked", flag_value(listed->blocking, listed->blocking == BLOCKING_BLOCKED),
+                     "call", call_name(listed->call),
+                     "mutex", flag_value(listed->blocking, listed->is_for_mutex),
                      "comm", wait->threads,
                      "total_ns", figure_value(true, wait->total_ns),
                      "method", offcpu_method_name(wait->method),
@@ -111,11 +132,12 @@ json_t *wait_object(const struct listed_wait *listed)
     /* clang-format on */
 }
 
-json_t *stall_object(const struct offcpu_stall *stall)
+json_t *stall_object(const struct listed_stall *listed)
 {
+    const struct offcpu_stall *stall = &listed->shown;
     const struct offcpu_slow_interval *interval = &stall->interval;
     /* clang-format off */
-    json_t *object = json_pack("{ss ss so so so sb sb ss? sb so so}",
+    json_t *object = json_pack("{ss ss so so so sb sb ss? sb so ss? so so}",
                                "kind", stall_kind_name(stall),
                                "name", interval->name,
                                "start_ns", figure_value(true, interval->start),
@@ -126,6 +148,8 @@ json_t *stall_object(const struct offcpu_stall *stall)
                                "wall_time", stall->wall_time_ns ? wall_time_cell(stall->wall_time_ns).text : NULL,
                                "throttled", stall->is_throttled,
                                "cpu_stall", flag_value(stall->knows_ticks, stall->stopped_clock),
+                               "call", call_name(listed->call),
+                               "by", known_culprit_object(&listed->by),
                                "stack", stack_value(stall->stack));
     /* clang-format on */
     return joined(object, thread_object(&interval->thread));
@@ -134,10 +158,11 @@ json_t *stall_object(const struct offcpu_stall *stall)
 json_t *finding_object(const struct summary *summary, const struct finding *finding)
 {
     /* clang-format off */
-    return json_pack("{ss ss ss? so so}",
+    return json_pack("{ss ss ss? so so so}",
                      "text", finding_sentence(summary, finding).text,
                      "cause", cause_name(finding->cause),
                      "comm", finding->pool ? finding->pool->sum.uses.thread.name : NULL,
+                     "by", known_culprit_object(*finding->culprits ? &finding->culprits[0]->by : NULL),
                      "cost_ns", figure_value(true, finding->cost_ns),
                      "whole_ns", figure_value(true, finding->whole_ns));
     /* clang-format on */

@@ -12,7 +12,7 @@ json_t *thread_group_object(const struct summary *summary, enum thread_grouping 
 /* Innermost first */
 json_t *stack_value(const char *stack);
 json_t *wait_object(const struct listed_wait *listed);
-json_t *stall_object(const struct offcpu_stall *stall);
+json_t *stall_object(const struct listed_stall *listed);
 json_t *finding_object(const struct summary *summary, const struct finding *finding);
 json_t *machine_object(const struct summary *summary);
 json_t *machine_change_object(const struct comparison *comparison);

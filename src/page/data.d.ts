@@ -1,7 +1,7 @@
 // What the page holds. docs/commands.md describes a report's keys, of which these are the ones that are drawn.
 
 type Figure = number | null;
-type Kind = 'running' | 'softirq' | 'hardirq' | 'lock' | 'queue' | 'io' | 'sleep' | 'unknown';
+type Kind = 'running' | 'softirq' | 'hardirq' | 'lock' | 'queue' | 'io' | 'blocked' | 'sleep' | 'unknown';
 type Content = Node | string | null;
 
 interface WallTime {
@@ -18,6 +18,9 @@ interface WallTime {
     run_queue_ns: Figure;
     io_wait_ns: Figure;
     sleep_ns: Figure;
+    mutex_ns: Figure;
+    other_blocked_ns: Figure;
+    idle_ns: Figure;
     unknown_ns: Figure;
     unwoken_ns: Figure;
     throttled_ns: Figure;

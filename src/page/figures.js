@@ -6,9 +6,10 @@ const KIND_TITLES = {
     running: 'running',
     softirq: 'softirq',
     hardirq: 'hardirq',
-    lock: 'lock',
+    lock: 'kernel lock',
     queue: 'run queue',
     io: 'I/O',
+    blocked: 'blocked',
     sleep: 'sleep',
     unknown: 'unknown',
 };

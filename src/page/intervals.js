@@ -26,7 +26,7 @@ function intervalsSection(report) {
     ]);
     const drawn = report.rows.filter(row => row.histogram?.length).sort((first, second) => (second.total_ns ?? 0) - (first.total_ns ?? 0));
     return element('section', {id: 'intervals'},
-        element('h2', {}, 'Softirqs, hardirqs and lock waits'),
+        element('h2', {}, 'Softirqs, hardirqs and kernel lock waits'),
         ...messagesAbout(report, 'intervals'),
         table(['Name', 'Count', 'Total', 'Method, 95% bound', 'Average', 'p50', 'p99', 'Maximum'], [0, 3], rows),
         element('h2', {}, 'Their lengths'),

@@ -10,11 +10,13 @@ function partsOf(time) {
         ['running', 'running', time.running_ns],
         ['softirq', 'softirq', time.softirq_ns],
         ['hardirq', 'hardirq', time.hardirq_ns],
-        ['lock', 'lock spin', time.lock_spin_ns],
-        ['lock', 'lock sleep', time.lock_sleep_ns],
+        ['lock', 'kernel spin', time.lock_spin_ns],
+        ['lock', 'kernel lock', time.lock_sleep_ns],
         ['queue', 'run queue', time.run_queue_ns],
         ['io', 'I/O', time.io_wait_ns],
-        time.sleep_ns === null ? ['sleep', 'off-CPU', time.other_off_cpu_ns] : ['sleep', 'sleep', time.sleep_ns],
+        ['blocked', 'mutex', time.mutex_ns],
+        ['blocked', 'blocked', time.other_blocked_ns],
+        ['sleep', time.idle_ns !== null ? 'idle' : time.sleep_ns !== null ? 'sleep' : 'off-CPU', time.idle_ns ?? time.sleep_ns ?? time.other_off_cpu_ns],
         ['unknown', 'unknown', time.unknown_ns],
     ];
     return parts.flatMap(([kind, title, ns]) => ns ? [[kind, title, ns]] : []);

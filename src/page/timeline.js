@@ -4,7 +4,7 @@
 /** @type {(slow: Slow) => Kind} */
 function kindOfSlow(slow) {
     if (slow.kind === 'wait')
-        return slow.name === 'I/O' ? 'io' : 'queue';
+        return slow.name === 'I/O' ? 'io' : slow.name === 'run queue' ? 'queue' : 'blocked';
     return KINDS.find(kind => kind === slow.kind) ?? 'unknown';
 }
 

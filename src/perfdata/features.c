@@ -30,7 +30,7 @@ struct perf_event_attr file_event(const struct file_description *description, si
     event.mmap = event.mmap2 = event.mmap_data = event.comm = event.comm_exec = event.task = event.cgroup = !index;
     if (index) {
         event.type = PERF_TYPE_TRACEPOINT;
-        event.config = OWN_FIRST_ID + index - 1;
+        event.config = own_event_id((enum own_event)(index - 1));
         event.freq = false;
         event.sample_period = 1;
     }

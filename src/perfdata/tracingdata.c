@@ -46,7 +46,7 @@ static const char *type_of(const struct offcpu_field *field)
         return "__data_loc char[]";
     if (is_named(field, "owner_stack"))
         return "__data_loc u64[]";
-    if (is_named(field, "histogram"))
+    if (is_named(field, "histogram") || is_named(field, "culprits"))
         return "__data_loc u8[]";
     return field->size == 1 ? "unsigned char" : field->size == 2 ? "unsigned short" : field->size == 4 ? "int" : "u64";
 }
@@ -57,12 +57,12 @@ static void print_format(FILE *out, enum own_event event)
     own_describe(event, &own);
     const struct offcpu_field *first = own.fields + OWN_COMMON_FIELDS;
     const struct offcpu_field *end = own.fields + own.event.field_count;
-    fprintf(out, "name: %s\nID: %d\nformat:\n", own.event.name, OWN_FIRST_ID + event);
+    fprintf(out, "name: %s\nID: %d\nformat:\n", own.event.name, own_event_id(event));
     for (const struct offcpu_field *field = own.fields; field < end; field++)
         fprintf(out, "%s\tfield:%s %s;\toffset:%u;\tsize:%u;\tsigned:%d;\n", field == first ? "\n" : "", type_of(field),
                 field->name, field->offset, field->size, is_named(field, "common_pid"));
 
-    end -= is_named(end - 1, "histogram");
+    end -= is_named(end - 1, "histogram") || is_named(end - 1, "culprits");
     end -= is_named(end - 1, "owner_stack");
     fputs("\nprint fmt: \"", out);
     for (const struct offcpu_field *field = first; field < end; field++)

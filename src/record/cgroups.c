@@ -11,11 +11,14 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-static bool find_mount(char folder[static PATH_MAX])
+/* That of the unified hierarchy without a controller, else that of the controller's own. */
+static bool find_mount(const char *controller, char folder[static PATH_MAX])
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     const struct mntent *mount = NULL;
-    while (mounts && (mount = getmntent(mounts)) && strcmp(mount->mnt_type, "cgroup2") != 0)
+    while (mounts && (mount = getmntent(mounts)) &&
+           (strcmp(mount->mnt_type, controller ? "cgroup" : "cgroup2") != 0 ||
+            (controller && !hasmntopt(mount, controller))))
         continue;
     if (mount)
         snprintf(folder, PATH_MAX, "%s", mount->mnt_dir);
@@ -56,7 +59,7 @@ uint64_t cgroup_find(const char *name, char path[static PATH_MAX])
 {
     char mount[PATH_MAX];
     char folder[PATH_MAX];
-    if (!find_mount(mount))
+    if (!find_mount(NULL, mount))
         return print_failure(name, "No cgroup2 file system is mounted. Name the processes with -p.");
     uint64_t id = *name == '/' && realpath(name, folder) ? id_of(folder) : 0;
     id = id || !*name ? id : id_below(mount, name, folder);
@@ -69,20 +72,44 @@ uint64_t cgroup_find(const char *name, char path[static PATH_MAX])
     return id_of(folder);
 }
 
-bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX])
+static bool lists_controller(char *list, const char *controller)
+{
+    for (const char *each; (each = strsep(&list, ","));) {
+        if (strcmp(each, controller ? controller : "") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The lines are "NUMBER:CONTROLLERS:PATH". The unified hierarchy lists none. */
+static bool find_path(int tid, const char *controller, char path[static PATH_MAX])
 {
     char line[PATH_MAX];
     snprintf(line, sizeof(line), "/proc/%d/cgroup", tid);
     FILE *list = fopen(line, "re");
     bool is_found = false;
-    while (list && !is_found && fgets(line, sizeof(line), list))
-        is_found = strncmp(line, "0::", strlen("0::")) == 0;
+    while (list && !is_found && fgets(line, sizeof(line), list)) {
+        char *rest = line;
+        strsep(&rest, ":");
+        is_found = lists_controller(strsep(&rest, ":"), controller) && rest;
+        if (is_found)
+            snprintf(path, PATH_MAX, "%s", strsep(&rest, "\n"));
+    }
     if (list)
         fclose(list);
-    if (!is_found)
-        return false;
-    line[strcspn(line, "\n")] = '\0';
-    snprintf(path, PATH_MAX, "%s", line + strlen("0::"));
+    return is_found;
+}
+
+bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX])
+{
     char mount[PATH_MAX];
-    return find_mount(mount) && id_below(mount, path, line) == id;
+    char folder[PATH_MAX];
+    return find_path(tid, NULL, path) && find_mount(NULL, mount) && id_below(mount, path, folder) == id;
+}
+
+bool cgroup_of_controller(int tid, const char *controller, char mount[static PATH_MAX], char path[static PATH_MAX])
+{
+    if (find_path(tid, controller, path))
+        return find_mount(controller, mount);
+    return find_path(tid, NULL, path) && find_mount(NULL, mount);
 }

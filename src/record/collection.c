@@ -1,5 +1,6 @@
 #include "record/collection.h"
 
+#include "bpf/kernelfeatures.h"
 #include "os/clock.h"
 #include "record/resources.h"
 
@@ -10,8 +11,6 @@
 #include <unistd.h>
 
 #define NS_PER_S 1000000000
-/* The kernel gives it this inode. */
-#define FIRST_PID_NAMESPACE 0xeffffffc
 
 uint64_t collection_now(const struct collection *collection)
 {
@@ -50,7 +49,8 @@ static uint64_t status_flags(const struct collection *collection)
 {
     const struct collector *collector = &collection->collector;
     bool sees_all = collection->pid_namespace == FIRST_PID_NAMESPACE;
-    return (scope_of(collection->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
+    return OWN_HAS_BLAME | (kernel_features()->can_read_other_tasks ? 0 : OWN_LACKS_OPEN_STACKS) |
+           (scope_of(collection->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
            (collector->program.has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
            (collector->rings.options.cycles_per_tick ? 0 : OWN_CLOCK_IS_TIMER);
 }

@@ -10,7 +10,7 @@
 #define MAX_BACKLOG_WITH_DUMPS (8 << 20)
 #define MAX_BACKLOG (24 << 20)
 #define MAX_WAIT_MS 1000
-#define SMALL_PARTS_SIZE 4096
+#define SMALL_PARTS_SIZE 8192
 
 struct relay_block {
     struct relay_block *next;
@@ -196,6 +196,7 @@ struct sample_head {
     uint16_t name_length;
     uint16_t histogram_size;
     uint16_t owner_stack_size;
+    uint16_t culprits_size;
     bool has_stack;
 };
 
@@ -209,6 +210,7 @@ static void deliver_sample(const struct transcript *next, struct bytes *message)
     record->name = take(message, record->name_length = head.name_length);
     record->histogram = take(message, record->histogram_size = head.histogram_size);
     record->owner_stack = take(message, record->owner_stack_size = head.owner_stack_size);
+    record->culprits = take(message, record->culprits_size = head.culprits_size);
     if (head.has_stack)
         sample.stack = take_stack(message);
     next->take_sample(next->context, &sample);
@@ -225,6 +227,7 @@ static void send_sample(void *relay, const struct own_sample *sample)
                                (uint16_t)record->name_length,
                                (uint16_t)record->histogram_size,
                                (uint16_t)record->owner_stack_size,
+                               (uint16_t)record->culprits_size,
                                sample->stack.mode};
     uint64_t values[OWN_NAME];
     size_t count = 0;
@@ -240,6 +243,7 @@ static void send_sample(void *relay, const struct own_sample *sample)
     put(relay, record->name, record->name_length);
     put(relay, record->histogram, record->histogram_size);
     put(relay, record->owner_stack, record->owner_stack_size);
+    put(relay, record->culprits, record->culprits_size);
     if (head.has_stack)
         put_stack(relay, sample->stack);
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static uint64_t highest_slow_ns(const struct transcriber *transcriber, enum entry_type type)
+static uint64_t highest_slow_ns(const struct transcriber *transcriber, unsigned type)
 {
     uint64_t highest_ns = transcriber->slow_ns;
     for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++) {
@@ -53,6 +53,8 @@ void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_l
     transcriber->lost_threads = 0;
     for (unsigned cpu = 0; cpu < transcriber->program->cpu_count; cpu++)
         transcriber->lost_threads += transcriber->program->cpus[cpu].lost_threads;
+    uint64_t idle_slow_ns = highest_slow_ns(transcriber, ENTRY_TIMES);
+    uint64_t blocked_slow_ns = highest_slow_ns(transcriber, SAMPLER_BLOCKED);
     send(transcriber, OWN_EVENT_STATUS, time,
          &(struct own_record){{
                                   [OWN_FORMAT_VERSION] = OWN_VERSION,
@@ -65,7 +67,7 @@ void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_l
                                   [OWN_SLOW_NS] = transcriber->slow_ns,
                                   [OWN_SOFTIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_SOFTIRQ),
                                   [OWN_HARDIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_HARDIRQ),
-                                  [OWN_WAIT_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_TIMES),
+                                  [OWN_WAIT_SLOW_NS] = idle_slow_ns > blocked_slow_ns ? idle_slow_ns : blocked_slow_ns,
                               },
                               .name = ""});
     if (transcriber->locks->request)

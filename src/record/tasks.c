@@ -171,13 +171,11 @@ static void unwind_stack(const struct tasks *tasks, const struct offcpu_place *p
 
 static void take_sample(void *context, const struct own_sample *sample)
 {
-    const struct tasks *tasks = context;
-    if (!sample->stack.register_count) {
-        tasks->next.take_sample(tasks->next.context, sample);
-        return;
-    }
+    struct tasks *tasks = context;
     struct own_sample unwound = *sample;
-    unwind_stack(tasks, &sample->place, &unwound.stack);
+    if (sample->stack.register_count)
+        unwind_stack(tasks, &sample->place, &unwound.stack);
+    futexes_judge(&tasks->futexes, tasks->processes, &unwound);
     tasks->next.take_sample(tasks->next.context, &unwound);
 }
 

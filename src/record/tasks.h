@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/futexes.h"
 #include "record/transcript.h"
 #include "symbols/names.h"
 
@@ -16,6 +17,7 @@ struct tasks {
 
     struct table threads;
     struct table by_pid;
+    struct futexes futexes;
     bool out_of_memory;
 };
 

@@ -13,14 +13,26 @@ _Static_assert((int)ENTRY_SOFTIRQ == OWN_KIND_SOFTIRQ && (int)ENTRY_HARDIRQ == O
 void transcriber_deinit(struct transcriber *transcriber)
 {
     table_deinit(&transcriber->machine.cpus);
+    culprit_list_deinit(&transcriber->culprits);
     array_deinit(&transcriber->own_code.programs);
+}
+
+/* The traits are those of the thread's latest sleep, which can lie before the sum. */
+static uint64_t flags_of_times(const struct amounts *amounts)
+{
+    uint64_t traits = amounts->source;
+    if (traits & SLEEP_IS_FOR_KERNEL_LOCK)
+        return OWN_IS_FOR_LOCK;
+    if (amounts->ns == amounts->run_queue_ns)
+        return 0;
+    return (traits & SLEEP_CALL_BITS) << OWN_CALL_SHIFT | (traits & SLEEP_IS_BLOCKED ? OWN_IS_BLOCKED : 0) |
+           (traits & SLEEP_LOOKS_LIKE_MUTEX ? OWN_IS_MUTEX : 0) |
+           (traits & SLEEP_IS_PLAIN_FUTEX ? OWN_IS_PLAIN_FUTEX : 0);
 }
 
 static struct own_record record_of(const struct identity *who, const struct amounts *amounts,
                                    const char name[NAME_SIZE])
 {
-#define FAMILY_NAME(name) #name,
-    static const char *const families[] = {IRQ_FAMILIES(FAMILY_NAME)};
     struct own_record record = {{
                                     [OWN_KIND] = amounts->type,
                                     [OWN_FLAGS] = who->flags & HAS_ENDED && who->tid ? OWN_THREAD_HAS_ENDED : 0,
@@ -33,15 +45,19 @@ static struct own_record record_of(const struct identity *who, const struct amou
     if (amounts->type == ENTRY_HARDIRQ) {
         values[OWN_UNHANDLED] = amounts->unhandled;
         values[OWN_UNHANDLED_NS] = amounts->unhandled_ns;
-        record.name = amounts->source < FAMILY_COUNT ? families[amounts->source] : name;
+        record.name = family_name(amounts->source) ? family_name(amounts->source) : name;
         record.name_length = strnlen(record.name, NAME_SIZE);
     } else if (amounts->type == ENTRY_TIMES) {
-        values[OWN_FLAGS] |= amounts->source == WAITS_FOR_LOCK ? OWN_IS_FOR_LOCK : 0;
+        values[OWN_FLAGS] |= flags_of_times(amounts);
         values[OWN_RUNNING_NS] = amounts->running_ns;
         values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
         values[OWN_IO_NS] = amounts->io_ns;
         values[OWN_THROTTLED_NS] = amounts->throttled_ns;
         values[OWN_WAKEUP_NS] = amounts->wakeup_ns;
+    } else if (amounts->type == ENTRY_WAKEUP) {
+        values[OWN_KIND] = OWN_KIND_WAKEUP;
+        values[OWN_LOCK_ADDRESS] = amounts->source >> 32;
+        values[OWN_WOKEN] = (uint32_t)amounts->source;
     } else if (amounts->type == ENTRY_LOCK) {
         values[OWN_KIND] = OWN_KIND_LOCK;
         values[OWN_FLAGS] |= amounts->unhandled ? OWN_GAVE_UP : 0;
@@ -102,7 +118,7 @@ static void send(struct transcriber *transcriber, struct own_sample *sample, con
 }
 
 static void send_sum(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
-                     const struct lock_details *lock, uint64_t flags)
+                     const struct lock_details *lock, uint64_t flags, const struct sample_stack *stack)
 {
     struct own_record record = record_of(&entry->who, &entry->amounts, entry->name);
     record.values[OWN_FLAGS] |= flags;
@@ -116,21 +132,35 @@ static void send_sum(struct transcriber *transcriber, const struct offcpu_place 
 
     unsigned char histogram[HISTOGRAM_BUCKETS * OWN_BUCKET_SIZE];
     record.histogram = histogram;
-    for (unsigned bucket = 0; entry->count > 1 && bucket < HISTOGRAM_BUCKETS; bucket++) {
+    bool is_times = entry->amounts.type == ENTRY_TIMES;
+    if (is_times)
+        culprit_list_fill(&transcriber->culprits, &entry->who, &entry->amounts, &entry->culprits, &record);
+    for (unsigned bucket = 0; !is_times && entry->count > 1 && bucket < HISTOGRAM_BUCKETS; bucket++) {
         unsigned count = entry->histogram[bucket];
         if (!count)
             continue;
         memcpy(histogram + record.histogram_size, (unsigned char[]){bucket, count & 0xff, count >> 8}, OWN_BUCKET_SIZE);
         record.histogram_size += OWN_BUCKET_SIZE;
     }
-    enum own_event event = lock                                 ? OWN_EVENT_LOCKS
-                           : entry->amounts.type == ENTRY_TIMES ? OWN_EVENT_TIMES
-                                                                : OWN_EVENT_SUM;
+    enum own_event event = lock ? OWN_EVENT_LOCKS : stack ? OWN_EVENT_WAIT : is_times ? OWN_EVENT_TIMES : OWN_EVENT_SUM;
     struct own_sample sample = {*place, event, entry->amounts.ns, entry->who.cgroup, .record = record};
     struct frame_room room;
     if (lock)
         sample.stack = stack_of(transcriber, lock->frames, WAITER_FRAMES, &room);
+    if (stack)
+        sample.stack = *stack;
     send(transcriber, &sample, lock);
+}
+
+void transcribe_open(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
+                     const struct lock_details *lock, const struct sample_stack *stack)
+{
+    send_sum(transcriber, place, entry, lock, OWN_IS_OPEN, stack);
+}
+
+static enum own_event event_of_sample(enum entry_type type)
+{
+    return type == ENTRY_LOCK ? OWN_EVENT_LOCK : type == ENTRY_WAKEUP ? OWN_EVENT_WAKEUP : (enum own_event)type;
 }
 
 static void send_ring_sample(struct transcriber *transcriber, const struct collected *collected)
@@ -138,8 +168,11 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     const struct ring_sample *sample = collected->sample;
     struct sample_stack stack = sample->stack;
     struct frame_room room;
-    struct stacked_lock_wait payload;
-    const struct stacked_interval *interval = &payload.interval;
+    union {
+        struct stacked_lock_wait lock_wait;
+        struct stacked_wait wait;
+    } payload;
+    const struct stacked_interval *interval = &payload.wait.interval;
     if (sample->ticks) {
         fold_own_frames(&transcriber->own_code, &stack, &room);
         transcriber->transcript.take_tick(
@@ -152,7 +185,7 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     drop_own_frames(&transcriber->own_code, &stack, &room);
     bool is_lock = interval->amounts.type == ENTRY_LOCK;
     struct own_sample own = {{collected->time, interval->who.pid, interval->who.tid, collected->cpu},
-                             is_lock ? OWN_EVENT_LOCK : (enum own_event)interval->amounts.type,
+                             event_of_sample(interval->amounts.type),
                              interval->amounts.ns + interval->carried_ns,
                              interval->who.cgroup,
                              record_of(&interval->who, &interval->amounts, interval->name),
@@ -160,7 +193,10 @@ static void send_ring_sample(struct transcriber *transcriber, const struct colle
     own.record.values[OWN_FLAGS] |= interval->choice == IS_DRAWN   ? OWN_IS_DRAWN
                                     : interval->choice == IS_EXTRA ? OWN_IS_EXTRA
                                                                    : 0;
-    send(transcriber, &own, is_lock ? &payload.lock : NULL);
+    if (interval->amounts.type == ENTRY_TIMES)
+        culprit_list_fill(&transcriber->culprits, &interval->who, &interval->amounts, &payload.wait.culprits,
+                          &own.record);
+    send(transcriber, &own, is_lock ? &payload.lock_wait.lock : NULL);
 }
 
 void transcribe(void *context, const struct collected *collected)
@@ -171,7 +207,7 @@ void transcribe(void *context, const struct collected *collected)
     const struct offcpu_place place = {collected->time, entry ? entry->who.pid : 0, entry ? entry->who.tid : 0,
                                        collected->cpu};
     if (entry && entry->amounts.type < ENTRY_FORKED)
-        send_sum(transcriber, &place, entry, collected->lock, 0);
+        send_sum(transcriber, &place, entry, collected->lock, 0, NULL);
     else if (entry)
         transcript->take_announcement(transcript->context, &place, entry);
     else if (collected->sample)
@@ -180,99 +216,4 @@ void transcribe(void *context, const struct collected *collected)
         transcriber->lost_samples += ((const uint64_t *)(collected->record + 1))[1];
     else
         transcript->take_record(transcript->context, &place, collected->record);
-}
-
-/* With -C, a thread is a target only once it has run there. */
-static bool has_wall_time(const struct transcriber *transcriber, const struct followed_thread *thread)
-{
-    return !(thread->who.flags & (HAS_ENDED | AWAITS_EXEC)) &&
-           (thread->who.flags & IS_ANNOUNCED || !transcriber->rings->misses_cpus);
-}
-
-/* Before a child's name and mappings, since readers give it those of its parent. */
-static void transcribe_parents(struct transcriber *transcriber, const struct snapshot *snapshot)
-{
-    struct leader {
-        uint64_t pid;
-        const char *name;
-    };
-    struct table leaders = {0};
-    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
-        bool is_leader = thread->who.tid == thread->who.pid && has_wall_time(transcriber, thread);
-        struct leader *leader =
-            is_leader ? TABLE_OBTAIN(&leaders, struct leader, &(uint64_t){(uint32_t)thread->who.pid}) : NULL;
-        if (leader)
-            leader->name = thread->name;
-    }
-    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
-        const struct leader *parent = table_find(&leaders, &(uint64_t){(uint32_t)thread->parent_pid});
-        if (parent && thread->who.tid == thread->who.pid && has_wall_time(transcriber, thread) &&
-            strncmp(parent->name, thread->name, COMM_SIZE) == 0)
-            transcriber->transcript.take_parent(transcriber->transcript.context, thread->who.pid, thread->parent_pid);
-    }
-    table_deinit(&leaders);
-}
-
-size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot)
-{
-    size_t count = 0;
-    if (transcriber->transcript.take_parent)
-        transcribe_parents(transcriber, snapshot);
-    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
-        if (!has_wall_time(transcriber, thread))
-            continue;
-        transcriber->transcript.take_thread(transcriber->transcript.context,
-                                            &(struct offcpu_place){0, thread->who.pid, thread->who.tid, 0},
-                                            thread->name);
-        count++;
-    }
-    return count;
-}
-
-static void send_open_time(struct transcriber *transcriber, const struct followed_thread *thread, uint64_t end)
-{
-    uint64_t first_start = transcriber->first_start;
-    uint64_t start = thread->since > first_start ? thread->since : first_start;
-    bool is_running = thread->activity == IS_RUNNING;
-    uint32_t cpu = thread->cpu < transcriber->program->cpu_count ? thread->cpu : 0;
-    if (!has_wall_time(transcriber, thread) || start >= end ||
-        (is_running && !transcriber->program->cpus[cpu].is_recorded))
-        return;
-
-    struct entry entry = {.who = thread->who, .amounts = {.start = start, .end = end, .type = ENTRY_TIMES}};
-    if (is_running) {
-        entry.amounts.running_ns = end - start;
-    } else {
-        entry.count = 1;
-        entry.amounts.ns = end - start;
-        entry.amounts.source = thread->lock_depth ? WAITS_FOR_LOCK : 0;
-    }
-    if (!is_running && !thread->lock_depth) {
-        uint64_t woken_at = wait_woken_at(thread, start, end);
-        entry.amounts.run_queue_ns = end - woken_at;
-        entry.amounts.io_ns = thread->activity == IS_IN_IO_WAIT ? woken_at - start : 0;
-    }
-    const struct offcpu_place place = {end, thread->who.pid, thread->who.tid, cpu};
-    transcriber->transcript.take_thread(transcriber->transcript.context, &place, thread->name);
-    send_sum(transcriber, &place, &entry, NULL, OWN_IS_OPEN);
-}
-
-static void send_open_lock_wait(struct transcriber *transcriber, struct open_lock_wait wait, uint64_t end)
-{
-    const struct stacked_interval *interval = &wait.so_far.interval;
-    if (interval->amounts.start >= end)
-        return;
-    advance_lock_wait(&wait, end, wait.claimed_ns);
-    send_sum(transcriber,
-             &(struct offcpu_place){interval->amounts.end, interval->who.pid, interval->who.tid, (uint32_t)wait.cpu},
-             &(struct entry){.who = interval->who, .amounts = interval->amounts, .count = 1}, &wait.so_far.lock,
-             OWN_IS_OPEN);
-}
-
-void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end)
-{
-    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads)
-        send_open_time(transcriber, thread, end);
-    ARRAY_FOR_EACH (const struct open_lock_wait, wait, &snapshot->lock_waits)
-        send_open_lock_wait(transcriber, *wait, end);
 }

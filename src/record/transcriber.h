@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/collector.h"
+#include "record/culpritlist.h"
 #include "record/lockplan.h"
 #include "record/machinetotals.h"
 #include "record/ownframes.h"
@@ -20,6 +21,7 @@ struct transcriber {
     uint64_t start;     /* of the recording, or of the live view's current interval */
     uint64_t wall_time; /* then */
 
+    struct culprit_list culprits;
     struct machine_totals machine;
     uint64_t misses;
     uint64_t ring_failures;
@@ -36,10 +38,14 @@ struct transcriber {
 
 void transcriber_deinit(struct transcriber *transcriber);
 
-/* The targets that exist before the start. Returns their number. */
-size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);
 /* For collector_drain() */
 void transcribe(void *context, const struct collected *collected);
+/* For a sum that the kernel has not logged. With a stack, it is one wait. That may be NULL. */
+void transcribe_open(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
+                     const struct lock_details *lock, const struct sample_stack *stack);
+
+/* These two are in snapshots.c. The targets that exist before the start. Returns their number. */
+size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);
 /* What was under way at `end`. */
 void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
 

@@ -1,7 +1,9 @@
 #include "symbols/processes.h"
 
 #include "base/saturate.h"
+#include "model/cutstack.h"
 #include "os/clock.h"
+#include "symbols/demangle.h"
 
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -271,4 +273,21 @@ void processes_unwind(struct processes *processes, int32_t pid, uint64_t time, u
            stack, &processes->unwound);
     stack->user_frames = processes->unwound.addresses;
     stack->user_frame_count = processes->unwound.count;
+}
+
+struct offcpu_frame processes_name_frame(struct processes *processes, int32_t pid, size_t index,
+                                         char room[MAX_NAME_SIZE])
+{
+    const struct code_place *place = &processes->unwound.places[index];
+    if (place->binary) {
+        struct function *function = place->site ? place->site->function : NULL;
+        if (function && !function->demangled)
+            function->demangled = demangle(function->name);
+        return (struct offcpu_frame){function && function->demangled ? function->demangled : "",
+                                     basename(place->binary->path), false, false};
+    }
+    const struct jit_map *map = place->is_mapped ? processes_jit_map(processes, pid) : NULL;
+    if (map && jit_map_find(map, place->address, room))
+        return (struct offcpu_frame){room, map->name, false, false};
+    return (struct offcpu_frame){place->address == CUT_STACK_ADDRESS ? CUT_STACK_FRAME : "", "", false, false};
 }

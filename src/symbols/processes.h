@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "offcpuledger.h"
 #include "symbols/binaries.h"
 #include "symbols/jitmap.h"
 #include "symbols/unwind.h"
@@ -61,3 +62,6 @@ struct jit_map *processes_jit_map(struct processes *processes, int32_t pid);
 /* Replaces the stack's user frames, which are valid until the next call, as is `unwound`. */
 void processes_unwind(struct processes *processes, int32_t pid, uint64_t time, uint64_t register_mask,
                       struct sample_stack *stack);
+/* Of the latest stack. The name of generated code is put into `room`. */
+struct offcpu_frame processes_name_frame(struct processes *processes, int32_t pid, size_t index,
+                                         char room[MAX_NAME_SIZE]);

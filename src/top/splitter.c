@@ -1,8 +1,5 @@
 #include "top/splitter.h"
 
-#include "model/cutstack.h"
-#include "symbols/demangle.h"
-
 struct crossing {
     uint64_t kind;
     int64_t tid;
@@ -77,32 +74,18 @@ static void split(struct splitter *splitter, const struct own_sample *sample, st
         pass_on(splitter, to, sample, frames);
 }
 
-static struct offcpu_frame name_in_binary(const struct code_place *place)
-{
-    struct function *function = place->site ? place->site->function : NULL;
-    if (function && !function->demangled)
-        function->demangled = demangle(function->name);
-    return (struct offcpu_frame){function && function->demangled ? function->demangled : "",
-                                 basename(place->binary->path), false, false};
-}
-
 static void take_sample(void *context, const struct own_sample *sample)
 {
     struct splitter *splitter = context;
     char *room = splitter->generated_names;
+    const char *last_room = room + GENERATED_NAMES_SIZE - MAX_NAME_SIZE;
     for (size_t i = 0; i < sample->stack.user_frame_count; i++) {
-        const struct code_place *place = &splitter->processes->unwound.places[i];
         struct offcpu_frame *frame = &splitter->frames[i];
-        *frame = place->binary ? name_in_binary(place)
-                               : (struct offcpu_frame){place->address == CUT_STACK_ADDRESS ? CUT_STACK_FRAME : "", "",
-                                                       false, false};
-        const struct jit_map *map =
-            place->is_mapped && !place->binary ? processes_jit_map(splitter->processes, sample->place.pid) : NULL;
-        if (map && room + MAX_NAME_SIZE <= splitter->generated_names + GENERATED_NAMES_SIZE &&
-            jit_map_find(map, place->address, room)) {
-            *frame = (struct offcpu_frame){room, map->name, false, false};
+        *frame = processes_name_frame(splitter->processes, sample->place.pid, i, room);
+        if (frame->function == room && room + strlen(room) < last_room)
             room += strlen(room) + 1;
-        }
+        else if (frame->function == room)
+            frame->function = "";
     }
     split(splitter, sample, (struct user_frames){splitter->frames, sample->stack.user_frame_count});
 }

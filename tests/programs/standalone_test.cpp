@@ -1,5 +1,6 @@
 // A recording holds its names and none of the program's memory, and the static program reads it.
 #include "programs/standalone.h"
+#include "programs/tools.h"
 
 #include <QDir>
 #include <QtEndian>

@@ -49,6 +49,8 @@ void aggregate_deinit(struct aggregate *aggregate)
     slowest_deinit(&aggregate->slowest);
     array_deinit(&aggregate->history);
     table_deinit(&aggregate->waits);
+    table_deinit(&aggregate->blame);
+    table_deinit(&aggregate->history_culprits);
     pools_deinit(&aggregate->wait_pools);
     wall_weights_deinit(&aggregate->wall_stacks);
     lock_callers_deinit(&aggregate->lock_callers);
@@ -141,6 +143,17 @@ static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
            waits_add(&aggregate->waits, span, pools_pattern(&aggregate->wait_pools, span->thread), request);
 }
 
+/* The second pass knows the pools, and so needs no total for each pair of threads. */
+static bool add_to_blame(struct aggregate *aggregate, const struct span *span)
+{
+    if (!aggregate->request.wants_waits || !passes_thread(&aggregate->query, span->thread))
+        return true;
+    if (span->site && !forks_find(&aggregate->wait_pools.forks, &aggregate->thread_times))
+        return false;
+    return blame_add(&aggregate->blame, span, span->site ? pools_pattern(&aggregate->wait_pools, span->thread) : NULL,
+                     &aggregate->request);
+}
+
 static bool take(struct aggregate *aggregate, const struct span *span)
 {
     const struct span_request *request = &aggregate->request;
@@ -151,6 +164,11 @@ static bool take(struct aggregate *aggregate, const struct span *span)
         slowest_take_stack(&aggregate->slowest, span);
         return true;
     }
+
+    if (feeds & FEEDS_SLOWEST_CULPRITS)
+        slowest_take_culprit(&aggregate->slowest, span);
+    if (feeds & FEEDS_BLAME && !add_to_blame(aggregate, span))
+        return false;
 
     bool passes = !aggregate->has_filters || passes_span(&aggregate->query, span);
     /* A span with a known start and end is clipped to the time range. A sample counts whole if it begins inside. */
@@ -179,6 +197,9 @@ static bool add_to_history(struct aggregate *aggregate, const struct span *span)
     if (span->feeds & FEEDS_SLOWEST_STACKS ||
         (is_stretch && (filters_more_than_threads_and_time(query) || !passes_thread(query, span->thread))))
         return true;
+    if (span->blame.by && span->feeds & (FEEDS_SLOWEST | FEEDS_SLOWEST_CULPRITS) &&
+        !history_add_culprit(&aggregate->history_culprits, span))
+        return false;
     return history_add(&aggregate->history, span, span->feeds & FEEDS_TOTALS && passes_span(query, span),
                        &aggregate->request);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "aggregate/blame.h"
 #include "aggregate/handlers.h"
 #include "aggregate/history.h"
 #include "aggregate/lockcallers.h"
@@ -26,6 +27,7 @@ struct aggregate {
     struct table thread_times;
     struct table handlers;
     struct table waits;
+    struct table blame;
     struct pools wait_pools; /* only for their patterns */
     struct wall_weights wall_stacks;
     struct machine machine;
@@ -35,6 +37,7 @@ struct aggregate {
     struct lock_callers lock_callers;
     struct slowest slowest;
     struct array history; /* of struct happening */
+    struct table history_culprits;
 };
 
 void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);

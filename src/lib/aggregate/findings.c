@@ -14,6 +14,7 @@
 /* The clock's samples tell a firewall from the usual work, so a smaller cost will do. */
 #define NETFILTER_DISCOUNT 0.25
 #define MIN_NETFILTER_SHARE 0.5
+#define MIN_CULPRIT_SHARE 0.1
 
 struct search {
     const struct summary *summary;
@@ -90,15 +91,49 @@ static uint64_t unpaid_softirq_ns(const struct machine_summary *machine)
     return machine->is_known ? saturating_round(ns) : 0;
 }
 
-static const struct offcpu_wait *costliest_io(const struct summary *summary, const struct pool *pool)
+static const struct listed_wait *costliest_wait(const struct summary *summary, const struct pool *pool,
+                                                enum activity activity)
 {
     ARRAY_FOR_EACH (const struct listed_wait, listed, &summary->waits) {
         const struct offcpu_wait *wait = &listed->shown;
         bool is_of_pool = compare_texts(wait->threads, pool->sum.uses.thread.name) == 0;
-        if (wait->reason == OFFCPU_WAIT_IO && is_of_pool)
-            return wait->stack && wait->total_ns >= pool->sum.details.io_wait_ns / 4 ? wait : NULL;
+        if (listed->activity == activity && listed->call != CALL_MEMORY && is_of_pool)
+            return wait->stack && wait->total_ns >= pool->sum.wait_ns[activity] / 4 ? listed : NULL;
     }
     return NULL;
+}
+
+static bool explains(const struct blamed *by, enum cause cause)
+{
+    switch (by->who.reason) {
+    case BLAME_RUN_QUEUE:
+        return cause == (by->who.name ? CAUSE_QUOTA : CAUSE_RUN_QUEUE);
+    case BLAME_MUTEX:
+        return cause == CAUSE_MUTEX;
+    case BLAME_MEMORY:
+        /* A limit also keeps the page cache small. */
+        return cause == CAUSE_MEMORY || cause == CAUSE_IO;
+    default:
+        return false;
+    }
+}
+
+static void explain(const struct summary *summary, struct finding *finding)
+{
+    static const enum activity activities[CAUSE_COUNT] = {
+        [CAUSE_IO] = ACTIVITY_IO_WAIT, [CAUSE_MUTEX] = ACTIVITY_MUTEX, [CAUSE_BLOCKED] = ACTIVITY_BLOCKED};
+    enum activity activity = activities[finding->cause];
+    finding->wait = activity ? costliest_wait(summary, finding->pool, activity) : NULL;
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct blame_line, line, &summary->blame.groups) {
+        bool is_waker =
+            line->by.who.reason == BLAME_WAKEUP && line->activity == activity && activity != ACTIVITY_IO_WAIT;
+        bool is_large_part = line->by.who.reason == BLAME_MEMORY ||
+                             (double)line->total_ns >= MIN_CULPRIT_SHARE * (double)finding->cost_ns;
+        if (line->pool == finding->pool && blamed_is_known(&line->by) && is_large_part && count < 2 &&
+            (is_waker || explains(&line->by, finding->cause)))
+            finding->culprits[count++] = line;
+    }
 }
 
 static void find_in_pool(struct search *search, const struct pool *pool, uint64_t unpaid_ns)
@@ -121,7 +156,15 @@ static void find_in_pool(struct search *search, const struct pool *pool, uint64_
                            .others_softirq_ns = others_ns - behind_softirqs_ns},
           0);
     offer(search, (struct finding){CAUSE_QUOTA, pool, .cost_ns = details->throttled_ns}, 0);
-    offer(search, (struct finding){CAUSE_IO, pool, .cost_ns = details->io_wait_ns}, 0);
+    const struct wall_split *sum = &pool->sum;
+    offer(search, (struct finding){CAUSE_IO, pool, .cost_ns = details->io_wait_ns - sum->blocked.memory_io_ns}, 0);
+    offer(search, (struct finding){CAUSE_MEMORY, pool, .cost_ns = wall_split_memory_ns(sum)}, 0);
+    offer(search, (struct finding){CAUSE_MUTEX, pool, .cost_ns = sum->wait_ns[ACTIVITY_MUTEX]},
+          wall_split_blocked_error_ns(sum));
+    offer(
+        search,
+        (struct finding){CAUSE_BLOCKED, pool, .cost_ns = sum->wait_ns[ACTIVITY_BLOCKED] - sum->blocked.memory_sleep_ns},
+        0);
     offer(search,
           (struct finding){CAUSE_LOCK, pool,
                            .cost_ns = saturating_sum(uses->ns[OFFCPU_USE_LOCK_SPIN], uses->ns[OFFCPU_USE_LOCK_SLEEP])},
@@ -153,12 +196,13 @@ size_t findings_of(const struct summary *summary, struct finding findings[MAX_FI
         if (!pool->sum.thread->serves_interrupts)
             find_in_pool(&search, pool, unpaid_ns);
     }
-    if (search.best[CAUSE_IO].pool)
-        search.best[CAUSE_IO].wait = costliest_io(summary, search.best[CAUSE_IO].pool);
 
     qsort(search.best, CAUSE_COUNT, sizeof(*search.best), compare_findings);
     size_t count = 0;
-    for (; count < MAX_FINDINGS && search.best[count].rank_ns; count++)
+    for (; count < MAX_FINDINGS && search.best[count].rank_ns; count++) {
         findings[count] = search.best[count];
+        if (findings[count].pool)
+            explain(summary, &findings[count]);
+    }
     return count;
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "aggregate/pools.h"
+#include "aggregate/blame.h"
+#include "aggregate/waits.h"
 
 #define MAX_FINDINGS 3
 
@@ -16,6 +17,9 @@ enum cause {
     CAUSE_QUOTA,
     CAUSE_IO,
     CAUSE_LOCK,
+    CAUSE_MUTEX,
+    CAUSE_MEMORY,
+    CAUSE_BLOCKED,
     CAUSE_COUNT,
 };
 
@@ -25,8 +29,9 @@ struct finding {
     uint64_t cost_ns;
     uint64_t whole_ns;              /* the pool's active time, or that of NET_RX */
     uint64_t others_softirq_ns;     /* of the pool's wait for a CPU: what other threads' softirqs can explain */
-    const struct offcpu_wait *wait; /* the costliest stack of that I/O, or NULL */
+    const struct listed_wait *wait; /* the costliest stack of that I/O or blocked sleep, or NULL */
     uint64_t rank_ns;
+    const struct blame_line *culprits[2]; /* the groups that are worth naming, or NULL */
 };
 
 struct summary;

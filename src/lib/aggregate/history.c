@@ -39,3 +39,26 @@ bool history_add(struct array *history, const struct span *span, bool passes, co
         *slot = happening;
     return slot || !happening.ns;
 }
+
+struct wait_culprit {
+    struct wait_end {
+        const struct thread *thread;
+        uint64_t time;
+    } key;
+    struct blamed by;
+};
+
+bool history_add_culprit(struct table *culprits, const struct span *span)
+{
+    struct wait_culprit *culprit =
+        TABLE_OBTAIN(culprits, struct wait_culprit, &(struct wait_end){span->thread, span->end});
+    if (culprit)
+        culprit->by = blamed_for(span);
+    return culprit;
+}
+
+const struct blamed *history_culprit(const struct table *culprits, const struct happening *happening)
+{
+    const struct wait_culprit *culprit = table_find(culprits, &(struct wait_end){happening->thread, happening->end});
+    return culprit && !happening->row && blamed_is_known(&culprit->by) ? &culprit->by : NULL;
+}

@@ -1,8 +1,7 @@
 /* When things happened: each interval, wait and sum. Unlike the rest of an aggregate, it grows with the recording. */
 #pragma once
 
-#include "model/source.h"
-#include "model/threads.h"
+#include "aggregate/blame.h"
 
 struct happening {
     const struct thread *thread; /* NULL for the machine's softirqs on a CPU */
@@ -18,3 +17,7 @@ struct happening {
 
 /* Takes any span, whatever it feeds. `passes` is for those with a row. Returns false when out of memory. */
 bool history_add(struct array *history, const struct span *span, bool passes, const struct span_request *request);
+/* For a single wait's span. Returns false when out of memory. */
+bool history_add_culprit(struct table *culprits, const struct span *span);
+/* NULL if there is none. */
+const struct blamed *history_culprit(const struct table *culprits, const struct happening *happening);

@@ -22,7 +22,7 @@ void pools_deinit(struct pools *pools)
     array_deinit(&pools->in_order);
 }
 
-static const char *make_pattern(struct texts *texts, const char *name)
+const char *name_pattern(struct texts *texts, const char *name)
 {
     char pattern[256];
     size_t length = 0;
@@ -49,7 +49,7 @@ const char *pools_pattern(struct pools *pools, const struct thread *thread)
     const struct name_key key = key_of(pools, thread);
     struct known_name *known = TABLE_OBTAIN(&pools->patterns, struct known_name, &key);
     if (known && key.name && !known->pattern) {
-        known->pattern = make_pattern(&pools->texts, key.name);
+        known->pattern = name_pattern(&pools->texts, key.name);
         if (known->pattern && key.is_fork) {
             texts_add_printable(&pools->texts, known->pattern);
             texts_add_printable(&pools->texts, " (forked)");

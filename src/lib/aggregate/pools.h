@@ -28,6 +28,8 @@ struct pools {
 
 void pools_deinit(struct pools *pools);
 
+/* The name with a * for each number */
+const char *name_pattern(struct texts *texts, const char *name);
 /* Equal patterns have the same address. */
 const char *pools_pattern(struct pools *pools, const struct thread *thread);
 void pools_add(struct pools *pools, const struct wall_split *split, const struct coverage *coverage);

@@ -6,6 +6,11 @@ struct slow_stack {
     struct site site;
 };
 
+struct slow_span {
+    struct span span;
+    struct blamed by;
+};
+
 void slowest_deinit(struct slowest *slowest)
 {
     for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
@@ -44,20 +49,20 @@ bool slowest_offer(struct slowest *slowest, size_t limit, const struct span *spa
 {
     uint64_t ns = span_listed_ns(span);
     struct array *array = &slowest->lists[span_stall_class(span)];
-    struct span *list = array->items;
+    struct slow_span *list = array->items;
     size_t slot = array->count;
     if (slot == limit) {
-        if (!limit || list[--slot].net_ns >= ns)
+        if (!limit || list[--slot].span.net_ns >= ns)
             return true;
-        release_stack(slowest, list[slot].stack_record);
+        release_stack(slowest, list[slot].span.stack_record);
     } else if (!array_append(array, sizeof(*list))) {
         return false;
     }
 
     list = array->items;
-    for (; slot && list[slot - 1].net_ns < ns; slot--)
+    for (; slot && list[slot - 1].span.net_ns < ns; slot--)
         list[slot] = list[slot - 1];
-    list[slot] = lasting_copy(span);
+    list[slot] = (struct slow_span){lasting_copy(span), blamed_for(span)};
     return hold_stack(slowest, span->stack_record);
 }
 
@@ -66,6 +71,16 @@ void slowest_take_stack(struct slowest *slowest, const struct span *span)
     struct slow_stack *stack = table_find(&slowest->stacks, &span->stack_record);
     if (stack)
         stack->site = *span->site;
+}
+
+void slowest_take_culprit(struct slowest *slowest, const struct span *span)
+{
+    const struct array *array = &slowest->lists[span_stall_class(span)];
+    struct slow_span *list = array->items;
+    for (size_t i = array->count; i-- && list[i].span.net_ns <= span->net_ns;) {
+        if (list[i].span.thread == span->thread && list[i].span.end == span->end)
+            list[i].by = blamed_for(span);
+    }
 }
 
 /*
@@ -85,13 +100,17 @@ static void judge_ticks(struct offcpu_stall *stall, const struct span *span, con
 bool slowest_list(const struct slowest *slowest, size_t stall_class, const struct coverage *coverage,
                   const struct machine *machine, struct array *stalls)
 {
-    ARRAY_FOR_EACH (const struct span, span, &slowest->lists[stall_class]) {
+    ARRAY_FOR_EACH (const struct slow_span, slow, &slowest->lists[stall_class]) {
+        const struct span *span = &slow->span;
         if (span->row ? span->row->method == OFFCPU_DECLINED : !coverage->has_wait_reasons)
             continue;
-        struct offcpu_stall *stall = array_append(stalls, sizeof(*stall));
-        if (!stall)
+        struct listed_stall *listed = array_append(stalls, sizeof(*listed));
+        if (!listed)
             return false;
+        *listed = (struct listed_stall){.call = span->call, .by = slow->by};
+        struct offcpu_stall *stall = &listed->shown;
         const struct slow_stack *stack = table_find(&slowest->stacks, &span->stack_record);
+        listed->caller = stack ? stack->site.program_caller : NULL;
         *stall = (struct offcpu_stall){
             .size = sizeof(*stall),
             .is_wait = !span->row,

@@ -1,9 +1,17 @@
-/* The longest intervals of each kind, and the longest waits for a CPU and for I/O. */
+/* The longest intervals of each kind, and the longest waits of each sort that holds a thread up. */
 #pragma once
 
+#include "aggregate/blame.h"
 #include "aggregate/machine.h"
 #include "model/threads.h"
 #include "offcpuwaits.h"
+
+struct listed_stall {
+    struct offcpu_stall shown;
+    enum sleep_call call;
+    const char *caller; /* the program's innermost function, or NULL */
+    struct blamed by;   /* for the largest part of a wait */
+};
 
 /* A zeroed one is empty. */
 struct slowest {
@@ -17,7 +25,9 @@ void slowest_deinit(struct slowest *slowest);
 bool slowest_offer(struct slowest *slowest, size_t limit, const struct span *span);
 /* For a span that feeds FEEDS_SLOWEST_STACKS. */
 void slowest_take_stack(struct slowest *slowest, const struct span *span);
+/* For one that feeds FEEDS_SLOWEST_CULPRITS. */
+void slowest_take_culprit(struct slowest *slowest, const struct span *span);
 
-/* Appends a struct offcpu_stall for each of a class, the longest first. */
+/* Appends a struct listed_stall for each of a class, the longest first. */
 bool slowest_list(const struct slowest *slowest, size_t stall_class, const struct coverage *coverage,
                   const struct machine *machine, struct array *stalls);

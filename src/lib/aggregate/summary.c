@@ -48,13 +48,8 @@ static struct row_totals add_up_rows(const struct coverage *coverage)
     return totals;
 }
 
-static uint64_t busy_ns(const struct offcpu_budget *split)
-{
-    return split->wall_ns - split->ns[OFFCPU_USE_OTHER_OFF_CPU] - split->ns[OFFCPU_USE_UNKNOWN];
-}
-
 struct ranked_thread {
-    uint64_t busy_ns;
+    uint64_t active_ns;
     const struct thread_times *times;
 };
 
@@ -62,7 +57,7 @@ static int compare_threads(const void *first_thread, const void *second_thread)
 {
     const struct ranked_thread *first = first_thread;
     const struct ranked_thread *second = second_thread;
-    int order = COMPARE(second->busy_ns, first->busy_ns);
+    int order = COMPARE(second->active_ns, first->active_ns);
     return order ? order : COMPARE(first->times->thread->tid, second->times->thread->tid);
 }
 
@@ -83,7 +78,7 @@ static void add_threads(struct summary *summary)
     TABLE_FOR_EACH (const struct thread_times, times, &aggregate->thread_times) {
         const struct wall_split split = thread_times_split(times, &summary->coverage, &summary->totals);
         if (split.uses.wall_ns && split.uses.thread.tid > 0 && passes_thread(&aggregate->query, times->thread))
-            summary_append(summary, ranked, &(struct ranked_thread){busy_ns(&split.uses), times},
+            summary_append(summary, ranked, &(struct ranked_thread){wall_split_active_ns(&split), times},
                            sizeof(struct ranked_thread));
     }
     array_sort(ranked, sizeof(struct ranked_thread), compare_threads);
@@ -109,7 +104,8 @@ static void add_stalls(struct summary *summary)
     for (size_t i = 0; i < STALL_CLASS_COUNT; i++)
         summary->out_of_memory |=
             !slowest_list(&aggregate->slowest, i, &summary->coverage, &aggregate->machine, &summary->stalls);
-    ARRAY_FOR_EACH (struct offcpu_stall, stall, &summary->stalls) {
+    ARRAY_FOR_EACH (struct listed_stall, listed, &summary->stalls) {
+        struct offcpu_stall *stall = &listed->shown;
         stall->may_lack_longer |=
             stall->is_wait ? summary->coverage.lacks_records : !summary->kinds[stall->interval.kind].is_exact;
         if (!stall->is_wait)
@@ -154,6 +150,7 @@ static void explain_wall_time(struct summary *summary)
     const struct aggregate *aggregate = summary->aggregate;
     add_handlers(summary);
     summary->out_of_memory |= !waits_list(&aggregate->waits, &summary->pools, &summary->coverage, &summary->waits);
+    summary->out_of_memory |= !blame_lists_fill(&summary->blame, &aggregate->blame, &summary->pools);
     if (aggregate->request.wants_wall_stacks)
         summary->out_of_memory |=
             !wall_stacks_list(&aggregate->wall_stacks, summary, &summary->texts, &summary->wall_stacks);
@@ -227,6 +224,7 @@ void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
     array_deinit(&summary->waits);
+    blame_lists_deinit(&summary->blame);
     free(summary->budgets);
     free(summary->details);
     pools_deinit(&summary->pools);

@@ -24,7 +24,8 @@ struct summary {
     struct offcpu_budget_details *details;
     struct pools pools;
     struct array waits; /* of struct listed_wait */
-    struct array stalls;
+    struct blame_lists blame;
+    struct array stalls;   /* of struct listed_stall */
     struct array handlers; /* the lines of the largest softirq by handler, the largest first */
     struct array wall_stacks;
     struct texts texts;

@@ -12,6 +12,16 @@ static void add_ticks(struct mode_ticks *sum, struct mode_ticks ticks)
     *sum = (struct mode_ticks){sum->all + ticks.all, sum->user + ticks.user, sum->squares + ticks.squares};
 }
 
+static void add_activity(struct thread_times *times, const struct span *span, uint64_t ns)
+{
+    struct blocked_times *blocked = &times->blocked;
+    saturating_add(&times->activity_ns[span->activity], ns);
+    if (span->activity == ACTIVITY_INFERRED)
+        blocked->inferred_variance += (double)ns * span->borrowed_worth_ns;
+    else if (span->call == CALL_MEMORY)
+        saturating_add(span->activity == ACTIVITY_IO_WAIT ? &blocked->memory_io_ns : &blocked->memory_sleep_ns, ns);
+}
+
 void thread_times_add(struct thread_times *times, const struct span *span, const struct span_request *request)
 {
     times->thread = span->thread;
@@ -22,8 +32,7 @@ void thread_times_add(struct thread_times *times, const struct span *span, const
         return;
     }
     if (span->type == SPAN_ACTIVITY) {
-        uint64_t *activity_ns = &times->activity_ns[span->activity];
-        *activity_ns = saturating_sum(*activity_ns, part_in_range(span, span->net_ns, request));
+        add_activity(times, span, part_in_range(span, span->net_ns, request));
         return;
     }
     uint64_t ns = span->sum ? part_in_range(span, span->net_ns, request) : span->net_ns;
@@ -156,6 +165,18 @@ static void split_waits(struct wall_split *split, const uint64_t *activity_ns, c
     details->contended_ns = at_most(activity_ns[ACTIVITY_CONTENDED], details->run_queue_ns - details->throttled_ns);
 }
 
+static void split_blocked(struct wall_split *split, const struct thread_times *times, const struct coverage *coverage)
+{
+    split->has_blocked = coverage->has_blocked && split->details.has_waits;
+    split->blocked = (struct blocked_times){
+        at_most(times->blocked.memory_io_ns, split->wait_ns[ACTIVITY_IO_WAIT]),
+        at_most(times->blocked.memory_sleep_ns, split->wait_ns[ACTIVITY_BLOCKED]),
+        at_most(times->activity_ns[ACTIVITY_RECLAIM], split->uses.ns[OFFCPU_USE_RUNNING]),
+        times->activity_ns[ACTIVITY_INFERRED],
+        times->blocked.inferred_variance,
+    };
+}
+
 static void split_running(struct wall_split *split, const struct coverage *coverage)
 {
     const uint64_t *ns = split->uses.ns;
@@ -185,6 +206,7 @@ struct wall_split thread_times_split(const struct thread_times *times, const str
     struct wall_split split = {
         split_uses(times, coverage, totals), {.size = sizeof(split.details)}, times->ticks, .thread = times->thread};
     split_waits(&split, times->activity_ns, coverage);
+    split_blocked(&split, times, coverage);
     split_running(&split, coverage);
     return split;
 }
@@ -212,6 +234,11 @@ void wall_split_add(struct wall_split *sum, const struct wall_split *split, cons
     saturating_add(&details->unwoken_ns, split->details.unwoken_ns);
     saturating_add(&details->contended_ns, split->details.contended_ns);
     saturating_add(&details->throttled_ns, split->details.throttled_ns);
+    saturating_add(&sum->blocked.memory_io_ns, split->blocked.memory_io_ns);
+    saturating_add(&sum->blocked.memory_sleep_ns, split->blocked.memory_sleep_ns);
+    saturating_add(&sum->blocked.reclaim_ns, split->blocked.reclaim_ns);
+    saturating_add(&sum->blocked.inferred_ns, split->blocked.inferred_ns);
+    sum->blocked.inferred_variance += split->blocked.inferred_variance;
     add_ticks(&sum->ticks, split->ticks);
     split_running(sum, coverage);
 }
@@ -224,7 +251,7 @@ struct wall_parts wall_parts_of(const struct wall_split *split)
         enum offcpu_use use = activity_table[part].use;
         if (activity_splits_off_cpu(part)) {
             parts.ns[part] = split->wait_ns[part];
-            parts.is_known[part] = has_waits;
+            parts.is_known[part] = activity_table[part].wait.is_blocked ? split->has_blocked : has_waits;
         } else if (part != ACTIVITY_OFF_CPU || !has_waits) {
             parts.ns[part] = split->uses.ns[use];
             parts.is_known[part] = split->uses.is_known[use];
@@ -246,4 +273,25 @@ bool wall_split_lacks_wakeups(const struct wall_split *split)
 {
     return split->details.unwoken_ns > split->details.run_queue_ns / 20 &&
            split->details.unwoken_ns > split->uses.wall_ns / 1000;
+}
+
+uint64_t wall_split_blocked_ns(const struct wall_split *split)
+{
+    uint64_t ns = 0;
+    for (enum activity part = 0; part < PART_COUNT; part++)
+        saturating_add(&ns, activity_table[part].wait.is_blocked ? split->wait_ns[part] : 0);
+    return ns;
+}
+
+/* The odds of a wrong side are unknown. At even ones, the variance is a quarter of that of a share among many. */
+uint64_t wall_split_blocked_error_ns(const struct wall_split *split)
+{
+    double variance = split->blocked.inferred_variance / 4;
+    return error_of_borrowing(variance, variance, split->blocked.inferred_ns);
+}
+
+uint64_t wall_split_memory_ns(const struct wall_split *split)
+{
+    const struct blocked_times *blocked = &split->blocked;
+    return saturating_sum(saturating_sum(blocked->memory_io_ns, blocked->memory_sleep_ns), blocked->reclaim_ns);
 }

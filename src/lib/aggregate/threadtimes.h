@@ -11,6 +11,15 @@ struct mode_ticks {
     double squares;
 };
 
+/* What is known of blocked time, beside its total */
+struct blocked_times {
+    uint64_t memory_io_ns; /* of the I/O wait */
+    uint64_t memory_sleep_ns;
+    uint64_t reclaim_ns;
+    uint64_t inferred_ns;
+    double inferred_variance;
+};
+
 struct thread_times {
     uint64_t index;
     const struct thread *thread;
@@ -20,6 +29,7 @@ struct thread_times {
     uint64_t landed_softirq_ns;
     uint64_t slept_ns;
     uint64_t meant_to_sleep_ns;
+    struct blocked_times blocked;
     struct mode_ticks ticks;
     struct spread spread;
 };
@@ -46,6 +56,8 @@ struct wall_split {
     struct mode_ticks ticks;
     const struct thread *thread;  /* of several, the first */
     uint64_t wait_ns[PART_COUNT]; /* of the reasons that split ACTIVITY_OFF_CPU */
+    bool has_blocked;
+    struct blocked_times blocked;
 };
 
 struct wall_split thread_times_split(const struct thread_times *times, const struct coverage *coverage,
@@ -59,7 +71,12 @@ struct wall_parts {
 };
 
 struct wall_parts wall_parts_of(const struct wall_split *split);
-/* The time in which it had work to do: all but its sleep. */
+/* The time in which it had work to do: all but its idle sleep. */
 uint64_t wall_split_active_ns(const struct wall_split *split);
 /* So many wake-ups are missing that the run queue's time is only a minimum. */
 bool wall_split_lacks_wakeups(const struct wall_split *split);
+/* These three need `has_blocked`. */
+uint64_t wall_split_blocked_ns(const struct wall_split *split);
+uint64_t wall_split_blocked_error_ns(const struct wall_split *split);
+/* Waits for memory, and running time that went to freeing it */
+uint64_t wall_split_memory_ns(const struct wall_split *split);

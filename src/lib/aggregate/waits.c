@@ -4,17 +4,18 @@
 #include "base/saturate.h"
 #include "base/statistics.h"
 
-#include <math.h>
-
 struct wait_total {
     struct wait_key {
         uint64_t reason;
         const char *pattern;
         const char *functions;
+        uint64_t call;
     } key;
     const struct thread *thread; /* the first */
     bool has_several_names;
+    bool is_in_mutex;
     const char *innermost;
+    const char *caller;
     uint64_t ns;
     uint64_t summed_ns; /* with a stack that was drawn for another wait */
     double variance;
@@ -25,29 +26,45 @@ bool waits_add(struct table *totals, const struct span *span, const char *patter
     uint64_t ns = net_in_range(span, request);
     if (!ns)
         return true;
+    uint64_t call = span->activity == ACTIVITY_RUN_QUEUE ? CALL_UNKNOWN : span->call ? span->call : span->site->call;
     struct wait_total *total =
         TABLE_OBTAIN(totals, struct wait_total,
-                     &(struct wait_key){activity_as_shown(span->activity), pattern, span->site->functions});
+                     &(struct wait_key){activity_as_shown(span->activity), pattern, span->site->functions, call});
     if (!total)
         return false;
     total->thread = total->thread ? total->thread : span->thread;
     total->has_several_names |= span->thread->name != total->thread->name;
     total->innermost = span->site->innermost;
+    total->caller = span->site->program_caller;
+    total->is_in_mutex = !span->call && call && span->site->is_in_mutex;
     saturating_add(&total->ns, ns);
     saturating_add(&total->summed_ns, span->has_sampled_stack ? ns : 0);
     total->variance += (double)ns * span->borrowed_worth_ns;
     return true;
 }
 
-static bool append(struct array *list, enum activity activity, struct offcpu_wait wait, const struct wall_split *pool,
+static enum blocking blocking_of(const struct listed_wait *wait, const struct coverage *coverage)
+{
+    if (wait->activity == ACTIVITY_RUN_QUEUE)
+        return BLOCKING_UNKNOWN;
+    if (activity_holds_up(wait->activity) || wait->is_for_mutex || wait->call == CALL_MEMORY ||
+        wait->call == CALL_STOPPED)
+        return BLOCKING_BLOCKED;
+    return coverage->has_blocked ? BLOCKING_IDLE : BLOCKING_UNKNOWN;
+}
+
+static bool append(struct array *list, struct listed_wait wait, const struct wall_split *pool,
                    const struct coverage *coverage)
 {
-    wait.size = sizeof(wait);
-    wait.reason = activity_table[activity].wait.reason;
-    wait.is_lower_bound = coverage->lacks_records || (activity == ACTIVITY_RUN_QUEUE && wall_split_lacks_wakeups(pool));
+    wait.shown.size = sizeof(wait.shown);
+    wait.shown.reason = activity_table[wait.activity].wait.reason;
+    wait.shown.is_lower_bound =
+        coverage->lacks_records || (wait.activity == ACTIVITY_RUN_QUEUE && wall_split_lacks_wakeups(pool));
+    wait.is_for_mutex |= wait.activity == ACTIVITY_MUTEX;
+    wait.blocking = blocking_of(&wait, coverage);
     struct listed_wait *slot = array_append(list, sizeof(*slot));
     if (slot)
-        *slot = (struct listed_wait){wait, activity};
+        *slot = wait;
     return slot;
 }
 
@@ -59,27 +76,17 @@ static bool list_pools(const struct pools *pools, const struct coverage *coverag
         for (enum activity part = 0; pool->sum.details.has_waits && part < PART_COUNT; part++) {
             const struct offcpu_wait wait = {
                 .threads = pool->sum.uses.thread.name, .method = OFFCPU_MEASURED, .total_ns = parts.ns[part]};
-            if (activity_table[part].wait.name && wait.total_ns && !append(list, part, wait, &pool->sum, coverage))
+            if (activity_table[part].wait.name && wait.total_ns &&
+                !append(list, (struct listed_wait){wait, .activity = part}, &pool->sum, coverage))
                 return false;
         }
     }
     return true;
 }
 
-/*
- * Only time with a borrowed stack can stand under the wrong one, which caps the bound. The second term is the rule of
- * three: a stack that was never sampled can still have had three samples' worth of time.
- */
-static uint64_t error_of(const struct wait_total *total, const struct wait_total *of_reason)
-{
-    double summed_ns = (double)of_reason->summed_ns;
-    double worth_ns = of_reason->variance / fmax(1, summed_ns);
-    return saturating_round(fmin(summed_ns, Z_95 * sqrt(total->variance) + 3 * worth_ns));
-}
-
 static struct wait_key key_of_reason(const struct wait_total *total)
 {
-    return (struct wait_key){total->key.reason, total->key.pattern, NULL};
+    return (struct wait_key){total->key.reason, total->key.pattern, NULL, 0};
 }
 
 static bool list_stacks(const struct table *totals, struct table *by_reason, const struct pools *pools,
@@ -104,9 +111,11 @@ static bool list_stacks(const struct table *totals, struct table *by_reason, con
             .innermost = total->innermost,
             .method = of_reason->summed_ns ? OFFCPU_SCALED : OFFCPU_MEASURED,
             .total_ns = total->ns,
-            .error_ns = error_of(total, of_reason),
+            .error_ns = error_of_borrowing(total->variance, of_reason->variance, of_reason->summed_ns),
         };
-        if (pool && !append(list, (enum activity)key.reason, wait, &pool->sum, coverage))
+        const struct listed_wait listed = {wait, (enum activity)key.reason, (enum sleep_call)total->key.call,
+                                           .is_for_mutex = total->is_in_mutex, total->caller};
+        if (pool && !append(list, listed, &pool->sum, coverage))
             return false;
     }
     return true;
@@ -116,10 +125,12 @@ static int compare_waits(const void *first_wait, const void *second_wait)
 {
     const struct listed_wait *first = first_wait;
     const struct listed_wait *second = second_wait;
-    int order = COMPARE(second->shown.total_ns, first->shown.total_ns);
+    int order = COMPARE(first->blocking == BLOCKING_IDLE, second->blocking == BLOCKING_IDLE);
+    order = order ? order : COMPARE(second->shown.total_ns, first->shown.total_ns);
     order = order ? order : COMPARE(first->shown.reason, second->shown.reason);
     order = order ? order : COMPARE(first->activity, second->activity);
     order = order ? order : compare_texts(first->shown.threads, second->shown.threads);
+    order = order ? order : COMPARE(first->call, second->call);
     return order ? order : compare_texts(first->shown.stack, second->shown.stack);
 }
 

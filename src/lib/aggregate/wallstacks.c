@@ -23,7 +23,8 @@ struct weight {
         struct part_key of;
         const char *frames;
         const struct offcpu_row *row;
-        const char *inside;
+        const char *culprit;
+        const char *inside; /* the frames above the leaf, or above the culprit */
     } key;
     uint64_t amount; /* nanoseconds, or the weight of the ticks while running */
 };
@@ -70,9 +71,11 @@ bool wall_stacks_add(struct wall_weights *weights, const struct table *thread_ti
         return true;
     if (weights->keeps_threads_apart && !weights->name_counts.count && !count_names(weights, thread_times))
         return false;
-    struct weight *weight = TABLE_OBTAIN(&weights->by_stack, struct weight,
-                                         &(struct stack_key){key_of(weights, span->thread, part_of(span)),
-                                                             span->site->frames, span->row, span->site->inside});
+    const char *culprit = span_culprit_frame(span);
+    struct weight *weight =
+        TABLE_OBTAIN(&weights->by_stack, struct weight,
+                     &(struct stack_key){key_of(weights, span->thread, part_of(span)), span->site->frames, span->row,
+                                         culprit, culprit ? span->site->culprit_functions : span->site->inside});
     if (weight)
         saturating_add(&weight->amount, amount);
     return weight;
@@ -98,6 +101,8 @@ static void add_stack(struct texts *texts, const struct stack_key *key)
     } else if (key->of.part != ACTIVITY_RUNNING || !strchr(key->frames, ';')) {
         texts_add_frame(texts, activity_table[key->of.part].frame, true);
     }
+    if (key->culprit)
+        texts_add_frame(texts, key->culprit, true);
     if (key->inside) {
         texts_add_printable(texts, ";");
         texts_add_printable(texts, key->inside);

@@ -125,14 +125,17 @@ struct offcpu_charger *offcpu_charger_new(struct offcpu_survey *survey, const st
 void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_host_extension *extension)
 {
     const struct first_pass *first = charger->second_pass.first;
-    charger->extension =
-        (struct offcpu_host_extension){sizeof(*extension), extension->current_inside, extension->send_sample};
+    charger->extension = (struct offcpu_host_extension){
+        sizeof(*extension), extension->current_inside, extension->send_sample,
+        extension->size > offsetof(struct offcpu_host_extension, shows_blame) && extension->shows_blame};
     charger->second_pass.observer.current_inside = current_inside;
     charger->names_stalls =
         !charger->options.columns_only && first->catalog.has_wait_reasons && first->threads.has_switch_records;
     charger->second_pass.wants_waits |= charger->names_stalls;
     charger->adds_waits |= charger->names_stalls;
     charger->timeline.threads.options.adds_waits = charger->adds_waits;
+    charger->timeline.threads.options.shows_blame =
+        charger->extension.shows_blame && first_pass_coverage(first).has_blocked;
     charger->timeline.threads.options.extension = &charger->extension;
     uint64_t recording_ns = saturating_difference(first->threads.end, first->threads.start);
     charger->timeline.threads.padding.needed_count = padding_needed_count(recording_ns);

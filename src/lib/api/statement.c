@@ -25,7 +25,7 @@ const struct offcpu_wait *offcpu_statement_wait(const struct offcpu_statement *s
 
 const struct offcpu_stall *offcpu_statement_stall(const struct offcpu_statement *statement, size_t index)
 {
-    return array_at(&summary_of(statement)->stalls, index, sizeof(struct offcpu_stall));
+    return array_at(&summary_of(statement)->stalls, index, sizeof(struct listed_stall));
 }
 
 const struct offcpu_wall_stack *offcpu_statement_wall_stack(const struct offcpu_statement *statement, size_t index)

@@ -7,11 +7,14 @@
 
 bool offcpu_restore_format(uint64_t id, struct offcpu_event *event, struct offcpu_field fields[OFFCPU_RESTORED_FIELDS])
 {
-    if (id < OWN_FIRST_ID || id >= OWN_FIRST_ID + OWN_EVENT_COUNT)
+    enum own_event which = 0;
+    while (which < OWN_EVENT_COUNT && own_event_id(which) != id)
+        which++;
+    if (which == OWN_EVENT_COUNT)
         return false;
     struct own_description own;
     _Static_assert(sizeof(own.fields) <= OFFCPU_RESTORED_FIELDS * sizeof(*fields), "the caller's room is released");
-    own_describe((enum own_event)(id - OWN_FIRST_ID), &own);
+    own_describe(which, &own);
     event->system = own.event.system;
     event->name = own.event.name;
     event->fields = memcpy(fields, own.fields, sizeof(own.fields));

@@ -9,6 +9,10 @@
 #include <stdlib.h>
 
 #define SPIKE_EVENT "spikes (ns)"
+#define HELD_UP_EVENT "held-up time (ns)"
+
+/* The kind of a frame whose name is complete */
+static const char whole_frame[] = "";
 
 struct offcpu_writer {
     const struct offcpu_survey *survey;
@@ -76,6 +80,8 @@ static void send_switch(void *context, const struct offcpu_place *place, bool ou
 
 static int32_t define_leaf(struct offcpu_writer *writer, const char *kind, const char *name)
 {
+    if (kind == whole_frame)
+        return writer->output.define_frame(writer->output.context, name);
     char *text;
     if (asprintf(&text, "[%s] %s", kind, name) < 0) {
         writer->out_of_memory = true;
@@ -113,6 +119,8 @@ static int32_t event_of(struct offcpu_writer *writer, const struct offcpu_sample
         return (int32_t)sample->event;
     if (sample->column == OFFCPU_COLUMN_SPIKE)
         return id_of(writer, NULL, SPIKE_EVENT);
+    if (sample->column == OFFCPU_COLUMN_HELD_UP)
+        return id_of(writer, NULL, HELD_UP_EVENT);
     if (sample->column == OFFCPU_COLUMN_WAIT || !sample->leaf)
         return id_of(writer, NULL, WIRE_WAIT_EVENT);
     return id_of(writer, NULL, offcpu_kind_column_name(sample->leaf->kind));
@@ -133,9 +141,12 @@ static void send_sample(void *context, const struct offcpu_sample *sample, const
         leaf = id_of(writer, offcpu_kind_name(sample->leaf->kind), sample->leaf->name);
     else if (top->wait)
         leaf = id_of(writer, "wait", top->wait);
+    int32_t culprit = top->culprit ? id_of(writer, whole_frame, top->culprit) : 0;
     const struct wire_cost cost = {event_of(writer, sample), sample->cost, top->padding};
-    const struct wire_frames parts[] = {
-        frames_of(writer, top->inside), {&leaf, sample->leaf || top->wait}, frames_of(writer, sample->stack)};
+    const struct wire_frames parts[] = {frames_of(writer, top->inside),
+                                        {&culprit, top->culprit != NULL},
+                                        {&leaf, sample->leaf || top->wait},
+                                        frames_of(writer, sample->stack)};
     wire_sample(&writer->wire, &sample->place, parts, sizeof(parts) / sizeof(*parts), &cost);
     send_wire(writer);
 }
@@ -154,7 +165,7 @@ struct offcpu_writer *offcpu_writer_new(struct offcpu_survey *survey, const stru
         return NULL;
     }
     offcpu_charger_extend(writer->charger, &(struct offcpu_host_extension){sizeof(struct offcpu_host_extension),
-                                                                           current_inside, send_sample});
+                                                                           current_inside, send_sample, true});
     return writer;
 }
 

@@ -1,5 +1,7 @@
 #include "base/statistics.h"
 
+#include "base/saturate.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -78,4 +80,10 @@ double standard_error_between(const struct tally *first, const struct tally *sec
     double squares =
         first->squares - first->sum * tally_mean(first) + second->squares - second->sum * tally_mean(second);
     return degrees > 0 ? sqrt(fmax(0, squares) / degrees * (1 / first->count + 1 / second->count)) : NAN;
+}
+
+uint64_t error_of_borrowing(double variance, double variance_of_all, uint64_t borrowed_ns)
+{
+    double worth_ns = variance_of_all / fmax(1, (double)borrowed_ns);
+    return saturating_round(fmin((double)borrowed_ns, Z_95 * sqrt(variance) + 3 * worth_ns));
 }

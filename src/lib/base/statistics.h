@@ -3,6 +3,8 @@
 
 #include "base/array.h"
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 #define Z_95 1.96
@@ -39,3 +41,9 @@ double student_95(double degrees);
 double student_99(double degrees);
 /* Of the difference between two means, by the pooled spread around each. NAN with one value in each. */
 double standard_error_between(const struct tally *first, const struct tally *second);
+
+/*
+ * The bound of one of the lines that share a total, of which `borrowed_ns` went to its lines by samples. Only that can
+ * be in the wrong line, which caps the bound. A line that was never sampled can still have had three samples' worth.
+ */
+uint64_t error_of_borrowing(double variance, double variance_of_all, uint64_t borrowed_ns);

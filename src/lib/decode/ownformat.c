@@ -8,7 +8,7 @@
 #define LOCATION_SIZE sizeof(uint32_t)
 #define BIT(field) (UINT64_C(1) << OWN_##field)
 #define INTERVAL (BIT(FLAGS) | BIT(START) | BIT(END) | BIT(NS))
-#define WAIT (INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS) | BIT(THROTTLED_NS) | BIT(WAKEUP_NS))
+#define WAIT (INTERVAL | BIT(RUN_QUEUE_NS) | BIT(IO_NS) | BIT(THROTTLED_NS) | BIT(WAKEUP_NS) | BIT(CULPRITS))
 
 #define LOCK (INTERVAL | (BIT(TASK_FAILURES) - BIT(LOCK_ADDRESS)) | BIT(NAME) | BIT(OWNER_STACK))
 
@@ -50,26 +50,36 @@ static const char *const field_names[OWN_FIELD_COUNT] = {
     "stack_failures",
     "time_failures",
     "data_failures",
+    "woken",
     "name",
     "owner_stack",
     "histogram",
+    "culprits",
 };
 
 /* A file that has lost its formats is read by these, so the fields of a released event never change their places. */
 static const struct {
     const char *name;
+    uint16_t number;
     uint64_t fields;
 } events[OWN_EVENT_COUNT] = {
-    {"softirq", INTERVAL | BIT(VECTOR) | BIT(OWN_NS)},
-    {"hardirq", INTERVAL | BIT(UNHANDLED) | BIT(NAME)},
-    {"wait", WAIT},
-    {"sum", (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
-    {"status", BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
-    {"times", WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
-    {"lock", LOCK},
-    {"locks", LOCK | (BIT(OWN_NS) - BIT(COUNT)) | BIT(HISTOGRAM)},
-    {"lock_status", BIT(FLAGS) | BIT(NS) | BIT(COUNT) | BIT(SLOW_NS) | (BIT(NAME) - BIT(TASK_FAILURES)) | BIT(NAME)},
+    {"softirq", 0, INTERVAL | BIT(VECTOR) | BIT(OWN_NS)},
+    {"hardirq", 1, INTERVAL | BIT(UNHANDLED) | BIT(NAME)},
+    {"wait", 2, WAIT},
+    {"sum", 3, (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
+    {"status", 4, BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
+    {"times", 5, WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
+    {"wakeup", 9, INTERVAL | BIT(LOCK_ADDRESS) | BIT(WOKEN)},
+    {"lock", 6, LOCK},
+    {"locks", 7, LOCK | (BIT(OWN_NS) - BIT(COUNT)) | BIT(HISTOGRAM)},
+    {"lock_status", 8,
+     BIT(FLAGS) | BIT(NS) | BIT(COUNT) | BIT(SLOW_NS) | (BIT(WOKEN) - BIT(TASK_FAILURES)) | BIT(NAME)},
 };
+
+uint16_t own_event_id(enum own_event event)
+{
+    return OWN_FIRST_ID + events[event].number;
+}
 
 static const char *const counter_names[MACHINE_COUNTER_COUNT] = {
     "poll_ns", "targets_poll_ns", "steal_ns",     "recorder_ns",     "polls",           "untimed_polls",
@@ -114,7 +124,8 @@ void own_describe(enum own_event event, struct own_description *description)
     *description = (struct own_description){
         .event = {OWN_SYSTEM, events[event].name, description->fields, OWN_COMMON_FIELDS, .period = 1,
                   .samples_have_period = true,
-                  .samples_have_stack = own_event_is_interval(event) || event == OWN_EVENT_LOCKS},
+                  .samples_have_stack =
+                      own_event_is_interval(event) || event == OWN_EVENT_LOCKS || event == OWN_EVENT_WAKEUP},
         .fields = {{"common_type", 0, 2}, {"common_flags", 2, 1}, {"common_preempt_count", 3, 1}, {"common_pid", 4, 4}},
     };
     uint32_t offset = COMMON_SIZE;
@@ -147,7 +158,7 @@ size_t own_encode(enum own_event event, int32_t tid, const struct own_record *re
         uint8_t flags;
         uint8_t preempt_count;
         int32_t pid;
-    } common = {.type = (uint16_t)(OWN_FIRST_ID + event), .pid = tid};
+    } common = {.type = own_event_id(event), .pid = tid};
     memcpy(payload, &common, COMMON_SIZE);
     size_t at = COMMON_SIZE;
     for (uint64_t rest = events[event].fields & (BIT(NAME) - 1); rest; rest &= rest - 1) {
@@ -161,6 +172,8 @@ size_t own_encode(enum own_event event, int32_t tid, const struct own_record *re
         end = append_array(payload, &at, end, record->owner_stack, record->owner_stack_size, 0);
     if (has_field(event, OWN_HISTOGRAM))
         end = append_array(payload, &at, end, record->histogram, record->histogram_size, 0);
+    if (has_field(event, OWN_CULPRITS))
+        end = append_array(payload, &at, end, record->culprits, record->culprits_size, 0);
     return end;
 }
 
@@ -228,7 +241,11 @@ static bool decode_fields(const struct own_layout *layout, const struct payload 
         if (!payload_number(payload, fields[field], &record->values[field]))
             return false;
     }
-    return (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
+    /* A released recorder wrote none, although a restored format has them. */
+    bool has_culprits = fields[OWN_CULPRITS].offset + LOCATION_SIZE <= payload->size;
+    return (!has_culprits ||
+            decode_array(payload, fields[OWN_CULPRITS], 1, &record->culprits, &record->culprits_size)) &&
+           (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
            decode_array(payload, fields[OWN_OWNER_STACK], sizeof(uint64_t), &record->owner_stack,
                         &record->owner_stack_size) &&
            decode_array(payload, fields[OWN_HISTOGRAM], OWN_BUCKET_SIZE, &record->histogram, &record->histogram_size);
@@ -251,12 +268,18 @@ static void copy_fields(enum own_event event, const struct own_record *from, str
         record->histogram = from->histogram;
         record->histogram_size = from->histogram_size;
     }
+    if (has_field(event, OWN_CULPRITS)) {
+        record->culprits = from->culprits;
+        record->culprits_size = from->culprits_size;
+    }
 }
 
 /* An event leaves out the fields that follow from its type, or from a count of 1. */
 static void fill_implied_fields(enum own_event event, uint64_t *values)
 {
-    if (event != OWN_EVENT_SUM)
+    if (event == OWN_EVENT_WAKEUP)
+        values[OWN_KIND] = OWN_KIND_WAKEUP;
+    else if (event != OWN_EVENT_SUM)
         values[OWN_KIND] = event >= OWN_EVENT_LOCK ? OWN_KIND_LOCK : event == OWN_EVENT_TIMES ? OWN_KIND_TIMES : event;
     if (own_event_is_interval(event)) {
         values[OWN_COUNT] = 1;

@@ -20,7 +20,8 @@ enum own_event {
     OWN_EVENT_WAIT,
     OWN_EVENT_SUM,
     OWN_EVENT_STATUS,
-    OWN_EVENT_TIMES, /* a sum of that kind */
+    OWN_EVENT_TIMES,  /* a sum of that kind */
+    OWN_EVENT_WAKEUP, /* the waker's stack */
     /* Only a recording of locks has the rest. */
     OWN_EVENT_LOCK,
     OWN_EVENT_LOCKS, /* a sum of those */
@@ -32,6 +33,9 @@ static inline size_t own_event_count(bool has_locks)
 {
     return has_locks ? OWN_EVENT_COUNT : OWN_EVENT_LOCK;
 }
+
+/* Of its tracepoint. The events keep theirs, whatever their order. */
+uint16_t own_event_id(enum own_event event);
 
 /* Each of its samples is one interval, with its whole stack. */
 static inline bool own_event_is_interval(enum own_event event)
@@ -47,7 +51,8 @@ enum own_kind {
 
     OWN_KIND_MACHINE,
     OWN_KIND_COUNTER, /* the rise of an enum machine_counter, by its name */
-    OWN_KIND_LOCK,    /* never stored, since those have events of their own */
+    OWN_KIND_LOCK,    /* this and the next are never stored, since those have events of their own */
+    OWN_KIND_WAKEUP,
 };
 
 enum own_field {
@@ -88,9 +93,11 @@ enum own_field {
     OWN_STACK_FAILURES,
     OWN_TIME_FAILURES,
     OWN_DATA_FAILURES,
+    OWN_WOKEN,
     OWN_NAME, /* the first that is no number */
     OWN_OWNER_STACK,
     OWN_HISTOGRAM,
+    OWN_CULPRITS,
     OWN_FIELD_COUNT,
 };
 
@@ -102,7 +109,15 @@ enum own_flag {
     OWN_IS_FOR_LOCK = 1 << 4, /* of the scheduler's waits: inside a lock wait */
     OWN_GAVE_UP = 1 << 5,     /* of lock waits */
     OWN_GOES_ON = 1 << 6,     /* never stored: the live view counts it in a later interval, and only its time here */
+    /* Of sleep, and of I/O */
+    OWN_IS_BLOCKED = 1 << 7,
+    OWN_CALL_BITS = 0xf << 8, /* an enum sleep_call */
+    OWN_IS_MUTEX = 1 << 12,
+    OWN_IS_INFERRED = 1 << 13,    /* whether it is blocked, from another wait's stack */
+    OWN_IS_UNSURE = 1 << 14,      /* a Java thread that is parked, for a lock or not */
+    OWN_IS_PLAIN_FUTEX = 1 << 15, /* never stored: see record/futexes.h */
 };
+#define OWN_CALL_SHIFT 8
 
 enum own_status_flag {
     OWN_IS_LAST = 1 << 0,
@@ -114,6 +129,8 @@ enum own_status_flag {
     OWN_FILLED_LOG = 1 << 5,
     OWN_WAS_SKIPPED = 1 << 6,
     OWN_RAN_OUT_OF_LOGS = 1 << 7, /* only in files of recorders that had a log for each CPU */
+    OWN_HAS_BLAME = 1 << 8,       /* and the calls of sleeps */
+    OWN_LACKS_OPEN_STACKS = 1 << 9,
 };
 
 #define OWN_MORE_CPU "Give `record` more of a CPU, with nice or chrt."
@@ -129,7 +146,7 @@ enum own_lock_status_flag {
 
 /* A histogram is a list of these: the bucket, and its count with the low byte first. */
 #define OWN_BUCKET_SIZE 3
-#define OWN_MAX_PAYLOAD 1024
+#define OWN_MAX_PAYLOAD 4096
 
 /* A field that the event lacks is 0. */
 struct own_record {
@@ -140,6 +157,8 @@ struct own_record {
     size_t histogram_size;
     const unsigned char *owner_stack; /* addresses of 8 bytes, innermost first */
     size_t owner_stack_size;
+    const unsigned char *culprits; /* see ownculprits.h */
+    size_t culprits_size;
 };
 
 /* The common fields come first. */

@@ -1,6 +1,7 @@
 #include "decode/tracking.h"
 
 #include "decode/taskstate.h"
+#include "model/cpuholders.h"
 #include "model/schedulerwaits.h"
 
 #include <errno.h>
@@ -90,6 +91,7 @@ static void track_sample(struct threads *threads, struct event *event)
     track_wait(threads, event);
     event->thread->switched_out_by = event->info;
     struct thread *next = next_thread(threads, event);
+    cpu_holders_note_switch(threads, &event->place, event->thread, next);
     /* Unless whole CPUs are recorded, an unseen thread may be one that is not recorded at all. */
     if (next && (next->state != THREAD_UNSEEN || threads_scope(threads) == OFFCPU_SCOPE_CPU))
         thread_change(threads, next, THREAD_IS_NEXT, &event->place);

@@ -2,7 +2,7 @@
 
 /* Packed by hand: the CPU stalls if it reads a word that was just written in parts. */
 struct fold_key {
-    uint64_t leaf; /* 0 for a count */
+    uint64_t leaf; /* 0 for a count; a wait's culprit */
     uint64_t event;
     uint64_t thread;
     uint64_t stacks;
@@ -22,12 +22,12 @@ static uint64_t two_halves(uint32_t high, uint32_t low)
 static struct fold_key key_of(const struct item *item)
 {
     return (struct fold_key){
-        .leaf = (uintptr_t)item->label.leaf,
+        .leaf = (uintptr_t)item->label.leaf | (uintptr_t)item->label.culprit,
         .event = item->event,
         .thread = two_halves((uint32_t)item->place.pid, (uint32_t)item->place.tid),
         .stacks = two_halves(item->label.stack, item->label.inside),
-        .cpu_and_flags =
-            two_halves(item->place.cpu, item->label.wait << 2 | item->delays_thread << 1 | item->has_column),
+        .cpu_and_flags = two_halves(item->place.cpu, item->label.wait << 3 | item->is_held_up << 2 |
+                                                         item->delays_thread << 1 | item->has_column),
     };
 }
 

@@ -121,7 +121,8 @@ static void send_sample(struct hotspot_threads *threads, struct hotspot_thread *
     sample.place.cpu = wire_cpu(sample.place.cpu);
     note_sample(threads, thread, &sample.place);
     const struct offcpu_sample_top top = {sizeof(top), item->label.wait ? wait_name(item->label.wait) : NULL,
-                                          item->label.inside, padding_count(&threads->padding, &sample)};
+                                          item->label.inside, padding_count(&threads->padding, &sample),
+                                          item->label.culprit};
     thread->events_since_label += top.padding;
     if (threads->options.extension)
         threads->options.extension->send_sample(threads->options.host->context, &sample, &top);
@@ -153,7 +154,8 @@ static bool needs_label(const struct hotspot_thread *thread, unsigned max_events
 {
     struct label wanted = wanted_label(thread);
     bool is_latest = thread->has_label && wanted.stack == thread->latest_label.stack &&
-                     wanted.leaf == thread->latest_label.leaf && wanted.wait == thread->latest_label.wait;
+                     wanted.leaf == thread->latest_label.leaf && wanted.wait == thread->latest_label.wait &&
+                     wanted.culprit == thread->latest_label.culprit && wanted.inside == thread->latest_label.inside;
     return (thread->gap_serial || thread->is_waiting) && (!is_latest || thread->events_since_label >= max_events);
 }
 
@@ -255,14 +257,17 @@ static void add_pending(struct hotspot_threads *threads, struct hotspot_thread *
     schedule_gap(threads, thread);
 }
 
-/* For ITEM_COLUMN and ITEM_SPIKE. */
+/* For ITEM_COLUMN, ITEM_HELD_UP and ITEM_SPIKE. */
 static void send_or_postpone(struct hotspot_threads *threads, struct hotspot_thread *thread, struct item item,
                              enum item_type type)
 {
     item.type = type;
     item.place.time = first_free_time(threads, item.place.cpu);
     if (item.place.time == threads->now)
-        send_sample(threads, thread, &item, type == ITEM_SPIKE ? OFFCPU_COLUMN_SPIKE : OFFCPU_COLUMN_TIME);
+        send_sample(threads, thread, &item,
+                    type == ITEM_SPIKE     ? OFFCPU_COLUMN_SPIKE
+                    : type == ITEM_HELD_UP ? OFFCPU_COLUMN_HELD_UP
+                                           : OFFCPU_COLUMN_TIME);
     else
         output_queue_add(threads->queue, &item);
 }
@@ -404,9 +409,12 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
             add_pending(threads, thread, item);
         if (item->has_column)
             send_or_postpone(threads, thread, *item, ITEM_COLUMN);
+        if (item->is_held_up)
+            send_or_postpone(threads, thread, *item, ITEM_HELD_UP);
         break;
     case ITEM_COLUMN:
-        send_or_postpone(threads, thread, *item, ITEM_COLUMN);
+    case ITEM_HELD_UP:
+        send_or_postpone(threads, thread, *item, item->type);
         break;
     case ITEM_SPIKE:
         /* A sample would make hotspot count switches that it ignores so far. */

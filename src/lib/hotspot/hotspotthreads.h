@@ -19,6 +19,7 @@ struct timeline_options {
     bool adds_waits;
     bool has_switch_records;
     bool has_wait_stand_ins;
+    bool shows_blame;
 };
 
 struct hotspot_threads {

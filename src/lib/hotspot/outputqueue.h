@@ -8,7 +8,8 @@
 struct label {
     const struct offcpu_row *leaf; /* or NULL */
     offcpu_stack stack;
-    offcpu_stack inside; /* above the leaf */
+    offcpu_stack inside; /* above the leaf, and above the culprit */
+    const char *culprit; /* or NULL */
     enum activity wait;  /* without a row's leaf, a stall gets one of its own */
 };
 
@@ -20,6 +21,7 @@ enum item_type {
     ITEM_WAKEUP,
     ITEM_CHARGE,
     ITEM_COLUMN,
+    ITEM_HELD_UP,
     ITEM_SPIKE,
     ITEM_GAP_START,
     ITEM_LABEL,
@@ -35,6 +37,7 @@ struct item {
     uint64_t cost;
     size_t event;                        /* ITEM_COUNT */
     bool delays_thread;                  /* ITEM_CHARGE */
+    bool is_held_up;                     /* ITEM_CHARGE */
     bool has_column;                     /* ITEM_CHARGE */
     bool is_hidden;                      /* ITEM_KEPT: the host has not kept it, and only its label counts */
     enum offcpu_record_type record_type; /* ITEM_KEPT */

@@ -21,7 +21,9 @@ uint32_t padding_count(struct padding *padding, const struct offcpu_sample *samp
     }
     if (sample->column != OFFCPU_COLUMN_EVENT) {
         struct padded_column *column =
-            &padding->columns[sample->column == OFFCPU_COLUMN_WAIT ? KIND_COUNT : (size_t)sample->leaf->kind];
+            &padding->columns[sample->column == OFFCPU_COLUMN_WAIT      ? KIND_COUNT
+                              : sample->column == OFFCPU_COLUMN_HELD_UP ? KIND_COUNT + 1
+                                                                        : (size_t)sample->leaf->kind];
         *column = (struct padded_column){column->count + 1, *sample};
     }
     return 0;

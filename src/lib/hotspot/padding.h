@@ -6,7 +6,7 @@
 
 #include "model/span.h"
 
-#define PADDED_COLUMNS (KIND_COUNT + 1)
+#define PADDED_COLUMNS (KIND_COUNT + 2)
 
 /* Set `needed_count`, and zero the rest. */
 struct padding {
@@ -15,7 +15,7 @@ struct padding {
     struct padded_column {
         uint64_t count;
         struct offcpu_sample latest;
-    } columns[PADDED_COLUMNS]; /* by kind, and then the waits' */
+    } columns[PADDED_COLUMNS]; /* by kind, and then the waits' and that of held-up time */
 };
 
 /* 0 for a recording that is too long to pad. */

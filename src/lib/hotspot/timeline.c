@@ -44,10 +44,11 @@ void timeline_count(struct timeline *timeline, const struct offcpu_sample *sampl
     folds_add(&timeline->folds, &timeline->queue, &item);
 }
 
-static struct label label_of(const struct span *span)
+static struct label label_of(const struct timeline *timeline, const struct span *span)
 {
-    return (struct label){span->row, span->stack,
-                          .wait = activity_is_stall(span->activity) ? span->activity : ACTIVITY_RUNNING};
+    const char *culprit = timeline->threads.options.shows_blame ? span_culprit_frame(span) : NULL;
+    return (struct label){span->row, span->stack, culprit ? span->blame.stack : OFFCPU_EMPTY_STACK, culprit,
+                          activity_is_stall(span->activity) ? span->activity : ACTIVITY_RUNNING};
 }
 
 void timeline_charge(struct timeline *timeline, const struct span *span)
@@ -56,9 +57,11 @@ void timeline_charge(struct timeline *timeline, const struct span *span)
     struct item item = {
         .type = ITEM_CHARGE,
         .place = span->place,
-        .label = label_of(span),
+        .label = label_of(timeline, span),
         .cost = span->net_ns,
         .delays_thread = span->delays_thread,
+        .is_held_up = timeline->threads.options.shows_blame && span->delays_thread &&
+                      (span->row || activity_holds_up(span->activity)),
         .has_column = span->row && !span->inside,
     };
     if (item.cost && (item.has_column || item.delays_thread))
@@ -67,7 +70,7 @@ void timeline_charge(struct timeline *timeline, const struct span *span)
     /* The rest of a lock wait is already off-CPU time, the scheduler's or an interrupt's. */
     item.cost = span->inside ? span->net_ns : span_listed_ns(span) - span->net_ns;
     item.label.inside = span->inside;
-    item.delays_thread = false;
+    item.delays_thread = item.is_held_up = false;
     item.has_column = true;
     if (item.cost)
         folds_add(&timeline->folds, &timeline->queue, &item);
@@ -76,7 +79,7 @@ void timeline_charge(struct timeline *timeline, const struct span *span)
 void timeline_mark_spike(struct timeline *timeline, const struct span *span)
 {
     struct item item = {
-        .type = ITEM_SPIKE, .place = span->place, .label = label_of(span), .cost = span_listed_ns(span)};
+        .type = ITEM_SPIKE, .place = span->place, .label = label_of(timeline, span), .cost = span_listed_ns(span)};
     /* The start of a long wait has been sent already. */
     item.place.time = span->end;
     output_queue_add(&timeline->queue, &item);

@@ -18,10 +18,10 @@
         .use = OFFCPU_USE_SOFTIRQ) \
     ROW(HARDIRQ, "hardirq", "[hardirq]", {"Hardirq", 'H', "35", "hardirq"}, {"Hard", "hardirq", "hardirq", 'h'}, \
         .use = OFFCPU_USE_HARDIRQ) \
-    ROW(LOCK_SPIN, "lock_spin", "[lock]", {"Lock spin", 'L', "33", "lock"}, {"Spin", "lock spin", "spin", 'n'}, \
+    ROW(LOCK_SPIN, "lock_spin", "[lock]", {"Kernel spin", 'L', "33", "lock"}, {"Spin", "kernel spin", "spin", 'n'}, \
         .use = OFFCPU_USE_LOCK_SPIN) \
-    ROW(LOCK_WAIT, "lock_sleep", "[wait] lock", {"Lock sleep", 'z', "36", "lock"}, \
-        {"Lock", "lock sleep", "lock", 'l'}, \
+    ROW(LOCK_WAIT, "lock_sleep", "[wait] lock", {"Kernel lock", 'z', "36", "lock"}, \
+        {"Lock", "kernel lock", "lock", 'l'}, \
         .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false}, .use = OFFCPU_USE_LOCK_SLEEP) \
     ROW(OFF_CPU, "other_off_cpu", "[wait]", {"Other off-CPU", '.', "34", "sleep"}, \
         .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
@@ -30,6 +30,11 @@
         .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(IO_WAIT, "io_wait", "[wait] I/O", {"I/O", 'D', "96", "io"}, {"I/O", "I/O", "io", 'i'}, \
         .wait = {"I/O", "io", OFFCPU_WAIT_IO, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+    ROW(MUTEX, "mutex", "[wait] mutex", {"Mutex", 'M', "95", "blocked"}, {"Mutex", "mutex", "mutex", 'm'}, \
+        .wait = {"mutex", "sleep", OFFCPU_WAIT_SLEEP, true, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+    ROW(BLOCKED, "other_blocked", "[wait] blocked", {"Blocked", 'B', "91", "blocked"}, \
+        {"Block", "blocked", "blocked", 'b'}, \
+        .wait = {"blocked", "sleep", OFFCPU_WAIT_SLEEP, true, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(SLEEP, "sleep", "[wait] sleep", {"Sleep", '.', "34", "sleep"}, {"Sleep", "sleep", "sleep", 'z'}, \
         .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false}, .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
     ROW(UNKNOWN, "unknown", "[unknown time]", {"Unknown", '?', "39", "unknown"}, {.title = "?"}, \
@@ -45,7 +50,9 @@ enum activity {
     ACTIVITY_ALIVE = PART_COUNT, /* what the parts leave of it is unknown */
     ACTIVITY_THROTTLED,          /* in the run queue, which its cgroup's quota had stopped */
     ACTIVITY_CONTENDED,          /* in the run queue, behind other threads */
-    ACTIVITY_UNWOKEN, /* in a wait whose wake-up is missing, so that its end may have been in the run queue */
+    ACTIVITY_UNWOKEN,  /* in a wait whose wake-up is missing, so that its end may have been in the run queue */
+    ACTIVITY_RECLAIM,  /* running, to free or compact memory */
+    ACTIVITY_INFERRED, /* asleep on a futex, which another wait's stack has shown to be a mutex or not */
     ACTIVITY_USER,
     ACTIVITY_KERNEL,
 };
@@ -72,6 +79,7 @@ struct activity_info {
         const char *key;                /* in JSON */
         enum offcpu_wait_reason reason; /* the released reason that includes it */
         bool is_stall;                  /* the thread did not choose it, so the longest are listed among the slowest */
+        bool is_blocked;                /* a part of sleep, which only some recordings can tell from the idle rest */
     } wait;
     enum offcpu_use use; /* the released total that it counts in */
     bool is_idle;        /* as far as is known, the thread had no work */
@@ -87,6 +95,11 @@ static inline bool activity_is_wait(enum activity activity)
 static inline bool activity_is_stall(enum activity activity)
 {
     return activity < PART_COUNT && activity_table[activity].wait.is_stall;
+}
+
+static inline bool activity_holds_up(enum activity wait)
+{
+    return activity_is_wait(wait) && !activity_table[wait].is_idle;
 }
 
 /* Whether it is one of the reasons that split ACTIVITY_OFF_CPU */

@@ -11,7 +11,7 @@
 #define KIND_TABLE(ROW, COMMA) \
     ROW("softirq", "Softirqs", "softirq", "softirq time (ns)", ACTIVITY_SOFTIRQ) COMMA \
     ROW("hardirq", "Hardirqs", "hardirq", "hardirq time (ns)", ACTIVITY_HARDIRQ) COMMA \
-    ROW("lock", "Lock waits", "wait", "lock wait (ns)", ACTIVITY_LOCK_SPIN)
+    ROW("lock", "Kernel lock waits", "wait", "lock wait (ns)", ACTIVITY_LOCK_SPIN)
 /* clang-format on */
 
 struct kind {

@@ -1,5 +1,7 @@
 #include "model/schedulerwaits.h"
 
+#include "model/cpuholders.h"
+
 bool thread_wake(struct thread *thread, uint64_t time, bool is_early)
 {
     if (thread->state == THREAD_RUNNING) {
@@ -25,7 +27,40 @@ static void send_part(const struct threads *threads, struct span span, enum acti
         span_send(&threads->sink, &span);
 }
 
-void send_scheduler_wait(const struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
+static void send_share(const struct threads *threads, struct span span, const struct culprit *by, uint64_t ns)
+{
+    span.feeds = by ? FEEDS_BLAME : 0;
+    span.blame.by = by;
+    span.net_ns = ns;
+    if (ns)
+        span_send(&threads->sink, &span);
+}
+
+static void send_run_queue(struct threads *threads, struct span span, uint64_t start, uint64_t end)
+{
+    struct cpu_holders holders;
+    span.activity = ACTIVITY_RUN_QUEUE;
+    span.place.time = start;
+    span.end = end;
+    if (start < end && span.thread->tid > 0 && cpu_holders_find(threads, &span, &holders)) {
+        uint64_t unknown_ns = end - start - holders.idle_ns;
+        uint64_t largest_ns = 0;
+        for (const struct cpu_holder *holder = holders.items; holder < holders.items + holders.count; holder++) {
+            const struct culprit *by = threads_blame(threads, holder->thread, BLAME_RUN_QUEUE, end);
+            send_share(threads, span, by, holder->ns);
+            unknown_ns -= holder->ns;
+            span.blame.by = holder->ns > largest_ns ? by : span.blame.by;
+            largest_ns = holder->ns > largest_ns ? holder->ns : largest_ns;
+        }
+        send_share(threads, span, NULL, holders.idle_ns);
+        send_share(threads, span, threads_culprit(threads, (struct culprit_key){.reason = BLAME_RUN_QUEUE}),
+                   unknown_ns);
+        span.is_split = true;
+    }
+    send_part(threads, span, ACTIVITY_RUN_QUEUE, start, end);
+}
+
+void send_scheduler_wait(struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
                          uint64_t end)
 {
     const struct scheduler_wait *wait = &thread->wait;
@@ -45,7 +80,7 @@ void send_scheduler_wait(const struct threads *threads, const struct thread *thr
         woken_at = start->time;
 
     send_part(threads, span, activity_is_wait(wait->reason) ? wait->reason : ACTIVITY_OFF_CPU, start->time, woken_at);
-    send_part(threads, span, ACTIVITY_RUN_QUEUE, woken_at, end);
+    send_run_queue(threads, span, woken_at, end);
     if (was_preempted || end - woken_at >= LONGEST_WAKEUP_NS)
         send_part(threads, span, ACTIVITY_CONTENDED, woken_at, end);
     bool still_sleeps = threads->has_finished && threads->has_wakeups;

@@ -10,5 +10,5 @@
 bool thread_wake(struct thread *thread, uint64_t time, bool is_early);
 
 /* Sends the parts of a wait that lasted from `start` to `end`. */
-void send_scheduler_wait(const struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
+void send_scheduler_wait(struct threads *threads, const struct thread *thread, const struct offcpu_place *start,
                          uint64_t end);

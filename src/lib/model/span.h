@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "model/calls.h"
+#include "model/culprits.h"
 #include "model/kinds.h"
 
 struct thread;
@@ -26,7 +28,9 @@ enum span_feed {
     FEEDS_HANDLERS = 1 << 7,  /* `net_ns` is only a weight, by which a softirq's total is shared out */
     FEEDS_MACHINE = 1 << 8,   /* one vector or counter of one CPU, whoever ran there; it has no row and no thread */
     FEEDS_MODES = 1 << 9,     /* a tick of the clock in ACTIVITY_USER or ACTIVITY_KERNEL; `net_ns` is its weight */
-    FEEDS_SLOWEST_STACKS = 1 << 10, /* only the `site` of a `stack_record` that was asked for */
+    FEEDS_SLOWEST_STACKS = 1 << 10,   /* only the `site` of a `stack_record` that was asked for */
+    FEEDS_BLAME = 1 << 11,            /* a part of a wait, which has one culprit */
+    FEEDS_SLOWEST_CULPRITS = 1 << 12, /* only the `blame` of a wait that has fed FEEDS_SLOWEST */
 };
 
 /* What the clock did during an interval. */
@@ -54,7 +58,13 @@ struct site {
     const char *inside;        /* the kernel's functions above a softirq's leaf, outermost first */
     const char *kernel_frames; /* of a lock wait, joined likewise */
     const char *lock_symbol;
-    const char *program_caller; /* of lock waits that the kernel counted, whose `caller` is the kernel's */
+    const char *program_caller; /* even where `caller` is the kernel's */
+    /* With `functions`: what they say about a sleep. A site is a key, and so has no padding. */
+    uint32_t call;
+    uint32_t is_in_mutex;
+    /* Of the culprit's stack */
+    const char *culprit_functions;
+    const char *culprit_caller;
 };
 
 /* One, or all those of a sum. */
@@ -98,6 +108,12 @@ struct sum_details {
     size_t bucket_count;
 };
 
+struct blame {
+    const struct culprit *by; /* or NULL */
+    offcpu_stack stack;
+    float worth_ns; /* if chance has chosen it: `net_ns` times this is the span's share of the variance */
+};
+
 /* `site`, `wait`, `sum` and `handler` may be NULL, and are valid only during the call that passes the span. */
 struct span {
     enum span_type type;
@@ -110,6 +126,7 @@ struct span {
     const struct sum_details *sum;
     enum softirq_origin origin;
     enum activity activity;
+    struct blame blame; /* FEEDS_SLOWEST: for the largest part */
 
     struct offcpu_place place; /* at its start */
     uint64_t end;              /* of an interval, a sum or an activity */
@@ -122,6 +139,8 @@ struct span {
     bool is_throttled;     /* likewise: mostly ACTIVITY_THROTTLED */
     bool is_unfinished;    /* likewise: one of the scheduler's waits that was open at the end */
 
+    uint8_t call;           /* an enum sleep_call */
+    bool is_split;          /* its parts come too, by culprit */
     bool delays_thread;     /* it held up an ordinary thread, not the idle task or ksoftirqd */
     bool has_failed;        /* a handler found nothing to do, or a wait ended without the lock */
     bool has_sampled_stack; /* some of its row has no stack of its own, so any split by stack is scaled */
@@ -144,6 +163,13 @@ static inline void span_send(const struct span_sink *sink, const struct span *sp
 static inline uint64_t span_listed_ns(const struct span *span)
 {
     return span->wait ? span->wait->total_ns : span->net_ns;
+}
+
+/* The frame above the wait's own, or NULL. A disk's interrupt would say nothing there. */
+static inline const char *span_culprit_frame(const struct span *span)
+{
+    const struct culprit *by = span->blame.by;
+    return by && (span->activity != ACTIVITY_IO_WAIT || by->key.reason == BLAME_MEMORY) ? by->frame : NULL;
 }
 
 /* The slowest are found for each kind of interval, and for each wait that is a stall. */

@@ -25,6 +25,8 @@ void threads_deinit(struct threads *threads)
     table_deinit(&threads->by_kernel_id);
     table_deinit(&threads->last_loss_by_cpu);
     texts_deinit(&threads->texts);
+    table_deinit(&threads->culprits);
+    table_deinit(&threads->switches);
 }
 
 void threads_declare(struct threads *threads, const struct declared *declared)
@@ -144,4 +146,18 @@ const char *thread_cgroup(const struct thread *thread, uint64_t time)
 struct offcpu_thread thread_identity(const struct thread *thread)
 {
     return (struct offcpu_thread){thread->pid > 0 ? thread->pid : thread->tid, thread->tid, thread->name};
+}
+
+const struct culprit *threads_culprit(struct threads *threads, struct culprit_key key)
+{
+    const struct culprit *culprit = culprits_obtain(&threads->culprits, &threads->texts, &key);
+    threads->out_of_memory |= !culprit;
+    return culprit;
+}
+
+const struct culprit *threads_blame(struct threads *threads, const struct thread *thread, enum blame_reason reason,
+                                    uint64_t time)
+{
+    return threads_culprit(threads, (struct culprit_key){thread->name, thread_cgroup(thread, time), NULL,
+                                                         thread->pid > 0 ? thread->pid : 0, thread->tid, reason});
 }

@@ -79,6 +79,8 @@ struct threads {
     struct thread *latest;
     uint64_t latest_key;
     struct texts texts;
+    struct table culprits;
+    struct table switches; /* the latest of each CPU: see cpuholders.h */
     struct span_sink sink; /* for SPAN_ACTIVITY, if `take` is set */
     bool out_of_memory;
 
@@ -127,6 +129,11 @@ struct thread *threads_find_by_kernel_id(const struct threads *threads, int32_t 
 const struct thread *threads_counterpart(const struct threads *threads, const struct thread *thread);
 /* Only a recording of whole CPUs has samples of the idle task. */
 enum offcpu_scope threads_scope(const struct threads *threads);
+
+/* The texts must be those of these threads, or outlive them. NULL when out of memory, which the threads note. */
+const struct culprit *threads_culprit(struct threads *threads, struct culprit_key key);
+const struct culprit *threads_blame(struct threads *threads, const struct thread *thread, enum blame_reason reason,
+                                    uint64_t time);
 
 void thread_rename(struct threads *threads, struct thread *thread, const char *name);
 void thread_move_to_cgroup(struct threads *threads, struct thread *thread, const char *path, uint64_t time);

@@ -64,7 +64,7 @@ static uint64_t later(uint64_t first, uint64_t second)
     return first > second ? first : second;
 }
 
-static void end_stretch(const struct threads *threads, struct thread *thread, enum activity activity, uint64_t time,
+static void end_stretch(struct threads *threads, struct thread *thread, enum activity activity, uint64_t time,
                         uint32_t cpu)
 {
     if (thread->ended_at)

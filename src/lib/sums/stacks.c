@@ -48,6 +48,7 @@ void sum_stacks_deinit(struct sum_stacks *stacks)
         free(stacks->oldest);
         stacks->oldest = next;
     }
+    shares_deinit(&stacks->shares);
     table_deinit(&stacks->by_thread);
     table_deinit(&stacks->by_name);
 }
@@ -62,7 +63,7 @@ static void send_first(const struct sum_stacks *stacks, struct thread_pool *pool
     struct waiting_sum *waiting = pool->first;
     pool->first = waiting->next_in_pool;
     waiting->pool = NULL;
-    double ns = (double)span_listed_ns(&waiting->span);
+    double ns = waiting->span.feeds & FEEDS_STACKS ? (double)span_listed_ns(&waiting->span) : 0;
     waiting->span.stack = drawn->is_set ? drawn->stack : waiting->span.stack;
     waiting->span.borrowed_worth_ns = drawn->is_set ? 2 * drawn->given_ns + ns : 0;
     drawn->given_ns += ns;
@@ -74,7 +75,7 @@ static uint64_t sort_of(const struct span *span)
 {
     if (span->wait)
         return span->wait->kernel_stack ^ (uintptr_t)span->row;
-    return span->row ? (uintptr_t)span->row : span->activity;
+    return span->row ? (uintptr_t)span->row : (uint64_t)span->activity * CALL_COUNT + span->call;
 }
 
 static struct name_key name_of(const struct span *span)
@@ -112,36 +113,72 @@ static uint64_t interrupt_ns(const struct span *span)
 
 /*
  * The collector samples a wait in proportion to its whole length. Keeping the sample with the probability part / whole
- * makes that proportional to the part's length. A hash stands in for a random number, so that reports are repeatable.
+ * makes that proportional to the part's length.
  */
 static bool is_drawn_for(const struct sum *sum, const struct span *part)
 {
-    uint64_t hash = sum->span.end * 0x9e3779b97f4a7c15U;
-    return (hash ^ hash >> 32) % (sum->span.net_ns | 1) <= part->net_ns;
+    return sum_lot(sum) % (sum->span.net_ns | 1) <= part->net_ns;
+}
+
+/* `pool` is NULL if it needs no other stack. */
+static int send_or_hold(struct sum_stacks *stacks, struct thread_pool *pool, const struct span *span)
+{
+    if (pool)
+        return hold(stacks, pool, span);
+    span_send(&stacks->sink, span);
+    return 0;
+}
+
+static int send_by_culprit(struct sum_stacks *stacks, struct thread_pool *pool, const struct sum *sum, struct span span)
+{
+    if (span.row || !stacks->shares.threads)
+        return send_or_hold(stacks, pool, &span);
+    shares_split(&stacks->shares, sum, &span);
+    int failure = stacks->shares.out_of_memory ? -ENOMEM : 0;
+    uint64_t largest_ns = 0;
+    ARRAY_FOR_EACH (const struct piece, piece, &stacks->shares.pieces) {
+        struct span share = span;
+        share.feeds = FEEDS_STACKS | (piece->blame.by ? FEEDS_BLAME : 0);
+        share.blame = piece->blame;
+        share.net_ns = piece->ns;
+        share.place.time = piece->start;
+        share.end = piece->end;
+        failure = failure ? failure : send_or_hold(stacks, pool, &share);
+        if (piece->ns > largest_ns) {
+            largest_ns = piece->ns;
+            span.blame = piece->blame;
+        }
+    }
+    span.feeds &= FEEDS_SLOWEST;
+    return failure || !span.feeds ? failure : send_or_hold(stacks, pool, &span);
 }
 
 static int add_part(struct sum_stacks *stacks, const struct sum *sum, struct span span, offcpu_stack stack)
 {
     bool is_whole = sum->has_stack || (span.row && sum_has_flag(sum, OWN_IS_OPEN));
     bool is_single = span.row ? span.count == 1 : sum_is_one_wait(sum) && activity_is_stall(span.activity);
+    /* Without its call, a wait that never ended may be in any other place than the thread's earlier ones. */
+    bool borrows = !sum->has_stack && (!sum_has_flag(sum, OWN_IS_OPEN) || span.call);
     span.feeds = FEEDS_STACKS | (is_whole ? FEEDS_LENGTHS | FEEDS_FAILURES : 0) | (is_single ? FEEDS_SLOWEST : 0);
-    span.has_sampled_stack =
-        span.row ? details_of_row(span.row)->summed_ns != 0 : !sum->has_stack && !sum_has_flag(sum, OWN_IS_OPEN);
+    span.has_sampled_stack = span.row ? details_of_row(span.row)->summed_ns != 0 : borrows;
     span.stack = stack;
     stacks->total_ns = saturating_sum(stacks->total_ns, interrupt_ns(&span));
-    /* A wait that never ended may be in any other place than the thread's earlier ones. */
-    if (sum->has_stack || sum_has_flag(sum, OWN_IS_OPEN)) {
-        span_send(&stacks->sink, &span);
-        if (!sum_has_flag(sum, OWN_IS_DRAWN | OWN_IS_EXTRA))
-            return 0;
-    }
+    int failure = borrows ? 0 : send_by_culprit(stacks, NULL, sum, span);
+    if (failure || (!borrows && !sum->has_stack))
+        return failure;
 
     struct thread_pool *pool =
         TABLE_OBTAIN(&stacks->by_thread, struct thread_pool, &(struct thread_key){span.thread, sort_of(&span)});
     if (!pool)
         return -ENOMEM;
-    if (!sum->has_stack)
-        return hold(stacks, pool, &span);
+    if (borrows)
+        return send_by_culprit(stacks, pool, sum, span);
+    /* A slow wait is unlike the short ones, but better than no stack at all. */
+    if (!sum_has_flag(sum, OWN_IS_DRAWN | OWN_IS_EXTRA)) {
+        if (span.call && !pool->latest.is_set)
+            pool->latest = (struct drawn_stack){true, stack, 0};
+        return 0;
+    }
     bool is_drawn = is_drawn_for(sum, &span);
     if (is_drawn || !pool->latest.is_set)
         pool->latest = (struct drawn_stack){true, stack, 0};
@@ -160,6 +197,12 @@ int sum_stacks_add(struct sum_stacks *stacks, const struct sum *sum, offcpu_stac
 {
     if (sum->span.row)
         return add_part(stacks, sum, sum->span, stack);
+    uint64_t reclaim_ns = stacks->shares.threads ? sum_culprit(sum, OWN_RECLAIM).ns : 0;
+    if (reclaim_ns)
+        span_send(&stacks->sink,
+                  &(struct span){SPAN_ACTIVITY, FEEDS_BLAME, .activity = ACTIVITY_RECLAIM,
+                                 .blame.by = shares_memory_culprit(&stacks->shares, sum), .place = sum->span.place,
+                                 .end = sum->span.end, .thread = sum->span.thread, .net_ns = reclaim_ns});
     struct span parts[MAX_WAIT_PARTS];
     int failure = 0;
     for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count && !failure; i++)

@@ -2,22 +2,23 @@
  * The second pass over a BPF recording: gives each sum a stack.
  *
  * The collector draws intervals in proportion to time, and closes the thread's sum at each. So a sum takes the stack of
- * the next interval that was drawn for its thread and row, or reason of waiting. If none comes in time, it takes the
- * previous one. A thread that has none, such as a short one, takes that of another thread with its name in its process.
- * Lock waits take only the stack of one with the same kernel stack.
+ * the next interval that was drawn for its thread and row, or reason and call of waiting. If none comes in time, it
+ * takes the previous one. A thread that has none, such as a short one, takes that of another thread with its name in
+ * its process. Lock waits take only the stack of one with the same kernel stack.
  */
 #pragma once
 
-#include "sums/sum.h"
+#include "sums/shares.h"
 
 /* How long a sum waits for its stack. The whole output waits with it. */
 #define MAX_SUM_WAIT_NS 2000000000
 
 struct waiting_sum;
 
-/* Set the sink, and zero the rest. */
+/* Set the sink, and the shares' threads if the recording has culprits. Zero the rest. */
 struct sum_stacks {
     struct span_sink sink;
+    struct shares shares;
     struct table by_thread;
     struct table by_name;
     struct waiting_sum *oldest;

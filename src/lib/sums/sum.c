@@ -36,6 +36,29 @@ static bool has_sound_times(const uint64_t *values)
            values[OWN_WAKEUP_NS] <= values[OWN_RUN_QUEUE_NS] - values[OWN_THROTTLED_NS];
 }
 
+static bool has_sound_culprits(const struct sum *sum)
+{
+    const uint64_t *values = sum->record.values;
+    uint64_t held_ns = 0;
+    uint64_t reclaim_ns = 0;
+    struct text rest = sum_culprits(sum);
+    for (struct own_culprit culprit; own_culprit_take(&rest, &culprit);) {
+        saturating_add(&held_ns, culprit.role == OWN_HELD_CPU ? culprit.ns : 0);
+        saturating_add(&reclaim_ns, culprit.role == OWN_RECLAIM ? culprit.ns : 0);
+    }
+    return !text_length(rest) && held_ns <= values[OWN_RUN_QUEUE_NS] && reclaim_ns <= values[OWN_RUNNING_NS];
+}
+
+struct own_culprit sum_culprit(const struct sum *sum, enum own_role role)
+{
+    struct text rest = sum_culprits(sum);
+    for (struct own_culprit culprit; own_culprit_take(&rest, &culprit);) {
+        if (culprit.role == role)
+            return culprit;
+    }
+    return (struct own_culprit){0};
+}
+
 static bool has_sound_lengths(const uint64_t *values)
 {
     uint64_t ns = values[OWN_NS];
@@ -61,7 +84,9 @@ static bool is_sound(struct sum *sum, const struct event *event)
     if (values[OWN_END] > event->place.time)
         return false;
     if (sum->kind == OWN_KIND_TIMES)
-        return has_sound_times(values);
+        return has_sound_times(values) && has_sound_culprits(sum);
+    if (sum->kind == OWN_KIND_WAKEUP)
+        return true;
     return has_sound_lengths(values) && has_sound_lock_times(values) && read_histogram(sum) &&
            values[OWN_NS] <= values[OWN_END] - values[OWN_START];
 }
@@ -154,6 +179,15 @@ enum sum_result sum_read(struct sum *sum, const struct event *event, const struc
     return sum->span.row ? SUM_IS_READ : SUM_LACKS_MEMORY;
 }
 
+static enum activity activity_of_sleep(const struct sum *sum)
+{
+    if (sum_has_flag(sum, OWN_IS_FOR_LOCK))
+        return ACTIVITY_LOCK_WAIT;
+    return sum_has_flag(sum, OWN_IS_MUTEX)     ? ACTIVITY_MUTEX
+           : sum_has_flag(sum, OWN_IS_BLOCKED) ? ACTIVITY_BLOCKED
+                                               : ACTIVITY_SLEEP;
+}
+
 size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS])
 {
     const uint64_t *values = sum->record.values;
@@ -161,8 +195,7 @@ size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS])
         enum activity activity;
         uint64_t ns;
     } amounts[MAX_WAIT_PARTS] = {
-        {sum_has_flag(sum, OWN_IS_FOR_LOCK) ? ACTIVITY_LOCK_WAIT : ACTIVITY_SLEEP,
-         values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS]},
+        {activity_of_sleep(sum), values[OWN_NS] - values[OWN_RUN_QUEUE_NS] - values[OWN_IO_NS]},
         {ACTIVITY_IO_WAIT, values[OWN_IO_NS]},
         {ACTIVITY_RUN_QUEUE, values[OWN_RUN_QUEUE_NS]},
     };
@@ -176,6 +209,7 @@ size_t sum_wait_parts(const struct sum *sum, struct span parts[MAX_WAIT_PARTS])
         part->sum = NULL;
         part->activity = amounts[i].activity;
         part->net_ns = amounts[i].ns;
+        part->call = part->activity == ACTIVITY_RUN_QUEUE ? CALL_UNKNOWN : sum_call(sum);
         if (!sum_is_one_wait(sum))
             continue;
         bool is_last = part->activity == ACTIVITY_RUN_QUEUE;

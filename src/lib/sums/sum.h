@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/event.h"
+#include "decode/ownculprits.h"
 #include "model/histogram.h"
 
 /* It points into itself, and must not move. */
@@ -34,6 +35,28 @@ static inline bool sum_has_flag(const struct sum *sum, unsigned flags)
 {
     return sum->record.values[OWN_FLAGS] & flags;
 }
+
+/* A hash stands in for a random number, so that reports are repeatable. */
+static inline uint64_t sum_lot(const struct sum *sum)
+{
+    uint64_t hash = sum->span.end * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+static inline enum sleep_call sum_call(const struct sum *sum)
+{
+    uint64_t call = (sum->record.values[OWN_FLAGS] & OWN_CALL_BITS) >> OWN_CALL_SHIFT;
+    return call < CALL_COUNT ? (enum sleep_call)call : CALL_OTHER;
+}
+
+static inline struct text sum_culprits(const struct sum *sum)
+{
+    const char *start = sum->record.culprits ? (const char *)sum->record.culprits : "";
+    return (struct text){start, start + sum->record.culprits_size};
+}
+
+/* The first with that role. It is zeroed if there is none. */
+struct own_culprit sum_culprit(const struct sum *sum, enum own_role role);
 
 /* Of a thread's times. Only then is it known when each part was. */
 static inline bool sum_is_one_wait(const struct sum *sum)

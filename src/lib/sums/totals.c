@@ -16,6 +16,7 @@ struct life {
     const struct thread *thread;
     uint64_t start;
     uint64_t end;
+    double inferred_ns; /* since its latest stack on a futex */
 };
 
 void sum_totals_deinit(struct sum_totals *totals)
@@ -36,6 +37,11 @@ static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
 bool sum_totals_are_readable(const struct sum_totals *totals)
 {
     return totals->status.values[OWN_FORMAT_VERSION] == OWN_VERSION;
+}
+
+bool sum_totals_have_blame(const struct sum_totals *totals)
+{
+    return has_flag(totals, OWN_HAS_BLAME);
 }
 
 static void send(const struct sum_totals *totals, struct span span, unsigned feeds)
@@ -70,6 +76,20 @@ static bool comes_again_whole(const struct sum *sum)
     return sum_has_flag(sum, OWN_GOES_ON) && !sum_has_flag(sum, OWN_IS_OPEN);
 }
 
+/* The sums that follow one stack are all right or all wrong: see stacks.c. */
+static void send_inferred(struct sum_totals *totals, struct life *life, const struct sum *sum, struct span part)
+{
+    saturating_add(&totals->unsure_ns, sum_has_flag(sum, OWN_IS_UNSURE) ? part.net_ns : 0);
+    if (!sum_has_flag(sum, OWN_IS_INFERRED)) {
+        life->inferred_ns = sum_has_flag(sum, OWN_IS_DRAWN) ? 0 : life->inferred_ns;
+        return;
+    }
+    part.activity = ACTIVITY_INFERRED;
+    part.borrowed_worth_ns = 2 * life->inferred_ns + (double)part.net_ns;
+    life->inferred_ns += (double)part.net_ns;
+    send(totals, part, FEEDS_THREAD_TIMES);
+}
+
 static int take_times(struct sum_totals *totals, const struct sum *sum)
 {
     const struct thread *thread = sum->span.thread;
@@ -80,10 +100,11 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     if (!life)
         return -ENOMEM;
     *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
-                          larger(life->end, end)};
+                          larger(life->end, end), life->inferred_ns};
 
     saturating_add(&totals->running_ns, values[OWN_RUNNING_NS]);
     send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
+    send_activity(totals, thread, ACTIVITY_RECLAIM, start, end, sum_culprit(sum, OWN_RECLAIM).ns);
     struct span parts[MAX_WAIT_PARTS];
     for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count; i++) {
         bool is_stall = activity_is_stall(parts[i].activity);
@@ -96,6 +117,8 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
         }
         if (parts[i].activity == ACTIVITY_RUN_QUEUE)
             send_run_queue_causes(totals, sum, &parts[i]);
+        else if (parts[i].call == CALL_FUTEX)
+            send_inferred(totals, life, sum, parts[i]);
     }
     return 0;
 }
@@ -181,6 +204,8 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event)
     if (result != SUM_IS_READ)
         return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
 
+    if (sum.kind == OWN_KIND_WAKEUP)
+        return 0;
     totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
     if (sum.kind == OWN_KIND_TIMES)
         return sum.is_after_end ? 0 : take_times(totals, &sum);
@@ -255,6 +280,7 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     coverage->measures_kind[OFFCPU_LOCK] = totals->locks.coverage.is_counted;
     coverage->locks = totals->locks.coverage;
     coverage->has_switches = coverage->has_wait_reasons = coverage->has_sums = true;
+    coverage->has_blocked = sum_totals_have_blame(totals);
     coverage->lacks_ticks = totals->status.values[OWN_LOST_SAMPLES];
     coverage->wall_clock_offset = totals->status.values[OWN_WALL_TIME]
                                       ? totals->status.values[OWN_WALL_TIME] - totals->status.values[OWN_START]
@@ -264,7 +290,7 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     memcpy(coverage->longest_hidden_ns, totals->longest_hidden_ns, sizeof(coverage->longest_hidden_ns));
 }
 
-void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
+static void note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
 {
     static const char *const names[] = {"softirqs", "hardirqs", "waits", [OWN_KIND_LOCK] = "lock waits"};
     const uint64_t *values = totals->status.values;
@@ -274,6 +300,20 @@ void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind ki
                      "Too many %s took over %.10g us to record each with its stack, so at times the threshold rose, to "
                      "at most %.10g us. The totals have all of them.",
                      names[kind], (double)values[OWN_SLOW_NS] / 1e3, (double)highest_ns / 1e3);
+}
+
+void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages)
+{
+    note_threshold(totals, OWN_KIND_TIMES, messages);
+    if (has_flag(totals, OWN_LACKS_OPEN_STACKS))
+        messages_add(messages, OFFCPU_NOTE,
+                     "Waits that were open at the end have no stacks of their own. Those need Linux 5.18.");
+    if (totals->unsure_ns)
+        messages_add(
+            messages, OFFCPU_NOTE,
+            "Java threads were parked for %.3g s in methods without a known name. That counts as idle, but can "
+            "be a wait for a ReentrantLock. To tell, run `jcmd PID Compiler.perfmap` before recording.",
+            (double)totals->unsure_ns / 1e9);
 }
 
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
@@ -320,8 +360,8 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
     if (has_flag(totals, OWN_MISSES_CPUS))
         messages_add(messages, OFFCPU_NOTE,
                      "Not every CPU was recorded. A thread's time on the others, and its waits for them, are unknown.");
-    sum_totals_note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
-    sum_totals_note_threshold(totals, OWN_KIND_HARDIRQ, messages);
-    sum_totals_note_threshold(totals, OWN_KIND_LOCK, messages);
+    note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
+    note_threshold(totals, OWN_KIND_HARDIRQ, messages);
+    note_threshold(totals, OWN_KIND_LOCK, messages);
     lock_totals_warn(&totals->locks, messages);
 }

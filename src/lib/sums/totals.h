@@ -23,6 +23,7 @@ struct sum_totals {
     uint64_t running_ns; /* of all threads */
     uint64_t hardirq_count;
     uint64_t untraced_raises;
+    uint64_t unsure_ns;
     uint64_t invalid_count;
     uint64_t longest_ns; /* from a sum's start to its record */
     uint64_t longest_hidden_ns[STALL_CLASS_COUNT];
@@ -38,7 +39,8 @@ enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum
 void sum_totals_finish(const struct sum_totals *totals, const struct threads *threads, bool is_damaged);
 
 bool sum_totals_are_readable(const struct sum_totals *totals);
+bool sum_totals_have_blame(const struct sum_totals *totals);
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage);
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages);
-/* sum_totals_warn() leaves out that of the waits, which only some consumers show. */
-void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages);
+/* sum_totals_warn() leaves these out, since only some consumers show single waits. */
+void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages);

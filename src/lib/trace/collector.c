@@ -61,7 +61,7 @@ static int finish_totals(struct first_pass *pass)
     sum_totals_finish(totals, &pass->threads, is_damaged);
 
     sum_totals_warn(totals, &pass->messages);
-    sum_totals_note_threshold(totals, OWN_KIND_TIMES, &pass->wait_messages);
+    sum_totals_note_waits(totals, &pass->wait_messages);
     warn_about_gaps(pass, own_cure_for_losses(totals->status.values[OWN_FLAGS]));
     if (totals->locks.coverage.is_counted)
         warn_about_lock_waits(pass, false, totals->locks.unfinished_count);
@@ -80,11 +80,22 @@ static void init_stacks(struct second_pass *pass)
 {
     struct sum_stacks *stacks = pass->state;
     stacks->sink = (struct span_sink){pass, second_pass_send};
+    stacks->shares.threads = sum_totals_have_blame(pass->first->state) ? &pass->threads : NULL;
 }
 
 static void deinit_stacks(struct second_pass *pass)
 {
     sum_stacks_deinit(pass->state);
+}
+
+/* The kernel's part of a mutex's release is always the same. */
+static int take_wakeup(struct second_pass *pass, const struct event *event, const struct sum *sum)
+{
+    struct sum_stacks *stacks = pass->state;
+    size_t skipped_frames = sum->record.values[OWN_LOCK_ADDRESS] ? event->record->kernel_frame_count : 0;
+    return wakeups_add(&stacks->shares.wakeups, sum, event->cost, second_pass_stack(pass, NULL, skipped_frames))
+               ? 0
+               : -ENOMEM;
 }
 
 static int take_sum(struct second_pass *pass, const struct event *event)
@@ -96,11 +107,14 @@ static int take_sum(struct second_pass *pass, const struct event *event)
     enum sum_result result = sum_totals_read(totals, &sum, event);
     if (result != SUM_IS_READ)
         return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
-    bool is_wanted = sum.kind == OWN_KIND_TIMES ? pass->wants_waits && sum.span.net_ns
-                                                : sum.span.row && second_pass_charges(pass, sum.span.row->kind);
+    bool is_wanted = sum.kind == OWN_KIND_TIMES || sum.kind == OWN_KIND_WAKEUP
+                         ? pass->wants_waits
+                         : sum.span.row && second_pass_charges(pass, sum.span.row->kind);
     if (!is_wanted)
         return 0;
     sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
+    if (sum.kind == OWN_KIND_WAKEUP)
+        return take_wakeup(pass, event, &sum);
     bool has_frames = sum.has_stack || sum.span.wait;
     return sum_stacks_add(pass->state, &sum,
                           has_frames ? second_pass_stack(pass, sum.span.row, 0) : OFFCPU_EMPTY_STACK);

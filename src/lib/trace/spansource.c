@@ -68,12 +68,15 @@ static offcpu_stack current_stack(void *context, size_t skipped_frames)
 static void send_with_names(void *context, const struct span *span)
 {
     struct span_source *source = context;
-    if (!(span->feeds & FEEDS_STACKS))
-        return;
-    const struct site site = stack_names_site(&source->stack_names, span);
     struct span named = *span;
-    named.site = &site;
     named.feeds &= ~(unsigned)FEEDS_SLOWEST;
+    named.feeds |= span->feeds & FEEDS_SLOWEST && span->blame.by ? FEEDS_SLOWEST_CULPRITS : 0;
+    if (!(named.feeds & (FEEDS_STACKS | FEEDS_BLAME | FEEDS_SLOWEST_CULPRITS)))
+        return;
+    struct site site = span->feeds & FEEDS_STACKS ? stack_names_site(&source->stack_names, span) : (struct site){0};
+    if (span->blame.stack)
+        stack_names_add_culprit(&source->stack_names, span->blame.stack, &site);
+    named.site = &site;
     span_send(&source->consumer.sink, &named);
 }
 

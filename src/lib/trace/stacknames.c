@@ -2,6 +2,7 @@
 
 #include "decode/context.h"
 #include "decode/frames.h"
+#include "decode/sleepcode.h"
 #include "trace/callers.h"
 #include "trace/glue.h"
 #include "trace/locksites.h"
@@ -18,6 +19,12 @@ struct known_stack {
     struct stack_diagnosis diagnosis;
 };
 
+struct culprit_stack {
+    uint64_t stack;
+    const char *functions;
+    const char *caller;
+};
+
 struct known_inside {
     const char *text;
     offcpu_stack id;
@@ -27,6 +34,7 @@ void stack_names_deinit(struct stack_names *names)
 {
     stack_faults_deinit(&names->faults);
     table_deinit(&names->known);
+    table_deinit(&names->of_culprits);
     table_deinit(&names->inside_ids);
     array_deinit(&names->insides);
 }
@@ -81,6 +89,17 @@ static const char *take_outermost_first(struct texts *texts, const struct offcpu
     return texts_take(texts);
 }
 
+/* For the recordings whose waits do not say it themselves. A futex can be waited for in a page fault, so inner frames
+ * win. */
+static void describe_sleep(struct site *site, const struct offcpu_frame *frames, size_t count)
+{
+    size_t i = 0;
+    for (; i < count && frames[i].is_kernel; i++)
+        site->call = site->call ? site->call : call_of_kernel_function(frames[i].function);
+    for (size_t last = i + MAX_INNERMOST; site->call == CALL_FUTEX && i < count && i < last; i++)
+        site->is_in_mutex |= futex_use_of(frames[i].function) == FUTEX_USE_MUTEX;
+}
+
 static struct site describe(const struct stack_names *names, const struct offcpu_frame *frames, size_t count,
                             const char *thread_name)
 {
@@ -97,6 +116,7 @@ static struct site describe(const struct stack_names *names, const struct offcpu
     }
     if (request->wants_wait_stacks) {
         site.innermost = innermost_of(names->texts, frames, count);
+        describe_sleep(&site, frames, count);
         site.functions = take_outermost_first(names->texts, frames, count);
     }
     if (request->wants_frames) {
@@ -143,6 +163,22 @@ struct site stack_names_site(struct stack_names *names, const struct span *span)
     site.lock_symbol = span->site ? span->site->lock_symbol : NULL;
     site.inside = span->inside ? ((const char **)names->insides.items)[span->inside - 1] : NULL;
     return site;
+}
+
+void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, struct site *site)
+{
+    struct culprit_stack *known = TABLE_OBTAIN(&names->of_culprits, struct culprit_stack, &(uint64_t){stack});
+    names->out_of_memory |= !known;
+    if (!known)
+        return;
+    if (!known->functions) {
+        size_t count = 0;
+        const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, stack, &count);
+        known->caller = count ? texts_intern(names->texts, caller_among(frames, count), 0) : NULL;
+        known->functions = take_outermost_first(names->texts, frames, count);
+    }
+    site->culprit_functions = known->functions;
+    site->culprit_caller = known->caller;
 }
 
 offcpu_stack stack_names_inside(struct stack_names *names, const struct offcpu_record *record, size_t frame_count)

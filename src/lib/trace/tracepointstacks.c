@@ -21,7 +21,7 @@ static void on_activity(void *context, const struct span *span)
     if (!pass->wants_waits || !activity_is_wait(span->activity))
         return;
     struct span wait = *span;
-    wait.feeds = FEEDS_STACKS | (span->feeds & FEEDS_SLOWEST);
+    wait.feeds = (span->is_split ? 0 : FEEDS_STACKS) | (span->feeds & FEEDS_SLOWEST);
     wait.thread = threads_counterpart(&pass->first->threads, span->thread);
     second_pass_send(pass, &wait);
 }

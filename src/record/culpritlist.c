@@ -1,0 +1,148 @@
+#include "record/culpritlist.h"
+
+#include "base/saturate.h"
+#include "model/kinds.h"
+#include "record/cgroups.h"
+#include "record/limits.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define REMEMBERED_NS 500000000
+#define NS_PER_US 1000
+#define TIMER 1
+#define HRTIMER 8
+
+struct known_cgroup {
+    uint64_t id;
+    unsigned attempts;
+    char path[OWN_MAX_CGROUP + 2]; /* so one that is too long still shows it */
+};
+
+struct known_limit {
+    struct limit_key {
+        int64_t tid;
+        uint64_t resource;
+    } key;
+    bool is_looked_up;
+    char cgroup[OWN_MAX_CGROUP + 2];
+    char name[OWN_MAX_CULPRIT_NAME + 1];
+};
+
+void culprit_list_deinit(struct culprit_list *list)
+{
+    table_deinit(&list->cgroups);
+    table_deinit(&list->limits);
+}
+
+const char *family_name(uint64_t source)
+{
+#define FAMILY_NAME(name) #name,
+    static const char *const names[] = {IRQ_FAMILIES(FAMILY_NAME)};
+    return source < FAMILY_COUNT ? names[source] : NULL;
+}
+
+/* A task that has ended cannot be asked, so a path that is known stays while its cgroup is in use. */
+static void forget_old_answers(struct culprit_list *list, uint64_t now)
+{
+    if (now < list->forgets_at)
+        return;
+    list->forgets_at = now + REMEMBERED_NS;
+    table_deinit(&list->limits);
+    for (struct known_cgroup *cgroup = table_next(&list->cgroups, NULL), *next; cgroup; cgroup = next) {
+        next = table_next(&list->cgroups, cgroup);
+        if (cgroup->attempts)
+            cgroup->attempts = 0;
+        else
+            table_remove(&list->cgroups, &(uint64_t){cgroup->id});
+    }
+}
+
+static struct text cgroup_of(struct culprit_list *list, const struct task_label *task)
+{
+    struct known_cgroup *cgroup = task->tid ? TABLE_OBTAIN(&list->cgroups, struct known_cgroup, &task->cgroup) : NULL;
+    if (!cgroup)
+        return text_of("");
+    char path[PATH_MAX];
+    if (cgroup->attempts < MAX_CGROUP_ATTEMPTS && ++cgroup->attempts && !*cgroup->path &&
+        cgroup_path_of(task->tid, task->cgroup, path))
+        snprintf(cgroup->path, sizeof(cgroup->path), "%.*s", OWN_MAX_CGROUP + 1, path);
+    return text_of(cgroup->path);
+}
+
+static struct text bounded_text(const char *bytes, size_t size)
+{
+    return (struct text){bytes, bytes + strnlen(bytes, size)};
+}
+
+static struct own_culprit task_culprit(struct culprit_list *list, enum own_role role, const struct task_label *task)
+{
+    return (struct own_culprit){role, task->pid, task->tid, .name = bounded_text(task->name, COMM_SIZE),
+                                .cgroup = cgroup_of(list, task)};
+}
+
+static unsigned char *append_limit(struct culprit_list *list, unsigned char *end, enum resource resource, int32_t tid)
+{
+    struct known_limit *known = TABLE_OBTAIN(&list->limits, struct known_limit, &(struct limit_key){tid, resource});
+    if (!known)
+        return end;
+    struct limit limit;
+    if (!known->is_looked_up && limit_find(&limit, resource, tid)) {
+        snprintf(known->cgroup, sizeof(known->cgroup), "%.*s", OWN_MAX_CGROUP + 1, limit.cgroup);
+        snprintf(known->name, sizeof(known->name), "%s", limit.name);
+    }
+    known->is_looked_up = true;
+    const struct own_culprit culprit = {resource == RESOURCE_CPU ? OWN_QUOTA : OWN_MEMORY_LIMIT,
+                                        .name = text_of(known->name), .cgroup = text_of(known->cgroup)};
+    return *known->name ? own_culprit_append(end, &culprit) : end;
+}
+
+static struct text interrupt_name(const struct culprits *culprits)
+{
+    const union waker *waker = &culprits->waker;
+    const char *name = "hardirq";
+    if (culprits->waker_type == WAKER_HANDLER && strncmp(waker->handler, "arch_timer", sizeof(waker->handler)) != 0)
+        return bounded_text(waker->handler, sizeof(waker->handler));
+    if (culprits->waker_type == WAKER_HANDLER)
+        name = "timer";
+    else if (culprits->waker_type == WAKER_SOFTIRQ)
+        name = waker->number == TIMER || waker->number == HRTIMER ? "timer" : vector_name(waker->number);
+    else if (culprits->waker_type == WAKER_FAMILY)
+        name = waker->number == FAMILY_local_timer ? "timer" : family_name(waker->number);
+    return text_of(name ? name : "");
+}
+
+static unsigned char *append_waker(struct culprit_list *list, unsigned char *end, const struct culprits *culprits)
+{
+    const struct own_culprit waker =
+        culprits->waker_type == WAKER_TASK
+            ? task_culprit(list, OWN_WOKE_BY_TASK, &culprits->waker.task)
+            : (struct own_culprit){OWN_WOKE_BY_INTERRUPT, .name = interrupt_name(culprits)};
+    return own_culprit_append(end, &waker);
+}
+
+void culprit_list_fill(struct culprit_list *list, const struct identity *who, const struct amounts *amounts,
+                       const struct culprits *culprits, struct own_record *record)
+{
+    forget_old_answers(list, amounts->end);
+    unsigned char *end = list->bytes;
+    for (size_t i = 0; i < MAX_CPU_HOLDERS && culprits->holders[i].ns; i++) {
+        struct own_culprit holder = task_culprit(list, OWN_HELD_CPU, &culprits->holders[i].task);
+        holder.ns = culprits->holders[i].ns;
+        holder.step_us = (uint32_t)at_most((culprits->step_ns + NS_PER_US - 1) / NS_PER_US, UINT32_MAX);
+        end = own_culprit_append(end, &holder);
+    }
+    if (amounts->throttled_ns)
+        end = append_limit(list, end, RESOURCE_CPU, who->tid);
+    bool has_slept = amounts->ns > amounts->run_queue_ns;
+    if (culprits->mutex && has_slept)
+        end = own_culprit_append(end, &(struct own_culprit){OWN_MUTEX, .tid = (int32_t)culprits->mutex});
+    if (amounts->reclaim_ns || (has_slept && (amounts->source & SLEEP_CALL_BITS) == CALL_MEMORY))
+        end = append_limit(list, end, RESOURCE_MEMORY, who->tid);
+    if (amounts->reclaim_ns)
+        end = own_culprit_append(end, &(struct own_culprit){OWN_RECLAIM, .ns = amounts->reclaim_ns});
+    if (culprits->waker_type && amounts->ns == amounts->end - amounts->start && record->values[OWN_COUNT] <= 1)
+        end = append_waker(list, end, culprits);
+    record->culprits = list->bytes;
+    record->culprits_size = (size_t)(end - list->bytes);
+}
