@@ -59,6 +59,14 @@ QByteArray ChargeHook::shownName(qint32 id, const QByteArray &name)
     return other ? QByteArray(other) : name;
 }
 
+// hotspot's summary says "perf" in place of the first word, whatever wrote the file.
+QList<QByteArray> ChargeHook::shownCommand(const PerfFeatures &features)
+{
+    if (!features.version().startsWith("hotspot-softirq "))
+        return features.cmdline();
+    return QList<QByteArray>{"perf", "data from:", "hotspot-softirq", "record"} + features.cmdline().mid(1);
+}
+
 bool ChargeHook::takeSample(const PerfRecordSample &sample, qint32 attributesId)
 {
     m_currentSample = &sample;

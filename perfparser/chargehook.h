@@ -13,6 +13,7 @@ public:
     void tracing(const PerfTracingData & /*tracingData*/) override {}
     void attributes(qint32 /*id*/, const PerfEventAttributes & /*attributes*/, const QByteArray & /*name*/) override {}
     QByteArray shownName(qint32 id, const QByteArray &name) override;
+    QList<QByteArray> shownCommand(const PerfFeatures &features) override;
     bool takeSample(const PerfRecordSample &sample, qint32 attributesId) override;
     void holdEvent(const QByteArray &buffer) override;
     void finish() override;

@@ -203,7 +203,6 @@ struct sock {
 struct tcp_sock {
     __u32 write_seq;
     __u32 rcv_nxt;
-    __u32 data_segs_out;
 } RELOCATED;
 
 struct socket {
@@ -367,8 +366,7 @@ static __always_inline bool has_pending_signal(struct task_struct *task)
 static __always_inline const struct file *file_of(struct task_struct *task, __u32 descriptor)
 {
     const struct file *file = NULL;
-    bpf_probe_read_kernel(&file, sizeof(void *),
-                          (const void *)(as_number((__u64)task->files->fdt->fd) + descriptor * sizeof(void *)));
+    bpf_probe_read_kernel(&file, sizeof(void *), task->files->fdt->fd + descriptor);
     return file;
 }
 

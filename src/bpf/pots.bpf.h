@@ -17,7 +17,9 @@
 struct pot {
     __u64 waiters;
     __u64 released_at;
-    __u64 mutex;
+    __u32 mutex;
+    __s32 woken;       /* by that release */
+    __u64 handover_ns; /* what had collected when that thread came back; NEVER until then */
 };
 
 struct {
@@ -52,26 +54,59 @@ static __always_inline void join_pot(struct followed_thread *thread, __u32 mutex
 }
 
 struct release {
-    __u64 held_since; /* as far as anyone waited */
-    __u64 waited_ns;  /* by all threads, since the previous release */
+    __u64 held_since;  /* as far as anyone waited */
+    __u64 waited_ns;   /* by all threads, since the previous release */
+    __u64 handover_ns; /* the part of that in which a woken thread was on its way */
+    bool was_free;     /* when that thread came back */
 };
 
-/* Without a release, as at a timeout, its waiting stays in the pot for as long as others wait. */
-static __always_inline struct release leave_pot(struct followed_thread *thread, bool is_released, __u64 now)
+/* In the units of `waiters`. Two releases at once can overdraw it. */
+static __always_inline __s64 unpaid_in(__u64 waiters, __u64 now)
 {
-    struct release release = {thread->since, 0};
+    __u64 count = waiters & WAITER_MASK;
+    return (__s64)((count * now << WAITER_BITS) - (waiters - count));
+}
+
+static __always_inline __u64 unpaid_ns(__s64 unpaid)
+{
+    return unpaid > 0 ? (__u64)unpaid >> WAITER_BITS : 0;
+}
+
+/*
+ * `releaser` is 0 if the wait ends otherwise, as at a timeout. Its waiting then stays in the pot while others wait.
+ *
+ * Until a woken thread is back, others can take and release the mutex unseen. What it finds stands for all that time:
+ * a holder, who releases next, or a free mutex, which it then releases itself.
+ */
+static __always_inline struct release leave_pot(struct followed_thread *thread, __s32 releaser, __u64 now)
+{
+    struct release release = {.held_since = thread->since};
     struct pot *pot = thread->pot ? pot_at(thread->pot - 1) : NULL;
+    thread->released_pot = releaser ? thread->pot : 0;
     thread->pot = 0;
     if (!pot)
         return release;
     __u64 waiters = __sync_fetch_and_sub(&pot->waiters, (now << WAITER_BITS) + 1);
-    __u64 count = waiters & WAITER_MASK;
-    __s64 unpaid = (__s64)((count * now << WAITER_BITS) - (waiters - count));
-    if (count == 1 || (is_released && unpaid > 0))
+    __s64 unpaid = unpaid_in(waiters, now);
+    if ((waiters & WAITER_MASK) == 1 || (releaser && unpaid > 0))
         __sync_fetch_and_add(&pot->waiters, unpaid);
-    if (!is_released)
+    if (!releaser)
         return release;
-    release = (struct release){larger(pot->released_at, thread->since), unpaid > 0 ? (__u64)unpaid >> WAITER_BITS : 0};
+    release.waited_ns = unpaid_ns(unpaid);
+    if (pot->released_at > thread->since)
+        release = (struct release){pot->released_at, release.waited_ns, smaller(pot->handover_ns, release.waited_ns),
+                                   pot->woken == releaser};
     pot->released_at = now;
+    pot->woken = thread->who.tid;
+    pot->handover_ns = NEVER;
     return release;
+}
+
+/* For a thread that is back on a CPU. Its wake-up can have come before its switch, and so gone unnoticed. */
+static __noinline void end_mutex_wait(struct followed_thread *thread, __u64 now)
+{
+    struct pot *pot = thread->released_pot ? pot_at(thread->released_pot - 1) : NULL;
+    if (pot && pot->woken == thread->who.tid)
+        pot->handover_ns = unpaid_ns(unpaid_in(READ_ONCE(pot->waiters), now));
+    leave_pot(thread, 0, wait_woken_at(thread, thread->since, now));
 }

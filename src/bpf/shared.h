@@ -138,6 +138,7 @@ struct amounts {
     union {
         __u32 unhandled;
         __u32 reclaim_ns; /* of the running time */
+        __u32 was_free;   /* see pots.bpf.h */
     };
 };
 
@@ -215,6 +216,7 @@ struct followed_thread {
     __u16 pot;      /* from 1, while it waits for a mutex */
     __u32 mutex;
     __u32 switch_count; /* the kernel's, as it left its CPU */
+    __u16 released_pot; /* from the release that wakes it until it is back */
 
     __u16 is_reclaiming;
     __u32 reclaimed_ns; /* in its current run */

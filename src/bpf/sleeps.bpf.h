@@ -106,13 +106,13 @@ static __always_inline void note_read(struct followed_thread *thread, __u64 sock
 /*
  * For the end of a sleep, since another thread may have answered meanwhile. Some bytes need no answer, and nothing says
  * which. So a client that goes on sending is owed none. Nor is one if the thread was back in its event loop: a poll
- * counts only if `is_ended_by_task`, as a database's wait for a row is, and on a connection that has had answers.
+ * counts only if `is_ended_by_task`, as a database's wait for a row is.
  */
 static __noinline bool owes_answer(struct followed_thread *thread, bool is_ended_by_task)
 {
     const struct tcp_sock *tcp = (const struct tcp_sock *)thread->socket;
     bool is_polling = (thread->sleep_traits & SLEEP_CALL_BITS) == CALL_POLL;
-    return (!is_polling || (is_ended_by_task && BPF_CORE_READ(tcp, data_segs_out))) &&
-           BPF_CORE_READ(tcp, write_seq) == thread->written && BPF_CORE_READ(tcp, rcv_nxt) == thread->received &&
+    return (!is_polling || is_ended_by_task) && BPF_CORE_READ(tcp, write_seq) == thread->written &&
+           BPF_CORE_READ(tcp, rcv_nxt) == thread->received &&
            BPF_CORE_READ((const struct sock *)tcp, __sk_common.skc_state) == TCP_ESTABLISHED;
 }

@@ -385,9 +385,9 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     if (settings.has_locks && thread->lock_depth)
         move_waiter(cpu, task, thread, WAITER_IS_OFF_CPU, now);
     unsigned state = task->__state;
-    /* A wake-up can come before the switch, and some switches go unreported. */
+    /* Its return may have gone unreported. */
     if (thread->pot)
-        leave_pot(thread, false, now);
+        end_mutex_wait(thread, now);
     drop_notes(thread, task);
     thread->switch_count = switch_count_of(task);
     thread->activity = is_preempted || !state ? IS_RUNNABLE : begin_sleep(thread, task, now);
@@ -413,8 +413,8 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
     skip_wakeup_cost(thread, task, now);
     end_wait(cpu, thread, task, was_idle, now);
     drop_notes(thread, task);
-    if (thread->pot)
-        leave_pot(thread, false, wait_woken_at(thread, thread->since, now));
+    if (thread->pot | thread->released_pot)
+        end_mutex_wait(thread, now);
     if (lacks_ring(cpu) && cpu->is_target && !(thread->who.flags & HAS_ENDED))
         announce(cpu, thread, ENTRY_UNWATCHED, now, 0);
     if (settings.has_locks && thread->lock_depth)

@@ -52,7 +52,7 @@ static __noinline void send_wakeup(void *context, struct cpu_state *cpu, const s
     struct stacked_interval wakeup = {
         .who = cpu->current,
         .amounts = {(__u64)thread->mutex << 32 | (__u32)thread->who.tid, release->held_since, now, ns,
-                    .type = ENTRY_WAKEUP},
+                    .run_queue_ns = release->handover_ns, .type = ENTRY_WAKEUP, .was_free = release->was_free},
         .carried_ns = weight_ns - ns,
         .choice = is_slow ? IS_SLOW : IS_DRAWN,
     };
@@ -89,7 +89,7 @@ static __always_inline void take_waking(void *context, struct cpu_state *cpu, st
         return;
     /* A signal wakes a mutex's waiter too. */
     bool is_released = thread->pot && type == WAKER_TASK && is_in_futex_call();
-    const struct release release = leave_pot(thread, is_released, now);
+    const struct release release = leave_pot(thread, is_released ? current_stay(&cpu->history)->task.tid : 0, now);
     bool is_slow = now - thread->since >= settings.slow_ns;
     struct wait_notes *notes = is_slow ? obtain_notes(thread, task) : NULL;
     if (notes)

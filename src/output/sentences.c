@@ -97,7 +97,7 @@ static void say_quota(struct sentence *sentence, const struct finding *finding)
 
 static struct label_text place_of(const struct finding *finding)
 {
-    const char *caller = finding->wait ? finding->wait->caller : NULL;
+    const char *caller = finding->caller;
     return caller ? label_text_of(" in %.*s", cut_at(caller, MAX_FUNCTION_WIDTH), caller) : (struct label_text){""};
 }
 
@@ -113,12 +113,6 @@ static void say_mutex(struct sentence *sentence, const struct finding *finding)
 
 static void say_blocked(struct sentence *sentence, const struct finding *finding)
 {
-    if (finding->wait && finding->wait->call == CALL_STOPPED) {
-        say(sentence, "%s was stopped or frozen for %s", pool_label(finding->pool).text,
-            amount((double)finding->wait->shown.total_ns).text);
-        say(sentence, ": find who sends it SIGSTOP, traces it, or freezes its cgroup.");
-        return;
-    }
     say_wait(sentence, finding, "was blocked for",
              label_text_of("%s%s", place_of(finding).text, has_one_culprit(finding) ? "," : "").text);
     say(sentence, ": see what it waits for there.");
@@ -161,6 +155,8 @@ static void say_loss(struct sentence *sentence, const struct summary *summary, c
         say_quota(sentence, finding);
     else if (finding->cause == CAUSE_IO)
         say_io(sentence, summary, finding);
+    else if (finding->cause == CAUSE_STOPPED)
+        say(sentence, " stopped or frozen: find who sends it SIGSTOP, traces it, or freezes its cgroup.");
     else if (finding->cause == CAUSE_MEMORY)
         say_memory(sentence, finding);
     else
@@ -186,8 +182,9 @@ struct sentence finding_sentence(const struct summary *summary, const struct fin
 
 const char *cause_name(enum cause cause)
 {
-    static const char *const names[CAUSE_COUNT] = {"netfilter", "netfilter", "other_traffic", "run_queue", "quota",
-                                                   "io",        "lock",      "mutex",         "memory",    "blocked"};
+    static const char *const names[CAUSE_COUNT] = {"netfilter", "netfilter", "other_traffic", "run_queue",
+                                                   "quota",     "io",        "lock",          "mutex",
+                                                   "memory",    "blocked",   "stopped"};
     return names[cause];
 }
 

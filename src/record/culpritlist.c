@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define REMEMBERED_NS 500000000
+/* A limit may be reached just after a look. */
+#define FIRST_PATIENCE_NS 10000000
 #define NS_PER_US 1000
 #define TIMER 1
 #define HRTIMER 8
@@ -24,7 +26,8 @@ struct known_limit {
         int64_t tid;
         uint64_t resource;
     } key;
-    bool is_looked_up;
+    uint64_t looked_up_at;
+    uint64_t patience_ns;
     char cgroup[OWN_MAX_CGROUP + 2];
     char name[OWN_MAX_CULPRIT_NAME + 1];
 };
@@ -81,17 +84,22 @@ static struct own_culprit task_culprit(struct culprit_list *list, enum own_role 
                                 .cgroup = cgroup_of(list, task)};
 }
 
-static unsigned char *append_limit(struct culprit_list *list, unsigned char *end, enum resource resource, int32_t tid)
+static unsigned char *append_limit(struct culprit_list *list, unsigned char *end, enum resource resource, int32_t tid,
+                                   uint64_t now)
 {
     struct known_limit *known = TABLE_OBTAIN(&list->limits, struct known_limit, &(struct limit_key){tid, resource});
     if (!known)
         return end;
     struct limit limit;
-    if (!known->is_looked_up && limit_find(&limit, resource, tid)) {
+    bool is_due = !*known->name && now >= known->looked_up_at + known->patience_ns;
+    if (is_due) {
+        known->looked_up_at = now;
+        known->patience_ns = 2 * known->patience_ns + FIRST_PATIENCE_NS;
+    }
+    if (is_due && limit_find(&limit, resource, tid)) {
         snprintf(known->cgroup, sizeof(known->cgroup), "%.*s", OWN_MAX_CGROUP + 1, limit.cgroup);
         snprintf(known->name, sizeof(known->name), "%s", limit.name);
     }
-    known->is_looked_up = true;
     const struct own_culprit culprit = {resource == RESOURCE_CPU ? OWN_QUOTA : OWN_MEMORY_LIMIT,
                                         .name = text_of(known->name), .cgroup = text_of(known->cgroup)};
     return *known->name ? own_culprit_append(end, &culprit) : end;
@@ -133,12 +141,12 @@ void culprit_list_fill(struct culprit_list *list, const struct identity *who, co
         end = own_culprit_append(end, &holder);
     }
     if (amounts->throttled_ns)
-        end = append_limit(list, end, RESOURCE_CPU, who->tid);
+        end = append_limit(list, end, RESOURCE_CPU, who->tid, amounts->end);
     bool has_slept = amounts->ns > amounts->run_queue_ns;
     if (culprits->mutex && has_slept)
         end = own_culprit_append(end, &(struct own_culprit){OWN_MUTEX, .tid = (int32_t)culprits->mutex});
     if (amounts->reclaim_ns || (has_slept && (amounts->source & SLEEP_CALL_BITS) == CALL_MEMORY))
-        end = append_limit(list, end, RESOURCE_MEMORY, who->tid);
+        end = append_limit(list, end, RESOURCE_MEMORY, who->pid, amounts->end);
     if (amounts->reclaim_ns)
         end = own_culprit_append(end, &(struct own_culprit){OWN_RECLAIM, .ns = amounts->reclaim_ns});
     if (culprits->waker_type && amounts->ns == amounts->end - amounts->start && record->values[OWN_COUNT] <= 1)

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Reclaim frees a little at a time, so a cgroup that its limit holds back stays close to it. */
-#define FULL_SHARE 0.8
+/* The count of hits can be from long ago. But reclaim frees little at a time, so a limit that bites stays near. */
+#define FULL_SHARE 0.5
 #define BYTES_PER_MIB 1048576.0
 
 /* The first line's number, or with a key that of the line "KEY NUMBER". 0 if there is none, as for "max". */
@@ -37,12 +37,16 @@ static bool has_hit_memory_limit(const char *folder, struct limit *limit)
     static const struct {
         const char *limit;
         const char *usage;
-    } files[] = {{"memory.high", "memory.current"},
-                 {"memory.max", "memory.current"},
-                 {"memory.limit_in_bytes", "memory.usage_in_bytes"}};
+        const char *hits;
+        const char *key_of_hits;
+    } files[] = {{"memory.high", "memory.current", "memory.events.local", "high "},
+                 {"memory.max", "memory.current", "memory.events.local", "max "},
+                 {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.failcnt", ""},
+                 {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.memsw.failcnt", ""}};
     for (size_t i = 0; i < sizeof(files) / sizeof(*files); i++) {
         double bytes = read_number(folder, files[i].limit, "");
-        if (bytes > 0 && read_number(folder, files[i].usage, "") >= FULL_SHARE * bytes) {
+        if (bytes > 0 && read_number(folder, files[i].usage, "") >= FULL_SHARE * bytes &&
+            read_number(folder, files[i].hits, files[i].key_of_hits) > 0) {
             snprintf(limit->name, sizeof(limit->name), "%s of %.0f MiB", files[i].limit, bytes / BYTES_PER_MIB);
             return true;
         }

@@ -57,6 +57,8 @@ static struct own_record record_of(const struct identity *who, const struct amou
     } else if (amounts->type == ENTRY_WAKEUP) {
         values[OWN_KIND] = OWN_KIND_WAKEUP;
         values[OWN_LOCK_ADDRESS] = amounts->source >> 32;
+        values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
+        values[OWN_FLAGS] |= amounts->was_free ? OWN_WAS_FREE : 0;
         values[OWN_WOKEN] = (uint32_t)amounts->source;
     } else if (amounts->type == ENTRY_LOCK) {
         values[OWN_KIND] = OWN_KIND_LOCK;

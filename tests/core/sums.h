@@ -4,7 +4,9 @@
 #include "offcpuwaits.h"
 
 extern "C" {
+#include "aggregate/results.h"
 #include "api/ledger.h"
+#include "decode/ownculprits.h"
 #include "decode/ownformat.h"
 #include "model/histogram.h"
 }
@@ -13,6 +15,7 @@ extern "C" {
 
 #include <array>
 #include <map>
+#include <utility>
 
 inline constexpr uint64_t ms = 1000000;
 inline constexpr uint64_t origin = 1000 * ms;
@@ -49,10 +52,26 @@ protected:
             record.values[field] = value;
         record.histogram = histogram.data();
         record.histogram_size = histogram.size();
+        const std::vector<unsigned char> culprits = std::exchange(m_culprits, {});
+        record.culprits = culprits.data();
+        record.culprits_size = culprits.size();
         std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
         payload.resize(own_encode(event, tid, &record, payload.data()));
         m_records.push_back({sampleOf(event, {origin + end, tid < 0 ? -1 : pid, tid, 0}), payload, stack});
     }
+
+    // For the next record
+    void blame(own_role role, const char *name, int32_t id = 0, uint64_t ns = 0, const char *cgroup = "",
+               uint32_t stepUs = 0)
+    {
+        std::array<unsigned char, OWN_CULPRITS_SIZE> bytes{};
+        const own_culprit culprit{role, id, id, ns, stepUs, text_of(name), text_of(cgroup)};
+        m_culprits.insert(m_culprits.end(), bytes.data(), own_culprit_append(bytes.data(), &culprit));
+    }
+
+    // Of the latest record
+    void setPeriod(uint64_t period) { m_records.back().record.period = period; }
+    void cutPayload(size_t bytes) { m_records.back().payload.resize(m_records.back().payload.size() - bytes); }
 
     void status(uint64_t time, uint64_t flags = 0, uint64_t version = OWN_VERSION)
     {
@@ -94,7 +113,7 @@ protected:
         clock.is_clock = clock.counts_cycles = clock.uses_frequency = clock.samples_have_stack = true;
         for (size_t i = 0; i < OWN_EVENT_COUNT; ++i) {
             events[i].samples_have_stack = true;
-            EXPECT_TRUE(offcpu_restore_format(OWN_FIRST_ID + i, &events[i], fields[i].data()));
+            EXPECT_TRUE(offcpu_restore_format(own_event_id(static_cast<own_event>(i)), &events[i], fields[i].data()));
         }
         offcpu_recording recording{};
         recording.events = events.data();
@@ -220,6 +239,7 @@ private:
     }
 
     std::vector<Record> m_records;
+    std::vector<unsigned char> m_culprits;
     std::vector<const char *> m_hostWarnings;
     std::vector<std::pair<offcpu_ledger *, offcpu_survey *>> m_readings;
     offcpu_ledger *m_ledger = nullptr;

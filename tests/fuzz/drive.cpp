@@ -77,7 +77,8 @@ void charge(offcpu_survey *survey, const Source &source, uint64_t foldNs, bool i
         sizeof(extension), host.current_stack,
         [](void * /*context*/, const offcpu_sample *sample, const offcpu_sample_top *top) {
             require(sample->stack < 4 && top->inside < 4);
-        }};
+        },
+        true};
     if (isExtended)
         offcpu_charger_extend(charger.get(), &extension);
     source([&](const offcpu_record &record) {

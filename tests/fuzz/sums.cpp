@@ -2,6 +2,7 @@
 #include "drive.h"
 
 extern "C" {
+#include "decode/ownculprits.h"
 #include "decode/ownformat.h"
 }
 
@@ -17,13 +18,14 @@ own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN
     uint64_t *values = record.values;
     values[OWN_FORMAT_VERSION] = OWN_VERSION;
     values[OWN_KIND] = input->number() % (OWN_KIND_LOCK + 2);
-    values[OWN_FLAGS] = input->number();
+    values[OWN_FLAGS] = input->number<uint16_t>();
     values[OWN_VECTOR] = input->number() % 11;
     values[OWN_COUNT] = input->number() % 4;
     values[OWN_MIN_NS] = values[OWN_MAX_NS] = takeAmount(input);
     values[OWN_NS] = values[OWN_COUNT] * values[OWN_MAX_NS];
     values[OWN_OWN_NS] = values[OWN_RUN_QUEUE_NS] = values[OWN_IO_NS] = values[OWN_NS] / 3;
     values[OWN_SPIN_NS] = values[OWN_NET_SPIN_NS] = values[OWN_SLEPT_NS] = values[OWN_NS] / 3;
+    values[OWN_WOKEN] = values[OWN_LOCK_ADDRESS] = values[OWN_COUNT];
     values[OWN_OWNER] = values[OWN_SITE] = values[OWN_COUNT];
     values[OWN_LOCK_FLAGS] = values[OWN_VECTOR];
     values[OWN_RUNNING_NS] = takeAmount(input);
@@ -37,6 +39,24 @@ own_record takeRecord(Input *input, uint64_t time, std::array<unsigned char, OWN
     record.owner_stack = reinterpret_cast<const unsigned char *>(record.name);
     record.owner_stack_size = record.name_length & 8;
     return record;
+}
+
+void addCulprits(Input *input, own_record *record, std::array<unsigned char, OWN_CULPRITS_SIZE> *bytes)
+{
+    unsigned char *end = bytes->data();
+    for (int count = input->number() % 4; count; --count) {
+        const uint8_t choice = input->number();
+        const own_culprit culprit{static_cast<own_role>(choice % 8),
+                                  1,
+                                  choice >> 3 & 3,
+                                  record->values[OWN_RUN_QUEUE_NS] / 3,
+                                  choice >> 5 & 1U,
+                                  text_of("\x01;hog"),
+                                  text_of(choice & 64 ? "/web" : "")};
+        end = own_culprit_append(end, &culprit);
+    }
+    record->culprits = bytes->data();
+    record->culprits_size = static_cast<size_t>(end - bytes->data());
 }
 
 void giveRecords(Input input, const Sink &sink)
@@ -54,7 +74,9 @@ void giveRecords(Input input, const Sink &sink)
         record.event = kind % OWN_EVENT_COUNT;
 
         std::array<unsigned char, OWN_BUCKET_SIZE> bucket{};
-        const own_record own = takeRecord(&input, time, &bucket);
+        std::array<unsigned char, OWN_CULPRITS_SIZE> culprits{};
+        own_record own = takeRecord(&input, time, &bucket);
+        addCulprits(&input, &own, &culprits);
         std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
         payload.resize(own_encode(static_cast<own_event>(record.event), record.place.tid, &own, payload.data()));
         for (int changes = where >> 6; changes; --changes) {

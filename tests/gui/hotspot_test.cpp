@@ -183,8 +183,8 @@ TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
     EXPECT_EQ(window.parserErrors().toStdString(), "");
     const QStringList columns = window.columns();
     EXPECT_FALSE(columns.contains("WARNING"));
-    EXPECT_LE(columns.size() + 1, 6) << columns.join(", ").toStdString();
-    for (const std::string &column : {softirqColumn, spikeColumn})
+    EXPECT_LE(columns.size() + 1, 7) << columns.join(", ").toStdString();
+    for (const std::string &column : {softirqColumn, spikeColumn, std::string("held-up time (ns)")})
         EXPECT_TRUE(columns.contains(column.c_str())) << columns.join(", ").toStdString();
     Window::saveScreenshot("default-summary");
     window.showFlameGraph(softirqColumn.c_str());

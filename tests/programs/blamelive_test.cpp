@@ -4,7 +4,6 @@
 
 #include <QJsonArray>
 #include <QJsonDocument>
-#include <QtEndian>
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -51,20 +50,6 @@ QJsonObject firstOf(const QJsonValue &rows, const Pattern &pattern)
 std::string textOf(const QJsonValue &value)
 {
     return value.toString().toStdString();
-}
-
-// With what zstd makes of its compressed records.
-QByteArray allBytesOf(const QString &path)
-{
-    const QByteArray file = readFile(path);
-    const auto start = qFromLittleEndian<qint32>(file.constData() + 40);
-    QByteArray compressed;
-    for (int at = start; at < start + qFromLittleEndian<qint32>(file.constData() + 48);) {
-        const int size = qFromLittleEndian<quint16>(file.constData() + at + 6);
-        compressed += qFromLittleEndian<quint32>(file.constData() + at) == 81 ? file.mid(at + 8, size - 8) : "";
-        at += size;
-    }
-    return file + run({"zstd", "-dc"}, {{}, compressed}).out;
 }
 
 const QJsonValue null;

@@ -87,7 +87,7 @@ TEST_P(LivePlanted, ALongChainIsFoundAndRemovingItIsAGain)
 
 TEST_P(LivePlanted, AHogIsFoundAndTheWaitIsSchedstats)
 {
-    expectFirstFinding("hog", "run_queue", "waiting for a CPU");
+    expectFirstFinding("hog", "run_queue", "for a CPU behind sh (pid ");
     if (IsSkipped())
         return;
     const double expectedNs = outcome().out.trimmed().split(' ').last().toDouble();

@@ -116,7 +116,7 @@ TEST(Report, HasTheDocumentedJsonKeys)
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
     EXPECT_EQ(
         figures.keys().join(' ').toStdString(),
-        "disturbed end_ns findings handlers latencies lock_failures locks machine notes owners pools quality rows "
+        "blame disturbed end_ns findings handlers latencies lock_failures locks machine notes owners pools quality rows "
         "schema slowest source start_ns threads totals waits warnings");
     QStringList keys = figures.keys() + figures["quality"].toObject().keys();
     for (const char *list : {"rows", "threads", "pools", "waits", "latencies", "slowest"})

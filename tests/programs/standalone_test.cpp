@@ -3,7 +3,6 @@
 #include "programs/tools.h"
 
 #include <QDir>
-#include <QtEndian>
 
 using testing::HasSubstr;
 
@@ -12,23 +11,6 @@ namespace
 
 const QByteArray secret = "SECRET-ON-THE-STACK";
 const QString planted = "^[^;]*;_start;.*;main;planted;";
-
-// The file itself, and what zstd makes of its compressed records.
-QByteArray allBytesOf(const QString &path)
-{
-    const QByteArray file = readFile(path);
-    const bool isPipe = qFromLittleEndian<quint64>(file.constData() + 8) == 16;
-    const auto start = isPipe ? 16 : qFromLittleEndian<qint32>(file.constData() + 40);
-    const auto end = isPipe ? file.size() : start + qFromLittleEndian<qint32>(file.constData() + 48);
-    QByteArray compressed;
-    for (int at = start; at < end;) {
-        const auto type = qFromLittleEndian<quint32>(file.constData() + at);
-        const int size = qFromLittleEndian<quint16>(file.constData() + at + 6);
-        compressed += type == 81 ? file.mid(at + 8, size - 8) : QByteArray();
-        at += size + (type == 66 ? qFromLittleEndian<qint32>(file.constData() + at + 8) : 0);
-    }
-    return file + run({"zstd", "-dc"}, {{}, compressed}).out;
-}
 
 QString unpacked(const QString &pack)
 {

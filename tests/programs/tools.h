@@ -4,6 +4,7 @@
 #include "support/programs.h"
 
 #include <QStandardPaths>
+#include <QtEndian>
 
 #include <gtest/gtest.h>
 
@@ -34,4 +35,21 @@ inline QString splitOffDebugFile(const QString &binary, const QStringList &optio
     mustRun(QStringList{"objcopy", "--only-keep-debug", binary, debugFile} + options);
     mustRun({"objcopy", "--strip-all", "--add-gnu-debuglink", debugFile, binary});
     return debugFile;
+}
+
+// The file itself, and what zstd makes of its compressed records.
+inline QByteArray allBytesOf(const QString &path)
+{
+    const QByteArray file = readFile(path);
+    const bool isPipe = qFromLittleEndian<quint64>(file.constData() + 8) == 16;
+    const auto start = isPipe ? 16 : qFromLittleEndian<qint32>(file.constData() + 40);
+    const auto end = isPipe ? file.size() : start + qFromLittleEndian<qint32>(file.constData() + 48);
+    QByteArray compressed;
+    for (int at = start; at < end;) {
+        const auto type = qFromLittleEndian<quint32>(file.constData() + at);
+        const int size = qFromLittleEndian<quint16>(file.constData() + at + 6);
+        compressed += type == 81 ? file.mid(at + 8, size - 8) : QByteArray();
+        at += size + (type == 66 ? qFromLittleEndian<qint32>(file.constData() + at + 8) : 0);
+    }
+    return file + run({"zstd", "-dc"}, {{}, compressed}).out;
 }

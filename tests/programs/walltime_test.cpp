@@ -227,8 +227,8 @@ TEST_F(LiveWallTime, HotspotGetsFewColumnsTheInsidesAndTheSpikes)
     const QList<QByteArray> calls = record({"--", TIMED, "spikes", "300000"}).out.trimmed().split('\n');
     const Stream stream = convert(path(), {"--kallsyms", path() + ".kallsyms"});
     EXPECT_EQ(stream.messages, "");
-    // hotspot adds off-CPU Time.
-    EXPECT_LE(std::set<std::string>(stream.columns.begin(), stream.columns.end()).size(), 5U);
+    // The clock, the waits, softirqs, hardirqs, spikes and held-up time. hotspot adds off-CPU Time.
+    EXPECT_LE(std::set<std::string>(stream.columns.begin(), stream.columns.end()).size(), 6U);
 
     const Profile profile(stream.events);
     const CostByStack softirqs = profile.column(softirqColumn);

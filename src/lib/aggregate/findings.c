@@ -15,6 +15,7 @@
 #define NETFILTER_DISCOUNT 0.25
 #define MIN_NETFILTER_SHARE 0.5
 #define MIN_CULPRIT_SHARE 0.1
+#define MIN_CALLER_SHARE 0.9
 
 struct search {
     const struct summary *summary;
@@ -91,16 +92,31 @@ static uint64_t unpaid_softirq_ns(const struct machine_summary *machine)
     return machine->is_known ? saturating_round(ns) : 0;
 }
 
+static bool is_wait_of(const struct listed_wait *wait, const struct pool *pool, enum activity activity)
+{
+    return wait->activity == activity && wait->call != CALL_MEMORY && wait->call != CALL_STOPPED &&
+           compare_texts(wait->shown.threads, pool->sum.uses.thread.name) == 0;
+}
+
 static const struct listed_wait *costliest_wait(const struct summary *summary, const struct pool *pool,
                                                 enum activity activity)
 {
     ARRAY_FOR_EACH (const struct listed_wait, listed, &summary->waits) {
-        const struct offcpu_wait *wait = &listed->shown;
-        bool is_of_pool = compare_texts(wait->threads, pool->sum.uses.thread.name) == 0;
-        if (listed->activity == activity && listed->call != CALL_MEMORY && is_of_pool)
-            return wait->stack && wait->total_ns >= pool->sum.wait_ns[activity] / 4 ? listed : NULL;
+        if (is_wait_of(listed, pool, activity))
+            return listed->shown.stack && listed->shown.total_ns >= pool->sum.wait_ns[activity] / 4 ? listed : NULL;
     }
     return NULL;
+}
+
+static void find_caller(const struct summary *summary, struct finding *finding)
+{
+    const struct listed_wait *costliest = finding->wait;
+    double same_caller_ns = 0;
+    ARRAY_FOR_EACH (const struct listed_wait, wait, &summary->waits) {
+        double ns = is_wait_of(wait, finding->pool, costliest->activity) ? (double)wait->shown.total_ns : 0;
+        same_caller_ns += wait->caller == costliest->caller ? ns : 0;
+    }
+    finding->caller = same_caller_ns >= MIN_CALLER_SHARE * (double)finding->cost_ns ? costliest->caller : NULL;
 }
 
 static bool explains(const struct blamed *by, enum cause cause)
@@ -124,6 +140,8 @@ static void explain(const struct summary *summary, struct finding *finding)
         [CAUSE_IO] = ACTIVITY_IO_WAIT, [CAUSE_MUTEX] = ACTIVITY_MUTEX, [CAUSE_BLOCKED] = ACTIVITY_BLOCKED};
     enum activity activity = activities[finding->cause];
     finding->wait = activity ? costliest_wait(summary, finding->pool, activity) : NULL;
+    if (finding->wait)
+        find_caller(summary, finding);
     size_t count = 0;
     ARRAY_FOR_EACH (const struct blame_line, line, &summary->blame.groups) {
         bool is_waker =
@@ -161,10 +179,12 @@ static void find_in_pool(struct search *search, const struct pool *pool, uint64_
     offer(search, (struct finding){CAUSE_MEMORY, pool, .cost_ns = wall_split_memory_ns(sum)}, 0);
     offer(search, (struct finding){CAUSE_MUTEX, pool, .cost_ns = sum->wait_ns[ACTIVITY_MUTEX]},
           wall_split_blocked_error_ns(sum));
-    offer(
-        search,
-        (struct finding){CAUSE_BLOCKED, pool, .cost_ns = sum->wait_ns[ACTIVITY_BLOCKED] - sum->blocked.memory_sleep_ns},
-        0);
+    offer(search,
+          (struct finding){CAUSE_BLOCKED, pool,
+                           .cost_ns =
+                               sum->wait_ns[ACTIVITY_BLOCKED] - sum->blocked.memory_sleep_ns - sum->blocked.stopped_ns},
+          0);
+    offer(search, (struct finding){CAUSE_STOPPED, pool, .cost_ns = sum->blocked.stopped_ns}, 0);
     offer(search,
           (struct finding){CAUSE_LOCK, pool,
                            .cost_ns = saturating_sum(uses->ns[OFFCPU_USE_LOCK_SPIN], uses->ns[OFFCPU_USE_LOCK_SLEEP])},

@@ -20,6 +20,7 @@ enum cause {
     CAUSE_MUTEX,
     CAUSE_MEMORY,
     CAUSE_BLOCKED,
+    CAUSE_STOPPED,
     CAUSE_COUNT,
 };
 
@@ -32,6 +33,7 @@ struct finding {
     const struct listed_wait *wait; /* the costliest stack of that I/O or blocked sleep, or NULL */
     uint64_t rank_ns;
     const struct blame_line *culprits[2]; /* the groups that are worth naming, or NULL */
+    const char *caller;                   /* that nearly all of the wait is in, or NULL */
 };
 
 struct summary;

@@ -110,7 +110,7 @@ bool slowest_list(const struct slowest *slowest, size_t stall_class, const struc
         *listed = (struct listed_stall){.call = span->call, .by = slow->by};
         struct offcpu_stall *stall = &listed->shown;
         const struct slow_stack *stack = table_find(&slowest->stacks, &span->stack_record);
-        listed->caller = stack ? stack->site.program_caller : NULL;
+        listed->caller = stack ? stack->site.named_caller : NULL;
         *stall = (struct offcpu_stall){
             .size = sizeof(*stall),
             .is_wait = !span->row,

@@ -18,6 +18,8 @@ static void add_activity(struct thread_times *times, const struct span *span, ui
     saturating_add(&times->activity_ns[span->activity], ns);
     if (span->activity == ACTIVITY_INFERRED)
         blocked->inferred_variance += (double)ns * span->borrowed_worth_ns;
+    else if (span->call == CALL_STOPPED)
+        saturating_add(&blocked->stopped_ns, ns);
     else if (span->call == CALL_MEMORY)
         saturating_add(span->activity == ACTIVITY_IO_WAIT ? &blocked->memory_io_ns : &blocked->memory_sleep_ns, ns);
 }
@@ -168,9 +170,11 @@ static void split_waits(struct wall_split *split, const uint64_t *activity_ns, c
 static void split_blocked(struct wall_split *split, const struct thread_times *times, const struct coverage *coverage)
 {
     split->has_blocked = coverage->has_blocked && split->details.has_waits;
+    uint64_t memory_sleep_ns = at_most(times->blocked.memory_sleep_ns, split->wait_ns[ACTIVITY_BLOCKED]);
     split->blocked = (struct blocked_times){
         at_most(times->blocked.memory_io_ns, split->wait_ns[ACTIVITY_IO_WAIT]),
-        at_most(times->blocked.memory_sleep_ns, split->wait_ns[ACTIVITY_BLOCKED]),
+        memory_sleep_ns,
+        at_most(times->blocked.stopped_ns, split->wait_ns[ACTIVITY_BLOCKED] - memory_sleep_ns),
         at_most(times->activity_ns[ACTIVITY_RECLAIM], split->uses.ns[OFFCPU_USE_RUNNING]),
         times->activity_ns[ACTIVITY_INFERRED],
         times->blocked.inferred_variance,
@@ -236,6 +240,7 @@ void wall_split_add(struct wall_split *sum, const struct wall_split *split, cons
     saturating_add(&details->throttled_ns, split->details.throttled_ns);
     saturating_add(&sum->blocked.memory_io_ns, split->blocked.memory_io_ns);
     saturating_add(&sum->blocked.memory_sleep_ns, split->blocked.memory_sleep_ns);
+    saturating_add(&sum->blocked.stopped_ns, split->blocked.stopped_ns);
     saturating_add(&sum->blocked.reclaim_ns, split->blocked.reclaim_ns);
     saturating_add(&sum->blocked.inferred_ns, split->blocked.inferred_ns);
     sum->blocked.inferred_variance += split->blocked.inferred_variance;

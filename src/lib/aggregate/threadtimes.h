@@ -15,6 +15,7 @@ struct mode_ticks {
 struct blocked_times {
     uint64_t memory_io_ns; /* of the I/O wait */
     uint64_t memory_sleep_ns;
+    uint64_t stopped_ns;
     uint64_t reclaim_ns;
     uint64_t inferred_ns;
     double inferred_variance;

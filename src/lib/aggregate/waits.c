@@ -35,7 +35,7 @@ bool waits_add(struct table *totals, const struct span *span, const char *patter
     total->thread = total->thread ? total->thread : span->thread;
     total->has_several_names |= span->thread->name != total->thread->name;
     total->innermost = span->site->innermost;
-    total->caller = span->site->program_caller;
+    total->caller = span->site->named_caller;
     total->is_in_mutex = !span->call && call && span->site->is_in_mutex;
     saturating_add(&total->ns, ns);
     saturating_add(&total->summed_ns, span->has_sampled_stack ? ns : 0);

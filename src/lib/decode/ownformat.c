@@ -69,7 +69,7 @@ static const struct {
     {"sum", 3, (BIT(FORMAT_VERSION) - 1) | BIT(NAME) | BIT(HISTOGRAM)},
     {"status", 4, BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
     {"times", 5, WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
-    {"wakeup", 9, INTERVAL | BIT(LOCK_ADDRESS) | BIT(WOKEN)},
+    {"wakeup", 9, INTERVAL | BIT(RUN_QUEUE_NS) | BIT(LOCK_ADDRESS) | BIT(WOKEN)},
     {"lock", 6, LOCK},
     {"locks", 7, LOCK | (BIT(OWN_NS) - BIT(COUNT)) | BIT(HISTOGRAM)},
     {"lock_status", 8,

@@ -116,6 +116,7 @@ enum own_flag {
     OWN_IS_INFERRED = 1 << 13,    /* whether it is blocked, from another wait's stack */
     OWN_IS_UNSURE = 1 << 14,      /* a Java thread that is parked, for a lock or not */
     OWN_IS_PLAIN_FUTEX = 1 << 15, /* never stored: see record/futexes.h */
+    OWN_WAS_FREE = 1 << 16,       /* of a mutex's release: the previous one's woken thread has found it so */
 };
 #define OWN_CALL_SHIFT 8
 

@@ -11,8 +11,7 @@ static const char *const mutex_code[] = {
     "pthread_mutex_lock", "pthread_mutex_timedlock", "pthread_mutex_clocklock", "pthread_mutex_cond_lock",
     "pthread_rwlock_", "lll_lock_wait", "__lockfile",
     /* Rust */
-    "Mutex::lock_contended", "RwLock::read_contended", "RwLock::write_contended", "RawMutex::lock_slow",
-    "RawRwLock::lock_", "RawRwLock::wait_for_readers",
+    "::lock_contended", "::read_contended", "::write_contended", "raw_mutex::RawMutex", "raw_rwlock::RawRwLock",
     /* The JVM */
     "ObjectMonitor::enter", "ObjectMonitor::EnterI", "ObjectMonitor::ReenterI", "ObjectMonitor::reenter",
     "ObjectSynchronizer::enter", "ReentrantLock.lock", "ReentrantLock$Sync.lock", "ReadLock.lock", "WriteLock.lock",
@@ -26,7 +25,7 @@ static const char *const java_idle_code[] = {
 };
 static const char *const idle_code[] = {
     "sem_wait", "sem_timedwait", "sem_clockwait", "pthread_join", "pthread_timedjoin", "pthread_barrier_wait",
-    "Condvar", "Parker::park", "thread::park", "Thread::park", "__atomic_wait", "runtime.notesleep",
+    "Condvar", "Parker::park", "Parker>::park", "thread::park", "Thread::park", "__atomic_wait", "runtime.notesleep",
     "runtime.notetsleep", "gomp_", NULL,
 };
 static const char *const condition_code[] = {

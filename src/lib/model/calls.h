@@ -19,7 +19,7 @@ enum sleep_call {
 /* NULL if it is unknown */
 static inline const char *call_name(enum sleep_call call)
 {
-    static const char *const names[CALL_COUNT] = {
-        [CALL_OTHER] = "other", "futex", "poll", "socket", "pipe", "timer", "child", "memory", "stopped"};
-    return names[call];
+    static const char *const names[CALL_COUNT] = {"",     "other", "futex", "poll",   "socket",
+                                                  "pipe", "timer", "child", "memory", "stopped"};
+    return call ? names[call] : (const char *)0;
 }

@@ -12,16 +12,18 @@ enum blame_reason {
     BLAME_MEMORY,
 };
 
-/* A task, a limit or an interrupt. What is unknown is NULL or 0. The texts are of one pool, and equal ones are one. */
+/* A task, a limit or an interrupt. What is unknown is NULL or 0. Equal texts have the same address. */
+struct culprit_key {
+    const char *comm;
+    const char *cgroup;
+    const char *name; /* of what is no task */
+    int32_t pid;
+    int32_t tid;
+    uint64_t reason;
+};
+
 struct culprit {
-    struct culprit_key {
-        const char *comm;
-        const char *cgroup;
-        const char *name; /* of what is no task */
-        int32_t pid;
-        int32_t tid;
-        uint64_t reason;
-    } key;
+    struct culprit_key key;
     const char *frame; /* above the wait's in a stack, such as "[behind] gzip"; NULL if nobody is known */
 };
 

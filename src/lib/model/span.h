@@ -58,7 +58,8 @@ struct site {
     const char *inside;        /* the kernel's functions above a softirq's leaf, outermost first */
     const char *kernel_frames; /* of a lock wait, joined likewise */
     const char *lock_symbol;
-    const char *program_caller; /* even where `caller` is the kernel's */
+    const char *program_caller; /* of lock waits that the kernel counted, whose `caller` is the kernel's */
+    const char *named_caller;   /* with `functions`: one that a sentence can name */
     /* With `functions`: what they say about a sleep. A site is a key, and so has no padding. */
     uint32_t call;
     uint32_t is_in_mutex;

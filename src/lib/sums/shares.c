@@ -7,12 +7,17 @@
 #define MAX_RELEASE_AGE_NS 2000000000
 #define NS_PER_US 1000
 
+static const char handover_name[] = "nobody (a woken waiter was on its way)";
+
 /* The part that is being split, and what is left of it */
 struct split {
     struct shares *shares;
     const struct sum *sum;
     const struct span *part;
     uint64_t rest_ns;
+    /* Of the next piece */
+    uint64_t start;
+    uint64_t end;
 };
 
 void shares_deinit(struct shares *shares)
@@ -21,16 +26,14 @@ void shares_deinit(struct shares *shares)
     array_deinit(&shares->pieces);
 }
 
-/* Returns NULL if nothing is left. */
-static struct piece *give(struct split *split, struct blame blame, uint64_t ns)
+static void give(struct split *split, struct blame blame, uint64_t ns)
 {
     ns = at_most(ns, split->rest_ns);
     struct piece *piece = ns ? array_append(&split->shares->pieces, sizeof(*piece)) : NULL;
     split->shares->out_of_memory |= ns && !piece;
     split->rest_ns -= ns;
     if (piece)
-        *piece = (struct piece){blame, ns, split->part->place.time, split->part->end};
-    return piece;
+        *piece = (struct piece){blame, ns, split->start, split->end};
 }
 
 static const char *keep(struct shares *shares, struct text text)
@@ -76,19 +79,32 @@ static void split_run_queue(struct split *split)
     give_rest_to_nobody(split, BLAME_RUN_QUEUE, split->rest_ns);
 }
 
-static struct blame blame_holder(struct split *split, const struct wakeup *release)
+static double handover_share(const struct wakeup *release)
 {
-    return (struct blame){threads_blame(split->shares->threads, release->waker, BLAME_MUTEX, release->end),
-                          release->stack, 0};
+    return release->handover_ns ? (double)release->handover_ns / (double)release->waited_ns : 0;
+}
+
+static void give_to_release(struct split *split, const struct wakeup *release, uint64_t ns, double worth_ns)
+{
+    struct threads *threads = split->shares->threads;
+    uint64_t handover_ns = release->was_free ? saturating_round((double)ns * handover_share(release)) : 0;
+    if (handover_ns)
+        give(
+            split,
+            (struct blame){threads_culprit(threads, (struct culprit_key){.name = handover_name, .reason = BLAME_MUTEX}),
+                           .worth_ns = (float)worth_ns},
+            handover_ns);
+    give(split,
+         (struct blame){threads_blame(threads, release->waker, BLAME_MUTEX, release->end), release->stack,
+                        (float)worth_ns},
+         saturating_difference(ns, handover_ns));
 }
 
 /* The waits that go to one drawn release are all right or all wrong: see stacks.c. */
 static void give_by_lot(struct split *split, struct wakeup *release, uint64_t ns)
 {
-    struct blame blame = blame_holder(split, release);
-    blame.worth_ns = (float)(2 * release->given_ns + (double)ns);
+    give_to_release(split, release, ns, 2 * release->given_ns + (double)ns);
     release->given_ns += (double)ns;
-    give(split, blame, ns);
 }
 
 /* The latest first. Returns their number. */
@@ -116,16 +132,16 @@ static void split_one_mutex_wait(struct split *split, struct wakeup *const *rele
     for (size_t i = 0; i < count; i++) {
         struct wakeup *release = releases[i];
         stand_in = stand_in || !release->stands_in ? stand_in : release;
-        uint64_t start = release->start > part->place.time ? release->start : part->place.time;
+        split->start = release->start > part->place.time ? release->start : part->place.time;
         /* The wake-up takes a moment longer than the release. */
-        uint64_t end = release->woken == part->place.tid ? part->end : at_most(release->end, part->end);
-        struct piece *piece =
-            release->end > start && end > start ? give(split, blame_holder(split, release), end - start) : NULL;
-        if (piece) {
-            piece->start = start;
-            piece->end = end;
-        }
+        split->end = release->woken == part->place.tid ? part->end : at_most(release->end, part->end);
+        /* During a handover, others can have held it unseen: see bpf/pots.bpf.h. */
+        if (release->end > split->start && split->end > split->start)
+            give_to_release(split, release, split->end - split->start,
+                            handover_share(release) * (double)release->handover_ns);
     }
+    split->start = part->place.time;
+    split->end = part->end;
     if (stand_in && split->rest_ns)
         give_by_lot(split, stand_in, split->rest_ns);
 }
@@ -185,7 +201,7 @@ const struct culprit *shares_memory_culprit(struct shares *shares, const struct 
 
 void shares_split(struct shares *shares, const struct sum *sum, const struct span *part)
 {
-    struct split split = {shares, sum, part, part->net_ns};
+    struct split split = {shares, sum, part, part->net_ns, part->place.time, part->end};
     shares->pieces.count = 0;
     if (part->activity == ACTIVITY_RUN_QUEUE)
         split_run_queue(&split);

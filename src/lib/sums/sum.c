@@ -86,7 +86,7 @@ static bool is_sound(struct sum *sum, const struct event *event)
     if (sum->kind == OWN_KIND_TIMES)
         return has_sound_times(values) && has_sound_culprits(sum);
     if (sum->kind == OWN_KIND_WAKEUP)
-        return true;
+        return values[OWN_RUN_QUEUE_NS] <= values[OWN_NS];
     return has_sound_lengths(values) && has_sound_lock_times(values) && read_histogram(sum) &&
            values[OWN_NS] <= values[OWN_END] - values[OWN_START];
 }

@@ -312,7 +312,8 @@ void sum_totals_note_waits(const struct sum_totals *totals, struct messages *mes
         messages_add(
             messages, OFFCPU_NOTE,
             "Java threads were parked for %.3g s in methods without a known name. That counts as idle, but can "
-            "be a wait for a ReentrantLock. To tell, run `jcmd PID Compiler.perfmap` before recording.",
+            "be a wait for a ReentrantLock. To tell, use -XX:+PreserveFramePointer, and run `jcmd PID "
+            "Compiler.perfmap` before recording.",
             (double)totals->unsure_ns / 1e9);
 }
 

@@ -60,8 +60,19 @@ bool wakeups_add(struct wakeups *wakeups, const struct sum *sum, uint64_t weight
     weight_ns = sum_has_flag(sum, OWN_IS_DRAWN) ? weight_ns : 0;
     /* A long one is nearly always drawn, so that few of its like are missing. */
     bool stands_in = weight_ns && sum_lot(sum) % weight_ns >= values[OWN_NS];
-    *wakeup = (struct wakeup){key,   latest->serial, values[OWN_START], values[OWN_END], sum->span.thread,
-                              stack, woken,          weight_ns,         stands_in,       0};
+    *wakeup = (struct wakeup){key,
+                              latest->serial,
+                              values[OWN_START],
+                              values[OWN_END],
+                              sum->span.thread,
+                              stack,
+                              woken,
+                              values[OWN_NS],
+                              values[OWN_RUN_QUEUE_NS],
+                              weight_ns,
+                              stands_in,
+                              sum_has_flag(sum, OWN_WAS_FREE),
+                              0};
     latest->serial = ++wakeups->count;
     return true;
 }

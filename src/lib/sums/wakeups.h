@@ -12,8 +12,11 @@ struct wakeup {
     const struct thread *waker;
     offcpu_stack stack;
     int32_t woken;
-    uint64_t weight_ns; /* the waiting that it stands for; 0 for a slow one, which stands for no other */
-    bool stands_in;     /* for the releases that were not drawn */
+    uint64_t waited_ns;   /* by all threads, since the previous release */
+    uint64_t handover_ns; /* the part of that in which a woken thread was on its way */
+    uint64_t weight_ns;   /* the waiting that it stands for; 0 for a slow one, which stands for no other */
+    bool stands_in;       /* for the releases that were not drawn */
+    bool was_free;        /* when that thread came back */
     double given_ns;
 };
 

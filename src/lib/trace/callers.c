@@ -42,3 +42,13 @@ const char *caller_among(const struct offcpu_frame *frames, size_t count)
     }
     return stand_in;
 }
+
+const char *named_caller_among(const struct offcpu_frame *frames, size_t count)
+{
+    const char *caller = caller_among(frames, count);
+    for (size_t i = 0; i < count; i++) {
+        if (frames[i].function == caller && code_of(&frames[i], runtimes_among(frames, count)) >= CODE_LIBRARY)
+            return caller;
+    }
+    return "";
+}

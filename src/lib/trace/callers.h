@@ -5,3 +5,5 @@
 
 /* `frames` has the innermost first. Empty if the caller is unknown. */
 const char *caller_among(const struct offcpu_frame *frames, size_t count);
+/* The same, but empty in place of a stub or the kernel's function. */
+const char *named_caller_among(const struct offcpu_frame *frames, size_t count);

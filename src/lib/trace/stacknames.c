@@ -62,6 +62,15 @@ static bool is_scheduler_code(const char *name)
     return is_one_of(name, names);
 }
 
+/* The program has called only the outermost of several such functions in a row. */
+static bool is_inside_libc(const struct offcpu_frame *frame, const struct offcpu_frame *end)
+{
+    const struct runtimes none = {0};
+    const struct offcpu_frame *caller = frame + 1;
+    return caller < end && code_of(frame, none) == CODE_STUB && code_of(caller, none) == CODE_STUB &&
+           !is_thread_start(frame) && !is_thread_start(caller);
+}
+
 /* One kernel function outside the scheduler and the locking code, then the user frames; or else more of the kernel's.
  */
 static const char *innermost_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
@@ -74,7 +83,7 @@ static const char *innermost_of(struct texts *texts, const struct offcpu_frame *
         const char *name = frames[i].function;
         bool is_plain = frames[i].is_kernel && ((taken && has_user_frames) || is_interrupt_code(name) ||
                                                 is_scheduler_code(name) || is_locking_code(name));
-        if (*name && !is_plain) {
+        if (*name && !is_plain && !is_inside_libc(&frames[i], frames + count)) {
             texts_add_frame(texts, name, false);
             taken++;
         }
@@ -116,6 +125,7 @@ static struct site describe(const struct stack_names *names, const struct offcpu
     }
     if (request->wants_wait_stacks) {
         site.innermost = innermost_of(names->texts, frames, count);
+        site.named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
         describe_sleep(&site, frames, count);
         site.functions = take_outermost_first(names->texts, frames, count);
     }
@@ -174,7 +184,7 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
     if (!known->functions) {
         size_t count = 0;
         const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, stack, &count);
-        known->caller = count ? texts_intern(names->texts, caller_among(frames, count), 0) : NULL;
+        known->caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
         known->functions = take_outermost_first(names->texts, frames, count);
     }
     site->culprit_functions = known->functions;
