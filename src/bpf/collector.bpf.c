@@ -550,7 +550,7 @@ int add_existing(struct bpf_iter__task *context)
     if (!thread)
         return 0;
     if (activity == IS_ASLEEP && thread->activity == IS_ASLEEP && !thread->pot) {
-        __u32 reason = begin_sleep(thread, task, thread->since);
+        __u32 reason = begin_sleep(thread, task, NEVER, thread->since);
         __sync_val_compare_and_swap(&thread->activity, IS_ASLEEP, reason);
     }
     thread->parent_pid = process_id((__u64)BPF_CORE_READ(task, real_parent));

@@ -217,7 +217,7 @@ struct followed_thread {
     __u32 mutex;
     __u32 switch_count; /* the kernel's, as it left its CPU */
     __u16 released_pot; /* from the release that wakes it until it is back */
-
+    __u16 descriptor;   /* plus 1, if it was looked at */
     __u16 is_reclaiming;
     __u32 reclaimed_ns; /* in its current run */
     __u64 reclaim_start;
@@ -366,4 +366,4 @@ struct open_wait {
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 184, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 192, "both sides must agree on the layout");

@@ -15,6 +15,8 @@
 #define TCP_ESTABLISHED 1
 /* musl's condition variables wait on a lock word in their own frame. */
 #define NEAR_STACK_POINTER 512
+/* Threads that take turns this fast are spared the look at their file. */
+#define TOO_SHORT_TO_REOPEN_NS 8000
 
 static __always_inline __u32 sort_of_call(const struct system_call *call)
 {
@@ -50,12 +52,15 @@ static __always_inline __u32 take_futex(struct followed_thread *thread, struct t
 
 /* A thread that waits for its client, or for a new one, owes no answer. */
 static __always_inline __u32 take_descriptor(struct followed_thread *thread, struct task_struct *task,
-                                             const struct system_call *call, __u32 sort)
+                                             const struct system_call *call, __u32 sort, bool is_same_file)
 {
     if (sort == CALL_ACCEPT)
         thread->socket = 0;
     if (sort != CALL_BY_DESCRIPTOR && !thread->socket)
         return CALL_SOCKET;
+    thread->descriptor = call->first + 1;
+    if (is_same_file && !thread->socket)
+        return thread->sleep_traits & SLEEP_CALL_BITS;
     const struct file *file = file_of(task, call->first);
     __u32 type = BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_BITS;
     if (type != FILE_IS_SOCKET)
@@ -70,7 +75,8 @@ static __always_inline __u32 take_descriptor(struct followed_thread *thread, str
  * Sets the traits, and returns the activity. The kernel does not flag a wait for a file system's journal as I/O,
  * although that is most of an fsync.
  */
-static __noinline __u32 begin_sleep(struct followed_thread *thread, struct task_struct *task, __u64 now)
+static __always_inline __u32 begin_sleep(struct followed_thread *thread, struct task_struct *task, __u64 run_ns,
+                                         __u64 now)
 {
     unsigned state = task->__state;
     const struct system_call call = system_call_of(task);
@@ -78,7 +84,8 @@ static __noinline __u32 begin_sleep(struct followed_thread *thread, struct task_
     bool is_chosen = state & (TASK_INTERRUPTIBLE | TASK_NOLOAD);
     __u32 sort = is_program ? sort_of_call(&call) : CALL_OTHER;
     __u32 traits = sort == CALL_OTHER_FUTEX ? CALL_FUTEX : sort == CALL_SYNC ? CALL_OTHER : sort;
-    thread->mutex = 0;
+    __u16 former_descriptor = thread->descriptor;
+    thread->mutex = thread->descriptor = 0;
     if (is_stopped(task))
         traits = CALL_STOPPED | SLEEP_IS_BLOCKED;
     else if (is_program && (call.number < 0 || thread->is_reclaiming || is_stalled_for_memory(task)))
@@ -86,7 +93,8 @@ static __noinline __u32 begin_sleep(struct followed_thread *thread, struct task_
     else if (sort == CALL_FUTEX)
         traits = is_chosen ? take_futex(thread, task, &call, now) : CALL_OTHER;
     else if (sort == CALL_SOCKET || sort == CALL_ACCEPT || sort == CALL_BY_DESCRIPTOR)
-        traits = take_descriptor(thread, task, &call, sort);
+        traits = take_descriptor(thread, task, &call, sort,
+                                 run_ns < TOO_SHORT_TO_REOPEN_NS && former_descriptor == call.first + 1);
     thread->sleep_traits = traits | (is_chosen ? 0 : SLEEP_IS_BLOCKED);
     bool is_for_disk = is_in_io_wait(task) || (sort == CALL_SYNC && state == TASK_UNINTERRUPTIBLE);
     return is_for_disk && state & TASK_UNINTERRUPTIBLE ? IS_IN_IO_WAIT : IS_ASLEEP;

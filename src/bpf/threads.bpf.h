@@ -324,6 +324,7 @@ static __noinline struct followed_thread *check_current(struct cpu_state *cpu, _
             end_unreported_wait(cpu, thread, task, now);
         end_run(cpu, thread, now);
         thread->cpu = bpf_get_smp_processor_id();
+        thread->descriptor = 0;
     }
     return follow(cpu, task, now);
 }
@@ -381,6 +382,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
         thread->who.sampled_sources = cpu->current.sampled_sources;
     if (thread->activity != IS_RUNNING)
         end_unreported_wait(cpu, thread, task, now);
+    __u64 run_ns = now - thread->since;
     end_run(cpu, thread, now);
     if (settings.has_locks && thread->lock_depth)
         move_waiter(cpu, task, thread, WAITER_IS_OFF_CPU, now);
@@ -390,7 +392,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
         end_mutex_wait(thread, now);
     drop_notes(thread, task);
     thread->switch_count = switch_count_of(task);
-    thread->activity = is_preempted || !state ? IS_RUNNABLE : begin_sleep(thread, task, now);
+    thread->activity = is_preempted || !state ? IS_RUNNABLE : begin_sleep(thread, task, run_ns, now);
     if (thread->activity != IS_RUNNABLE && is_in_io_wait(task) && has_started_disk_io(thread, task))
         thread->activity = IS_IN_IO_WAIT;
     thread->woken_at = 0;
