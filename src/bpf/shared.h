@@ -343,6 +343,7 @@ struct cpu_state {
     __u64 sent_packets[1 << SENT_PACKET_BITS];
 
     struct cpu_history history;
+    struct followed_thread new_threads[MAX_IRQ_DEPTH]; /* by `depth`; one is too large for a program's stack */
 } __attribute__((aligned(64)));
 
 #define OPEN_WAIT_FRAMES 127

@@ -58,18 +58,22 @@ static __always_inline struct disk_use disk_use_of(struct task_struct *task)
 static __noinline struct followed_thread *add_thread(struct cpu_state *cpu, struct task_struct *task, __u64 now,
                                                      __u32 activity, __u32 flags)
 {
-    struct followed_thread thread = {.who = {now, cgroup_of(task), .flags = flags}, .since = now, .activity = activity};
-    identify(&thread.who, task);
-    thread.cpu = cpu_of(task);
-    thread.exec_count = task->self_exec_id;
-    thread.disk = disk_use_of(task);
-    thread.switch_count = switch_count_of(task);
+    struct followed_thread *thread = &cpu->new_threads[(__u32)cpu->depth % MAX_IRQ_DEPTH];
+    __builtin_memset(thread, 0, sizeof(*thread));
+    thread->who = (struct identity){now, cgroup_of(task), .flags = flags};
+    thread->since = now;
+    thread->activity = activity;
+    identify(&thread->who, task);
+    thread->cpu = cpu_of(task);
+    thread->exec_count = task->self_exec_id;
+    thread->disk = disk_use_of(task);
+    thread->switch_count = switch_count_of(task);
     if (!task->pid)
-        thread.who.flags = HAS_ENDED | IS_ANNOUNCED;
-    else if (!thread.who.tid || task->flags & PF_EXITING)
+        thread->who.flags = HAS_ENDED | IS_ANNOUNCED;
+    else if (!thread->who.tid || task->flags & PF_EXITING)
         return NULL;
-    BPF_CORE_READ_STR_INTO(&thread.name, task, comm);
-    if (!bpf_map_update_elem(&threads, &(__u64){(__u64)task}, &thread, BPF_NOEXIST) && task->pid)
+    BPF_CORE_READ_STR_INTO(&thread->name, task, comm);
+    if (!bpf_map_update_elem(&threads, &(__u64){(__u64)task}, thread, BPF_NOEXIST) && task->pid)
         __sync_fetch_and_add(&living_count, 1);
     struct followed_thread *added = find_thread(task);
     if (!added)

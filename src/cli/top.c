@@ -31,7 +31,8 @@ static const char usage[] =
     "  -n, --iterations COUNT  stop after that many\n"
     "      --format FORMAT     table (default), or json: a line for each interval\n"
     "      --by KEY            thread (default), process or cgroup\n"
-    "  -k, --sort KEY          active (default), running, softirq, hardirq, spin, lock, queue, io or sleep\n"
+    "  -k, --sort KEY          active (default), running, softirq, hardirq, spin, lock, queue, io, mutex,\n"
+"                          blocked or sleep\n"
     "  -E, --top N             print N threads; 0 prints all (default: 10, or 100 in JSON)\n"
     "      --slow TIME         list intervals from this length (default: 100us)\n"
     "  -F, --freq N            clock samples a second (default: 499)\n"
@@ -98,7 +99,7 @@ static bool take_option(struct top_options *options, int option, const char *val
         return options->grouping < GROUPING_COUNT || print_failure(value, "--by takes thread, process or cgroup.");
     case 'k':
         return live_order_named(value, &options->order) ||
-               print_failure(value, "--sort takes active, running, softirq, hardirq, spin, lock, queue, io or sleep.");
+               print_failure(value, "--sort takes active, running, softirq, hardirq, spin, lock, queue, io, mutex, blocked or sleep.");
     case 'E':
         if (!parse_number(value, INT32_MAX, &number))
             return print_failure(value, "--top takes a number.");
