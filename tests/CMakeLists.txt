@@ -137,6 +137,8 @@ add_executable(program_tests ${program_test_sources})
 target_include_directories(program_tests PRIVATE programs)
 target_link_libraries(program_tests PRIVATE test_programs)
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER -*Live*)
+set(in_pid_namespace ${CMAKE_CURRENT_SOURCE_DIR}/support/in-pid-namespace)
+set_target_properties(program_tests PROPERTIES CROSSCOMPILING_EMULATOR ${in_pid_namespace})
 # Other work on the machine would make perf lose records.
 gtest_discover_tests(program_tests NO_PRETTY_VALUES TEST_FILTER *Live* PROPERTIES RUN_SERIAL TRUE)
 
@@ -147,7 +149,7 @@ target_link_libraries(test_window PUBLIC test_programs PRIVATE PkgConfig::ATSPI)
 
 add_executable(gui_tests gui/hotspot_test.cpp)
 target_link_libraries(gui_tests PRIVATE test_window)
-add_test(NAME Hotspot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display $<TARGET_FILE:gui_tests>)
+add_test(NAME Hotspot COMMAND ${in_pid_namespace} ${CMAKE_CURRENT_SOURCE_DIR}/gui/on-virtual-display $<TARGET_FILE:gui_tests>)
 
 add_executable(load_time gui/load_time.cpp)
 target_link_libraries(load_time PRIVATE test_window)

@@ -14,11 +14,11 @@
 #include <bpf/bpf_helpers.h>
 
 #define RELOCATED __attribute__((preserve_access_index))
-#define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_FROZEN 0x800c
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
+#define TASK_RTLOCK_WAIT 0x1000
 #define X86_IN_32_BIT_CALL 0x2
 #define ARM64_IN_32_BIT_MODE 0x10
 #define NAPI_IN_BUSY_POLL (1UL << 6)
@@ -164,7 +164,12 @@ struct task_io_accounting {
     __u64 write_bytes;
 } RELOCATED;
 
+struct list_head {
+    struct list_head *next;
+} RELOCATED;
+
 struct sigpending {
+    struct list_head list;
     struct {
         unsigned long sig[1];
     } signal;
@@ -358,9 +363,15 @@ static __always_inline __u32 switch_count_of(struct task_struct *task)
     return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
 }
 
+/* A signalfd wakes its reader after a signal is queued, but before its bit is set. */
+static __always_inline bool has_signal(const struct sigpending *pending)
+{
+    return pending->signal.sig[0] || as_number((__u64)pending->list.next) != as_number((__u64)&pending->list);
+}
+
 static __always_inline bool has_pending_signal(struct task_struct *task)
 {
-    return task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0];
+    return has_signal(&task->pending) || has_signal(&task->signal->shared_pending);
 }
 
 static __always_inline const struct file *file_of(struct task_struct *task, __u32 descriptor)

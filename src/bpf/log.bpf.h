@@ -149,10 +149,13 @@ static __always_inline struct entry *add_to_sum(struct cpu_state *cpu, const str
     return sum;
 }
 
-static __noinline void add_rarely(struct cpu_state *cpu, const struct identity *who, const struct amounts *amounts,
-                                  __u64 name)
+/* Global, since the verifier of Linux 7.2 loses track of a stack variable that is passed down several calls. */
+__noinline int add_rarely(const struct identity *who, const struct amounts *amounts, __u64 name)
 {
-    add_to_sum(cpu, who, amounts, name);
+    struct cpu_state *cpu = this_cpu();
+    if (cpu && who && amounts)
+        add_to_sum(cpu, who, amounts, name);
+    return 0;
 }
 
 /* Tells the loader that a target has changed. Returns false if the log is full. */

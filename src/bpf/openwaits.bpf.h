@@ -66,7 +66,7 @@ static __always_inline bool describe_open_wait(struct followed_thread *thread, s
         return false;
     wait->tid = thread->who.tid;
     wait->since = thread->since;
-    bool is_for_answer = thread->socket && thread->activity == IS_ASLEEP && owes_answer(thread, false);
+    bool is_for_answer = thread->socket && thread->activity == IS_ASLEEP && owes_answer(thread, task, false);
     wait->sleep_traits = thread->sleep_traits | (is_for_answer ? SLEEP_IS_BLOCKED : 0);
 
     __builtin_memset(&wait->culprits, 0, sizeof(wait->culprits));

@@ -164,7 +164,7 @@ static __noinline void send_interrupt(void *context, struct cpu_state *cpu, cons
     if (send_with_stack(context, &interval.dump, sizeof(interval), 0))
         close_sum_before(cpu, &interval);
     else
-        add_rarely(cpu, &interval.who, &interval.amounts, name);
+        add_rarely(&interval.who, &interval.amounts, name);
 }
 
 static __always_inline void take_interrupt(void *context, struct cpu_state *cpu, const struct amounts *amounts,

@@ -81,7 +81,8 @@ static __always_inline __u32 begin_sleep(struct followed_thread *thread, struct 
     unsigned state = task->__state;
     const struct system_call call = system_call_of(task);
     bool is_program = task->mm;
-    bool is_chosen = state & (TASK_INTERRUPTIBLE | TASK_NOLOAD);
+    /* Another CPU may be waking it already, which leaves neither of these. */
+    bool is_chosen = !(state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT)) || state & TASK_NOLOAD;
     __u32 sort = is_program ? sort_of_call(&call) : CALL_OTHER;
     __u32 traits = sort == CALL_OTHER_FUTEX ? CALL_FUTEX : sort == CALL_SYNC ? CALL_OTHER : sort;
     __u16 former_descriptor = thread->descriptor;
@@ -114,13 +115,13 @@ static __always_inline void note_read(struct followed_thread *thread, __u64 sock
 /*
  * For the end of a sleep, since another thread may have answered meanwhile. Some bytes need no answer, and nothing says
  * which. So a client that goes on sending is owed none. Nor is one if the thread was back in its event loop: a poll
- * counts only if `is_ended_by_task`, as a database's wait for a row is.
+ * counts only if a task or a signal ends it, as a database's wait for a row is.
  */
-static __noinline bool owes_answer(struct followed_thread *thread, bool is_ended_by_task)
+static __noinline bool owes_answer(struct followed_thread *thread, struct task_struct *task, bool is_ended_by_task)
 {
     const struct tcp_sock *tcp = (const struct tcp_sock *)thread->socket;
     bool is_polling = (thread->sleep_traits & SLEEP_CALL_BITS) == CALL_POLL;
-    return (!is_polling || is_ended_by_task) && BPF_CORE_READ(tcp, write_seq) == thread->written &&
-           BPF_CORE_READ(tcp, rcv_nxt) == thread->received &&
-           BPF_CORE_READ((const struct sock *)tcp, __sk_common.skc_state) == TCP_ESTABLISHED;
+    return BPF_CORE_READ(tcp, write_seq) == thread->written && BPF_CORE_READ(tcp, rcv_nxt) == thread->received &&
+           BPF_CORE_READ((const struct sock *)tcp, __sk_common.skc_state) == TCP_ESTABLISHED &&
+           (!is_polling || is_ended_by_task || has_pending_signal(task));
 }

@@ -297,8 +297,7 @@ static __always_inline bool was_last_idle(const struct cpu_state *cpu)
 
 /*
  * For a thread that is on its CPU, although no switch has said so. The scheduler knows since when. Without that, the
- * stretch is left out, and so becomes unknown time. It is inlined since the verifier of Linux 7.2 loses track of a
- * stack variable that is passed down from one call deeper.
+ * stretch is left out, and so becomes unknown time.
  */
 static __always_inline void end_unreported_wait(struct cpu_state *cpu, struct followed_thread *thread,
                                                 struct task_struct *task, __u64 now)
@@ -310,7 +309,7 @@ static __always_inline void end_unreported_wait(struct cpu_state *cpu, struct fo
         skip_wakeup_cost(thread, task, arrival);
         const struct amounts wait = amounts_of_wait(thread, NULL, was_last_idle(cpu), arrival);
         if (has_wall_time(cpu, thread, arrival))
-            add_rarely(cpu, &thread->who, &wait, 0);
+            add_rarely(&thread->who, &wait, 0);
     }
     thread->since = arrival;
     thread->activity = IS_RUNNING;

@@ -77,7 +77,7 @@ static __always_inline void take_waking(void *context, struct cpu_state *cpu, st
     if (thread->activity < IS_IN_IO_WAIT || (!thread->socket && !may_be_blocked(thread)))
         return;
     enum waker_type type = waker_type_here(cpu);
-    if (thread->socket && owes_answer(thread, type == WAKER_TASK || has_pending_signal(task)))
+    if (thread->socket && owes_answer(thread, task, type == WAKER_TASK))
         thread->sleep_traits |= SLEEP_IS_BLOCKED;
     else
         thread->socket = 0;

@@ -283,3 +283,13 @@ TEST(WaitProperty, EachPartIsWhatARandomSchedulerDid)
         }
     }
 }
+
+TEST(Waits, WholeCpusShowWhoHeldThem)
+{
+    // The idle task shows that whole CPUs are recorded. Thread 1 then waits behind 2 for 30, and behind 3 for 10.
+    const std::string start = switchLine(0, 0, "R", 1) + switchLine(10, 1, "R", 2) + switchLine(40, 2, "S", 3);
+    const std::string end = switchLine(50, 3, "S", 1) + switchLine(60, 1, "S", 0);
+    const auto stacks = wallStacksOf(Summary::ofShortTrace(start + end, withWaits()), "t1");
+    EXPECT_THAT(stacks, testing::IsSupersetOf(
+                            {Pair("[wait] run queue;[behind] t2", 30), Pair("[wait] run queue;[behind] t3", 10)}));
+}

@@ -184,7 +184,7 @@ TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
     const QStringList columns = window.columns();
     EXPECT_FALSE(columns.contains("WARNING"));
     EXPECT_LE(columns.size() + 1, 7) << columns.join(", ").toStdString();
-    for (const std::string &column : {softirqColumn, spikeColumn, std::string("held-up time (ns)")})
+    for (const std::string &column : {softirqColumn, spikeColumn, heldUpColumn})
         EXPECT_TRUE(columns.contains(column.c_str())) << columns.join(", ").toStdString();
     Window::saveScreenshot("default-summary");
     window.showFlameGraph(softirqColumn.c_str());

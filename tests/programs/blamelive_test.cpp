@@ -1,6 +1,7 @@
 // Who is to blame for a wait, against the workloads' own clocks and schedstat.
 #include "programs/livebpf.h"
 #include "programs/tools.h"
+#include "support/wire.h"
 
 #include <QJsonArray>
 #include <QJsonDocument>
@@ -342,7 +343,7 @@ TEST_F(LiveBlame, ASleepWithinARequestIsBlockedAndHasItsWaker)
 {
     if (!play(R"("$@" -- "$HOLDUP" requests 10 20)"))
         return;
-    const double blockedNs = truth("row_ns") + truth("result_ns");
+    const double blockedNs = truth("row_ns") + truth("result_ns") + truth("alarm_ns");
     EXPECT_NEAR(timeOf("server", "blocked_ns"), blockedNs, 0.05 * blockedNs);
     EXPECT_NEAR(timeOf("server", "idle_ns"), truth("idle_ns"), 0.05 * truth("idle_ns"));
     EXPECT_EQ(timeOf("server", "mutex_ns"), 0);
@@ -350,15 +351,29 @@ TEST_F(LiveBlame, ASleepWithinARequestIsBlockedAndHasItsWaker)
         EXPECT_NEAR(blame({{"reason", "wakeup"}, {"comm", "server"}, {"by.comm", "backend"}, {"by.stack", function}}),
                     truth(key), 0.05 * truth(key));
     }
+    EXPECT_NEAR(blame({{"comm", "server"}, {"by.name", "timer"}}), truth("alarm_ns"), 0.05 * truth("alarm_ns"));
     EXPECT_NEAR(timeOf("sink", "idle_ns"), truth("sink_ns"), 0.05 * truth("sink_ns"));
     // Its replies come on a connection that it opened itself.
     EXPECT_LT(timeOf("client", "blocked_ns"), 0.05 * blockedNs);
 
     const Pattern woken{{"comm", "server"}, {"by.comm", "backend"}};
-    EXPECT_TRUE(matches(firstOf(listed("slowest"), {{"kind", "wait"}, {"name", "blocked"}}), woken));
-    EXPECT_TRUE(matches(firstOf(listed("findings"), {{"cause", "blocked"}}), woken));
+    // The three sorts of wait are equally long.
+    const Pattern timed{{"comm", "server"}, {"by.name", "timer"}};
+    for (const QJsonObject &first : {firstOf(listed("slowest"), {{"kind", "wait"}, {"name", "blocked"}}),
+                                     firstOf(listed("findings"), {{"cause", "blocked"}})})
+        EXPECT_TRUE(matches(first, woken) || matches(first, timed));
     EXPECT_THAT(wallStacks(),
                 ContainsRegex(";wait_for_row;[^\n]*\\[wait] blocked;\\[woken by] backend;[^\n]*;free_row;"));
+
+    const Stream stream = convert(path());
+    EXPECT_THAT(stream.command, testing::StartsWith("perf data from: hotspot-softirq record --backend bpf"));
+    const Profile profile(stream.events);
+    EXPECT_THAT(profile.faults, testing::IsEmpty());
+    const CostByStack heldUp = profile.column(heldUpColumn);
+    const double wokenNs = truth("row_ns") + truth("result_ns");
+    EXPECT_NEAR(under(heldUp, "[wait] blocked;[woken by] backend"), wokenNs, 0.05 * wokenNs);
+    EXPECT_NEAR(under(heldUp, "free_row"), truth("row_ns"), 0.05 * truth("row_ns"));
+    EXPECT_LT(under(heldUp, "poll_in_vain"), 0.5 * truth("row_ns"));
 }
 
 TEST_F(LiveBlame, FaultsUnderAMemoryLimitBlameItsCgroupAndNotTheDisk)

@@ -28,7 +28,7 @@ bool hasOurLeaf(const Stack &stack)
 bool isOurSample(const Event &event)
 {
     return event.column == softirqColumn || event.column == hardirqColumn || event.column == lockColumn ||
-           event.column == spikeColumn || (event.column == waitColumn && !event.cost);
+           event.column == spikeColumn || event.column == heldUpColumn || (event.column == waitColumn && !event.cost);
 }
 
 class Reader

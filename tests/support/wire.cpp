@@ -208,6 +208,8 @@ private:
         case Features:
             skip<QByteArray>();
             m_stream.kernelRelease = take<QByteArray>().toStdString();
+            skip<QByteArray, QByteArray, quint32, quint32, QByteArray, QByteArray, quint64>();
+            m_stream.command = take<QList<QByteArray>>().join(' ').toStdString();
             return skipRest();
         case Error:
             skip<qint32>();

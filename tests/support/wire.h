@@ -18,6 +18,7 @@ struct Stream {
     std::vector<std::string> columns;
     std::string messages;
     std::string kernelRelease;
+    std::string command;
     size_t inlinedSymbols = 0;
     size_t payloads = 0;
 

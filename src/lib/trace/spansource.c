@@ -30,7 +30,8 @@ unsigned span_source_kinds_for_second_pass(const struct span_source *source)
 static bool names_waits(const struct span_source *source)
 {
     const struct span_request *request = &source->consumer.request;
-    return source->first->contents.has_wait_stacks && request->wants_waits &&
+    bool has_holders = request->wants_wall_stacks && source->first->threads.switches.count;
+    return (source->first->contents.has_wait_stacks || has_holders) && request->wants_waits &&
            (request->wants_wait_stacks || request->wants_wall_stacks) &&
            first_pass_coverage(source->first).has_wait_reasons;
 }

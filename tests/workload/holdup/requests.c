@@ -5,7 +5,10 @@
 #include <err.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 static int request_count;
@@ -13,6 +16,7 @@ static long long length_ns;
 static sem_t query_came;
 static sem_t row_is_free;
 static int results[2];
+static int alarms;
 
 static bool get_byte(int file)
 {
@@ -64,6 +68,18 @@ static OWN_FRAME long long poll_for_result(void)
     return sleep_clock() - before;
 }
 
+/* As PostgreSQL does while it waits for a row */
+static OWN_FRAME long long poll_until_alarm(void)
+{
+    long long before = sleep_clock();
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = length_ns / 1000}, NULL);
+    poll(&(struct pollfd){.fd = alarms, .events = POLLIN}, 1, -1);
+    struct signalfd_siginfo signal;
+    if (read(alarms, &signal, sizeof(signal)) < 0)
+        err(1, "signalfd");
+    return sleep_clock() - before;
+}
+
 /* As an event loop does, which has put the request aside. */
 static OWN_FRAME void poll_in_vain(void)
 {
@@ -76,14 +92,17 @@ static void *serve(void *listener)
     long long before = sleep_clock();
     long long row_ns = 0;
     long long result_ns = 0;
+    long long alarm_ns = 0;
     for (int link = accept(*(int *)listener, NULL, NULL); get_byte(link); put_byte(link)) {
         row_ns += wait_for_row();
         result_ns += poll_for_result();
+        alarm_ns += poll_until_alarm();
         poll_in_vain();
     }
     print_figure("row_ns", row_ns);
     print_figure("result_ns", result_ns);
-    print_figure("idle_ns", sleep_clock() - before - row_ns - result_ns);
+    print_figure("alarm_ns", alarm_ns);
+    print_figure("idle_ns", sleep_clock() - before - row_ns - result_ns - alarm_ns);
     return NULL;
 }
 
@@ -114,7 +133,12 @@ void requests(int count, long long ns)
     set_name("client");
     request_count = count;
     length_ns = ns;
-    if (sem_init(&query_came, 0, 0) || sem_init(&row_is_free, 0, 0) || pipe(results))
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    alarms = signalfd(-1, &signals, 0);
+    if (alarms < 0 || sem_init(&query_came, 0, 0) || sem_init(&row_is_free, 0, 0) || pipe(results))
         err(1, "cannot set up the server");
     int listeners[2];
     int to_server = connect_to_new(&listeners[0]);
