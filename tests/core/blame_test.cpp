@@ -110,6 +110,16 @@ TEST_F(Blame, OneDrawOfLotsMakesAllSharesScaled)
     }
 }
 
+TEST_F(Blame, ANamesakeDoesNotCostAHogItsId)
+{
+    blame(OWN_HELD_CPU, "sh", 812, 90 * ms);
+    blame(OWN_HELD_CPU, "sh", 813, ms);
+    wait(7, 0, 91 * ms, {{OWN_RUN_QUEUE_NS, 91 * ms}});
+    finish(91 * ms);
+    ASSERT_EQ(results()->finding_count, 1U);
+    EXPECT_EQ(results()->findings[0].culprits[0]->by.who.pid, 812);
+}
+
 TEST_F(Blame, RefusesSharesThatExceedTheirWait)
 {
     blame(OWN_HELD_CPU, "gzip", 812, 31 * ms);

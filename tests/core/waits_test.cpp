@@ -120,8 +120,9 @@ TEST(Waits, AreCutAtTheEndsOfATimeRange)
     reading.query.to = traceStart + 120;
     const Summary summary = Summary::ofShortTrace(threeWaits(), reading);
     EXPECT_THAT(waitsOf(summary, 1), ElementsAre(15, 20, 30));
-    EXPECT_THAT(wallStacksOf(summary, "t1"), ElementsAre(Pair("[running]", 35), Pair("[wait] I/O", 20),
-                                                         Pair("[wait] run queue", 15), Pair("[wait] sleep", 30)));
+    EXPECT_THAT(wallStacksOf(summary, "t1"),
+                ElementsAre(Pair("[running]", 35), Pair("[wait] I/O", 20), Pair("[wait] run queue;[behind] t2", 15),
+                            Pair("[wait] sleep", 30)));
 }
 
 TEST(Waits, AreListedByPool)

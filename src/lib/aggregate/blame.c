@@ -134,6 +134,43 @@ static bool list(struct array *lines, const struct table *table, const struct ta
     return true;
 }
 
+static struct blamed group_of(struct texts *texts, const struct blamed *by, int32_t pid)
+{
+    const struct culprit_key *who = &by->who;
+    return (struct blamed){
+        {who->comm ? name_pattern(texts, who->comm) : NULL, who->cgroup, who->name, pid, .reason = who->reason},
+        .caller = by->caller};
+}
+
+static uint64_t total_in(const struct table *table, struct victims victims, struct blamed key)
+{
+    const struct merged *merged = table_find(table, &(struct merged_key){victims, key});
+    return merged ? merged->amount.ns : 0;
+}
+
+/* A process with most of its name's time stands by itself, so that a namesake cannot cost it its id. */
+static bool fill_groups(struct table *groups, const struct table *lines, struct texts *texts)
+{
+    struct table by_name = {0};
+    struct table by_process = {0};
+    bool is_filled = true;
+    TABLE_FOR_EACH (const struct merged, line, lines) {
+        const struct blamed *by = &line->shown;
+        is_filled &= merge(&by_name, line->key.victims, group_of(texts, by, 0), *by, line->amount) &&
+                     merge(&by_process, line->key.victims, group_of(texts, by, by->who.pid), *by, line->amount);
+    }
+    TABLE_FOR_EACH (const struct merged, line, lines) {
+        const struct blamed name = group_of(texts, &line->shown, 0);
+        const struct blamed process = group_of(texts, &line->shown, line->shown.who.pid);
+        bool is_main =
+            total_in(&by_process, line->key.victims, process) > total_in(&by_name, line->key.victims, name) / 2;
+        is_filled &= merge(groups, line->key.victims, is_main ? process : name, line->shown, line->amount);
+    }
+    table_deinit(&by_name);
+    table_deinit(&by_process);
+    return is_filled;
+}
+
 bool blame_lists_fill(struct blame_lists *lists, const struct table *totals, const struct pools *pools)
 {
     struct table lines = {0};
@@ -142,17 +179,12 @@ bool blame_lists_fill(struct blame_lists *lists, const struct table *totals, con
     bool is_filled = true;
     TABLE_FOR_EACH (const struct blame_total, total, totals) {
         const struct victims victims = {pools_find(pools, total->thread), total->key.activity};
-        const struct culprit_key *who = &total->key.by->key;
-        const struct blamed by = {*who, total->key.functions, total->caller};
-        const struct blamed group = {{who->comm ? name_pattern(&lists->texts, who->comm) : NULL,
-                                      texts_intern(&lists->texts, who->cgroup ? who->cgroup : "", 0), who->name,
-                                      .reason = who->reason},
-                                     .caller = by.caller};
+        const struct blamed by = {total->key.by->key, total->key.functions, total->caller};
         is_filled &= !victims.pool || (merge(&lines, victims, by, by, total->amount) &&
-                                       merge(&groups, victims, group, by, total->amount) &&
                                        merge(&by_reason, victims, only_reason(&by), by, total->amount));
     }
-    is_filled = is_filled && list(&lists->lines, &lines, &by_reason) && list(&lists->groups, &groups, &by_reason);
+    is_filled = is_filled && fill_groups(&groups, &lines, &lists->texts) && list(&lists->lines, &lines, &by_reason) &&
+                list(&lists->groups, &groups, &by_reason);
     table_deinit(&lines);
     table_deinit(&groups);
     table_deinit(&by_reason);
