@@ -99,7 +99,9 @@ static bool take_option(struct top_options *options, int option, const char *val
         return options->grouping < GROUPING_COUNT || print_failure(value, "--by takes thread, process or cgroup.");
     case 'k':
         return live_order_named(value, &options->order) ||
-               print_failure(value, "--sort takes active, running, softirq, hardirq, spin, lock, queue, io, mutex, blocked or sleep.");
+               print_failure(
+                   value,
+                   "--sort takes active, running, softirq, hardirq, spin, lock, queue, io, mutex, blocked or sleep.");
     case 'E':
         if (!parse_number(value, INT32_MAX, &number))
             return print_failure(value, "--top takes a number.");

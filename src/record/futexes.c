@@ -4,6 +4,8 @@
 #include "decode/ownculprits.h"
 #include "decode/sleepcode.h"
 
+#include <string.h>
+
 /* The JVM's locks lie deepest. */
 #define LOOKED_AT_FRAMES 12
 #define HINT_FLAGS (OWN_IS_MUTEX | OWN_IS_PLAIN_FUTEX)
@@ -11,18 +13,24 @@
 static uint32_t judge_by_stack(struct processes *processes, const struct own_sample *sample)
 {
     enum futex_use use = FUTEX_USE_UNKNOWN;
+    enum futex_use previous = FUTEX_USE_UNKNOWN;
     bool is_parked = false;
+    bool has_named_acquirer = false;
     for (size_t i = 0; i < sample->stack.user_frame_count && i < LOOKED_AT_FRAMES && use != FUTEX_USE_MUTEX; i++) {
         /* Only a parked Java thread has a lock among its generated code. */
         if (!processes->unwound.places[i].binary && !is_parked)
             continue;
         char room[MAX_NAME_SIZE];
-        enum futex_use of_frame = futex_use_of(processes_name_frame(processes, sample->place.pid, i, room).function);
+        const char *function = processes_name_frame(processes, sample->place.pid, i, room).function;
+        enum futex_use of_frame = futex_use_of(function);
+        has_named_acquirer |= previous == FUTEX_USE_JAVA_ACQUIRE && *function && strcmp(function, "Interpreter") != 0;
+        previous = of_frame;
         is_parked |= of_frame == FUTEX_USE_JAVA_PARK;
         use = of_frame > use ? of_frame : use;
     }
     uint32_t hint = sample->record.values[OWN_FLAGS] & HINT_FLAGS;
-    if (use == FUTEX_USE_MUTEX || (use == FUTEX_USE_CONDITION && hint == HINT_FLAGS))
+    if (use == FUTEX_USE_MUTEX || (use == FUTEX_USE_CONDITION && hint == HINT_FLAGS) ||
+        (use == FUTEX_USE_JAVA_ACQUIRE && has_named_acquirer))
         return OWN_IS_MUTEX;
     if (is_parked && use != FUTEX_USE_JAVA_IDLE)
         return OWN_IS_UNSURE;

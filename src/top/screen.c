@@ -15,14 +15,14 @@
 static const char help[] = BOLD "Keys" PLAIN "\n"
                                 "  Sort by   a active time: all but idle    r running   s softirq   h hardirq\n"
                                 "            n kernel spin   l kernel lock   u run queue   i I/O   m mutex\n"
-"            b blocked   z sleep\n"
+                                "            b blocked   z sleep\n"
                                 "            < > or the arrows: the column beside\n"
                                 "  Group by  t thread   p process   c cgroup   g the next of these\n"
                                 "  q quits. Any other key leaves this page.\n"
                                 "\n"
                                 "Softirq and hardirq time is net, and no part of Run. Spin and Lock are the time\n"
                                 "spinning and sleeping on kernel locks. Queue is the wait for a CPU. Block is\n"
-"sleep that holds work up, and Sleep the idle rest.\n"
+                                "sleep that holds work up, and Sleep the idle rest.\n"
                                 "\n";
 
 struct screen {

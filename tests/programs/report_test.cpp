@@ -114,10 +114,9 @@ TEST(Report, HasColourOnlyOnATerminal)
 TEST(Report, HasTheDocumentedJsonKeys)
 {
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
-    EXPECT_EQ(
-        figures.keys().join(' ').toStdString(),
-        "blame disturbed end_ns findings handlers latencies lock_failures locks machine notes owners pools quality rows "
-        "schema slowest source start_ns threads totals waits warnings");
+    EXPECT_EQ(figures.keys().join(' ').toStdString(), "blame disturbed end_ns findings handlers latencies "
+                                                      "lock_failures locks machine notes owners pools quality rows "
+                                                      "schema slowest source start_ns threads totals waits warnings");
     QStringList keys = figures.keys() + figures["quality"].toObject().keys();
     for (const char *list : {"rows", "threads", "pools", "waits", "latencies", "slowest"})
         keys += figures[list].toArray().at(0).toObject().keys();

@@ -21,7 +21,7 @@ static const char *const mutex_code[] = {
 };
 static const char *const java_idle_code[] = {
     "ConditionObject.await", "ConditionNode.block", "ForkJoinPool.awaitWork", "CountDownLatch.await", "Semaphore.acquire",
-    "FutureTask.", "CompletableFuture", "Queue.take", "Queue.poll", "ThreadPoolExecutor.getTask", NULL,
+    "acquireShared", "FutureTask.", "CompletableFuture", "Queue.take", "Queue.poll", "ThreadPoolExecutor.getTask", NULL,
 };
 static const char *const idle_code[] = {
     "sem_wait", "sem_timedwait", "sem_clockwait", "pthread_join", "pthread_timedjoin", "pthread_barrier_wait",
@@ -62,6 +62,8 @@ enum futex_use futex_use_of(const char *function)
         return FUTEX_USE_MUTEX;
     if (contains_one_of(function, java_idle_code))
         return FUTEX_USE_JAVA_IDLE;
+    if (strstr(function, "QueuedSynchronizer.acquire("))
+        return FUTEX_USE_JAVA_ACQUIRE;
     if (contains_one_of(function, condition_code))
         return FUTEX_USE_CONDITION;
     if (contains_one_of(function, idle_code))

@@ -8,7 +8,8 @@ enum futex_use {
     FUTEX_USE_UNKNOWN,
     FUTEX_USE_JAVA_PARK, /* for a lock or for work, which only the callers' names can tell */
     FUTEX_USE_IDLE,
-    FUTEX_USE_CONDITION, /* idle too, but it ends by taking its mutex again */
+    FUTEX_USE_CONDITION,    /* idle too, but it ends by taking its mutex again */
+    FUTEX_USE_JAVA_ACQUIRE, /* a lock, unless its caller shows a latch or a semaphore */
     FUTEX_USE_JAVA_IDLE,
     FUTEX_USE_MUTEX,
 };

@@ -305,16 +305,6 @@ static void note_threshold(const struct sum_totals *totals, enum own_kind kind, 
 void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages)
 {
     note_threshold(totals, OWN_KIND_TIMES, messages);
-    if (has_flag(totals, OWN_LACKS_OPEN_STACKS))
-        messages_add(messages, OFFCPU_NOTE,
-                     "Waits that were open at the end have no stacks of their own. Those need Linux 5.18.");
-    if (totals->unsure_ns)
-        messages_add(
-            messages, OFFCPU_NOTE,
-            "Java threads were parked for %.3g s in methods without a known name. That counts as idle, but can "
-            "be a wait for a ReentrantLock. To tell, use -XX:+PreserveFramePointer, and run `jcmd PID "
-            "Compiler.perfmap` before recording.",
-            (double)totals->unsure_ns / 1e9);
 }
 
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
@@ -358,6 +348,16 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
                      "whatever they interrupted, so hardirq time is a lower bound. Their softirqs are measured.");
     if (has_flag(totals, OWN_LACKS_WAIT_STACKS))
         messages_add(messages, OFFCPU_WARNING, "The waits have no stacks. Those need Linux 6.16, or kprobes.");
+    if (has_flag(totals, OWN_LACKS_OPEN_STACKS))
+        messages_add(messages, OFFCPU_NOTE,
+                     "Waits that were open at the end have no stacks of their own. Those need Linux 5.18.");
+    if (totals->unsure_ns)
+        messages_add(
+            messages, OFFCPU_NOTE,
+            "Java threads were parked for %.3g s in methods without a known name. That counts as idle, but can "
+            "be a wait for a ReentrantLock. To tell, use -XX:+PreserveFramePointer, and run `jcmd PID "
+            "Compiler.perfmap` before recording.",
+            (double)totals->unsure_ns / 1e9);
     if (has_flag(totals, OWN_MISSES_CPUS))
         messages_add(messages, OFFCPU_NOTE,
                      "Not every CPU was recorded. A thread's time on the others, and its waits for them, are unknown.");

@@ -42,5 +42,5 @@ bool sum_totals_are_readable(const struct sum_totals *totals);
 bool sum_totals_have_blame(const struct sum_totals *totals);
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage);
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages);
-/* sum_totals_warn() leaves these out, since only some consumers show single waits. */
+/* sum_totals_warn() leaves this out, since only some consumers show single waits. */
 void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages);
