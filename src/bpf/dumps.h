@@ -8,7 +8,7 @@
 
 #define DUMP_CLASS_COUNT 7
 /* A sample has at most 64 kB, with its call chain, its registers and its payload. */
-#define LARGEST_DUMP (62 * 1024)
+#define LARGEST_DUMP 63488
 /* About what those three take */
 #define SAMPLE_OVERHEAD 768
 
@@ -16,7 +16,7 @@
 #define MAX_STACK_DEPTH (8 << 20)
 #define UNKNOWN_DEPTH (MAX_STACK_DEPTH + 1)
 /* For goroutines and fibers */
-#define UNKNOWN_DEPTH_DUMP (16 * 1024)
+#define UNKNOWN_DEPTH_DUMP 16384
 
 /* Starts each payload in a ring. That of the clock has nothing else. */
 struct dump_note {

@@ -5,6 +5,7 @@ const FIRST_THREADS = 8;
 
 /** @type {(time: WallTime) => [Kind, string, number][]} */
 function partsOf(time) {
+    const rest = time.idle_ns !== null ? 'idle' : time.sleep_ns !== null ? 'sleep' : 'off-CPU';
     /** @type {[Kind, string, Figure][]} */
     const parts = [
         ['running', 'running', time.running_ns],
@@ -16,7 +17,7 @@ function partsOf(time) {
         ['io', 'I/O', time.io_wait_ns],
         ['blocked', 'mutex', time.mutex_ns],
         ['blocked', 'blocked', time.other_blocked_ns],
-        ['sleep', time.idle_ns !== null ? 'idle' : time.sleep_ns !== null ? 'sleep' : 'off-CPU', time.idle_ns ?? time.sleep_ns ?? time.other_off_cpu_ns],
+        ['sleep', rest, time.idle_ns ?? time.sleep_ns ?? time.other_off_cpu_ns],
         ['unknown', 'unknown', time.unknown_ns],
     ];
     return parts.flatMap(([kind, title, ns]) => ns ? [[kind, title, ns]] : []);

@@ -73,6 +73,9 @@ protected:
         return result;
     }
 
+    const offcpu_statement *statement() const { return m_statement; }
+
+private:
     const offcpu_statement *m_statement = nullptr;
 };
 
@@ -125,7 +128,7 @@ TEST_F(Blame, RefusesSharesThatExceedTheirWait)
     blame(OWN_HELD_CPU, "gzip", 812, 31 * ms);
     wait(7, 0, 40 * ms, {{OWN_RUN_QUEUE_NS, 30 * ms}});
     finish(40 * ms);
-    EXPECT_EQ(m_statement->quality[OFFCPU_BAD_PAYLOAD], 1U);
+    EXPECT_EQ(statement()->quality[OFFCPU_BAD_PAYLOAD], 1U);
     EXPECT_EQ(totals(), Totals{});
 }
 
@@ -206,10 +209,10 @@ TEST_F(Blame, IdleTimeRanksLastAndSleepKeepsItsTotal)
     waitForMutex(8, 0, 30 * ms);
     wait(7, 0, 100 * ms, {{OWN_FLAGS, onFutex}});
     finish(100 * ms);
-    EXPECT_STREQ(offcpu_statement_wait(m_statement, 0)->threads, "alpha");
-    EXPECT_EQ(offcpu_statement_wait(m_statement, 0)->reason, OFFCPU_WAIT_SLEEP);
-    EXPECT_EQ(m_statement->budgets[0].thread.tid, 8);
-    EXPECT_EQ(offcpu_statement_details(m_statement, 0)->sleep_ns, 30 * ms);
+    EXPECT_STREQ(offcpu_statement_wait(statement(), 0)->threads, "alpha");
+    EXPECT_EQ(offcpu_statement_wait(statement(), 0)->reason, OFFCPU_WAIT_SLEEP);
+    EXPECT_EQ(statement()->budgets[0].thread.tid, 8);
+    EXPECT_EQ(offcpu_statement_details(statement(), 0)->sleep_ns, 30 * ms);
     ASSERT_EQ(results()->finding_count, 1U);
     EXPECT_EQ(results()->findings[0].cause, CAUSE_MUTEX);
 }
@@ -222,7 +225,7 @@ TEST_F(Blame, MemoryIsNoSlowDisk)
     blame(OWN_RECLAIM, "", 0, 15 * ms);
     add(OWN_EVENT_TIMES, 7, 60 * ms, 100 * ms, {{OWN_RUNNING_NS, 40 * ms}});
     finish(100 * ms);
-    EXPECT_EQ(offcpu_statement_details(m_statement, 0)->io_wait_ns, 60 * ms);
+    EXPECT_EQ(offcpu_statement_details(statement(), 0)->io_wait_ns, 60 * ms);
     ASSERT_EQ(results()->finding_count, 1U);
     const finding &found = results()->findings[0];
     EXPECT_EQ(found.cause, CAUSE_MEMORY);

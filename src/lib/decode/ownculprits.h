@@ -30,7 +30,8 @@ struct own_culprit {
 #define OWN_MAX_CULPRIT_NAME 47
 #define OWN_MAX_CGROUP 255
 #define OWN_CULPRIT_NUMBERS_SIZE 23
-#define OWN_CULPRITS_SIZE (OWN_MAX_CULPRITS * (OWN_CULPRIT_NUMBERS_SIZE + OWN_MAX_CULPRIT_NAME + OWN_MAX_CGROUP))
+#define OWN_CULPRITS_SIZE                                                                                              \
+    ((size_t)OWN_MAX_CULPRITS * (OWN_CULPRIT_NUMBERS_SIZE + OWN_MAX_CULPRIT_NAME + OWN_MAX_CGROUP))
 
 /* Returns the new end. A path that is too long is left out, since a part of it would name another cgroup. */
 unsigned char *own_culprit_append(unsigned char *end, const struct own_culprit *culprit);
