@@ -3,8 +3,9 @@
 
 #include "bpf/threads.bpf.h"
 
-/* 4 s of a busy CPU */
+/* 4 and 32 s of a busy CPU */
 #define FULL_RATE_TICKS 4096
+#define HALF_RATE_TICKS 32768
 
 static __always_inline bool waits_for_lock(void)
 {
@@ -24,8 +25,9 @@ static __always_inline bool needs_every_tick(const struct cpu_state *cpu, __u64 
 static __always_inline void send_tick(void *context, struct cpu_state *cpu, __u64 now)
 {
     __u32 shift = READ_ONCE(cpu->stack_shift);
-    if (++cpu->ticks > FULL_RATE_TICKS && settings.thins_clock && !shift)
-        shift = 1;
+    __u64 ticks = ++cpu->ticks;
+    if (settings.thins_clock)
+        shift = larger(shift, ticks > HALF_RATE_TICKS ? 2 : ticks > FULL_RATE_TICKS);
     if (shift && needs_every_tick(cpu, now))
         shift = 0;
     struct dump_note note;
