@@ -15,7 +15,8 @@
 
 static __always_inline __u32 full_draw_budget(__u32 type)
 {
-    return type == ENTRY_HARDIRQ ? 8 : DRAW_BUDGET;
+    /* Releases are drawn independently, which doubles the variance. */
+    return type == ENTRY_HARDIRQ ? 8 : type == SAMPLER_WAKEUP ? 2 * DRAW_BUDGET : DRAW_BUDGET;
 }
 
 static __always_inline __u32 draw_budget(const struct sampler *sampler, __u32 type)

@@ -37,6 +37,7 @@ static __always_inline void forget_thread(struct task_struct *task)
         return;
     if (settings.has_locks && thread->lock_depth)
         drop_sleeping_waits(task);
+    drop_notes(thread, task);
     mark_as_ended(thread);
     bpf_map_delete_elem(&threads, &(__u64){(__u64)task});
 }
