@@ -1,8 +1,6 @@
 /* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
-#include "bpf/locks.bpf.h"
-#include "bpf/openwaits.bpf.h"
+#include "bpf/blame.bpf.h"
 #include "bpf/ticks.bpf.h"
-#include "bpf/wakers.bpf.h"
 
 #define MAX_ANCESTORS 64
 #define MAX_LOOPS (1 << 23)
@@ -252,93 +250,6 @@ int on_wakeup(__u64 *arguments)
         thread->run_delay = counts_run_delay() ? task->sched_info.run_delay : 0;
         join_queue(thread, task);
     }
-    return 0;
-}
-
-/* Unlike sched_wakeup, this always runs in the waker. */
-SEC("tp_btf/sched_waking")
-int on_waking(__u64 *arguments)
-{
-    struct task_struct *task = (struct task_struct *)arguments[0];
-    struct cpu_state *cpu = this_cpu();
-    if (!cpu)
-        return 0;
-    count_hook(cpu);
-    struct followed_thread *thread = find_thread(task);
-    if (!thread)
-        return 0;
-    struct open_lock_wait *wait = settings.has_locks ? innermost_wait(task, thread) : NULL;
-    if (!wait)
-        take_waking(arguments, cpu, thread, task);
-    else if (!cpu->irq_depth && end_time == NEVER)
-        note_release(arguments, wait);
-    return 0;
-}
-
-SEC("tp_btf/sched_migrate_task")
-int on_migration(__u64 *arguments)
-{
-    struct task_struct *task = (struct task_struct *)arguments[0];
-    struct followed_thread *thread = find_thread(task);
-    if (!thread || thread->activity == IS_RUNNING)
-        return 0;
-    __u64 now = bpf_ktime_get_ns();
-    if (now >= end_time)
-        return 0;
-    if (thread->activity == IS_RUNNABLE || thread->woken_at)
-        note_move(thread, task, now);
-    thread->cpu = arguments[1];
-    return 0;
-}
-
-/* The loader attaches these three to the tracepoints that the kernel has. */
-
-static __always_inline struct followed_thread *calling_target(void)
-{
-    const struct cpu_state *cpu = this_cpu();
-    struct task_struct *task = bpf_get_current_task_btf();
-    return cpu && cpu->is_target && !cpu->softirq.start && task->mm ? find_thread(task) : NULL;
-}
-
-SEC("raw_tp")
-int on_tcp_read(__u64 *arguments)
-{
-    struct followed_thread *thread = calling_target();
-    if (thread)
-        note_read(thread, arguments[0]);
-    return 0;
-}
-
-SEC("raw_tp")
-int on_reclaim_begin(void)
-{
-    struct followed_thread *thread = calling_target();
-    if (!thread)
-        return 0;
-    thread->reclaim_start = bpf_ktime_get_ns();
-    barrier();
-    thread->is_reclaiming = true;
-    return 0;
-}
-
-SEC("raw_tp")
-int on_reclaim_end(void)
-{
-    struct followed_thread *thread = find_thread(bpf_get_current_task_btf());
-    if (!thread)
-        return 0;
-    thread->reclaimed_ns = reclaim_in_run(thread, bpf_ktime_get_ns());
-    thread->is_reclaiming = false;
-    return 0;
-}
-
-SEC("iter.s/task")
-int look_at_wait(struct bpf_iter__task *context)
-{
-    struct task_struct *task = context->task;
-    struct followed_thread *thread = task ? find_thread(task) : NULL;
-    if (thread && describe_open_wait(thread, task))
-        bpf_seq_write(context->meta->seq, &(char){0}, 1);
     return 0;
 }
 
