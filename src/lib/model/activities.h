@@ -22,21 +22,21 @@
         .use = OFFCPU_USE_LOCK_SPIN) \
     ROW(LOCK_WAIT, "lock_sleep", "[wait] lock", {"Kernel lock", 'z', "36", "lock"}, \
         {"Lock", "kernel lock", "lock", 'l'}, \
-        .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false}, .use = OFFCPU_USE_LOCK_SLEEP) \
+        .wait = {"lock", "lock", OFFCPU_WAIT_LOCK, false, false}, .use = OFFCPU_USE_LOCK_SLEEP) \
     ROW(OFF_CPU, "other_off_cpu", "[wait]", {"Other off-CPU", '.', "34", "sleep"}, \
         .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
     ROW(RUN_QUEUE, "run_queue", "[wait] run queue", {"Run queue", 'Q', "93", "queue"}, \
         {"Queue", "run queue", "queue", 'u'}, \
-        .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+        .wait = {"run queue", "run_queue", OFFCPU_WAIT_RUN_QUEUE, true, false}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(IO_WAIT, "io_wait", "[wait] I/O", {"I/O", 'D', "96", "io"}, {"I/O", "I/O", "io", 'i'}, \
-        .wait = {"I/O", "io", OFFCPU_WAIT_IO, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
+        .wait = {"I/O", "io", OFFCPU_WAIT_IO, true, false}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(MUTEX, "mutex", "[wait] mutex", {"Mutex", 'M', "95", "blocked"}, {"Mutex", "mutex", "mutex", 'm'}, \
         .wait = {"mutex", "sleep", OFFCPU_WAIT_SLEEP, true, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(BLOCKED, "other_blocked", "[wait] blocked", {"Blocked", 'B', "91", "blocked"}, \
         {"Block", "blocked", "blocked", 'b'}, \
         .wait = {"blocked", "sleep", OFFCPU_WAIT_SLEEP, true, true}, .use = OFFCPU_USE_OTHER_OFF_CPU) \
     ROW(SLEEP, "sleep", "[wait] sleep", {"Sleep", '.', "34", "sleep"}, {"Sleep", "sleep", "sleep", 'z'}, \
-        .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false}, .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
+        .wait = {"sleep", "sleep", OFFCPU_WAIT_SLEEP, false, false}, .use = OFFCPU_USE_OTHER_OFF_CPU, .is_idle = true) \
     ROW(UNKNOWN, "unknown", "[unknown time]", {"Unknown", '?', "39", "unknown"}, {.title = "?"}, \
         .use = OFFCPU_USE_UNKNOWN, .is_idle = true)
 /* clang-format on */
