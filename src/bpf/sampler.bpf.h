@@ -48,12 +48,14 @@ static __always_inline bool is_at_step(__u32 count, __u32 budget)
 
 /*
  * The period falls slowly. If it followed each pause, the end of every burst would go to the stack of what comes next.
+ * A wake-up carries no time of others, and so has no such need.
  */
 static __noinline void begin_epoch(struct sampler *sampler, __u64 epoch, __u32 shift, __u32 type)
 {
     sampler->shift = shift;
     __u64 elapsed = epoch - sampler->epoch;
-    __u64 period_ns = elapsed < 64 ? (sampler->period_ns - sampler->period_ns / 8) >> elapsed / 8 : 0;
+    __u64 period_ns =
+        elapsed < 64 && type != SAMPLER_WAKEUP ? (sampler->period_ns - sampler->period_ns / 8) >> elapsed / 8 : 0;
     bool is_busy = sampler->count > draw_budget(sampler, type);
     sampler->busy_epochs += is_busy;
     __u64 wanted_ns = is_busy ? sampler->total_ns / wanted_draws(sampler, type) : 0;
@@ -81,7 +83,7 @@ static __always_inline void count_draw(struct sampler *sampler, __u32 type)
 {
     __u32 budget = draw_budget(sampler, type);
     if (++sampler->drawn > budget + budget / 2 && is_at_step(sampler->drawn, budget))
-        sampler->period_ns += sampler->period_ns + sampler->total_ns / 8 + 1;
+        sampler->period_ns += sampler->period_ns + sampler->total_ns / (type == SAMPLER_WAKEUP ? budget : 8) + 1;
     __u64 period_ns = sampler->period_ns;
     sampler->countdown_ns += (__s64)(period_ns / 2 + (period_ns * (bpf_get_prandom_u32() & 0xffff) >> 16));
     if (sampler->countdown_ns < 0)
