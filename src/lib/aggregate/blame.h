@@ -37,5 +37,5 @@ struct blamed blamed_for(const struct span *span);
 
 static inline bool blamed_is_known(const struct blamed *by)
 {
-    return by->who.comm || by->who.name || by->who.tid;
+    return culprit_is_known(&by->who);
 }

@@ -21,7 +21,7 @@ static const char *frame_of(struct texts *texts, const struct culprit_key *key)
 const struct culprit *culprits_obtain(struct table *culprits, struct texts *texts, const struct culprit_key *key)
 {
     struct culprit *culprit = TABLE_OBTAIN(culprits, struct culprit, key);
-    if (culprit && !culprit->frame && (culprit_is_known(culprit) || key->reason == BLAME_MEMORY))
+    if (culprit && !culprit->frame && (culprit_is_known(key) || key->reason == BLAME_MEMORY))
         culprit->frame = frame_of(texts, key);
     return culprit;
 }

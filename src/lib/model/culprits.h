@@ -30,7 +30,7 @@ struct culprit {
 /* Equal culprits have the same address. Returns NULL when out of memory. */
 const struct culprit *culprits_obtain(struct table *culprits, struct texts *texts, const struct culprit_key *key);
 
-static inline bool culprit_is_known(const struct culprit *culprit)
+static inline bool culprit_is_known(const struct culprit_key *key)
 {
-    return culprit && (culprit->key.comm || culprit->key.name || culprit->key.tid);
+    return key->comm || key->name || key->tid;
 }

@@ -53,10 +53,10 @@ static const struct culprit *culprit_of(struct shares *shares, const struct own_
                                                                  is_task ? NULL : name, own->pid, own->tid, reason});
 }
 
-static void give_rest_to_nobody(struct split *split, enum blame_reason reason, uint64_t ns)
+static void give_rest_to_nobody(struct split *split, enum blame_reason reason)
 {
-    if (ns && split->rest_ns)
-        give(split, (struct blame){.by = culprit_of(split->shares, &(struct own_culprit){0}, reason)}, ns);
+    if (split->rest_ns)
+        give(split, (struct blame){.by = culprit_of(split->shares, &(struct own_culprit){0}, reason)}, split->rest_ns);
 }
 
 static void split_run_queue(struct split *split)
@@ -76,7 +76,7 @@ static void split_run_queue(struct split *split)
                                 .worth_ns = (float)own.step_us * NS_PER_US},
                  own.ns);
     }
-    give_rest_to_nobody(split, BLAME_RUN_QUEUE, split->rest_ns);
+    give_rest_to_nobody(split, BLAME_RUN_QUEUE);
 }
 
 static double handover_share(const struct wakeup *release)
@@ -190,7 +190,7 @@ static void split_blocked(struct split *split)
             (struct blame){culprit_of(split->shares, &waker, BLAME_WAKEUP), stack_of_waker(split, mutex, waker.tid), 0},
             split->rest_ns);
     if (split->part->activity != ACTIVITY_IO_WAIT)
-        give_rest_to_nobody(split, is_mutex ? BLAME_MUTEX : BLAME_WAKEUP, split->rest_ns);
+        give_rest_to_nobody(split, is_mutex ? BLAME_MUTEX : BLAME_WAKEUP);
 }
 
 const struct culprit *shares_memory_culprit(struct shares *shares, const struct sum *sum)
