@@ -290,7 +290,7 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     memcpy(coverage->longest_hidden_ns, totals->longest_hidden_ns, sizeof(coverage->longest_hidden_ns));
 }
 
-static void note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
+void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages)
 {
     static const char *const names[] = {"softirqs", "hardirqs", "waits", [OWN_KIND_LOCK] = "lock waits"};
     const uint64_t *values = totals->status.values;
@@ -300,11 +300,6 @@ static void note_threshold(const struct sum_totals *totals, enum own_kind kind, 
                      "Too many %s took over %.10g us to record each with its stack, so at times the threshold rose, to "
                      "at most %.10g us. The totals have all of them.",
                      names[kind], (double)values[OWN_SLOW_NS] / 1e3, (double)highest_ns / 1e3);
-}
-
-void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages)
-{
-    note_threshold(totals, OWN_KIND_TIMES, messages);
 }
 
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
@@ -361,8 +356,8 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
     if (has_flag(totals, OWN_MISSES_CPUS))
         messages_add(messages, OFFCPU_NOTE,
                      "Not every CPU was recorded. A thread's time on the others, and its waits for them, are unknown.");
-    note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
-    note_threshold(totals, OWN_KIND_HARDIRQ, messages);
-    note_threshold(totals, OWN_KIND_LOCK, messages);
+    sum_totals_note_threshold(totals, OWN_KIND_SOFTIRQ, messages);
+    sum_totals_note_threshold(totals, OWN_KIND_HARDIRQ, messages);
+    sum_totals_note_threshold(totals, OWN_KIND_LOCK, messages);
     lock_totals_warn(&totals->locks, messages);
 }

@@ -43,4 +43,4 @@ bool sum_totals_have_blame(const struct sum_totals *totals);
 void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage);
 void sum_totals_warn(const struct sum_totals *totals, struct messages *messages);
 /* sum_totals_warn() leaves this out, since only some consumers show single waits. */
-void sum_totals_note_waits(const struct sum_totals *totals, struct messages *messages);
+void sum_totals_note_threshold(const struct sum_totals *totals, enum own_kind kind, struct messages *messages);

@@ -61,7 +61,7 @@ static int finish_totals(struct first_pass *pass)
     sum_totals_finish(totals, &pass->threads, is_damaged);
 
     sum_totals_warn(totals, &pass->messages);
-    sum_totals_note_waits(totals, &pass->wait_messages);
+    sum_totals_note_threshold(totals, OWN_KIND_TIMES, &pass->wait_messages);
     warn_about_gaps(pass, own_cure_for_losses(totals->status.values[OWN_FLAGS]));
     if (totals->locks.coverage.is_counted)
         warn_about_lock_waits(pass, false, totals->locks.unfinished_count);
