@@ -55,6 +55,9 @@ struct screen *screen_open(FILE *keyboard)
 void screen_close(struct screen *screen)
 {
     if (screen && screen->terminal) {
+        /* This blanks the screen. After a resize, tmux would push its lines into the user's history. */
+        if (tigetstr("rmcup"))
+            wrefresh(curscr);
         endwin();
         delscreen(screen->terminal);
     }

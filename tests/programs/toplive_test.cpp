@@ -161,7 +161,7 @@ t send-keys z; show 'by sleep time'
 t send-keys p; show ' processes by'
 t resize-window -x 130 -y 30; show 'x0a.xff'
 t send-keys q; show ended
-cmp before after && t display-message -p '#{alternate_on} #{cursor_flag} #{pane_title}')SH");
+cmp before after && t display-message -p '#{alternate_on} #{cursor_flag} #{history_size} #{pane_title}')SH");
     const QStringList screens = QString(outcome.out).split("@@\n");
     ASSERT_EQ(screens.size(), 6) << outcome.err;
     const auto line = [&](int screen, int row) { return screens[screen].split('\n').value(row).toStdString(); };
@@ -175,7 +175,7 @@ cmp before after && t display-message -p '#{alternate_on} #{cursor_flag} #{pane_
     EXPECT_THAT(line(3, 3), testing::StartsWith(R"(\x1b]2;x\x07\x1b[2J%n\x0a\xff )"));
     EXPECT_THAT(line(3, 29), testing::StartsWith("q quit"));
     EXPECT_EQ(screens[4].trimmed().toStdString(), "earlier\nstatus 0\nended");
-    EXPECT_THAT(screens[5].toStdString(), testing::AllOf(testing::StartsWith("0 1 "), Not(testing::EndsWith(" x\n"))));
+    EXPECT_THAT(screens[5].toStdString(), testing::AllOf(testing::StartsWith("0 1 0 "), Not(testing::EndsWith(" x\n"))));
 }
 
 TEST_F(LiveTop, WithoutPermissionItSaysWhyAndWhatToRun)
