@@ -41,23 +41,7 @@ int on_migration(__u64 *arguments)
     return 0;
 }
 
-/* The loader attaches these three to the tracepoints that the kernel has. */
-
-static __always_inline struct followed_thread *calling_target(void)
-{
-    const struct cpu_state *cpu = this_cpu();
-    struct task_struct *task = bpf_get_current_task_btf();
-    return cpu && cpu->is_target && !cpu->softirq.start && task->mm ? find_thread(task) : NULL;
-}
-
-SEC("raw_tp")
-int on_tcp_read(__u64 *arguments)
-{
-    struct followed_thread *thread = calling_target();
-    if (thread)
-        note_read(thread, arguments[0]);
-    return 0;
-}
+/* The loader attaches these two to the tracepoints that the kernel has. */
 
 SEC("raw_tp")
 int on_reclaim_begin(void)

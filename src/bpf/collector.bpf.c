@@ -1,5 +1,6 @@
 /* The programs that the kernel runs, one for each tracepoint. shared.h says how their results leave the kernel. */
 #include "bpf/blame.bpf.h"
+#include "bpf/requests.bpf.h"
 #include "bpf/ticks.bpf.h"
 
 #define MAX_ANCESTORS 64

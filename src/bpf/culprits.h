@@ -35,6 +35,7 @@ union waker {
 };
 
 #define MAX_CPU_HOLDERS 6
+#define FULL_SHARE 0xffff
 
 /* Of one wait, or of a sum of them */
 struct culprits {
@@ -44,8 +45,9 @@ struct culprits {
     } holders[MAX_CPU_HOLDERS];
     __u64 step_ns; /* the most that one draw of lots has given to a holder; 0 if their shares are exact */
     union waker waker;
-    __u32 waker_type;
-    __u32 mutex; /* a hash of its address, or 0 */
+    __u16 waker_type;
+    __u16 net_rx_share; /* of a long wait for a CPU: what that softirq took there meanwhile, up to FULL_SHARE */
+    __u32 mutex;        /* a hash of its address, or 0 */
 };
 
 /* Beside an enum sleep_call in the low bits */

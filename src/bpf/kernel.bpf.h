@@ -196,18 +196,46 @@ struct files_struct {
     struct fdtable *fdt;
 } RELOCATED;
 
+struct in6_addr {
+    struct {
+        __u32 u6_addr32[4];
+    } in6_u;
+} RELOCATED;
+
 struct sock_common {
     unsigned char skc_state;
+    unsigned short skc_family;
+    __u32 skc_portpair;
+    __u16 skc_dport;
+    __u16 skc_num;
+    __u32 skc_daddr;
+    struct in6_addr skc_v6_daddr;
+    struct {
+        struct net *net;
+    } skc_net; /* empty without network namespaces */
 } RELOCATED;
 
 struct sock {
     struct sock_common __sk_common;
     __u32 sk_max_ack_backlog;
+    __u16 sk_type;
+    __u16 sk_protocol;
+} RELOCATED;
+
+struct inet_bind_bucket {
+    signed char fastreuse;
+} RELOCATED;
+
+struct inet_connection_sock {
+    struct inet_bind_bucket *icsk_bind_hash;
 } RELOCATED;
 
 struct tcp_sock {
     __u32 write_seq;
     __u32 rcv_nxt;
+    __u32 snd_nxt;
+    __u32 copied_seq;
+    __u64 tcp_mstamp;
 } RELOCATED;
 
 struct socket {
@@ -261,6 +289,11 @@ struct net_device {
 
 struct sk_buff {
     struct net_device *dev;
+    struct sock *sk;
+    unsigned len;
+    unsigned char *head;
+    unsigned char *data;
+    __u16 transport_header;
 } RELOCATED;
 
 struct softnet_data {
@@ -281,6 +314,11 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
     struct bpf_iter_meta *meta;
     struct task_struct *task;
+} RELOCATED;
+
+struct bpf_iter__task_file {
+    struct task_struct *task;
+    struct file *file;
 } RELOCATED;
 
 /* The verifier allows no arithmetic on what it knows to be a pointer. */

@@ -2,6 +2,7 @@
 
 #include <bpf/btf.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,11 +51,20 @@ static int64_t distance_to_preempt_count(const struct btf *kernel)
     return distance && member > 0 ? distance + member : distance;
 }
 
+static bool has_tracepoint(const struct btf *kernel, const char *name)
+{
+    char type[64];
+    snprintf(type, sizeof(type), "btf_trace_%s", name);
+    return btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
+}
+
 static struct kernel_features features_of(const struct btf *kernel)
 {
     return (struct kernel_features){
         .has_task_registers = btf__find_by_name_kind(kernel, "bpf_task_pt_regs", BTF_KIND_FUNC) > 0,
-        .has_sched_exit = btf__find_by_name_kind(kernel, "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0,
+        .has_sched_exit = has_tracepoint(kernel, "sched_exit_tp"),
+        .has_tcp_hooks = has_tracepoint(kernel, "tcp_probe") && has_tracepoint(kernel, "tcp_rcv_space_adjust") &&
+                         has_tracepoint(kernel, "net_dev_queue") && has_tracepoint(kernel, "inet_sock_set_state"),
         .can_read_other_tasks = btf__find_by_name_kind(kernel, "bpf_copy_from_user_task", BTF_KIND_FUNC) > 0,
         .can_name_slab_caches = btf__find_by_name_kind(kernel, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0,
         .to_preempt_count = distance_to_preempt_count(kernel),

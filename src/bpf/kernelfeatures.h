@@ -9,6 +9,7 @@
 struct kernel_features {
     bool has_task_registers; /* the newest helper that the program cannot do without */
     bool has_sched_exit;
+    bool has_tcp_hooks;
     bool can_read_other_tasks;
     bool can_name_slab_caches;
     /* As in struct settings */

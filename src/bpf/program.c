@@ -78,7 +78,7 @@ static bool attach_family(struct program *program, const struct bpf_program *ent
 }
 
 /* A kernel that lacks one of these does no such work either. */
-static bool attach_reclaim_and_tcp(struct program *program)
+static bool attach_reclaim(struct program *program)
 {
     static const char *const ends[][2] = {{"mm_vmscan_direct_reclaim_begin", "mm_vmscan_direct_reclaim_end"},
                                           {"mm_vmscan_memcg_reclaim_begin", "mm_vmscan_memcg_reclaim_end"},
@@ -91,7 +91,7 @@ static bool attach_reclaim_and_tcp(struct program *program)
             errno != ENOENT)
             return false;
     }
-    return attach_to(program, object->progs.on_tcp_read, "tcp_rcv_space_adjust") || errno == ENOENT;
+    return true;
 }
 
 /* Without that PMU, libbpf would define the probe in tracefs, where it could outlive us. */
@@ -133,7 +133,7 @@ static bool attach(struct program *program)
     if (!attach_to(program, object->progs.on_hotplug, "cpuhp_exit") && errno != ENOENT)
         return false;
 #define ATTACH_FAMILY(name) attach_family(program, object->progs.on_##name, #name) &&
-    bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) attach_reclaim_and_tcp(program);
+    bool is_attached = IRQ_FAMILIES(ATTACH_FAMILY) attach_reclaim(program);
     program->has_wait_stacks = is_attached && (object->links.on_return || attach_kprobe(program));
     /* Until now, every family was untraced. */
     object->bss->has_untraced_hardirqs = false;
@@ -162,6 +162,21 @@ static void prepare_locks(struct collector_bpf *object, const struct program_opt
     bpf_map__set_max_entries(object->maps.sleeping_waits, has_locks ? MAX_SLEEPING_WAITS : 1);
     bpf_map__set_max_entries(object->maps.owner_stacks, has_locks ? OWNER_STACK_COUNT : 1);
     bpf_map__set_max_entries(object->maps.lock_names, MAX_LOCK_FILTERS);
+}
+
+static void prepare_requests(struct program *program)
+{
+    struct collector_bpf *object = program->object;
+    program->has_requests = object->rodata->settings.slow_request_ns && kernel_features()->has_tcp_hooks;
+    struct bpf_program *const programs[] = {object->progs.on_tcp_arrival, object->progs.on_tcp_read,
+                                            object->progs.on_tcp_send, object->progs.on_tcp_state,
+                                            object->progs.add_existing_ports};
+    for (size_t i = 0; i < sizeof(programs) / sizeof(struct bpf_program *); i++)
+        bpf_program__set_autoload(programs[i], program->has_requests);
+    if (program->has_requests)
+        return;
+    bpf_map__set_max_entries(object->maps.connections, 1);
+    bpf_map__set_max_entries(object->maps.ports, 1);
 }
 
 static bool open_lock_maps(struct program *program, const struct program_options *options)
@@ -200,6 +215,7 @@ bool program_load(struct program *program, const struct program_options *options
     object->rodata->settings.to_preempt_count = kernel->to_preempt_count;
     object->rodata->settings.to_softnet_data = kernel->to_softnet_data;
     prepare_locks(object, options, cpu_count);
+    prepare_requests(program);
     describe_system_calls(&object->rodata->settings);
     bpf_map__set_max_entries(object->maps.cpus, cpu_count);
     bpf_map__set_max_entries(object->maps.rings, cpu_count * DUMP_CLASS_COUNT);
@@ -270,7 +286,8 @@ bool program_add_existing(const struct program *program, const struct array *see
         if (bpf_map_update_elem(bpf_map__fd(program->object->maps.seeds), seed, &(uint32_t){0}, BPF_ANY))
             return false;
     }
-    return program_run_iterator(program->object->links.add_existing);
+    return program_run_iterator(program->object->links.add_existing) &&
+           (!program->has_requests || program_run_iterator(program->object->links.add_existing_ports));
 }
 
 bool program_run_iterator(const struct bpf_link *link)
@@ -342,16 +359,24 @@ void program_count_lock_failures(const struct program *program, uint64_t failure
     failures[LOCK_FAILURE_TIME] += misses;
 }
 
+uint64_t program_request_misses(const struct program *program)
+{
+    /* A read makes up for an arrival that was missed. */
+    return misses_of(program->object->progs.on_tcp_read) + misses_of(program->object->progs.on_tcp_send);
+}
+
 uint64_t program_misses(const struct program *program)
 {
     const struct collector_bpf *object = program->object;
     const struct bpf_program *const exceptions[] = {
         /* Without these, a wait only lacks a stack, a cause or a delay, and a packet its origin. */
         object->progs.on_finish_switch, object->progs.on_waking, object->progs.delay_lock, object->progs.on_send,
-        object->progs.on_receive, object->progs.on_migration, object->progs.on_tcp_read, object->progs.on_reclaim_begin,
+        object->progs.on_receive, object->progs.on_migration, object->progs.on_reclaim_begin,
         object->progs.on_reclaim_end,
         /* The next switch makes up for these. */
         object->progs.on_rename, object->progs.on_exit_of_thread,
+        /* These matter only to requests. */
+        object->progs.on_tcp_arrival, object->progs.on_tcp_read, object->progs.on_tcp_send, object->progs.on_tcp_state,
         /* These are among the failures of locks. */
         object->progs.on_lock_begin, object->progs.on_lock_begin_nested, object->progs.on_lock_end,
         object->progs.on_lock_end_nested};

@@ -17,6 +17,7 @@ struct program {
     const struct open_wait *open_wait;
     bool has_wait_stacks;
     bool has_packet_hooks;
+    bool has_requests;
 
     /* NULL without locks */
     struct lock_cpu *lock_cpus;
@@ -61,6 +62,7 @@ void program_end_at(const struct program *program, uint64_t time);
 struct snapshot {
     struct array threads;    /* of struct followed_thread */
     struct array lock_waits; /* of struct open_lock_wait, with their owners' stacks */
+    struct array connections;
 };
 
 /* Returns false when out of memory. */
@@ -69,5 +71,7 @@ void snapshot_deinit(struct snapshot *snapshot);
 
 /* Since the start */
 void program_count_lock_failures(const struct program *program, uint64_t failures[LOCK_FAILURE_COUNT]);
-/* The other events for which the kernel did not run a program, because that was running already. */
+/* The reads and sends for which the kernel did not run a program, because that was running already. */
+uint64_t program_request_misses(const struct program *program);
+/* The other such events */
 uint64_t program_misses(const struct program *program);

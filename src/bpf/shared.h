@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bpf/connections.h"
 #include "bpf/culprits.h"
 #include "bpf/dumps.h"
 #include "bpf/pool.h"
@@ -43,6 +44,7 @@ enum scope {
 struct settings {
     __u64 cgroup;
     __u64 slow_ns;
+    __u64 slow_request_ns; /* 0 without requests */
     __u64 tick_ns;
     /* From a CPU's run queue to two more of its variables, or 0 if unknown. Not every kernel exports their symbols. */
     __s64 to_preempt_count;
@@ -77,6 +79,7 @@ enum entry_type {
     ENTRY_UNWATCHED, /* the thread runs there, and may map files */
     ENTRY_RENAMED,   /* its source is 1 for an exec */
     ENTRY_WAKEUP,    /* only in a ring: its source has the mutex and the woken thread's id */
+    ENTRY_REQUESTS,  /* of no thread: its times are those of the answers */
 };
 
 /* So that idle threads cannot use up the stacks of those that are held up */
@@ -100,6 +103,7 @@ enum identity_flag {
     HAS_ENDED = 1 << 0, /* or is an idle task; it is still interrupted, but has no wall time */
     IS_ANNOUNCED = 1 << 1,
     AWAITS_EXEC = 1 << 2,
+    SERVES_TCP = 1 << 3,
 };
 
 /* The ids are those in the loader's PID namespace. */
@@ -122,6 +126,7 @@ struct amounts {
         __u64 unhandled_ns;
         __u64 run_queue_ns;
         __u64 net_spin_ns;
+        __u64 queued_ns;
     };
     union {
         __u64 io_ns;
@@ -139,6 +144,7 @@ struct amounts {
         __u32 unhandled;
         __u32 reclaim_ns; /* of the running time */
         __u32 was_free;   /* see pots.bpf.h */
+        __u32 merged;
     };
 };
 
@@ -151,10 +157,14 @@ struct entry {
     __u64 max_at;
     __u32 count;
     __u32 is_closed;
-    char name[NAME_SIZE]; /* of a handler, or of the thread that it announces */
+    union {
+        char name[NAME_SIZE]; /* of a handler, or of the thread that it announces */
+        struct endpoint_label endpoint;
+    };
     union {
         __u16 histogram[HISTOGRAM_BUCKETS];
         struct culprits culprits; /* ENTRY_TIMES */
+        struct slow_request slow_requests[SLOW_REQUESTS_PER_ENTRY];
     };
 };
 
@@ -226,7 +236,25 @@ struct followed_thread {
     __u64 socket;
     __u32 written;
     __u32 received;
+    struct turns turns;
+    __u32 net_rx_mark; /* its CPU's NET_RX time as it joined the queue, in the requests' unit plus 1; or 0 */
 };
+
+/* In its event loop or its pool, as far as the call tells */
+static inline int is_resting(const struct followed_thread *thread)
+{
+    __u32 sleep = thread->sleep_traits & (SLEEP_CALL_BITS | SLEEP_LOOKS_LIKE_MUTEX);
+    return thread->activity == IS_ASLEEP && (sleep == CALL_POLL || sleep == CALL_FUTEX);
+}
+
+/* When the thread took its first turn after `time`. That is `time` itself if it is forgotten. */
+static inline __u64 turn_after(const struct followed_thread *thread, __u64 time, __u64 now)
+{
+    const struct turns *turns = &thread->turns;
+    if (turns->latest <= time)
+        return !is_resting(thread) ? now : thread->since > time ? thread->since : time;
+    return gap_start(turns) <= time + (1 << REQUEST_UNIT_BITS) && time < turns->gap_end ? turns->gap_end : time;
+}
 
 /* When a wait from `start` to `end` turned into one for a CPU. */
 static inline __u64 wait_woken_at(const struct followed_thread *thread, __u64 start, __u64 end)
@@ -326,6 +354,7 @@ struct cpu_state {
         __u64 hook_count;
     } irqs[MAX_IRQ_DEPTH];
     struct sampler samplers[SAMPLER_COUNT];
+    struct request_budget request_budgets[2]; /* the second for those that can make an incident */
 
     __u64 ticks; /* of the targets */
     struct ring_use ring_use;
@@ -335,6 +364,7 @@ struct cpu_state {
 
     __u64 lost_entries;
     __u64 lost_threads;
+    __u64 lost_connections;
     struct cpu_log log;
     __u16 open_sums[OPEN_SUMS];
 
@@ -367,4 +397,4 @@ struct open_wait {
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 192, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 216, "both sides must agree on the layout");

@@ -101,17 +101,6 @@ static __always_inline __u32 begin_sleep(struct followed_thread *thread, struct 
     return is_for_disk && state & TASK_UNINTERRUPTIBLE ? IS_IN_IO_WAIT : IS_ASLEEP;
 }
 
-/* A connection that was accepted has inherited its listener's backlog. */
-static __always_inline void note_read(struct followed_thread *thread, __u64 socket)
-{
-    const struct tcp_sock *tcp = (const struct tcp_sock *)socket;
-    if (!BPF_CORE_READ((const struct sock *)socket, sk_max_ack_backlog))
-        return;
-    thread->socket = socket;
-    thread->written = BPF_CORE_READ(tcp, write_seq);
-    thread->received = BPF_CORE_READ(tcp, rcv_nxt);
-}
-
 /*
  * For the end of a sleep, since another thread may have answered meanwhile. Some bytes need no answer, and nothing says
  * which. So a client that goes on sending is owed none. Nor is one if the thread was back in its event loop: a poll

@@ -71,8 +71,9 @@ static bool read_lock_waits(const struct program *program, struct array *waits)
 
 bool program_take_snapshot(const struct program *program, struct snapshot *snapshot)
 {
-    snapshot->threads.count = snapshot->lock_waits.count = 0;
+    snapshot->threads.count = snapshot->lock_waits.count = snapshot->connections.count = 0;
     return read_values(program->object->maps.threads, &snapshot->threads) &&
+           read_values(program->object->maps.connections, &snapshot->connections) &&
            (!program->lock_cpus || read_lock_waits(program, &snapshot->lock_waits));
 }
 
@@ -80,4 +81,5 @@ void snapshot_deinit(struct snapshot *snapshot)
 {
     array_deinit(&snapshot->threads);
     array_deinit(&snapshot->lock_waits);
+    array_deinit(&snapshot->connections);
 }

@@ -6,6 +6,7 @@
 #include "bpf/origin.bpf.h"
 #include "bpf/sampler.bpf.h"
 #include "bpf/sleeps.bpf.h"
+#include "bpf/turns.bpf.h"
 
 #define SECOND_BITS 30
 /* No quota stops a queue for less, and most waits are spared a look at it. */
@@ -19,6 +20,14 @@ static __always_inline bool admits_any_thread(void)
 static __always_inline struct followed_thread *find_thread(struct task_struct *task)
 {
     return bpf_map_lookup_elem(&threads, &(__u64){(__u64)task});
+}
+
+/* The target whose own call is running, or NULL */
+static __always_inline struct followed_thread *calling_target(void)
+{
+    const struct cpu_state *cpu = this_cpu();
+    struct task_struct *task = bpf_get_current_task_btf();
+    return cpu && cpu->is_target && !cpu->softirq.start && task->mm ? find_thread(task) : NULL;
 }
 
 /* Returns false if it was so already. */
@@ -123,8 +132,25 @@ static __always_inline void end_run(struct cpu_state *cpu, struct followed_threa
     thread->reclaimed_ns = 0;
 }
 
+static __always_inline __u32 net_rx_mark_of(const struct cpu_state *cpu)
+{
+    return cpu->machine[NET_RX].ns >> REQUEST_UNIT_BITS;
+}
+
+/* Whichever task it ran on, a flood's time is not that task's fault. */
+static __always_inline __u16 net_rx_share(const struct cpu_state *cpu, const struct followed_thread *thread,
+                                          const struct wait_notes *notes, const struct amounts *wait)
+{
+    if (wait->run_queue_ns < HISTOGRAM_LIMIT_NS || !thread->net_rx_mark || (notes && notes->move_count))
+        return 0;
+    __u64 ns = (__u64)(__u32)(net_rx_mark_of(cpu) - (thread->net_rx_mark - 1)) << REQUEST_UNIT_BITS;
+    return smaller(ns, wait->run_queue_ns) * FULL_SHARE / wait->run_queue_ns;
+}
+
 static __always_inline void join_queue(struct followed_thread *thread, struct task_struct *task)
 {
+    const struct cpu_state *cpu = bpf_map_lookup_elem(&cpus, &(__u32){cpu_of(task)});
+    thread->net_rx_mark = cpu ? net_rx_mark_of(cpu) + 1 : 0;
     if (!has_cpu_quotas())
         return;
     struct cfs_rq *queue = task->se.cfs_rq;
@@ -210,13 +236,16 @@ static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thre
     cpu->has_pending_wait = choice != IS_SUMMED;
     if (choice == IS_SUMMED) {
         struct entry *sum = add_to_sum(cpu, &thread->who, &wait, 0);
-        if (sum)
+        if (sum) {
             blame_wait(&sum->culprits, &wait, notes, thread->mutex, sum->amounts.ns);
+            sum->culprits.net_rx_share = net_rx_share(cpu, thread, notes, &wait);
+        }
         return;
     }
     describe(cpu, &cpu->pending_wait.interval, choice, &wait, sampler);
     __builtin_memset(&cpu->pending_wait.culprits, 0, sizeof(struct culprits));
     blame_wait(&cpu->pending_wait.culprits, &wait, notes, thread->mutex, wait.ns);
+    cpu->pending_wait.culprits.net_rx_share = net_rx_share(cpu, thread, notes, &wait);
 }
 
 static __always_inline void set_current(struct cpu_state *cpu, struct task_struct *task,
@@ -312,6 +341,7 @@ static __always_inline void end_unreported_wait(struct cpu_state *cpu, struct fo
         if (has_wall_time(cpu, thread, arrival))
             add_rarely(&thread->who, &wait, 0);
     }
+    end_rest(thread, arrival);
     thread->since = arrival;
     thread->activity = IS_RUNNING;
 }
@@ -399,7 +429,7 @@ static __always_inline void switch_out(struct cpu_state *cpu, struct task_struct
     thread->activity = is_preempted || !state ? IS_RUNNABLE : begin_sleep(thread, task, run_ns, now);
     if (thread->activity != IS_RUNNABLE && is_in_io_wait(task) && has_started_disk_io(thread, task))
         thread->activity = IS_IN_IO_WAIT;
-    thread->woken_at = 0;
+    thread->woken_at = thread->net_rx_mark = 0;
     if (thread->activity == IS_RUNNABLE)
         join_queue(thread, task);
     if (state & TASK_DEAD && !is_preempted) {
@@ -418,6 +448,7 @@ static __always_inline void switch_in(struct cpu_state *cpu, struct task_struct 
         return;
     skip_wakeup_cost(thread, task, now);
     end_wait(cpu, thread, task, was_idle, now);
+    end_rest(thread, now);
     drop_notes(thread, task);
     if (thread->pot | thread->released_pot)
         end_mutex_wait(thread, now);

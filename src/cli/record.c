@@ -25,6 +25,8 @@ static const char usage[] =
     "  -F, --freq N        clock samples a second " DEFAULT(DEFAULT_FREQUENCY) "\n"
     "      --backend NAME  bpf, perf, or auto: BPF if it loads, else perf (default: auto)\n"
     "      --slow TIME     with BPF, record each interval this long with its own stack (default: 100us)\n"
+    "      --slow-request TIME  with BPF, record each TCP request this long by itself (default: 1ms)\n"
+    "      --no-requests   with BPF, leave out the hooks for TCP requests\n"
     "      --hardirq       with perf, record hardirqs too; BPF always does\n"
     "      --locks         record kernel lock waits too\n"
     "      --keep-stack-dumps  store the raw stacks, which hold the program's memory, to unwind them elsewhere\n"

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "cli/command.h"
+#include "model/slowrequest.h"
 #include "output/live.h"
 
 #include <getopt.h>
@@ -35,6 +36,8 @@ static const char usage[] =
 "                          blocked or sleep\n"
     "  -E, --top N             print N threads; 0 prints all (default: 10, or 100 in JSON)\n"
     "      --slow TIME         list intervals from this length (default: 100us)\n"
+    "      --slow-request TIME  no shorter request is part of an incident (default: 10ms)\n"
+    "      --no-requests       leave out the hooks for TCP requests\n"
     "  -F, --freq N            clock samples a second (default: 499)\n"
     "      --locks             show kernel lock waits too\n"
     "\n"
@@ -132,7 +135,8 @@ int top_command(int argc, char **argv)
 {
     struct top_options options = {.request = {.frequency = allowed_frequency(DEFAULT_LIVE_FREQUENCY),
                                               .stack_size = MAX_STACK_SIZE,
-                                              .slow_ns = DEFAULT_SLOW_NS},
+                                              .slow_ns = DEFAULT_SLOW_NS,
+                                              .slow_request_ns = SHORTEST_INCIDENT_NS},
                                   .interval_ns = NS_PER_S,
                                   .order = BY_ACTIVE_TIME,
                                   .max_threads = NO_TOP};

@@ -40,13 +40,18 @@ static bool is_named(const struct offcpu_field *field, const char *name)
     return strcmp(field->name, name) == 0;
 }
 
+static bool is_bytes(const struct offcpu_field *field)
+{
+    return is_named(field, "histogram") || is_named(field, "culprits") || is_named(field, "slow");
+}
+
 static const char *type_of(const struct offcpu_field *field)
 {
     if (is_named(field, "name"))
         return "__data_loc char[]";
     if (is_named(field, "owner_stack"))
         return "__data_loc u64[]";
-    if (is_named(field, "histogram") || is_named(field, "culprits"))
+    if (is_bytes(field))
         return "__data_loc u8[]";
     return field->size == 1 ? "unsigned char" : field->size == 2 ? "unsigned short" : field->size == 4 ? "int" : "u64";
 }
@@ -62,8 +67,8 @@ static void print_format(FILE *out, enum own_event event)
         fprintf(out, "%s\tfield:%s %s;\toffset:%u;\tsize:%u;\tsigned:%d;\n", field == first ? "\n" : "", type_of(field),
                 field->name, field->offset, field->size, is_named(field, "common_pid"));
 
-    end -= is_named(end - 1, "histogram") || is_named(end - 1, "culprits");
-    end -= is_named(end - 1, "owner_stack");
+    while (is_bytes(end - 1) || is_named(end - 1, "owner_stack"))
+        end--;
     fputs("\nprint fmt: \"", out);
     for (const struct offcpu_field *field = first; field < end; field++)
         fprintf(out, "%s%s=%s", field == first ? "" : " ", field->name, is_named(field, "name") ? "%s" : "%llu");

@@ -102,6 +102,11 @@ static void print_warnings(const struct collection *collection)
     if (transcriber->lost_threads)
         print_failure("record", "Warning: only %d threads can be followed at a time, so the totals are lower bounds.",
                       MAX_THREADS);
+    if (transcriber->request_losses.connections)
+        print_failure("record",
+                      "Warning: only %d connections and %d ports can be followed at a time, so the requests' figures "
+                      "are lower bounds.",
+                      MAX_CONNECTIONS, MAX_PORTS);
     if (!collection->collector.program.has_wait_stacks)
         print_error("record", "Warning: waits have no stacks. They need Linux 6.16, or kprobes and CAP_SYS_ADMIN.");
 }

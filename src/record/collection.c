@@ -51,6 +51,7 @@ static uint64_t status_flags(const struct collection *collection)
     bool sees_all = collection->pid_namespace == FIRST_PID_NAMESPACE;
     return OWN_HAS_BLAME | (kernel_features()->can_read_other_tasks ? 0 : OWN_LACKS_OPEN_STACKS) |
            (scope_of(collection->request) == SCOPE_MACHINE && sees_all ? OWN_HAS_ALL_THREADS : 0) |
+           (collector->program.has_requests || collection->request->omits_requests ? 0 : OWN_LACKS_TCP_HOOKS) |
            (collector->program.has_wait_stacks ? 0 : OWN_LACKS_WAIT_STACKS) |
            (collector->rings.options.cycles_per_tick ? 0 : OWN_CLOCK_IS_TIMER);
 }
@@ -84,6 +85,7 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
     struct collector_options options = {
         .program = {.settings = {.cgroup = collection->targets->cgroup,
                                  .slow_ns = request->slow_ns,
+                                 .slow_request_ns = request->omits_requests ? 0 : request->slow_request_ns,
                                  .scope = scope_of(request),
                                  .pid_namespace = collection->pid_namespace,
                                  .recorder = getpid(),
@@ -104,7 +106,8 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
                                                    &collection->locks,
                                                    collection->transcript,
                                                    status_flags(collection),
-                                                   .slow_ns = request->slow_ns};
+                                                   request->slow_ns,
+                                                   .slow_request_ns = request->slow_request_ns};
     program_locate_code(&collection->collector.program, &collection->transcriber.own_code.programs);
     return true;
 }

@@ -140,6 +140,10 @@ void culprit_list_fill(struct culprit_list *list, const struct identity *who, co
         holder.step_us = (uint32_t)at_most((culprits->step_ns + NS_PER_US - 1) / NS_PER_US, UINT32_MAX);
         end = own_culprit_append(end, &holder);
     }
+    if (culprits->net_rx_share)
+        end = own_culprit_append(
+            end, &(struct own_culprit){OWN_NET_RX, .ns = (uint64_t)((double)amounts->run_queue_ns *
+                                                                    culprits->net_rx_share / FULL_SHARE)});
     if (amounts->throttled_ns)
         end = append_limit(list, end, RESOURCE_CPU, who->tid, amounts->end);
     bool has_slept = amounts->ns > amounts->run_queue_ns;

@@ -197,6 +197,7 @@ struct sample_head {
     uint16_t histogram_size;
     uint16_t owner_stack_size;
     uint16_t culprits_size;
+    uint16_t slow_requests_size;
     bool has_stack;
 };
 
@@ -211,6 +212,7 @@ static void deliver_sample(const struct transcript *next, struct bytes *message)
     record->histogram = take(message, record->histogram_size = head.histogram_size);
     record->owner_stack = take(message, record->owner_stack_size = head.owner_stack_size);
     record->culprits = take(message, record->culprits_size = head.culprits_size);
+    record->slow_requests = take(message, record->slow_requests_size = head.slow_requests_size);
     if (head.has_stack)
         sample.stack = take_stack(message);
     next->take_sample(next->context, &sample);
@@ -228,6 +230,7 @@ static void send_sample(void *relay, const struct own_sample *sample)
                                (uint16_t)record->histogram_size,
                                (uint16_t)record->owner_stack_size,
                                (uint16_t)record->culprits_size,
+                               (uint16_t)record->slow_requests_size,
                                sample->stack.mode};
     uint64_t values[OWN_NAME];
     size_t count = 0;
@@ -244,6 +247,7 @@ static void send_sample(void *relay, const struct own_sample *sample)
     put(relay, record->histogram, record->histogram_size);
     put(relay, record->owner_stack, record->owner_stack_size);
     put(relay, record->culprits, record->culprits_size);
+    put(relay, record->slow_requests, record->slow_requests_size);
     if (head.has_stack)
         put_stack(relay, sample->stack);
 }

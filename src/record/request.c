@@ -122,6 +122,11 @@ bool request_take_common_option(struct request *request, int option, const char 
     case OPTION_SLOW:
         return (parse_duration(value, MAX_SLOW_NS, &request->slow_ns) && request->slow_ns) ||
                print_failure(value, "--slow takes a time of at most 10s with its unit: ns, us, ms or s.");
+    case OPTION_SLOW_REQUEST:
+        return (parse_duration(value, MAX_SLOW_NS, &request->slow_request_ns) && request->slow_request_ns) ||
+               print_failure(value, "--slow-request takes a time of at most 10s with its unit: ns, us, ms or s.");
+    case OPTION_NO_REQUESTS:
+        return request->omits_requests = true;
     case 'G':
         return (request->cgroup = value);
     case 'p':
@@ -144,7 +149,7 @@ bool request_take_common_option(struct request *request, int option, const char 
 
 static bool is_common_option(int option)
 {
-    return option == OPTION_SLOW || option == OPTION_LOCKS ||
+    return (option >= OPTION_SLOW && option < FIRST_OWN_OPTION) ||
            (option < OPTION_SLOW && option != ':' && strchr(COMMON_SHORT_OPTIONS, option));
 }
 
@@ -195,7 +200,7 @@ struct needs {
 
 static void note_needs(struct needs *needs, int option, const char *word)
 {
-    if (option == OPTION_SLOW || option == 'Y' || option == 'L' || option == 'J')
+    if (option == OPTION_SLOW || option == OPTION_SLOW_REQUEST || option == 'Y' || option == 'L' || option == 'J')
         needs->bpf = word;
     if (is_common_option(option) || option == 'h' || option == 'o' || option == 'N' || option == OPTION_HARDIRQ ||
         option == OPTION_BACKEND || option == OPTION_KEEP_DUMPS)
@@ -232,11 +237,14 @@ static bool choose_backend(struct request *request, const struct needs *needs)
         return print_failure(request->output, "Only perf can write into a pipe or a device. Name a file.");
     if (request->backend == BACKEND_PERF && request->slow_ns)
         return print_failure("--slow", "Only BPF can serve this option. With perf, --exact records every softirq.");
+    if (request->backend == BACKEND_PERF && request->slow_request_ns)
+        return print_failure("--slow-request", "Only BPF can serve this option. perf records no requests.");
     if (request->backend == BACKEND_PERF && needs->bpf)
         return print_failure(needs->bpf,
                              "Only BPF can serve this option. `report` filters any recording by -Y and -L.");
     if (request->backend == BACKEND_AUTO && (needs->perf || needs->call_graph || is_stream))
         request->backend = BACKEND_PERF;
+    request->slow_request_ns = request->slow_request_ns ? request->slow_request_ns : DEFAULT_SLOW_REQUEST_NS;
     request->slow_ns = request->slow_ns ? request->slow_ns : DEFAULT_SLOW_NS;
     return request->backend != BACKEND_BPF || !needs->call_graph || take_stack_size(request, needs->call_graph);
 }

@@ -11,6 +11,7 @@
 #define DEFAULT_PERIOD 101
 #define DEFAULT_FREQUENCY 997
 #define DEFAULT_SLOW_NS 100000
+#define DEFAULT_SLOW_REQUEST_NS 1000000
 /* The kernel allows no more. A dump is only as large as its stack. */
 #define MAX_STACK_SIZE 65528
 /* A stored sample must fit into one compressed record. */
@@ -46,8 +47,10 @@ struct request {
     unsigned long period; /* 0 to adapt */
     unsigned long frequency;
     bool thins_clock;         /* in a long recording, since the user has not chosen the frequency */
-    unsigned long stack_size; /* BPF only, as is the next */
+    unsigned long stack_size; /* BPF only, as are the next three */
     uint64_t slow_ns;
+    uint64_t slow_request_ns;
+    bool omits_requests;
     bool keeps_dumps;
     bool exact;
     bool hardirqs;
@@ -63,6 +66,8 @@ void request_deinit(struct request *request);
 /* The options that `top` has too */
 enum {
     OPTION_SLOW = 256,
+    OPTION_SLOW_REQUEST,
+    OPTION_NO_REQUESTS,
     OPTION_LOCKS,
     FIRST_OWN_OPTION,
 };
@@ -73,6 +78,8 @@ enum {
     {"cpu", required_argument, NULL, 'C'}, {"all-cpus", no_argument, NULL, 'a'}, \
     {"cgroup", required_argument, NULL, 'G'}, {"freq", required_argument, NULL, 'F'}, \
     {"slow", required_argument, NULL, OPTION_SLOW}, {"locks", no_argument, NULL, OPTION_LOCKS}, \
+    {"slow-request", required_argument, NULL, OPTION_SLOW_REQUEST}, \
+    {"no-requests", no_argument, NULL, OPTION_NO_REQUESTS}, \
     {"type-filter", required_argument, NULL, 'Y'}, {"lock-filter", required_argument, NULL, 'L'}, \
     {"inject-delay", required_argument, NULL, 'J'}
 /* clang-format on */

@@ -140,4 +140,5 @@ void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot 
     table_deinit(&times.unsent);
     ARRAY_FOR_EACH (const struct open_lock_wait, wait, &snapshot->lock_waits)
         send_open_lock_wait(transcriber, *wait, end);
+    transcribe_open_requests(transcriber, snapshot, end);
 }

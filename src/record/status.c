@@ -23,13 +23,6 @@ static uint64_t delay_count(const struct program *program)
     return count;
 }
 
-static void send(const struct transcriber *transcriber, enum own_event event, uint64_t time,
-                 const struct own_record *record)
-{
-    transcriber->transcript.take_sample(transcriber->transcript.context,
-                                        &(struct own_sample){{time, -1, -1, 0}, event, 1, .record = *record});
-}
-
 static void transcribe_lock_status(struct transcriber *transcriber, uint64_t time)
 {
     const struct lock_request *request = transcriber->locks->request;
@@ -45,7 +38,7 @@ static void transcribe_lock_status(struct transcriber *transcriber, uint64_t tim
     for (size_t i = 0; i < LOCK_FAILURE_COUNT; i++)
         status.values[OWN_TASK_FAILURES + i] =
             saturating_difference(transcriber->lock_failures[i], transcriber->earlier_lock_failures[i]);
-    send(transcriber, OWN_EVENT_LOCK_STATUS, time, &status);
+    transcribe_threadless(transcriber, OWN_EVENT_LOCK_STATUS, time, &status);
 }
 
 void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_last)
@@ -55,23 +48,26 @@ void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_l
         transcriber->lost_threads += transcriber->program->cpus[cpu].lost_threads;
     uint64_t idle_slow_ns = highest_slow_ns(transcriber, ENTRY_TIMES);
     uint64_t blocked_slow_ns = highest_slow_ns(transcriber, SAMPLER_BLOCKED);
-    send(transcriber, OWN_EVENT_STATUS, time,
-         &(struct own_record){{
-                                  [OWN_FORMAT_VERSION] = OWN_VERSION,
-                                  [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0) |
-                                                (transcriber->rings->misses_cpus ? OWN_MISSES_CPUS : 0),
-                                  [OWN_START] = transcriber->start,
-                                  [OWN_WALL_TIME] = transcriber->wall_time,
-                                  [OWN_LOST_THREADS] = transcriber->lost_threads,
-                                  [OWN_LOST_SAMPLES] = transcriber->lost_samples,
-                                  [OWN_SLOW_NS] = transcriber->slow_ns,
-                                  [OWN_SOFTIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_SOFTIRQ),
-                                  [OWN_HARDIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_HARDIRQ),
-                                  [OWN_WAIT_SLOW_NS] = idle_slow_ns > blocked_slow_ns ? idle_slow_ns : blocked_slow_ns,
-                              },
-                              .name = ""});
+    transcribe_threadless(
+        transcriber, OWN_EVENT_STATUS, time,
+        &(struct own_record){{
+                                 [OWN_FORMAT_VERSION] = OWN_VERSION,
+                                 [OWN_FLAGS] = transcriber->status_flags | (is_last ? OWN_IS_LAST : 0) |
+                                               (transcriber->rings->misses_cpus ? OWN_MISSES_CPUS : 0),
+                                 [OWN_START] = transcriber->start,
+                                 [OWN_WALL_TIME] = transcriber->wall_time,
+                                 [OWN_LOST_THREADS] = transcriber->lost_threads,
+                                 [OWN_LOST_SAMPLES] = transcriber->lost_samples,
+                                 [OWN_SLOW_NS] = transcriber->slow_ns,
+                                 [OWN_SOFTIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_SOFTIRQ),
+                                 [OWN_HARDIRQ_SLOW_NS] = highest_slow_ns(transcriber, ENTRY_HARDIRQ),
+                                 [OWN_WAIT_SLOW_NS] = idle_slow_ns > blocked_slow_ns ? idle_slow_ns : blocked_slow_ns,
+                             },
+                             .name = ""});
     if (transcriber->locks->request)
         transcribe_lock_status(transcriber, time);
+    if (transcriber->program->has_requests)
+        transcribe_request_status(transcriber, time);
 }
 
 static void transcribe_misses(struct transcriber *transcriber, uint64_t time, uint64_t misses)
@@ -102,6 +98,8 @@ void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t 
     /* What the programs have missed before the start does not matter. */
     if (!transcriber->machine.time) {
         transcriber->misses = misses;
+        transcriber->earlier_request_losses.misses =
+            transcriber->program->has_requests ? program_request_misses(transcriber->program) : 0;
         if (transcriber->locks->request)
             program_count_lock_failures(transcriber->program, transcriber->earlier_lock_failures);
     }
@@ -118,9 +116,12 @@ void transcriber_restart(struct transcriber *transcriber, uint64_t start)
     transcriber->wall_time += start - transcriber->start;
     transcriber->start = start;
     transcriber->lost_samples = 0;
+    transcriber->earlier_request_losses = transcriber->request_losses;
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
         for (size_t type = 0; type < SAMPLER_COUNT; type++)
             program->cpus[cpu].samplers[type].highest_slow_ns = 0;
+        program->cpus[cpu].request_budgets[0].highest_slow_ns = program->cpus[cpu].request_budgets[1].highest_slow_ns =
+            0;
     }
     if (!transcriber->locks->request)
         return;

@@ -48,7 +48,7 @@ static struct own_record record_of(const struct identity *who, const struct amou
         record.name = family_name(amounts->source) ? family_name(amounts->source) : name;
         record.name_length = strnlen(record.name, NAME_SIZE);
     } else if (amounts->type == ENTRY_TIMES) {
-        values[OWN_FLAGS] |= flags_of_times(amounts);
+        values[OWN_FLAGS] |= flags_of_times(amounts) | (who->flags & SERVES_TCP ? OWN_SERVES_TCP : 0);
         values[OWN_RUNNING_NS] = amounts->running_ns;
         values[OWN_RUN_QUEUE_NS] = amounts->run_queue_ns;
         values[OWN_IO_NS] = amounts->io_ns;
@@ -119,6 +119,25 @@ static void send(struct transcriber *transcriber, struct own_sample *sample, con
     record->owner_stack = NULL;
 }
 
+void transcribe_threadless(const struct transcriber *transcriber, enum own_event event, uint64_t time,
+                           const struct own_record *record)
+{
+    transcriber->transcript.take_sample(transcriber->transcript.context,
+                                        &(struct own_sample){{time, -1, -1, 0}, event, 1, .record = *record});
+}
+
+void transcribe_histogram(const struct entry *entry, unsigned char room[HISTOGRAM_SIZE], struct own_record *record)
+{
+    record->histogram = room;
+    for (unsigned bucket = 0; entry->count > 1 && bucket < HISTOGRAM_BUCKETS; bucket++) {
+        unsigned count = entry->histogram[bucket];
+        if (!count)
+            continue;
+        memcpy(room + record->histogram_size, (unsigned char[]){bucket, count & 0xff, count >> 8}, OWN_BUCKET_SIZE);
+        record->histogram_size += OWN_BUCKET_SIZE;
+    }
+}
+
 static void send_sum(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
                      const struct lock_details *lock, uint64_t flags, const struct sample_stack *stack)
 {
@@ -132,18 +151,12 @@ static void send_sum(struct transcriber *transcriber, const struct offcpu_place 
         record.values[OWN_MAX_AT] = entry->max_at;
     }
 
-    unsigned char histogram[HISTOGRAM_BUCKETS * OWN_BUCKET_SIZE];
-    record.histogram = histogram;
+    unsigned char histogram[HISTOGRAM_SIZE];
     bool is_times = entry->amounts.type == ENTRY_TIMES;
     if (is_times)
         culprit_list_fill(&transcriber->culprits, &entry->who, &entry->amounts, &entry->culprits, &record);
-    for (unsigned bucket = 0; !is_times && entry->count > 1 && bucket < HISTOGRAM_BUCKETS; bucket++) {
-        unsigned count = entry->histogram[bucket];
-        if (!count)
-            continue;
-        memcpy(histogram + record.histogram_size, (unsigned char[]){bucket, count & 0xff, count >> 8}, OWN_BUCKET_SIZE);
-        record.histogram_size += OWN_BUCKET_SIZE;
-    }
+    else
+        transcribe_histogram(entry, histogram, &record);
     enum own_event event = lock ? OWN_EVENT_LOCKS : stack ? OWN_EVENT_WAIT : is_times ? OWN_EVENT_TIMES : OWN_EVENT_SUM;
     struct own_sample sample = {*place, event, entry->amounts.ns, entry->who.cgroup, .record = record};
     struct frame_room room;
@@ -210,6 +223,8 @@ void transcribe(void *context, const struct collected *collected)
                                        collected->cpu};
     if (entry && entry->amounts.type < ENTRY_FORKED)
         send_sum(transcriber, &place, entry, collected->lock, 0, NULL);
+    else if (entry && entry->amounts.type == ENTRY_REQUESTS)
+        transcribe_requests(transcriber, collected->time, entry, 0);
     else if (entry)
         transcript->take_announcement(transcript->context, &place, entry);
     else if (collected->sample)

@@ -7,7 +7,9 @@
 #include "record/machinetotals.h"
 #include "record/ownframes.h"
 
-/* Set the first seven, and zero the rest. */
+#define HISTOGRAM_SIZE (HISTOGRAM_BUCKETS * OWN_BUCKET_SIZE)
+
+/* Set the first eight, and zero the rest. */
 struct transcriber {
     const struct program *program;
     const struct rings *rings;
@@ -16,6 +18,7 @@ struct transcriber {
     struct transcript transcript;
     uint64_t status_flags;
     uint64_t slow_ns;
+    uint64_t slow_request_ns;
 
     uint64_t first_start;
     uint64_t start;     /* of the recording, or of the live view's current interval */
@@ -31,7 +34,12 @@ struct transcriber {
     uint64_t lost_threads;
     uint64_t lost_samples; /* of perf's rings. Their intervals went into the sums. */
     uint64_t lock_failures[LOCK_FAILURE_COUNT];
+    struct request_losses {
+        uint64_t connections;
+        uint64_t misses;
+    } request_losses;
     /* Before `start` */
+    struct request_losses earlier_request_losses;
     uint64_t earlier_lock_failures[LOCK_FAILURE_COUNT];
     uint64_t earlier_delay_count;
 };
@@ -43,6 +51,16 @@ void transcribe(void *context, const struct collected *collected);
 /* For a sum that the kernel has not logged. With a stack, it is one wait. That may be NULL. */
 void transcribe_open(struct transcriber *transcriber, const struct offcpu_place *place, const struct entry *entry,
                      const struct lock_details *lock, const struct sample_stack *stack);
+
+void transcribe_threadless(const struct transcriber *transcriber, enum own_event event, uint64_t time,
+                           const struct own_record *record);
+void transcribe_histogram(const struct entry *entry, unsigned char room[HISTOGRAM_SIZE], struct own_record *record);
+
+/* These three are in requestrecords.c. */
+void transcribe_requests(struct transcriber *transcriber, uint64_t time, const struct entry *entry, uint64_t flags);
+/* Those that wait for a thread which is stuck at `end` */
+void transcribe_open_requests(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
+void transcribe_request_status(struct transcriber *transcriber, uint64_t time);
 
 /* These two are in snapshots.c. The targets that exist before the start. Returns their number. */
 size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);

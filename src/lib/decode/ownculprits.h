@@ -13,7 +13,8 @@ enum own_role {
     OWN_MEMORY_LIMIT,
     OWN_RECLAIM, /* only the running time that went to it */
     OWN_WOKE_BY_INTERRUPT,
-    OWN_WOKE_BY_TASK, /* these two come last */
+    OWN_WOKE_BY_TASK, /* these two come last in a list */
+    OWN_NET_RX,       /* only the time that it took on the CPU that was waited for, whoever held that */
 };
 
 struct own_culprit {
@@ -26,7 +27,7 @@ struct own_culprit {
     struct text cgroup;
 };
 
-#define OWN_MAX_CULPRITS 11
+#define OWN_MAX_CULPRITS 12
 #define OWN_MAX_CULPRIT_NAME 47
 #define OWN_MAX_CGROUP 255
 #define OWN_CULPRIT_NUMBERS_SIZE 23

@@ -1,6 +1,7 @@
 #include "decode/ownformat.h"
 
 #include "base/cursor.h"
+#include "decode/ownrequests.h"
 
 #include <string.h>
 
@@ -51,10 +52,16 @@ static const char *const field_names[OWN_FIELD_COUNT] = {
     "time_failures",
     "data_failures",
     "woken",
+    "port",
+    "queued_ns",
+    "merged",
+    "shift",
+    "lost_connections",
     "name",
     "owner_stack",
     "histogram",
     "culprits",
+    "slow",
 };
 
 /* A file that has lost its formats is read by these, so the fields of a released event never change their places. */
@@ -70,6 +77,10 @@ static const struct {
     {"status", 4, BIT(FLAGS) | BIT(START) | (BIT(THROTTLED_NS) - BIT(FORMAT_VERSION))},
     {"times", 5, WAIT | BIT(COUNT) | BIT(MAX_NS) | BIT(RUNNING_NS)},
     {"wakeup", 9, INTERVAL | BIT(RUN_QUEUE_NS) | BIT(LOCK_ADDRESS) | BIT(WOKEN)},
+    {"requests", 10,
+     INTERVAL | BIT(COUNT) | BIT(MIN_NS) | BIT(MAX_NS) | (BIT(LOST_CONNECTIONS) - BIT(PORT)) | BIT(NAME) |
+         BIT(HISTOGRAM) | BIT(SLOW_REQUESTS)},
+    {"request_status", 11, BIT(COUNT) | BIT(MAX_NS) | BIT(SLOW_NS) | BIT(LOST_CONNECTIONS)},
     {"lock", 6, LOCK},
     {"locks", 7, LOCK | (BIT(OWN_NS) - BIT(COUNT)) | BIT(HISTOGRAM)},
     {"lock_status", 8,
@@ -174,6 +185,8 @@ size_t own_encode(enum own_event event, int32_t tid, const struct own_record *re
         end = append_array(payload, &at, end, record->histogram, record->histogram_size, 0);
     if (has_field(event, OWN_CULPRITS))
         end = append_array(payload, &at, end, record->culprits, record->culprits_size, 0);
+    if (has_field(event, OWN_SLOW_REQUESTS))
+        end = append_array(payload, &at, end, record->slow_requests, record->slow_requests_size, 0);
     return end;
 }
 
@@ -248,6 +261,8 @@ static bool decode_fields(const struct own_layout *layout, const struct payload 
            (!fields[OWN_NAME].size || payload_text(payload, fields[OWN_NAME], &record->name, &record->name_length)) &&
            decode_array(payload, fields[OWN_OWNER_STACK], sizeof(uint64_t), &record->owner_stack,
                         &record->owner_stack_size) &&
+           decode_array(payload, fields[OWN_SLOW_REQUESTS], OWN_REQUEST_SIZE, &record->slow_requests,
+                        &record->slow_requests_size) &&
            decode_array(payload, fields[OWN_HISTOGRAM], OWN_BUCKET_SIZE, &record->histogram, &record->histogram_size);
 }
 
@@ -271,6 +286,10 @@ static void copy_fields(enum own_event event, const struct own_record *from, str
     if (has_field(event, OWN_CULPRITS)) {
         record->culprits = from->culprits;
         record->culprits_size = from->culprits_size;
+    }
+    if (has_field(event, OWN_SLOW_REQUESTS)) {
+        record->slow_requests = from->slow_requests;
+        record->slow_requests_size = from->slow_requests_size;
     }
 }
 
@@ -298,6 +317,7 @@ bool own_decode(const struct own_layout *layout, const struct payload *payload, 
         copy_fields(layout->event, (const void *)payload->bytes, record);
     else if (!decode_fields(layout, payload, record))
         return false;
-    fill_implied_fields(layout->event, record->values);
+    if (!own_event_is_for_requests(layout->event))
+        fill_implied_fields(layout->event, record->values);
     return true;
 }

@@ -22,6 +22,8 @@ enum own_event {
     OWN_EVENT_STATUS,
     OWN_EVENT_TIMES,  /* a sum of that kind */
     OWN_EVENT_WAKEUP, /* the waker's stack */
+    OWN_EVENT_REQUESTS,
+    OWN_EVENT_REQUEST_STATUS,
     /* Only a recording of locks has the rest. */
     OWN_EVENT_LOCK,
     OWN_EVENT_LOCKS, /* a sum of those */
@@ -36,6 +38,11 @@ static inline size_t own_event_count(bool has_locks)
 
 /* Of its tracepoint. The events keep theirs, whatever their order. */
 uint16_t own_event_id(enum own_event event);
+
+static inline bool own_event_is_for_requests(enum own_event event)
+{
+    return event == OWN_EVENT_REQUESTS || event == OWN_EVENT_REQUEST_STATUS;
+}
 
 /* Each of its samples is one interval, with its whole stack. */
 static inline bool own_event_is_interval(enum own_event event)
@@ -94,10 +101,16 @@ enum own_field {
     OWN_TIME_FAILURES,
     OWN_DATA_FAILURES,
     OWN_WOKEN,
+    OWN_PORT,
+    OWN_QUEUED_NS,
+    OWN_MERGED,
+    OWN_SHIFT,
+    OWN_LOST_CONNECTIONS,
     OWN_NAME, /* the first that is no number */
     OWN_OWNER_STACK,
     OWN_HISTOGRAM,
     OWN_CULPRITS,
+    OWN_SLOW_REQUESTS,
     OWN_FIELD_COUNT,
 };
 
@@ -117,6 +130,8 @@ enum own_flag {
     OWN_IS_UNSURE = 1 << 14,      /* a Java thread that is parked, for a lock or not */
     OWN_IS_PLAIN_FUTEX = 1 << 15, /* never stored: see record/futexes.h */
     OWN_WAS_FREE = 1 << 16,       /* of a mutex's release: the previous one's woken thread has found it so */
+    OWN_SERVES_TCP = 1 << 17,     /* of a thread's times: it has read a request */
+    OWN_IS_UPSTREAM = 1 << 18,
 };
 #define OWN_CALL_SHIFT 8
 
@@ -132,6 +147,7 @@ enum own_status_flag {
     OWN_RAN_OUT_OF_LOGS = 1 << 7, /* only in files of recorders that had a log for each CPU */
     OWN_HAS_BLAME = 1 << 8,       /* and the calls of sleeps */
     OWN_LACKS_OPEN_STACKS = 1 << 9,
+    OWN_LACKS_TCP_HOOKS = 1 << 10,
 };
 
 #define OWN_MORE_CPU "Give `record` more of a CPU, with nice or chrt."
@@ -147,7 +163,7 @@ enum own_lock_status_flag {
 
 /* A histogram is a list of these: the bucket, and its count with the low byte first. */
 #define OWN_BUCKET_SIZE 3
-#define OWN_MAX_PAYLOAD 4096
+#define OWN_MAX_PAYLOAD 4352
 
 /* A field that the event lacks is 0. */
 struct own_record {
@@ -160,6 +176,8 @@ struct own_record {
     size_t owner_stack_size;
     const unsigned char *culprits; /* see ownculprits.h */
     size_t culprits_size;
+    const unsigned char *slow_requests; /* see ownrequests.h */
+    size_t slow_requests_size;
 };
 
 /* The common fields come first. */

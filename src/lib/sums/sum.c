@@ -127,6 +127,8 @@ void sum_cut_lock_wait(struct sum *sum, uint64_t from, uint64_t to)
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows)
 {
     const struct own_layout *layout = event->info->own;
+    if (own_event_is_for_requests(layout->event))
+        return SUM_IS_UNKNOWN;
     const struct payload payload = {event->record->payload, event->record->payload_size, catalog->big_endian};
     if (!own_decode(layout, &payload, &sum->record))
         return SUM_IS_INVALID;

@@ -24,11 +24,6 @@ void sum_totals_deinit(struct sum_totals *totals)
     table_deinit(&totals->lives);
 }
 
-static uint64_t larger(uint64_t first, uint64_t second)
-{
-    return first > second ? first : second;
-}
-
 static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
 {
     return totals->status.values[OWN_FLAGS] & flag;
@@ -100,7 +95,7 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     if (!life)
         return -ENOMEM;
     *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
-                          larger(life->end, end), life->inferred_ns};
+                          at_least(life->end, end), life->inferred_ns};
 
     saturating_add(&totals->running_ns, values[OWN_RUNNING_NS]);
     send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
@@ -113,7 +108,7 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
         if (is_stall && !sum_is_one_wait(sum)) {
             uint64_t *hidden_ns = &totals->longest_hidden_ns[span_stall_class(&parts[i])];
             *hidden_ns =
-                larger(*hidden_ns, parts[i].net_ns < values[OWN_MAX_NS] ? parts[i].net_ns : values[OWN_MAX_NS]);
+                at_least(*hidden_ns, parts[i].net_ns < values[OWN_MAX_NS] ? parts[i].net_ns : values[OWN_MAX_NS]);
         }
         if (parts[i].activity == ACTIVITY_RUN_QUEUE)
             send_run_queue_causes(totals, sum, &parts[i]);
@@ -144,7 +139,7 @@ static void add_to_row(const struct sum *sum)
     saturating_add(&row->count, span->count);
     saturating_add(&row->total_ns, span_listed_ns(span));
     saturating_add(&row->off_cpu_ns, span->delays_thread ? span->net_ns : 0);
-    row->max_ns = larger(row->max_ns, span->count ? sum->details.max_ns : 0);
+    row->max_ns = at_least(row->max_ns, span->count ? sum->details.max_ns : 0);
     saturating_add(&details->summed_ns, sum->has_stack || sum_has_flag(sum, OWN_IS_OPEN) ? 0 : span_listed_ns(span));
     details->drawn_count += sum_has_flag(sum, OWN_IS_DRAWN);
 }
@@ -173,7 +168,7 @@ static void take_intervals(struct sum_totals *totals, const struct sum *sum)
     }
     send(totals, longest, FEEDS_SLOWEST);
     uint64_t *hidden_ns = &totals->longest_hidden_ns[span->row->kind];
-    *hidden_ns = larger(*hidden_ns, second_longest_ns(&sum->details));
+    *hidden_ns = at_least(*hidden_ns, second_longest_ns(&sum->details));
 }
 
 enum sum_result sum_totals_read(const struct sum_totals *totals, struct sum *sum, const struct event *event)
@@ -206,7 +201,7 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event)
 
     if (sum.kind == OWN_KIND_WAKEUP)
         return 0;
-    totals->longest_ns = larger(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
+    totals->longest_ns = at_least(totals->longest_ns, saturating_difference(event->place.time, sum.span.place.time));
     if (sum.kind == OWN_KIND_TIMES)
         return sum.is_after_end ? 0 : take_times(totals, &sum);
     if (sum.span.wait)
@@ -225,7 +220,7 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event)
 /* A file that was cut can have records after its last status. */
 static uint64_t end_of(const struct sum_totals *totals, uint64_t last_record)
 {
-    return has_flag(totals, OWN_IS_LAST) ? totals->status_time : larger(totals->status_time, last_record);
+    return has_flag(totals, OWN_IS_LAST) ? totals->status_time : at_least(totals->status_time, last_record);
 }
 
 /*
@@ -238,8 +233,8 @@ static void send_life(const struct sum_totals *totals, const struct thread *thre
     const struct life *life = table_find(&totals->lives, &(uint64_t){thread->index});
     if (!life && (thread->tid <= 0 || !thread->name || thread->ended_at))
         return;
-    uint64_t start = life ? life->start : larger(thread->first_run.time, totals->status.values[OWN_START]);
-    uint64_t end = larger(thread->ended_at ? thread->ended_at : open_end, life ? life->end : 0);
+    uint64_t start = life ? life->start : at_least(thread->first_run.time, totals->status.values[OWN_START]);
+    uint64_t end = at_least(thread->ended_at ? thread->ended_at : open_end, life ? life->end : 0);
     send_activity(totals, thread, ACTIVITY_ALIVE, start, end, saturating_difference(end, start));
 }
 
