@@ -4,6 +4,7 @@
 extern "C" {
 #include "model/cutstack.h"
 #include "trace/callers.h"
+#include "trace/stackline.h"
 }
 
 using testing::AllOf;
@@ -34,6 +35,20 @@ constexpr const char *musl = "ld-musl-x86_64.so.1";
 std::string callerOf(const Frames &frames)
 {
     return caller_among(frames.data(), frames.size());
+}
+
+std::string lineOf(const Frames &frames)
+{
+    texts pool{};
+    const char *line = stack_line_of(&pool, frames.data(), frames.size());
+    std::string copy = line ? line : "";
+    texts_deinit(&pool);
+    return copy;
+}
+
+constexpr offcpu_frame libc(const char *function)
+{
+    return in("libc.so.6", function);
 }
 
 Frames inPython(const Frames &functions)
@@ -145,6 +160,39 @@ TEST(Callers, AreInTheKernelOnlyForAThreadWithoutUserFrames)
     EXPECT_EQ(callerOf({xmit, in("app"), in("app")}), "");
     EXPECT_EQ(callerOf({xmit, in("libc.so.6"), in("app")}), "");
     EXPECT_EQ(callerOf({xmit, in("app"), in("libc.so.6", "qsort"), in("app")}), "");
+}
+
+TEST(StackLines, HaveTheOneCallThatTheProgramMadeByItsPlainName)
+{
+    EXPECT_EQ(lineOf({xmit, libc("__GI___libc_write"), in("app", "reply"), in("app", "main"),
+                      libc("__libc_start_call_main"), libc("__libc_start_main_impl"), in("app", "_start")}),
+              "__dev_queue_xmit;write;reply;main");
+    EXPECT_EQ(lineOf({libc("__futex_abstimed_wait_common"), libc("___pthread_cond_wait"), in("app", "work"),
+                      libc("start_thread"), libc("clone3")}),
+              "pthread_cond_wait;work");
+    EXPECT_EQ(lineOf({libc("__memmove_avx_unaligned_erms"), in("app", "compare"), libc("msort_with_tmp"),
+                      libc("__GI_qsort"), in("app", "sort"), libc(""), libc("__clone3")}),
+              "memmove;compare;sort");
+    EXPECT_EQ(lineOf({libc("pthread_mutex_lock@@GLIBC_2.2.5"), in("app", "save")}), "pthread_mutex_lock;save");
+    // Linked statically
+    EXPECT_EQ(lineOf({in("app", "__libc_send"), in("app", "reply"), in("app", "start_thread")}), "send;reply");
+    EXPECT_EQ(lineOf({in("app", "syscall.Syscall"), in("app", "net.(*conn).Write"), in("app", "main.reply"),
+                      in("app", "net/http.(*conn).serve"), in("app", "runtime.goexit")}),
+              "net.(*conn).Write;main.reply");
+}
+
+TEST(StackLines, InventNoCall)
+{
+    EXPECT_EQ(lineOf({libc("__futex_abstimed_wait_common"), in("app", "work")}), "work");
+    EXPECT_EQ(lineOf({libc("__GI___lll_lock_wait"), cut}), "");
+    EXPECT_EQ(lineOf({libcSend, in("app", "__flush"), in("app", "main")}), "send;__flush;main");
+    EXPECT_EQ(lineOf({xmit, libc("clone3")}), "__dev_queue_xmit");
+}
+
+TEST(StackLines, ShowTheRuntimeWhereTheProgramHasNoNames)
+{
+    EXPECT_EQ(lineOf({libc("epoll_wait"), in("libuv.so.1", "uv__io_poll"), in("libuv.so.1", "uv_run"), in("app")}),
+              "epoll_wait;uv__io_poll;uv_run");
 }
 
 TEST_F(Sums, TheMarkOfACutStackIsAFrameButNoInnermostFunction)

@@ -72,6 +72,11 @@ bool is_generated_code(const struct offcpu_frame *frame)
            (strstr(binary, "perf-") && suffix && strcmp(suffix, ".map") == 0);
 }
 
+bool is_in_c_library(const struct offcpu_frame *frame)
+{
+    return is_one_of(frame->binary, stub_libraries);
+}
+
 bool is_thread_start(const struct offcpu_frame *frame)
 {
     static const char *const names[] = {

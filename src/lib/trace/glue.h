@@ -25,6 +25,8 @@ enum code code_of(const struct offcpu_frame *frame, struct runtimes runtimes);
 
 /* Whether a user frame lies in no file, as the output of a JIT compiler does. */
 bool is_generated_code(const struct offcpu_frame *frame);
+/* In a shared one, or in the dynamic linker */
+bool is_in_c_library(const struct offcpu_frame *frame);
 /* A stack ends at these. Frame pointers lead to garbage beyond them. */
 bool is_thread_start(const struct offcpu_frame *frame);
 /* The mark of model/cutstack.h */

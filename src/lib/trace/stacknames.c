@@ -1,12 +1,12 @@
 #include "trace/stacknames.h"
 
-#include "decode/context.h"
 #include "decode/frames.h"
 #include "decode/sleepcode.h"
 #include "trace/callers.h"
-#include "trace/glue.h"
 #include "trace/locksites.h"
+#include "trace/stackline.h"
 
+/* The user frames in which a mutex's function is looked for */
 #define MAX_INNERMOST 8
 
 struct known_stack {
@@ -37,58 +37,6 @@ void stack_names_deinit(struct stack_names *names)
     table_deinit(&names->of_culprits);
     table_deinit(&names->inside_ids);
     array_deinit(&names->insides);
-}
-
-/* Every wait passes through these. */
-static bool is_scheduler_code(const char *name)
-{
-    static const char *const names[] = {"schedule*",
-                                        "__schedule*",
-                                        "io_schedule*",
-                                        "preempt_schedule*",
-                                        "finish_task_switch",
-                                        "context_switch",
-                                        "irqentry_exit*",
-                                        "exit_to_user_mode*",
-                                        "__cond_resched",
-                                        "dynamic_irqentry*",
-                                        "raw_irqentry*",
-                                        "syscall_exit*",
-                                        "do_syscall_64",
-                                        "entry_SYSCALL*",
-                                        "el0_svc*",
-                                        "el0t_64_sync*",
-                                        NULL};
-    return is_one_of(name, names);
-}
-
-/* The program has called only the outermost of several such functions in a row. */
-static bool is_inside_libc(const struct offcpu_frame *frame, const struct offcpu_frame *end)
-{
-    const struct runtimes none = {0};
-    const struct offcpu_frame *caller = frame + 1;
-    return caller < end && code_of(frame, none) == CODE_STUB && code_of(caller, none) == CODE_STUB &&
-           !is_thread_start(frame) && !is_thread_start(caller);
-}
-
-/* One kernel function outside the scheduler and the locking code, then the user frames; or else more of the kernel's.
- */
-static const char *innermost_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
-{
-    count -= count && is_cut_mark(&frames[count - 1]);
-    bool has_user_frames = false;
-    for (size_t i = 0; i < count; i++)
-        has_user_frames |= !frames[i].is_kernel && *frames[i].function;
-    for (size_t i = 0, taken = 0; i < count && taken < MAX_INNERMOST; i++) {
-        const char *name = frames[i].function;
-        bool is_plain = frames[i].is_kernel && ((taken && has_user_frames) || is_interrupt_code(name) ||
-                                                is_scheduler_code(name) || is_locking_code(name));
-        if (*name && !is_plain && !is_inside_libc(&frames[i], frames + count)) {
-            texts_add_frame(texts, name, false);
-            taken++;
-        }
-    }
-    return texts_take(texts);
 }
 
 static const char *take_outermost_first(struct texts *texts, const struct offcpu_frame *frames, size_t count)
@@ -124,7 +72,7 @@ static struct site describe(const struct stack_names *names, const struct offcpu
             first < count ? texts_intern(names->texts, caller_among(frames + first, count - first), 0) : NULL;
     }
     if (request->wants_wait_stacks) {
-        site.innermost = innermost_of(names->texts, frames, count);
+        site.innermost = stack_line_of(names->texts, frames, count);
         site.named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
         describe_sleep(&site, frames, count);
         site.functions = take_outermost_first(names->texts, frames, count);
