@@ -1,8 +1,10 @@
 #include "cli/reading.h"
 
+#include "api/ledger.h"
 #include "cli/packinput.h"
 #include "cli/tracefile.h"
 #include "offcpuftrace.h"
+#include "perfdata/provenance.h"
 
 #include <errno.h>
 #include <string.h>
@@ -50,6 +52,26 @@ static bool read_either(struct reading *reading, int descriptor, const struct pa
            fail(failure, "%s It is not ftrace text either.", of_perf.cause);
 }
 
+static bool summarize(struct reading *reading, int descriptor, const struct pass_options *options,
+                      struct failure *failure)
+{
+    const struct report_filters *filters = reading->filters;
+    struct time_window window;
+    if (!time_range_resolve(&filters->time, descriptor, &window, failure))
+        return false;
+    ledger_set_range(reading->ledger, window.from, window.to);
+    const struct offcpu_statement *statement =
+        read_either(reading, descriptor, options, failure) ? offcpu_ledger_close(reading->ledger) : NULL;
+    if (!statement || !time_window_check(&window, ledger_summary(reading->ledger), failure) ||
+        !read_provenance(descriptor, &reading->texts, &reading->provenance))
+        return false;
+    reading->provenance.filters = filters->options.items;
+    reading->provenance.filter_count = filters->options.count;
+    ledger_set_provenance(reading->ledger, &reading->provenance);
+    reading->summary = statement;
+    return true;
+}
+
 /* `name` is for messages. */
 static bool read_file(struct reading *reading, const char *name, const char *path, const struct pass_options *options)
 {
@@ -67,8 +89,8 @@ static bool read_file(struct reading *reading, const char *name, const char *pat
     struct chosen_kallsyms kallsyms;
     struct pass_options completed = *options;
     completed.kallsyms = choose_kernel_symbols(&kallsyms, options->kallsyms, path, descriptor);
-    if (reading->ledger && !*failure.cause && read_either(reading, descriptor, &completed, &failure))
-        reading->summary = offcpu_ledger_close(reading->ledger);
+    if (reading->ledger && !*failure.cause)
+        summarize(reading, descriptor, &completed, &failure);
     kallsyms_close(&kallsyms);
     if (descriptor >= 0)
         close(descriptor);
@@ -78,9 +100,9 @@ static bool read_file(struct reading *reading, const char *name, const char *pat
 }
 
 bool reading_init(struct reading *reading, const char *path, struct offcpu_ledger *ledger,
-                  const struct pass_options *options)
+                  const struct pass_options *options, const struct report_filters *filters)
 {
-    *reading = (struct reading){.ledger = ledger};
+    *reading = (struct reading){.ledger = ledger, .filters = filters};
     struct unpacked pack = {0};
     struct pass_options completed = *options;
     struct debug_path debug_path;
@@ -97,4 +119,5 @@ void reading_deinit(struct reading *reading)
 {
     offcpu_ledger_free(reading->ledger);
     offcpu_survey_free(reading->survey);
+    texts_deinit(&reading->texts);
 }

@@ -73,6 +73,7 @@ static bool print_report(FILE *out, const struct report_options *options, const 
     struct page page = {
         .out = out,
         .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour),
+        .is_full = options->is_full,
         .shows_histograms = options->shows_histograms,
         .groups_pools = options->query.grouping != OFFCPU_BY_THREAD && !options->query.tids.count,
         .max_threads = options->max_threads,
@@ -152,7 +153,7 @@ static int report(const struct report_options *options, struct reading *readings
         (options->waits.wants_stacks && options->query.slowest) || options->query.grouping == OFFCPU_BY_STACK;
     size_t i = 0;
     do {
-        if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &pass))
+        if (!reading_init(&readings[i], options->recordings[i], new_ledger(options), &pass, &options->narrowing))
             return EXIT_FAILURE;
     } while (++i < options->recording_count);
     if (!options->before_count && !formats[options->format].holds_messages)

@@ -1,6 +1,5 @@
 #include "cli/reportoptions.h"
 
-#include "base/cursor.h"
 #include "base/numbers.h"
 #include "model/kinds.h"
 #include "model/locks.h"
@@ -11,7 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND 1000000000U
 #define NO_TOP SIZE_MAX
 #define DEFAULT_TABLE_GROUPS 10
 #define DEFAULT_TABLE_THREADS 5
@@ -26,11 +24,13 @@
 const char report_usage[] =
     "Usage: hotspot-softirq report [OPTION...] [FILE]\n"
     "       hotspot-softirq report [OPTION...] --diff BEFORE AFTER\n"
-    "Prints where the threads' time went, and what to change. FILE is a recording, a pack or ftrace\n"
-    "text (default: " DEFAULT_RECORDING "; - is standard input).\n"
+    "Prints on one screen where the threads' time went, and what to change. FILE is a recording, a\n"
+    "pack or ftrace text (default: " DEFAULT_RECORDING "; - is standard input).\n"
     "\n"
     "  -i, --input FILE       the recording\n"
     "  -o, --output FILE      write to FILE\n"
+    "      --full             every table; --by, -k, -E, --histogram, --slowest, --kind, -Y, -L and -S\n"
+    "                         imply it\n"
     "      --format FORMAT    table (default), json, csv, folded, lkp, html or trace (for Perfetto)\n"
     "      --wall             with folded: all of the wall time, running and waiting too\n"
     "      --by KEY           name (default), thread (-t), cpu, caller, handler, address (-l) or cgroup\n"
@@ -45,7 +45,8 @@ const char report_usage[] =
     "      --tracefs DIR      the tracepoint formats, if the file has lost its own\n"
     "\n"
     "Filters; a LIST has commas:\n"
-    "      --time START,END   in seconds, as the report prints them; either may be empty\n"
+    "      --time START,END   in seconds or UTC, as the report prints them, or as 10:36:52.9; either\n"
+    "                         may be empty\n"
     "      --kind LIST        of " KIND_NAMES "\n"
     "  -C, --cpu LIST         such as 0,2-3\n"
     "  -p, --pid LIST         processes\n"
@@ -60,6 +61,7 @@ enum {
     OPTION_DEBUG,
     OPTION_DIFF,
     OPTION_FORMAT,
+    OPTION_FULL,
     OPTION_HISTOGRAM,
     OPTION_KALLSYMS,
     OPTION_KIND,
@@ -80,6 +82,7 @@ static const struct option long_options[] = {
     {"cpu", required_argument, NULL, 'C'},
     {"diff", no_argument, NULL, OPTION_DIFF},
     {"format", required_argument, NULL, OPTION_FORMAT},
+    {"full", no_argument, NULL, OPTION_FULL},
     {"help", no_argument, NULL, 'h'},
     {"histogram", no_argument, NULL, OPTION_HISTOGRAM},
     {"input", required_argument, NULL, 'i'},
@@ -176,23 +179,37 @@ static bool parse_names(char *value, struct array *names, bool are_lock_types)
     return true;
 }
 
-/* In integers, since a double cannot hold the nanoseconds of a long uptime. An empty time is 0. */
-static bool take_time(struct text *text, uint64_t *ns)
+static bool is_among(int option, const int *list)
 {
-    uint64_t seconds = 0;
-    if (text_length(*text) && *text->at != ',' && !text_take_number(text, 10, INT32_MAX, &seconds))
-        return false;
-    *ns = seconds * NS_PER_SECOND + (text_skip(text, ".") ? text_take_fraction(text, NS_PER_SECOND) : 0);
-    return true;
+    while (*list && *list != option)
+        list++;
+    return *list;
 }
 
-static bool parse_time_range(const char *value, struct offcpu_query *query)
+/* These shape, sort or filter a table that the one screen lacks. */
+static bool asks_for_tables(int option)
 {
-    struct text rest = text_of(value);
-    bool is_valid = take_time(&rest, &query->from) && text_skip(&rest, ",");
-    bool has_end = text_length(rest);
-    is_valid = is_valid && take_time(&rest, &query->to) && !text_length(rest) && (!has_end || query->to > query->from);
-    return is_valid || refuse(value, "--time takes START,END in seconds, such as 7.5,8.25. Either may be empty.");
+    return is_among(option, (const int[]){OPTION_FULL, OPTION_BY, 't', 'l', OPTION_LOCK_CGROUP, 'k', 'E',
+                                          OPTION_HISTOGRAM, OPTION_SLOWEST, OPTION_KIND, 'Y', 'L', 'S', 0});
+}
+
+/* For the report's head. It comes before parse_option(), which splits the value. */
+static bool note_filter(struct report_options *options, int option, const char *value)
+{
+    if (!is_among(option, (const int[]){OPTION_TIME, OPTION_KIND, 'C', 'p', OPTION_TID, 'G', 'Y', 'L', 'S', 0}))
+        return true;
+    const struct option *known = long_options;
+    while (known->val != option)
+        known++;
+    texts_add_printable(&options->texts, "--");
+    texts_add_printable(&options->texts, known->name);
+    texts_add_printable(&options->texts, " ");
+    texts_add(&options->texts, value, strlen(value));
+    const char *text = texts_take(&options->texts);
+    const char **slot = text ? array_append(&options->narrowing.options, sizeof(*slot)) : NULL;
+    if (slot)
+        *slot = text;
+    return slot || refuse(value, strerror(ENOMEM));
 }
 
 static bool parse_option(struct report_options *options, int option, char *value, bool *compares)
@@ -223,6 +240,8 @@ static bool parse_option(struct report_options *options, int option, char *value
     case OPTION_DIFF:
         *compares = true;
         return true;
+    case OPTION_FULL:
+        return true;
     case OPTION_WALL:
         options->wants_wall = true;
         return true;
@@ -246,7 +265,7 @@ static bool parse_option(struct report_options *options, int option, char *value
     case OPTION_SLOWEST:
         return parse_count(value, MAX_SLOWEST, &query->slowest, "--slowest takes a number up to 1000.");
     case OPTION_TIME:
-        return parse_time_range(value, query);
+        return time_range_parse(&options->narrowing.time, value);
     case OPTION_KIND:
         return parse_kinds(value, &query->kinds) || refuse(value, "--kind takes a list of " KIND_NAMES ".");
     case 'C':
@@ -407,8 +426,9 @@ bool report_options_init(struct report_options *options, int argc, char **argv)
     };
     bool compares = false;
     for (int option; (option = getopt_long(argc, argv, "C:E:G:L:S:Y:hi:k:lo:p:t", long_options, NULL)) != -1;) {
-        if (!parse_option(options, option, optarg, &compares))
+        if (!note_filter(options, option, optarg) || !parse_option(options, option, optarg, &compares))
             return false;
+        options->is_full |= asks_for_tables(option);
         if (options->wants_help)
             return true;
     }
@@ -430,4 +450,6 @@ void report_options_deinit(struct report_options *options)
 {
     for (size_t i = 0; i < FILTER_COUNT; i++)
         array_deinit(&options->filters[i]);
+    array_deinit(&options->narrowing.options);
+    texts_deinit(&options->texts);
 }

@@ -3,7 +3,7 @@
 
 #include "aggregate/change.h"
 #include "base/array.h"
-#include "cli/command.h"
+#include "cli/reading.h"
 #include "offcpuwaits.h"
 
 enum format {
@@ -39,11 +39,14 @@ struct report_options {
     const char *output;
     size_t top;
     size_t max_threads;
+    bool is_full;
     bool shows_histograms;
     bool wants_wall;
     bool wants_help;
 
     struct array filters[FILTER_COUNT]; /* the query's items */
+    struct report_filters narrowing;
+    struct texts texts; /* of its options */
 };
 
 extern const char report_usage[];

@@ -25,6 +25,12 @@ struct label_text label_text_of(const char *format, ...)
     return label;
 }
 
+struct label_text shortened(const char *text, int width)
+{
+    return width_of(text) > width ? label_text_of("%.*s...", cut_at(text, width - (int)strlen("...")), text)
+                                  : label_text_of("%s", text);
+}
+
 struct cell count_cell(uint64_t count)
 {
     return cell_of("%" PRIu64, count);

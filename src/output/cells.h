@@ -16,6 +16,8 @@ struct label_text {
 
 __attribute__((format(printf, 1, 2))) struct cell cell_of(const char *format, ...);
 __attribute__((format(printf, 1, 2))) struct label_text label_text_of(const char *format, ...);
+/* Ends with "..." if the text is wider. */
+struct label_text shortened(const char *text, int width);
 struct cell count_cell(uint64_t count);
 struct cell duration_cell(double ns);
 /* Three digits, for figures that are not exact. */

@@ -58,9 +58,9 @@ static void add_machine(struct grid *grid, const struct machine_change *machine)
         return;
     bool has_packets = !isnan(machine->ns_per_packet.before) || !isnan(machine->ns_per_packet.after);
     grid_add(grid, 0, "");
-    grid_add_heading(grid, (const char *const[]){"Softirqs and polls", "Per second", "after", "change  ",
+    grid_add_heading(grid, (const char *const[]){"Softirqs and polling", "Per second", "after", "change  ",
                                                  has_packets ? "Per packet" : NULL, "after", "change  ", NULL});
-    set_change(grid_add(grid, 0, "the targets")->cells, &machine->paid_ns_per_second);
+    set_change(grid_add(grid, 0, "the recorded threads")->cells, &machine->paid_ns_per_second);
     struct grid_row *row = grid_add(grid, 0, "the machine");
     set_change(row->cells, &machine->ns_per_second);
     if (has_packets)

@@ -101,9 +101,7 @@ static void print_row(const struct page *page, const struct layout *layout, cons
 {
     FILE *out = page->out;
     int room = (page->width && *row->cells[0].text ? layout->label_width : page_width(page)) - row->indent;
-    bool is_cut = width_of(row->label.text) > room;
-    const struct label_text label =
-        is_cut ? label_text_of("%.*s...", cut_at(row->label.text, room - 3), row->label.text) : row->label;
+    const struct label_text label = shortened(row->label.text, room);
     fprintf(out, "%s%*s%s", colour(page, row->is_heading ? BOLD : ""), row->indent, "", label.text);
 
     bool has_own_line = !page->width && label_width(row) > layout->label_width;

@@ -1,6 +1,7 @@
 #include "output/documents.h"
 #include "output/lockobjects.h"
 #include "output/poolpairs.h"
+#include "output/provenance.h"
 #include "output/reportlists.h"
 #include "output/sentences.h"
 #include "output/wallobjects.h"
@@ -44,6 +45,7 @@ json_t *recording_object(const struct summary *summary)
         add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
     }
     json_t *object = json_pack("{ss so}", "source", summary->coverage.source, "machine", machine_object(summary));
+    object = joined(object, provenance_object(summary));
     return joined(joined(object, whole_root(&document)), lock_coverage_object(&summary->coverage.locks));
 }
 

@@ -27,16 +27,14 @@ static void add_callers(struct grid_row *row, const struct page *page, const str
     grid_add_below(row, "%s", line.text);
 }
 
-bool print_lock_sites(struct page *page, const struct summary *summary)
+static bool print_sites(struct page *page, const struct summary *summary, size_t count, const char *hint)
 {
     const struct array *sites = &summary->locks.sites;
-    if (!sites->count || summary->statement.grouping != OFFCPU_BY_NAME)
-        return true;
-    size_t count = details_shown(page, sites->count, MAX_SITES);
-    print_title(page, "Lock waits by lock and caller, %zu of %zu (measured%s)", count, sites->count,
-                summary->coverage.locks.delayed_lock ? ", disturbed" : "");
+    print_title(page, "%s by lock and caller, %zu of %zu (measured%s)%s",
+                page->width ? "Lock waits" : "Kernel lock waits", count, sites->count,
+                summary->coverage.locks.delayed_lock ? ", disturbed" : "", count < sites->count ? hint : "");
     struct grid grid = {0};
-    grid_add_heading(&grid, (const char *const[]){"Lock", "Type", "Count", "Total", "Spinning", "Maximum", NULL});
+    grid_add_heading(&grid, (const char *const[]){"Lock", "Type", "Count", "Total", "Spinning", "Longest", NULL});
     for (size_t i = 0; i < count; i++) {
         const struct lock_site *site = array_at(sites, i, sizeof(*site));
         const struct offcpu_figures *figures = &site->line.figures;
@@ -53,6 +51,21 @@ bool print_lock_sites(struct page *page, const struct summary *summary)
         add_callers(row, page, site);
     }
     return grid_print(&grid, page);
+}
+
+bool print_lock_sites(struct page *page, const struct summary *summary)
+{
+    size_t count = summary->locks.sites.count;
+    return !count || summary->statement.grouping != OFFCPU_BY_NAME ||
+           print_sites(page, summary, details_shown(page, count, MAX_SITES), "");
+}
+
+/* Only BPF knows each lock and its callers. */
+bool print_largest_locks(struct page *page, const struct summary *summary, size_t max_rows)
+{
+    size_t count = summary->locks.sites.count;
+    return count ? print_sites(page, summary, at_most(count, max_rows), "; --full shows more")
+                 : print_largest_rows(page, summary, OFFCPU_LOCK, max_rows);
 }
 
 void add_program_callers(struct grid *grid, const struct summary *summary, const struct offcpu_line *line)
@@ -96,7 +109,7 @@ bool print_owners(struct page *page, const struct summary *summary)
     print_title(page, "Who %s the locks that were waited for, %zu of %zu stacks",
                 summary->coverage.locks.is_counted ? "held" : "released", count, statement->owner_count);
     struct grid grid = {0};
-    grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Maximum", NULL});
+    grid_add_heading(&grid, (const char *const[]){"Owner", "Type", "Waits", "Total", "Longest", NULL});
     for (size_t i = 0; i < count; i++) {
         const struct offcpu_line *owner = &statement->owners[i];
         struct grid_row *row =

@@ -33,14 +33,14 @@ static void add_cpu(struct grid *grid, const char *label, const struct machine_f
 
 static void add_heading(struct grid *grid, struct columns columns)
 {
-    const char *titles[MAX_COLUMNS] = {"CPU", "Total", "Targets paid", "Share", "NET_RX"};
+    const char *titles[MAX_COLUMNS] = {"CPU", "Total", "Recorded threads", "Share", "NET_RX"};
     const char **title = &titles[5];
     if (columns.has_netfilter)
-        *title++ = "in netfilter";
+        *title++ = "in firewall";
     if (columns.has_polls)
-        *title++ = "NAPI polls";
+        *title++ = "Polling";
     if (columns.has_steal)
-        *title++ = "Steal";
+        *title++ = "Stolen";
     grid_add_heading(grid, titles);
 }
 
@@ -62,7 +62,7 @@ bool print_machine(struct page *page, const struct summary *summary)
         return true;
     const uint64_t *counters = machine->total.counters;
     const struct columns columns = {counters[MACHINE_POLLS], counters[MACHINE_NETFILTER_TICKS], machine->has_counters};
-    print_title(page, "The machine's softirq time (%s%s)",
+    print_title(page, "The machine's softirq time, and how much of it fell on the recorded threads (%s%s)",
                 method_cell(machine->method, machine->error_ns, machine->error_ns ? machine->total.softirq_ns : 0).text,
                 machine->is_lower_bound ? ", at least" : "");
     struct grid grid = {0};
@@ -78,5 +78,9 @@ bool print_machine(struct page *page, const struct summary *summary)
         add_cpu(&grid, "all", &machine->total, columns);
     if (hidden_count)
         grid_add(&grid, 0, cell_of("(%zu more; -E 0 shows all)", hidden_count).text);
-    return grid_print(&grid, page);
+    bool printed = grid_print(&grid, page);
+    fprintf(page->out, "  NET_RX: receiving packets%s%s\n",
+            columns.has_polls ? ".  Polling: the same outside softirqs" : "",
+            columns.has_steal ? ".  Stolen: taken by the hypervisor" : "");
+    return printed;
 }

@@ -9,6 +9,16 @@ bool print_waits(struct page *page, const struct summary *summary);
 bool print_blame(struct page *page, const struct summary *summary);
 bool print_stalls(struct page *page, const struct summary *summary);
 bool print_machine(struct page *page, const struct summary *summary);
+bool print_kinds(struct page *page, const struct summary *summary);
+bool print_handlers(struct page *page, const struct summary *summary);
+bool print_latencies(struct page *page, const struct summary *summary);
+bool print_histograms(struct page *page, const struct summary *summary);
+bool print_quality(struct page *page, const struct summary *summary);
+
+/* The short forms, for the one screen */
+bool print_thread_bars(struct page *page, const struct summary *summary, size_t max_rows);
+bool print_largest_rows(struct page *page, const struct summary *summary, enum offcpu_kind kind, size_t max_rows);
+bool print_largest_locks(struct page *page, const struct summary *summary, size_t max_rows);
 
 bool print_lock_sites(struct page *page, const struct summary *summary);
 bool print_owners(struct page *page, const struct summary *summary);

@@ -2,9 +2,13 @@
 #include "output/poolpairs.h"
 #include "output/sections.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BAR_WIDTH 40
+/* On the one screen, a thread has a single line. */
+#define SHORT_BAR_WIDTH 25
+#define SHORT_LABEL_WIDTH 28
 
 static struct cell colour_of(const struct page *page, enum activity part)
 {
@@ -68,10 +72,8 @@ static struct cell share_cell(const struct wall_split *split, enum activity part
                    100 * (double)split->uses.softirq_error_ns / (double)split->uses.wall_ns);
 }
 
-static void add_bar(struct grid_row *row, const struct page *page, const struct wall_parts *parts, uint64_t wall_ns)
+static void add_bar(struct grid_row *row, const struct page *page, const unsigned widths[PART_COUNT])
 {
-    unsigned widths[PART_COUNT];
-    share_out(parts->ns, PART_COUNT, wall_ns, BAR_WIDTH, widths);
     grid_add_below(row, "  [");
     for (size_t part = 0; part < PART_COUNT; part++) {
         for (unsigned i = 0; i < widths[part]; i++)
@@ -91,11 +93,14 @@ static void add_subdivision(struct grid_row *row, const struct subdivision *of, 
 {
     unsigned shares[3];
     share_out(of->ns, 3, of->ns[0] + of->ns[1] + of->ns[2], thousandths, shares);
+    int indent = BAR_WIDTH + (int)strlen("  []");
     if (row->below[strlen(row->below) - 1] != ']')
-        grid_add_below(row, "\n%*s", BAR_WIDTH + (int)strlen("  []"), "");
-    grid_add_below(row, "  %s:", of->title);
-    for (size_t i = 0; i < 2 + (size_t)(shares[2] > 0); i++)
-        grid_add_below(row, "%s %s %s", i ? "," : "", percent_cell(shares[i]).text, of->names[i]);
+        grid_add_below(row, "\n%*s", indent, "");
+    grid_add_below(row, "  %s: %s %s, %s %s", of->title, percent_cell(shares[0]).text, of->names[0],
+                   percent_cell(shares[1]).text, of->names[1]);
+    if (shares[2])
+        grid_add_below(row, ",\n%*s%s %s", indent + (int)(strlen("  : ") + strlen(of->title)), "",
+                       percent_cell(shares[2]).text, of->names[2]);
 }
 
 static void add_subdivisions(struct grid_row *row, const struct wall_split *split, const unsigned *thousandths)
@@ -107,20 +112,20 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
         add_subdivision(row,
                         &(struct subdivision){
                             "softirq",
-                            {"own calls", "landed", "unknown"},
+                            {"caused by itself", "by others", "by someone unknown"},
                             {uses->own_softirq_ns, uses->landed_softirq_ns, uses->ns[OFFCPU_USE_SOFTIRQ] - known_ns}},
                         thousandths[ACTIVITY_SOFTIRQ]);
     if (thousandths[ACTIVITY_RUNNING] && details->has_modes) {
-        add_subdivision(row,
-                        &(struct subdivision){"running", {"user", "kernel"}, {details->user_ns, details->kernel_ns}},
-                        thousandths[ACTIVITY_RUNNING]);
+        add_subdivision(
+            row, &(struct subdivision){"running", {"in program", "in kernel"}, {details->user_ns, details->kernel_ns}},
+            thousandths[ACTIVITY_RUNNING]);
         grid_add_below(row, " (+-%.1f)", 100 * (double)details->mode_error_ns / (double)uses->wall_ns);
     }
     if (thousandths[ACTIVITY_RUN_QUEUE] && details->throttled_ns) {
         uint64_t wakeup_ns = details->run_queue_ns - details->contended_ns - details->throttled_ns;
         add_subdivision(row,
                         &(struct subdivision){"queue",
-                                              {"quota", "busy CPU", "idle CPU"},
+                                              {"CPU quota used up", "CPU busy", "CPU waking up"},
                                               {details->throttled_ns, details->contended_ns, wakeup_ns}},
                         thousandths[ACTIVITY_RUN_QUEUE]);
     }
@@ -129,7 +134,7 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
     if (of_memory)
         add_subdivision(row,
                         &(struct subdivision){"memory",
-                                              {"I/O", "running", "blocked"},
+                                              {"reading pages in", "freeing pages", "blocked"},
                                               {blocked->memory_io_ns, blocked->reclaim_ns, blocked->memory_sleep_ns}},
                         of_memory);
 }
@@ -148,13 +153,58 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
         if (is_shown[part])
             *cell++ = share_cell(split, part, parts.is_known[part], thousandths[part]);
     }
-    add_bar(row, page, &parts, split->uses.wall_ns);
+    unsigned widths[PART_COUNT];
+    share_out(parts.ns, PART_COUNT, split->uses.wall_ns, BAR_WIDTH, widths);
+    add_bar(row, page, widths);
     add_subdivisions(row, split, thousandths);
 }
 
 static const char *title_of(enum activity part, bool is_sleep_idle)
 {
     return part == ACTIVITY_SLEEP && is_sleep_idle ? "Idle" : activity_table[part].report.title;
+}
+
+/* As the title, within a line. */
+static struct cell word_of(enum activity part, bool is_sleep_idle)
+{
+    struct cell word = cell_of("%s", title_of(part, is_sleep_idle));
+    if (islower((unsigned char)word.text[1]))
+        *word.text = (char)tolower((unsigned char)*word.text);
+    return word;
+}
+
+/* NULL where the title says it all. */
+static const char *meaning_of(enum activity part, bool is_sleep_idle)
+{
+    static const char *const meanings[PART_COUNT] = {
+        [ACTIVITY_HARDIRQ] = "device or timer interrupt",   [ACTIVITY_LOCK_SPIN] = "busy waiting for a lock",
+        [ACTIVITY_LOCK_WAIT] = "asleep until it is free",   [ACTIVITY_OFF_CPU] = "waiting or asleep",
+        [ACTIVITY_RUN_QUEUE] = "waiting for a CPU",         [ACTIVITY_IO_WAIT] = "waiting for a disk",
+        [ACTIVITY_MUTEX] = "the program's own lock",        [ACTIVITY_BLOCKED] = "waiting with work to do",
+        [ACTIVITY_UNKNOWN] = "the recording does not tell",
+    };
+    return part == ACTIVITY_SLEEP && is_sleep_idle ? "no work" : meanings[part];
+}
+
+static void print_legend(const struct page *page, const bool *is_shown, bool is_sleep_idle)
+{
+    int column = 0;
+    for (enum activity part = 0; part < PART_COUNT; part++) {
+        if (!is_shown[part])
+            continue;
+        const char *meaning = meaning_of(part, is_sleep_idle);
+        const char *title = title_of(part, is_sleep_idle);
+        const struct cell text = meaning ? cell_of("%s (%s)", title, meaning) : cell_of("%s", title);
+        int width = (int)strlen("  = ") + width_of(text.text);
+        if (column + width > LINE_WIDTH) {
+            fputc('\n', page->out);
+            column = 0;
+        }
+        fprintf(page->out, "  %s%c%s %s", colour_of(page, part).text, activity_table[part].report.mark,
+                colour(page, PLAIN), text.text);
+        column += width;
+    }
+    fputc('\n', page->out);
 }
 
 static bool print_lines(const struct page *page, const struct array *lines, bool has_softirqs)
@@ -171,7 +221,7 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
                                                                                                : parts.is_known[part];
     }
 
-    const char *titles[PART_COUNT + 3] = {"Thread", "Wall"};
+    const char *titles[PART_COUNT + 3] = {"Thread", "Time"};
     for (size_t part = 0, column = 2; part < PART_COUNT; part++) {
         if (is_shown[part])
             titles[column++] = title_of(part, is_sleep_idle);
@@ -181,19 +231,13 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
     ARRAY_FOR_EACH (const struct line, line, lines)
         add_line(&grid, page, line, is_shown);
     bool printed = grid_print(&grid, page);
-
-    for (size_t part = 0; part < PART_COUNT; part++) {
-        if (is_shown[part])
-            fprintf(page->out, "  %s%c%s %s", colour_of(page, part).text, activity_table[part].report.mark,
-                    colour(page, PLAIN), title_of(part, is_sleep_idle));
-    }
-    fputc('\n', page->out);
+    print_legend(page, is_shown, is_sleep_idle);
     return printed;
 }
 
 static void print_missing_kinds(const struct page *page, const struct summary *summary)
 {
-    const char *separator = "  No figure of their own, so inside the others:";
+    const char *separator = "  Not measured apart, so part of the shares above:";
     for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
         if (!summary->kinds[kind].has_time) {
             fprintf(page->out, "%s %s%ss", separator, kind == OFFCPU_LOCK ? "kernel " : "", offcpu_kind_name(kind));
@@ -270,7 +314,7 @@ static bool list_lines(const struct page *page, const struct summary *summary, s
     return is_listed;
 }
 
-static void print_heading(struct page *page, const struct summary *summary, const struct array *lines)
+static void print_heading(struct page *page, const struct summary *summary, const struct array *lines, bool is_brief)
 {
     const struct offcpu_statement *statement = &summary->statement;
     enum offcpu_method method = OFFCPU_MEASURED;
@@ -282,13 +326,17 @@ static void print_heading(struct page *page, const struct summary *summary, cons
         is_lower_bound |= line->split.uses.is_lower_bound;
     }
     enum bias bias = summary_bias(summary, OFFCPU_SOFTIRQ, NULL);
-    print_title(page, "The busiest threads, %zu of %zu, from %s to %s (%s%s%s%s)", count, statement->budget_count,
-                time_cell(statement->start).text, time_cell(statement->end).text,
-                method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method),
-                is_lower_bound ? ", at least" : "",
-                bias == BIAS_INFLATED ? ", inflated"
-                : bias == BIAS_HOOKS  ? ", with hooks"
-                                      : "");
+    struct cell doubts = cell_of("%s%s", method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method));
+    if (is_lower_bound)
+        add_remark(&doubts, "at least");
+    if (bias == BIAS_INFLATED || bias == BIAS_HOOKS)
+        add_remark(&doubts, bias == BIAS_INFLATED ? "inflated" : "softirq a bit high");
+    const struct cell span = cell_of(", %s to %s", time_cell(statement->start).text, time_cell(statement->end).text);
+    const char *hint = is_brief && count < statement->budget_count ? "; --full -E 0 shows all" : "";
+    const struct label_text title =
+        label_text_of("The busiest threads, %zu of %zu%s (%s)%s", count, statement->budget_count,
+                      is_brief ? "" : span.text, doubts.text, hint);
+    print_title(page, "%s", is_brief ? shortened(title.text, LINE_WIDTH).text : title.text);
 }
 
 bool print_thread_times(struct page *page, const struct summary *summary)
@@ -296,12 +344,86 @@ bool print_thread_times(struct page *page, const struct summary *summary)
     struct array lines = {0};
     bool printed = list_lines(page, summary, &lines);
     if (printed && lines.count) {
-        print_heading(page, summary, &lines);
+        print_heading(page, summary, &lines, false);
         printed = print_lines(page, &lines, summary->kinds[OFFCPU_SOFTIRQ].has_time);
         print_missing_kinds(page, summary);
     }
     array_deinit(&lines);
     return printed;
+}
+
+/* The id or the number of threads tells lines apart, so the name gives way. */
+static struct label_text short_label_of(const struct line *line)
+{
+    const struct label_text label = label_of(line);
+    const char *suffix = strrchr(label.text, '(');
+    int room = suffix ? SHORT_LABEL_WIDTH - width_of(suffix) - 1 : 0;
+    if (width_of(label.text) <= SHORT_LABEL_WIDTH || room < SHORT_LABEL_WIDTH / 4)
+        return shortened(label.text, SHORT_LABEL_WIDTH);
+    return label_text_of("%s %s", shortened(label.text, room).text, suffix);
+}
+
+/* The largest shares that fit. The bar shows the idle one well enough, so it comes last. */
+static void add_shares(struct line_text *text, const struct wall_split *split, bool is_sleep_idle, bool *is_shown)
+{
+    const struct wall_parts parts = wall_parts_of(split);
+    unsigned thousandths[PART_COUNT];
+    wall_shares(split, thousandths);
+    while (text->room >= 0) {
+        enum activity best = PART_COUNT;
+        unsigned best_rank = 0;
+        for (enum activity part = 0; part < PART_COUNT; part++) {
+            unsigned rank = thousandths[part] + (thousandths[part] && !activity_table[part].is_idle ? 1000 : 0);
+            best = rank > best_rank ? part : best;
+            best_rank = rank > best_rank ? rank : best_rank;
+        }
+        if (best == PART_COUNT)
+            return;
+        line_append(text, "%s%s %s", *text->text ? ", " : "  ",
+                    share_cell(split, best, parts.is_known[best], thousandths[best]).text,
+                    word_of(best, is_sleep_idle).text);
+        is_shown[best] |= text->room >= 0;
+        thousandths[best] = 0;
+    }
+}
+
+static void print_bars(const struct page *page, const struct array *lines)
+{
+    bool is_shown[PART_COUNT] = {0};
+    bool is_sleep_idle = true;
+    int label_width = 0;
+    ARRAY_FOR_EACH (const struct line, line, lines) {
+        int width = width_of(short_label_of(line).text);
+        label_width = width > label_width ? width : label_width;
+        is_sleep_idle &= line->split.has_blocked;
+    }
+    ARRAY_FOR_EACH (const struct line, line, lines) {
+        unsigned widths[PART_COUNT];
+        share_out(wall_parts_of(&line->split).ns, PART_COUNT, line->split.uses.wall_ns, SHORT_BAR_WIDTH, widths);
+        for (size_t part = 0; part < PART_COUNT; part++)
+            is_shown[part] |= widths[part] > 0;
+        struct grid_row row = {.label = short_label_of(line)};
+        add_bar(&row, page, widths);
+        struct line_text shares = {.room = LINE_WIDTH - label_width - SHORT_BAR_WIDTH - (int)strlen("  []")};
+        add_shares(&shares, &line->split, is_sleep_idle, is_shown);
+        fprintf(page->out, "%s%*s%s%s\n", row.label.text, label_width - width_of(row.label.text), "", row.below,
+                shares.text);
+    }
+    print_legend(page, is_shown, is_sleep_idle);
+}
+
+bool print_thread_bars(struct page *page, const struct summary *summary, size_t max_rows)
+{
+    struct page few = *page;
+    few.max_threads = max_rows;
+    struct array lines = {0};
+    bool is_listed = list_lines(&few, summary, &lines);
+    if (is_listed && lines.count) {
+        print_heading(page, summary, &lines, true);
+        print_bars(page, &lines);
+    }
+    array_deinit(&lines);
+    return is_listed;
 }
 
 static bool append_side(struct array *lines, const char *side, const struct pool *pool)

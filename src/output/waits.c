@@ -1,32 +1,13 @@
 /* The sections with stacks: the costliest waits, and the slowest stalls. */
 #include "output/blame.h"
 #include "output/sections.h"
+#include "output/stackline.h"
 
 #include <string.h>
 
 #define MAX_STACKS_PER_REASON 3
 /* Of the recording's length */
 #define SMALLEST_SHOWN_SHARE 0.005
-#define STACK_INDENT "    "
-
-/* As many of the innermost functions as fit on a line. */
-static void add_stack(struct grid_row *row, const char *innermost)
-{
-    if (!innermost)
-        return;
-    grid_add_below(row, "%s", *row->below ? "\n" : "");
-    int room = LINE_WIDTH;
-    for (const char *separator = STACK_INDENT "in "; *innermost; separator = " < ") {
-        int length = (int)strcspn(innermost, ";");
-        int shown = bytes_in_width(innermost, (size_t)length, LINE_WIDTH / 2);
-        room -= (int)strlen(separator) + width_of_bytes(innermost, (size_t)shown) +
-                (shown < length ? (int)strlen("...") : 0);
-        if (room < 0)
-            return;
-        grid_add_below(row, "%s%.*s%s", separator, shown, innermost, shown < length ? "..." : "");
-        innermost += length + (innermost[length] == ';');
-    }
-}
 
 static struct cell reason_cell(const struct listed_wait *wait)
 {
@@ -56,7 +37,7 @@ static void add_waits(struct grid *grid, const struct summary *summary, enum act
         row->remark = method_cell(wait->method, wait->error_ns, wait->total_ns);
         if (wait->is_lower_bound)
             add_remark(&row->remark, "at least");
-        add_stack(row, wait->innermost);
+        add_stack_line(row, wait->innermost);
     }
 }
 
@@ -70,7 +51,7 @@ bool print_waits(struct page *page, const struct summary *summary)
         }
     }
     if (grid.rows.count)
-        print_title(page, "The costliest waits by stack");
+        print_title(page, "Where the threads waited longest, by stack");
     return grid_print(&grid, page);
 }
 
@@ -91,16 +72,16 @@ static void add_stall(struct grid *grid, const struct listed_stall *listed, bool
     row->remark = cell_of("%s %.*s%s", stall_kind_name(stall), cut_at(interval->name, 36), interval->name,
                           interval->is_unfinished ? ", unfinished" : "");
     if (!is_partial && stall->may_lack_longer)
-        add_remark(&row->remark, "longer ones can be in sums");
+        add_remark(&row->remark, "longer ones may be missing");
     add_note(row, stall->wall_time_ns, cell_of("at %s", wall_time_cell(stall->wall_time_ns).text).text);
     add_note(row, listed->call == CALL_STOPPED, "stopped");
     add_note(row, stall->is_throttled, "throttled by a CPU quota");
-    add_note(row, stall->stopped_clock, "no clock tick: probably a stall of the virtual CPU");
+    add_note(row, stall->stopped_clock, "no timer tick came: the virtual CPU probably stood still");
     const struct label_text culprit = blame_phrase(&listed->by);
     if (*culprit.text)
         grid_add_below(row, "%s" STACK_INDENT "%.*s", *row->below ? "\n" : "",
                        cut_at(culprit.text, LINE_WIDTH - (int)strlen(STACK_INDENT)), culprit.text);
-    add_stack(row, stall->innermost);
+    add_stack_line(row, stall->innermost);
 }
 
 bool print_stalls(struct page *page, const struct summary *summary)
@@ -110,8 +91,8 @@ bool print_stalls(struct page *page, const struct summary *summary)
     bool is_partial = summary->coverage.lacks_records;
     ARRAY_FOR_EACH (const struct listed_stall, stall, &summary->stalls)
         is_partial |= !stall->shown.is_wait && !summary->kinds[stall->shown.interval.kind].is_exact;
-    print_title(page, "The slowest %s",
-                is_partial ? "of the part that was measured; longer ones can be missing" : "measured intervals");
+    print_title(page, "The slowest single interrupts and waits (%s)",
+                is_partial ? "of those that were measured; longer ones can be missing" : "measured");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Thread", "CPU", "Start", "Length", NULL});
     ARRAY_FOR_EACH (const struct listed_stall, stall, &summary->stalls)

@@ -66,7 +66,8 @@ int shareOf(int count)
 std::vector<QStringList> commandsOn(const QString &path)
 {
     const QString tracefs = "--tracefs=" + softirqTracefs();
-    return {{"report", path, tracefs, "--by", "thread"},
+    return {{"report", path, tracefs},
+            {"report", path, tracefs, "--by", "thread"},
             {"report", path, tracefs, "--format", "json", "--by", "caller", "--histogram"},
             {"report", path, tracefs, "--format", "csv", "--by", "address"},
             {"report", path, tracefs, "--format", "lkp", "--by", "handler"},
@@ -154,7 +155,8 @@ TEST(Damage, TheWholeSamplesAreKeptWithANotice)
 TEST(Damage, ANamedTracefsGivesLowerBounds)
 {
     const QStringList option{"--tracefs", softirqTracefs()};
-    const Outcome outcome = run(QStringList{programPath("hotspot-softirq"), "report", fault("killed.p6")} + option);
+    const Outcome outcome =
+        run(QStringList{programPath("hotspot-softirq"), "report", "--full", fault("killed.p6")} + option);
     EXPECT_THAT(outcome.out.toStdString(), testing::ContainsRegex("Softirqs .measured, at least.*NET_RX"));
 
     const Stream stream = convert(fault("killed.p6"), option + QStringList{"--fold", "0"});
@@ -318,7 +320,7 @@ TEST(Damage, ACompressedEndThatPerfKeptBackIsReported)
 TEST(Damage, APackedFileThatHasChangedIsRefused)
 {
     SKIP_WITHOUT_TOOLS("gzip", "xz", "zstd");
-    const QStringList command{programPath("hotspot-softirq"), "report"};
+    const QStringList command{programPath("hotspot-softirq"), "report", "--full"};
     for (const QString &original : {recordingPath("guest/x61-twin.ftrace"), recordingPath("guest/x61-all.data")}) {
         const QByteArray expected = run(command + QStringList{"-"}, {{}, readFile(original)}).out;
         // Where the checksum is, from the end. xz has its index and footer behind it.

@@ -65,8 +65,8 @@ TEST_P(LivePlanted, AHealthyServiceHasNoFindingAndItsWorkCanMove)
 
     EXPECT_EQ(verdict("none", "rps"), "moved");
     EXPECT_EQ(verdict("none", "napi"), "moved");
-    EXPECT_THAT(mustRun({programPath("hotspot-softirq"), "report", fileOf("napi")}).toStdString(),
-                HasSubstr("NAPI polls"));
+    EXPECT_THAT(mustRun({programPath("hotspot-softirq"), "report", "--full", fileOf("napi")}).toStdString(),
+                HasSubstr("  Polling"));
     // It answers before it sleeps, although its client often wakes it on the way.
     const QJsonObject worker = report(fileOf("none")).value("threads")[0].toObject();
     EXPECT_LT(figure(worker, "other_blocked_ns"), figure(worker, "wall_ns") / 1000 + figure(worker, "memory_ns"));

@@ -390,7 +390,7 @@ TEST(Reader, StandardInputGivesWhatTheFileGives)
         EXPECT_THAT(profile.interruptWaits, testing::Not(IsEmpty()));
         EXPECT_EQ(profile.interruptWaits, Profile(convert(path).events).interruptWaits);
 
-        const QStringList command{programPath("hotspot-softirq"), "report"};
+        const QStringList command{programPath("hotspot-softirq"), "report", "--full"};
         EXPECT_EQ(run(command + QStringList{"-"}, {{}, readFile(path)}).out, run(command + QStringList{path}).out);
     }
 }

@@ -68,8 +68,10 @@ QByteArray traceOfThread(const QByteArray &name)
 
 TEST(Report, OpensWithTheFindingsTheThreadsAndThenTheNames)
 {
-    const std::string table = printed({guest("x61-all")});
-    EXPECT_THAT(table, ContainsRegex("^Findings\n1. diskio [^\n]*(\n  [^\n]*)*\n\nThe busiest threads"));
+    const std::string table = printed({guest("x61-all"), "--full"});
+    EXPECT_THAT(
+        table,
+        ContainsRegex("^Recorded [^\n]*\n[^\n]*\n\nFindings\n1. diskio [^\n]*(\n  [^\n]*)*\n\nThe busiest threads"));
     // x61-all.txt: 319 in 344950371 ns, so 1081349 ns each
     EXPECT_THAT(table,
                 ContainsRegex("Softirqs .measured.\n.*\nNET_RX +319 +344.95 ms +1.08 ms +317.87 ms .* 15.34 ms"));
@@ -114,10 +116,11 @@ TEST(Report, HasColourOnlyOnATerminal)
 TEST(Report, HasTheDocumentedJsonKeys)
 {
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
-    EXPECT_EQ(figures.keys().join(' ').toStdString(), "blame disturbed end_ns findings handlers latencies "
-                                                      "lock_failures locks machine notes owners pools quality rows "
-                                                      "schema slowest source start_ns threads totals waits warnings");
-    QStringList keys = figures.keys() + figures["quality"].toObject().keys();
+    EXPECT_EQ(figures.keys().join(' ').toStdString(),
+              "blame disturbed end_ns findings handlers latencies "
+              "lock_failures locks machine notes owners pools quality "
+              "recording rows schema slowest source start_ns threads totals waits warnings");
+    QStringList keys = figures.keys() + figures["quality"].toObject().keys() + figures["recording"].toObject().keys();
     for (const char *list : {"rows", "threads", "pools", "waits", "latencies", "slowest"})
         keys += figures[list].toArray().at(0).toObject().keys();
     keys += report(guest("x61-all")).value("findings")[0].toObject().keys();
@@ -266,11 +269,11 @@ TEST(Report, FtraceAndPerfAgreeOverTheirCommonSpan)
 
 TEST(Report, ReadsTextAsItIsStoredOrPiped)
 {
-    const std::string expected = printed({twinText});
+    const std::string expected = printed({twinText, "--full"});
     const QString packed = sourcePath("testdata/guest/x61-twin.ftrace.xz");
-    EXPECT_EQ(printed({packed}), expected);
-    EXPECT_EQ(printed({"-"}, readFile(packed)), expected);
-    EXPECT_EQ(printed({"-"}, readFile(twinText).replace("\n", "\r\n")), expected);
+    EXPECT_EQ(printed({packed, "--full"}), expected);
+    EXPECT_EQ(printed({"-", "--full"}, readFile(packed)), expected);
+    EXPECT_EQ(printed({"-", "--full"}, readFile(twinText).replace("\n", "\r\n")), expected);
 
     EXPECT_THAT(runReport({"/dev/zero"}).err, HasSubstr("not ftrace text"));
     const std::vector<std::pair<QByteArray, const char *>> refusals = {
@@ -380,6 +383,10 @@ TEST(Report, RefusesBadOptionsInOneLine)
         {"--time", "5"},
         {"--time", "2,1"},
         {"--time", "1s,2s"},
+        {"--time", "2026-02-30T10:00,"},
+        {"--time", "2026-12-29T10:01,2026-12-29T10:00"},
+        {"--time", "24:00,"},
+        {"--time", "10:00+02:00,"},
         {"-C", "3-1"},
         {"--tid", "nginx"},
         {"-E", "-1"},

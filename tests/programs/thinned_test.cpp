@@ -112,7 +112,7 @@ TEST(Thinned, SymbolsBesideTheRecordingAreUsedIfTheyAreOfItsKernel)
     EXPECT_THAT(warningsOf(report(recording)), HasSubstr("perf's slow work"));
 
     writeFile("beside.data.kallsyms", readFile(symbols).replace("ffffffff", "fffffffe"));
-    const Outcome outcome = run({programPath("hotspot-softirq"), "report", recording});
+    const Outcome outcome = run({programPath("hotspot-softirq"), "report", "--full", recording});
     EXPECT_THAT(outcome.out.toStdString() + outcome.err, HasSubstr("another kernel or boot"));
     EXPECT_THAT(outcome.out.toStdString(), testing::Not(HasSubstr("The tracepoints measure")));
 }

@@ -30,6 +30,14 @@ void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *quer
     aggregate->kinds_by_stack = aggregate->request.kinds_with_stacks;
 }
 
+void aggregate_set_range(struct aggregate *aggregate, uint64_t from, uint64_t to)
+{
+    aggregate->query.from = aggregate->request.from = from;
+    aggregate->query.to = to;
+    aggregate->request.to = to ? to : UINT64_MAX;
+    aggregate->has_filters = filters_anything(&aggregate->query);
+}
+
 void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wait_query *query)
 {
     struct span_request *request = &aggregate->request;

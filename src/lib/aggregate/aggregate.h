@@ -42,6 +42,8 @@ struct aggregate {
 
 void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);
 void aggregate_deinit(struct aggregate *aggregate);
+/* As if the query had had it. Call it before the first span. */
+void aggregate_set_range(struct aggregate *aggregate, uint64_t from, uint64_t to);
 /* Extends the request. The aggregate must not move afterwards. */
 void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wait_query *query);
 

@@ -3,6 +3,7 @@
 
 #include "aggregate/aggregate.h"
 #include "aggregate/findings.h"
+#include "model/provenance.h"
 
 struct kind_summary {
     bool has_time;
@@ -15,6 +16,7 @@ struct summary {
     struct kind_summary kinds[KIND_COUNT];
     const struct aggregate *aggregate;
     struct coverage coverage;
+    const struct provenance *provenance; /* left to the caller; NULL in the live view */
     bool out_of_memory;
 
     struct row_totals totals;

@@ -57,6 +57,17 @@ void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
     ledger->source.first->cut_at = to;
 }
 
+void ledger_set_range(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
+{
+    aggregate_set_range(&ledger->aggregate, from, to);
+    ledger->source.consumer.request = ledger->aggregate.request;
+}
+
+void ledger_set_provenance(struct offcpu_ledger *ledger, const struct provenance *provenance)
+{
+    ledger->summary.provenance = provenance;
+}
+
 void ledger_take_structs(struct offcpu_ledger *ledger)
 {
     struct catalog *catalog = &ledger->source.first->catalog;

@@ -16,6 +16,12 @@ void ledger_cut(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
 /* Likewise: from now on, the payload of each of the collector's samples is a struct own_record. */
 void ledger_take_structs(struct offcpu_ledger *ledger);
 
+/* Replaces the query's range of time, for one that depends on the recording. Call it before the survey is made. */
+void ledger_set_range(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
+struct provenance;
+/* Call it once the ledger is closed. The provenance must outlive the summary's use. */
+void ledger_set_provenance(struct offcpu_ledger *ledger, const struct provenance *provenance);
+
 /* Leaves the statement's `budgets` NULL, for an output that asks summary_split(). Their count stays. */
 void ledger_omit_budgets(struct offcpu_ledger *ledger);
 /* Keeps each interval and sum, for aggregate/history.h. Call it before the survey is made. */
