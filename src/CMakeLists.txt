@@ -40,7 +40,7 @@ if(WITH_BPF)
     set(unused_sources withoutbpf)
 else()
     set(unused_sources bpfbackend|collection|culpritlist|filesink|futexes|lockplan|machinetotals|ownframes|relay)
-    string(APPEND unused_sources |requestrecords|snapshots|status|tasks|transcriber)
+    string(APPEND unused_sources |requestrecords|rests|snapshots|status|tasks|transcriber)
     string(APPEND unused_sources |interval|livetasks|screen|splitter|top|viewer)
 endif()
 

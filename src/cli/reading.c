@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "aggregate/results.h"
 #include "api/ledger.h"
 #include "cli/packinput.h"
 #include "cli/tracefile.h"
@@ -52,14 +53,39 @@ static bool read_either(struct reading *reading, int descriptor, const struct pa
            fail(failure, "%s It is not ftrace text either.", of_perf.cause);
 }
 
+/* Only a whole reading tells when it was. */
+static bool find_incident(size_t number, int descriptor, const struct pass_options *options, struct time_window *window,
+                          struct failure *failure)
+{
+    struct reading whole = {.ledger = offcpu_ledger_new(&(struct offcpu_query){.kinds = ALL_KINDS})};
+    if (!whole.ledger)
+        return false;
+    ledger_omit_budgets(whole.ledger);
+    offcpu_ledger_ask_for_waits(whole.ledger,
+                                &(struct offcpu_wait_query){sizeof(struct offcpu_wait_query), .wants_stacks = true});
+    bool is_read = read_either(&whole, descriptor, options, failure) && offcpu_ledger_close(whole.ledger);
+    const struct array *incidents = &ledger_summary(whole.ledger)->incidents.items;
+    const struct listed_incident *listed = is_read ? array_at(incidents, number - 1, sizeof(*listed)) : NULL;
+    if (listed) {
+        window->from = listed->incident->start;
+        window->to = listed->incident->end;
+    } else if (is_read) {
+        fail(failure, "There is no incident %zu. The recording has %zu.", number, incidents->count);
+    }
+    reading_deinit(&whole);
+    return listed && lseek(descriptor, 0, SEEK_SET) == 0;
+}
+
 static bool summarize(struct reading *reading, int descriptor, const struct pass_options *options,
                       struct failure *failure)
 {
     const struct report_filters *filters = reading->filters;
     struct time_window window;
-    if (!time_range_resolve(&filters->time, descriptor, &window, failure))
+    if (!time_range_resolve(&filters->time, descriptor, &window, failure) ||
+        (filters->incident && !find_incident(filters->incident, descriptor, options, &window, failure)))
         return false;
     ledger_set_range(reading->ledger, window.from, window.to);
+    ledger_keep_one_incident(reading->ledger, filters->incident);
     const struct offcpu_statement *statement =
         read_either(reading, descriptor, options, failure) ? offcpu_ledger_close(reading->ledger) : NULL;
     if (!statement || !time_window_check(&window, ledger_summary(reading->ledger), failure) ||

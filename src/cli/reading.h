@@ -10,6 +10,7 @@
 /* What a reading must know of the filters, beside the ledger's query. */
 struct report_filters {
     struct time_range time;
+    size_t incident;      /* its number, or 0 */
     struct array options; /* of printable texts, as "--pid 7" */
 };
 

@@ -47,6 +47,7 @@ const char report_usage[] =
     "Filters; a LIST has commas:\n"
     "      --time START,END   in seconds or UTC, as the report prints them, or as 10:36:52.9; either\n"
     "                         may be empty\n"
+    "      --incident N       the time of that incident, by its number in the whole report\n"
     "      --kind LIST        of " KIND_NAMES "\n"
     "  -C, --cpu LIST         such as 0,2-3\n"
     "  -p, --pid LIST         processes\n"
@@ -63,6 +64,7 @@ enum {
     OPTION_FORMAT,
     OPTION_FULL,
     OPTION_HISTOGRAM,
+    OPTION_INCIDENT,
     OPTION_KALLSYMS,
     OPTION_KIND,
     OPTION_LOCK_CGROUP,
@@ -85,6 +87,7 @@ static const struct option long_options[] = {
     {"full", no_argument, NULL, OPTION_FULL},
     {"help", no_argument, NULL, 'h'},
     {"histogram", no_argument, NULL, OPTION_HISTOGRAM},
+    {"incident", required_argument, NULL, OPTION_INCIDENT},
     {"input", required_argument, NULL, 'i'},
     {"debug", required_argument, NULL, OPTION_DEBUG},
     {"kallsyms", required_argument, NULL, OPTION_KALLSYMS},
@@ -196,7 +199,8 @@ static bool asks_for_tables(int option)
 /* For the report's head. It comes before parse_option(), which splits the value. */
 static bool note_filter(struct report_options *options, int option, const char *value)
 {
-    if (!is_among(option, (const int[]){OPTION_TIME, OPTION_KIND, 'C', 'p', OPTION_TID, 'G', 'Y', 'L', 'S', 0}))
+    if (!is_among(option, (const int[]){OPTION_TIME, OPTION_INCIDENT, OPTION_KIND, 'C', 'p', OPTION_TID, 'G', 'Y', 'L',
+                                        'S', 0}))
         return true;
     const struct option *known = long_options;
     while (known->val != option)
@@ -264,7 +268,11 @@ static bool parse_option(struct report_options *options, int option, char *value
         return parse_count(value, INT32_MAX, &options->top, "--top takes a number.");
     case OPTION_SLOWEST:
         return parse_count(value, MAX_SLOWEST, &query->slowest, "--slowest takes a number up to 1000.");
+    case OPTION_INCIDENT:
+        return parse_count(value, INT32_MAX, &options->narrowing.incident, "--incident takes a number from 1.") &&
+               (options->narrowing.incident || refuse(value, "--incident takes a number from 1."));
     case OPTION_TIME:
+        options->has_time = true;
         return time_range_parse(&options->narrowing.time, value);
     case OPTION_KIND:
         return parse_kinds(value, &query->kinds) || refuse(value, "--kind takes a list of " KIND_NAMES ".");
@@ -433,6 +441,8 @@ bool report_options_init(struct report_options *options, int argc, char **argv)
             return true;
     }
 
+    if (options->narrowing.incident && (compares || options->has_time))
+        return refuse("--incident", "It sets the time itself, and so goes with neither --time nor --diff.");
     if (compares && !choose_pair(options, argc - optind, argv + optind))
         return false;
     if (!compares)

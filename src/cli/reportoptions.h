@@ -42,6 +42,7 @@ struct report_options {
     bool is_full;
     bool shows_histograms;
     bool wants_wall;
+    bool has_time;
     bool wants_help;
 
     struct array filters[FILTER_COUNT]; /* the query's items */

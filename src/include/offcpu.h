@@ -240,11 +240,12 @@ typedef uint32_t offcpu_stack;
 #define OFFCPU_EMPTY_STACK 0
 
 enum offcpu_column {
-    OFFCPU_COLUMN_EVENT,   /* folded samples of `event` */
-    OFFCPU_COLUMN_TIME,    /* nanoseconds of the leaf's kind */
-    OFFCPU_COLUMN_WAIT,    /* no cost; sets the stack of the thread's next waits */
-    OFFCPU_COLUMN_SPIKE,   /* the length of one unusually long interval or wait; only for an extended host */
-    OFFCPU_COLUMN_HELD_UP, /* off-CPU time without idle sleep; only for a host that shows blame */
+    OFFCPU_COLUMN_EVENT,         /* folded samples of `event` */
+    OFFCPU_COLUMN_TIME,          /* nanoseconds of the leaf's kind */
+    OFFCPU_COLUMN_WAIT,          /* no cost; sets the stack of the thread's next waits */
+    OFFCPU_COLUMN_SPIKE,         /* the length of one unusually long interval or wait; only for an extended host */
+    OFFCPU_COLUMN_HELD_UP,       /* off-CPU time without idle sleep; only for a host that shows blame */
+    OFFCPU_COLUMN_SLOW_REQUESTS, /* where the requests of incidents spent their time; likewise */
 };
 
 struct offcpu_sample {

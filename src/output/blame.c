@@ -33,7 +33,7 @@ struct label_text culprit_label(const struct blamed *by)
 
 struct label_text blame_phrase(const struct blamed *by)
 {
-    static const char *const verbs[] = {"behind", "held by", "woken by", "under the"};
+    static const char *const verbs[] = {"behind", "held by", "woken by", "under the", "from"};
     const char *caller = by->caller ? by->caller : "";
     if (!blamed_is_known(by))
         return (struct label_text){""};

@@ -88,14 +88,6 @@ struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t t
     return cell_of("%s +-%.*f%%", offcpu_method_name(method), percent < 1, percent);
 }
 
-struct text take_innermost(struct text *stack)
-{
-    const char *separator = memrchr(stack->at, ';', text_length(*stack));
-    const struct text frame = {separator ? separator + 1 : stack->at, stack->end};
-    stack->end = separator ? separator : stack->at;
-    return frame;
-}
-
 struct label_text thread_label(const struct offcpu_thread *thread)
 {
     return label_text_of("%s (%" PRId32 ")", thread->name ? thread->name : "?", thread->tid);
@@ -132,4 +124,16 @@ struct label_text line_label(enum offcpu_grouping grouping, const struct offcpu_
         return label_text_of("%s", line->name);
     return grouping == OFFCPU_BY_HANDLER ? label_text_of("%s  %s", line->name, key.text)
                                          : label_text_of("%s  %s", key.text, line->name);
+}
+
+struct cell clock_cell(uint64_t wall_time_ns, int digits)
+{
+    return cell_of("%.*s", (int)strlen("hh:mm:ss") + (digits ? 1 + digits : 0),
+                   wall_time_cell(wall_time_ns).text + strlen("YYYY-MM-DDT"));
+}
+
+struct cell moment_cell(const struct summary *summary, uint64_t time)
+{
+    uint64_t offset = summary->coverage.wall_clock_offset;
+    return offset ? clock_cell(time + offset, 3) : time_cell(time);
 }

@@ -26,13 +26,14 @@ struct cell rough_duration_cell(double ns);
 struct cell time_cell(uint64_t ns);
 /* ISO 8601, in UTC. */
 struct cell wall_time_cell(uint64_t ns);
+/* The time of day in UTC, with that many digits of its fraction */
+struct cell clock_cell(uint64_t wall_time_ns, int digits);
+/* A time of the recording, as --time takes it: of the day if that is known. */
+struct cell moment_cell(const struct summary *summary, uint64_t time);
 /* "?" if it is unknown, and "< 3.05 ms" if only that is known. */
 struct cell total_cell(const struct offcpu_figures *figures);
 /* Such as "scaled +-3%". */
 struct cell method_cell(enum offcpu_method method, uint64_t error_ns, uint64_t total_ns);
-
-/* Cuts the innermost function off a stack whose frames are joined by ';', outermost first. */
-struct text take_innermost(struct text *stack);
 
 struct label_text thread_label(const struct offcpu_thread *thread);
 /* Such as "worker-* (500 threads)". */

@@ -44,7 +44,8 @@ json_t *recording_object(const struct summary *summary)
         const struct offcpu_message *message = &summary->statement.messages[i];
         add(&document, message->severity == OFFCPU_WARNING ? "warnings" : "notes", json_string(message->text));
     }
-    json_t *object = json_pack("{ss so}", "source", summary->coverage.source, "machine", machine_object(summary));
+    json_t *object = json_pack("{ss sb so}", "source", summary->coverage.source, "counts_requests",
+                               summary->has_requests, "machine", machine_object(summary));
     object = joined(object, provenance_object(summary));
     return joined(joined(object, whole_root(&document)), lock_coverage_object(&summary->coverage.locks));
 }

@@ -1,5 +1,6 @@
 #include "output/live.h"
 
+#include "output/requests.h"
 #include "output/sections.h"
 #include "output/sentences.h"
 
@@ -12,13 +13,6 @@
 /* The CPU, its total and the targets' part take this much, and each vector the second. */
 #define CPU_COLUMNS_WIDTH 26
 #define VECTOR_COLUMN_WIDTH 10
-
-/* The time of day in UTC, with that many digits of its fraction. */
-static struct cell clock_cell(uint64_t wall_time_ns, int digits)
-{
-    return cell_of("%.*s", (int)strlen("hh:mm:ss") + (digits ? 1 + digits : 0),
-                   wall_time_cell(wall_time_ns).text + strlen("YYYY-MM-DDT"));
-}
 
 static void add_group(struct grid *grid, const struct thread_groups *groups, const struct thread_group *group,
                       const bool *is_shown)
@@ -154,6 +148,23 @@ static bool print_slow_lines(struct page *page, const struct live_view *view)
     return grid_print(&grid, page);
 }
 
+static bool print_incident_lines(struct page *page, const struct live_view *view)
+{
+    if (!view->incident_lines.count)
+        return true;
+    print_title(page, "The latest incidents");
+    struct grid grid = {0};
+    grid_add_heading(&grid, (const char *const[]){"Requests", "Start", "Length", NULL});
+    for (size_t i = 0; i < details_shown(page, view->incident_lines.count, USUAL_ROWS); i++) {
+        const struct incident_line *line = array_at(&view->incident_lines, i, sizeof(*line));
+        struct grid_row *row = grid_add(&grid, 0, line->subject.text);
+        row->cells[0] = clock_cell(line->wall_time_ns, 3);
+        row->cells[1] = rough_duration_cell((double)line->ns);
+        row->remark = cell_of("%s%s", line->is_unfinished ? "open, " : "", line->gist.text);
+    }
+    return grid_print(&grid, page);
+}
+
 static void print_text(struct page *page, const char *label, const char *text)
 {
     print_wrapped_at(page->out, (size_t)fprintf(page->out, "%s:", label), (size_t)page->width, text);
@@ -179,9 +190,12 @@ bool print_live_tables(struct page *page, const struct live_view *view, bool wit
     print_disturbance(page, summary);
     bool has_room_for_owners = !page->detail_rows || page->detail_rows >= MIN_ROWS_FOR_OWNERS;
     bool has_room_for_blame = has_room_for_owners && !(page->detail_rows && summary->locks.sites.count);
-    bool is_printed = print_groups(page, view) && (!has_room_for_blame || print_blame(page, summary)) &&
-                      print_cpus(page, summary) && print_lock_sites(page, summary) &&
-                      (!has_room_for_owners || print_owners(page, summary)) && print_slow_lines(page, view);
+    /* An incident says more than the intervals that it is made of. */
+    bool has_room_for_intervals = has_room_for_owners || !view->incident_lines.count;
+    bool is_printed = print_groups(page, view) && print_requests(page, summary) && print_incident_lines(page, view) &&
+                      (!has_room_for_blame || print_blame(page, summary)) && print_cpus(page, summary) &&
+                      print_lock_sites(page, summary) && (!has_room_for_owners || print_owners(page, summary)) &&
+                      (!has_room_for_intervals || print_slow_lines(page, view));
     print_live_messages(page, view, with_notes);
     return is_printed;
 }

@@ -17,12 +17,22 @@ struct slow_line {
     struct label_text cause;
 };
 
+/* Likewise */
+struct incident_line {
+    struct label_text subject;
+    uint64_t wall_time_ns;
+    uint64_t ns;
+    bool is_unfinished;
+    struct label_text gist;
+};
+
 /* Set the grouping, the order and the threshold, and zero the rest. */
 struct live_view {
     struct thread_groups groups;
     uint64_t slow_ns;
     const struct summary *summary;
-    struct array slow_lines; /* the latest first */
+    struct array slow_lines;     /* the latest first */
+    struct array incident_lines; /* likewise */
     bool has_seen_mutex;
 };
 

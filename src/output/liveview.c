@@ -2,13 +2,16 @@
 #include "output/live.h"
 
 #include "output/blame.h"
+#include "output/incidents.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void live_view_deinit(struct live_view *view)
 {
     array_deinit(&view->groups.items);
     array_deinit(&view->slow_lines);
+    array_deinit(&view->incident_lines);
 }
 
 static int compare_ends(const void *first_line, const void *second_line)
@@ -37,6 +40,34 @@ static struct label_text cause_of(const struct listed_stall *stall)
     if (blamed_is_known(&stall->by) || !stall->shown.is_wait || !stall->caller)
         return blame_phrase(&stall->by);
     return label_text_of("in %s", stall->caller);
+}
+
+static int compare_starts(const void *first_line, const void *second_line)
+{
+    return COMPARE(((const struct incident_line *)second_line)->wall_time_ns,
+                   ((const struct incident_line *)first_line)->wall_time_ns);
+}
+
+static struct label_text subject_of(const struct incident *incident)
+{
+    if (!incident->endpoint)
+        return thread_label((const struct offcpu_thread[]){thread_identity(incident->thread)});
+    return label_text_of("%" PRIu64 " to port %u", incident->request_count, incident->endpoint->port);
+}
+
+static bool take_incidents(struct live_view *view, const struct summary *summary)
+{
+    ARRAY_FOR_EACH (const struct listed_incident, listed, &summary->incidents.items) {
+        const struct incident *incident = listed->incident;
+        struct incident_line *line = array_append(&view->incident_lines, sizeof(*line));
+        if (!line)
+            return false;
+        *line = (struct incident_line){subject_of(incident), incident->start + summary->coverage.wall_clock_offset,
+                                       incident->end - incident->start, incident->is_open, incident_gist(listed)};
+    }
+    array_sort(&view->incident_lines, sizeof(struct incident_line), compare_starts);
+    view->incident_lines.count = at_most(view->incident_lines.count, MAX_SLOW_LINES);
+    return true;
 }
 
 bool live_view_take(struct live_view *view, const struct summary *summary)
@@ -68,7 +99,7 @@ bool live_view_take(struct live_view *view, const struct summary *summary)
     }
     array_sort(&view->slow_lines, sizeof(struct slow_line), compare_ends);
     view->slow_lines.count = at_most(view->slow_lines.count, MAX_SLOW_LINES);
-    return thread_groups_fill(&view->groups, summary);
+    return take_incidents(view, summary) && thread_groups_fill(&view->groups, summary);
 }
 
 bool live_view_has_column(const struct live_view *view, enum activity part)

@@ -1,7 +1,9 @@
 #include "output/reportlists.h"
 
 #include "output/blame.h"
+#include "output/incidents.h"
 #include "output/lockobjects.h"
+#include "output/requests.h"
 #include "output/wallobjects.h"
 
 static void send_item(struct item_sink *sink, json_t *item)
@@ -43,6 +45,30 @@ static void send_findings(struct item_sink *sink, const struct page *page, const
     (void)page;
     for (size_t i = 0; i < summary->finding_count; i++)
         send_item(sink, finding_object(summary, &summary->findings[i]));
+}
+
+static void send_incidents(struct item_sink *sink, const struct page *page, const struct summary *summary)
+{
+    const struct array *items = &summary->incidents.items;
+    for (size_t i = 0; i < details_shown(page, items->count, page->max_threads); i++)
+        send_item(sink, incident_object(summary, array_at(items, i, sizeof(struct listed_incident))));
+}
+
+static void send_request_lines(struct item_sink *sink, const struct page *page, const struct summary *summary,
+                               const struct array *lines)
+{
+    for (size_t i = 0; i < details_shown(page, lines->count, page->max_threads); i++)
+        send_item(sink, request_line_object(summary, array_at(lines, i, sizeof(struct request_line))));
+}
+
+static void send_requests(struct item_sink *sink, const struct page *page, const struct summary *summary)
+{
+    send_request_lines(sink, page, summary, &summary->requests);
+}
+
+static void send_upstreams(struct item_sink *sink, const struct page *page, const struct summary *summary)
+{
+    send_request_lines(sink, page, summary, &summary->upstreams);
 }
 
 static void send_rows(struct item_sink *sink, const struct page *page, const struct summary *summary)
@@ -129,17 +155,12 @@ static void send_locks(struct item_sink *sink, const struct page *page, const st
 }
 
 const struct report_list report_lists[] = {
-    {"findings", send_findings},
-    {"rows", send_rows},
-    {"totals", send_totals},
-    {"threads", send_threads},
-    {"pools", send_pools},
-    {"waits", send_waits},
-    {"blame", send_blame},
-    {"handlers", send_handlers},
-    {"latencies", send_latencies},
-    {"slowest", send_slowest},
-    {"owners", send_owners},
-    {"locks", send_locks},
-    {NULL, NULL},
+    {"findings", send_findings}, {"incidents", send_incidents},
+    {"requests", send_requests}, {"upstreams", send_upstreams},
+    {"rows", send_rows},         {"totals", send_totals},
+    {"threads", send_threads},   {"pools", send_pools},
+    {"waits", send_waits},       {"blame", send_blame},
+    {"handlers", send_handlers}, {"latencies", send_latencies},
+    {"slowest", send_slowest},   {"owners", send_owners},
+    {"locks", send_locks},       {NULL, NULL},
 };

@@ -1,6 +1,8 @@
 /* The report for people: which sections it has, and in which order. */
 #include "output/draft.h"
+#include "output/incidents.h"
 #include "output/provenance.h"
+#include "output/requests.h"
 #include "output/screen.h"
 #include "output/sections.h"
 #include "output/sentences.h"
@@ -56,11 +58,7 @@ static bool print_any_disturbance(struct page *page, const struct summary *summa
 
 /* Both reports open with these. Unless the page `is_full`, all of them together must keep to 33 lines. */
 static section_printer *const opening[] = {
-    print_head,
-    print_any_disturbance,
-    print_findings,
-    /* The worst incidents and the requests belong here. */
-    NULL,
+    print_head, print_any_disturbance, print_findings, print_incidents, print_requests, NULL,
 };
 
 static section_printer *const tables[] = {

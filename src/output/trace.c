@@ -1,6 +1,7 @@
 /* Trace Event JSON, for Perfetto. Times are microseconds since the report's start. */
 #include "output/blame.h"
 #include "output/documents.h"
+#include "output/tracerequests.h"
 #include "output/wallobjects.h"
 
 #include <stdlib.h>
@@ -57,6 +58,12 @@ static void print_event(struct tracer *tracer, json_t *event)
     fputs(tracer->event_count++ ? ",\n" : "\n", tracer->out);
     json_dumpf(event, tracer->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(event);
+}
+
+static bool take_event(void *tracer, json_t *event)
+{
+    print_event(tracer, event);
+    return true;
 }
 
 static double microseconds_at(const struct tracer *tracer, uint64_t time)
@@ -248,6 +255,9 @@ bool print_trace(struct page *page, const struct summary *summary)
     for (size_t i = 0; i < tracer.summary->threads.count; i++)
         name_track(&tracer, summary_split(tracer.summary, i).uses.thread, 0);
     print_history(&tracer, &tracer.summary->aggregate->history);
+    struct item_sink sink = {&tracer, take_event, false};
+    send_request_events(&sink, summary);
+    tracer.has_failed |= sink.has_failed;
     fputs("\n],\"otherData\":", page->out);
     json_t *about =
         joined(recording_object(summary), json_pack("{so}", "counter_step_ns", figure_value(true, tracer.step_ns)));

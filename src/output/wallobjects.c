@@ -157,12 +157,15 @@ json_t *stall_object(const struct listed_stall *listed)
 
 json_t *finding_object(const struct summary *summary, const struct finding *finding)
 {
+    const struct tail *tail = &finding->tail;
+    const struct blamed *by = tail->part ? &tail->part->by : *finding->culprits ? &finding->culprits[0]->by : NULL;
     /* clang-format off */
-    return json_pack("{ss ss ss? so so so}",
+    return json_pack("{ss ss ss? so so so so}",
                      "text", finding_sentence(summary, finding).text,
                      "cause", cause_name(finding->cause),
                      "comm", finding->pool ? finding->pool->sum.uses.thread.name : NULL,
-                     "by", known_culprit_object(*finding->culprits ? &finding->culprits[0]->by : NULL),
+                     "by", known_culprit_object(by),
+                     "incident", figure_value(tail->incident_count, tail->worst ? tail->worst->number : 0),
                      "cost_ns", figure_value(true, finding->cost_ns),
                      "whole_ns", figure_value(true, finding->whole_ns));
     /* clang-format on */

@@ -1,7 +1,6 @@
 #include "record/futexes.h"
 
 #include "bpf/shared.h"
-#include "decode/ownculprits.h"
 #include "decode/sleepcode.h"
 
 #include <string.h>
@@ -69,15 +68,6 @@ static uint32_t recall(struct futexes *futexes, const struct own_sample *sample)
     return flags & OWN_IS_MUTEX;
 }
 
-static void drop_waker(struct own_record *record)
-{
-    const char *start = (const char *)record->culprits;
-    struct text rest = {start, start + record->culprits_size};
-    record->culprits_size = 0;
-    for (struct own_culprit culprit; own_culprit_take(&rest, &culprit) && culprit.role < OWN_WOKE_BY_INTERRUPT;)
-        record->culprits_size = (size_t)(rest.at - start);
-}
-
 void futexes_judge(struct futexes *futexes, struct processes *processes, struct own_sample *sample)
 {
     uint64_t *flags = &sample->record.values[OWN_FLAGS];
@@ -88,6 +78,4 @@ void futexes_judge(struct futexes *futexes, struct processes *processes, struct 
     if (has_frames)
         remember(futexes, sample, verdict);
     *flags = (*flags & ~(uint64_t)HINT_FLAGS) | verdict | (verdict & OWN_IS_MUTEX ? OWN_IS_BLOCKED : 0);
-    if (!(*flags & OWN_IS_BLOCKED) && sample->record.culprits_size)
-        drop_waker(&sample->record);
 }

@@ -18,8 +18,5 @@ struct futexes {
     } verdicts[1 << REMEMBERED_VERDICT_BITS];
 };
 
-/*
- * Takes any sample, just after it has been unwound, and sets the flags of a sleep on a futex. An idle one loses its
- * waker, who has held nobody up.
- */
+/* Takes any sample, just after it has been unwound, and sets the flags of a sleep on a futex. */
 void futexes_judge(struct futexes *futexes, struct processes *processes, struct own_sample *sample);

@@ -1,6 +1,7 @@
 #include "record/tasks.h"
 
 #include "bpf/ring.h"
+#include "decode/ownculprits.h"
 #include "os/clock.h"
 
 struct known_thread {
@@ -169,6 +170,17 @@ static void unwind_stack(const struct tasks *tasks, const struct offcpu_place *p
         names_add_stack(tasks->names, tasks->processes, place->pid);
 }
 
+/* It has held nobody up. */
+static void drop_waker(struct own_record *record)
+{
+    const char *start = (const char *)record->culprits;
+    struct text rest = {start, start + record->culprits_size};
+    record->culprits_size = 0;
+    for (struct own_culprit culprit; own_culprit_take(&rest, &culprit) && culprit.role != OWN_WOKE_BY_INTERRUPT &&
+                                     culprit.role != OWN_WOKE_BY_TASK;)
+        record->culprits_size = (size_t)(rest.at - start);
+}
+
 static void take_sample(void *context, const struct own_sample *sample)
 {
     struct tasks *tasks = context;
@@ -176,6 +188,11 @@ static void take_sample(void *context, const struct own_sample *sample)
     if (sample->stack.register_count)
         unwind_stack(tasks, &sample->place, &unwound.stack);
     futexes_judge(&tasks->futexes, tasks->processes, &unwound);
+    uint64_t *flags = &unwound.record.values[OWN_FLAGS];
+    if (rests_judge(&tasks->rests, tasks->processes, &unwound))
+        *flags &= ~(uint64_t)OWN_IS_BLOCKED;
+    if (!(*flags & OWN_IS_BLOCKED) && unwound.record.culprits_size)
+        drop_waker(&unwound.record);
     tasks->next.take_sample(tasks->next.context, &unwound);
 }
 
@@ -184,10 +201,7 @@ static void take_tick(void *context, const struct offcpu_place *place, uint64_t 
 {
     const struct tasks *tasks = context;
     struct sample_stack unwound = *stack;
-    if (tasks->names)
-        unwind_stack(tasks, place, &unwound);
-    else
-        unwound.user_frame_count = 0;
+    unwind_stack(tasks, place, &unwound);
     tasks->next.take_tick(tasks->next.context, place, period, &unwound);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/futexes.h"
+#include "record/rests.h"
 #include "record/transcript.h"
 #include "symbols/names.h"
 
@@ -18,6 +19,7 @@ struct tasks {
     struct table threads;
     struct table by_pid;
     struct futexes futexes;
+    struct rests rests;
     bool out_of_memory;
 };
 

@@ -183,9 +183,10 @@ void interval_add_sample(struct live_interval *interval, const struct own_sample
 }
 
 void interval_add_tick(struct live_interval *interval, const struct offcpu_place *place, uint64_t period,
-                       const struct sample_stack *stack)
+                       const struct sample_stack *stack, struct user_frames frames)
 {
     const struct offcpu_record record = sample_record(interval, place, period, stack);
+    interval->user_frames = frames;
     interval_add_record(interval, &record);
 }
 

@@ -31,7 +31,7 @@ struct user_frames {
 void interval_add_sample(struct live_interval *interval, const struct own_sample *sample, const char *cgroup,
                          struct user_frames frames);
 void interval_add_tick(struct live_interval *interval, const struct offcpu_place *place, uint64_t period,
-                       const struct sample_stack *stack);
+                       const struct sample_stack *stack, struct user_frames frames);
 /* Any but a sample */
 void interval_add_record(struct live_interval *interval, const struct offcpu_record *record);
 

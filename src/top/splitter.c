@@ -74,26 +74,32 @@ static void split(struct splitter *splitter, const struct own_sample *sample, st
         pass_on(splitter, to, sample, frames);
 }
 
-static void take_sample(void *context, const struct own_sample *sample)
+/* Of the stack that has just been unwound */
+static struct user_frames name_frames(struct splitter *splitter, int32_t pid, const struct sample_stack *stack)
 {
-    struct splitter *splitter = context;
     char *room = splitter->generated_names;
     const char *last_room = room + GENERATED_NAMES_SIZE - MAX_NAME_SIZE;
-    for (size_t i = 0; i < sample->stack.user_frame_count; i++) {
+    for (size_t i = 0; i < stack->user_frame_count; i++) {
         struct offcpu_frame *frame = &splitter->frames[i];
-        *frame = processes_name_frame(splitter->processes, sample->place.pid, i, room);
+        *frame = processes_name_frame(splitter->processes, pid, i, room);
         if (frame->function == room && room + strlen(room) < last_room)
             room += strlen(room) + 1;
         else if (frame->function == room)
             frame->function = "";
     }
-    split(splitter, sample, (struct user_frames){splitter->frames, sample->stack.user_frame_count});
+    return (struct user_frames){splitter->frames, stack->user_frame_count};
+}
+
+static void take_sample(void *splitter, const struct own_sample *sample)
+{
+    split(splitter, sample, name_frames(splitter, sample->place.pid, &sample->stack));
 }
 
 static void take_tick(void *context, const struct offcpu_place *place, uint64_t period,
                       const struct sample_stack *stack)
 {
-    interval_add_tick(interval_at(context, place->time).interval, place, period, stack);
+    interval_add_tick(interval_at(context, place->time).interval, place, period, stack,
+                      name_frames(context, place->pid, stack));
 }
 
 static void take_loss(void *context, const struct offcpu_place *place, uint64_t count)

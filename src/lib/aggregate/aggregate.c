@@ -56,6 +56,8 @@ void aggregate_deinit(struct aggregate *aggregate)
 {
     slowest_deinit(&aggregate->slowest);
     array_deinit(&aggregate->history);
+    request_sums_deinit(&aggregate->requests);
+    array_deinit(&aggregate->incident_weights);
     table_deinit(&aggregate->waits);
     table_deinit(&aggregate->blame);
     table_deinit(&aggregate->history_culprits);
@@ -215,8 +217,14 @@ static bool add_to_history(struct aggregate *aggregate, const struct span *span)
 FOR_EACH_RECORD void aggregate_take(void *context, const struct span *span)
 {
     struct aggregate *aggregate = context;
-    aggregate->out_of_memory |=
-        !take(aggregate, span) || (aggregate->keeps_history && !add_to_history(aggregate, span));
+    if (span->feeds & FEEDS_REQUESTS)
+        aggregate->out_of_memory |=
+            !request_sums_add(&aggregate->requests, span, &aggregate->query, aggregate->keeps_history);
+    else if (span->feeds & FEEDS_INCIDENTS)
+        aggregate->out_of_memory |= !incident_weights_add(&aggregate->incident_weights, span);
+    else
+        aggregate->out_of_memory |=
+            !take(aggregate, span) || (aggregate->keeps_history && !add_to_history(aggregate, span));
 }
 
 bool aggregate_ran_out_of_memory(const struct aggregate *aggregate)

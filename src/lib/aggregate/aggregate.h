@@ -1,14 +1,16 @@
 /*
  * Adds up spans to answer one query. It knows nothing of where they come from. Its memory grows with the number of
- * threads and keys, not with that of spans.
+ * threads, keys and incidents, not with that of spans.
  */
 #pragma once
 
 #include "aggregate/blame.h"
 #include "aggregate/handlers.h"
 #include "aggregate/history.h"
+#include "aggregate/incidents.h"
 #include "aggregate/lockcallers.h"
 #include "aggregate/machine.h"
+#include "aggregate/requests.h"
 #include "aggregate/slowest.h"
 #include "aggregate/subtotal.h"
 #include "aggregate/waits.h"
@@ -22,6 +24,7 @@ struct aggregate {
     bool has_named_stacks;
     bool keeps_history;
     bool omits_budgets;
+    size_t only_incident; /* its number, or 0 */
     bool out_of_memory;
 
     struct table thread_times;
@@ -36,6 +39,8 @@ struct aggregate {
     struct subtotals owners;
     struct lock_callers lock_callers;
     struct slowest slowest;
+    struct request_sums requests;
+    struct array incident_weights;
     struct array history; /* of struct happening */
     struct table history_culprits;
 };

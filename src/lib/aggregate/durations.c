@@ -99,13 +99,14 @@ bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
     return true;
 }
 
-bool durations_add_sum(struct durations *durations, const struct sum_details *sum)
+bool durations_add_sum(struct durations *durations, const struct sum_details *sum, unsigned shift)
 {
     if (!sum->bucket_count)
         return durations_add(durations, sum->max_ns, sum->max_at);
     struct durations added = {.min_ns = sum->min_ns, .max_ns = sum->max_ns, .max_at = sum->max_at};
     for (const struct histogram_count *each = sum->buckets; each < sum->buckets + sum->bucket_count; each++) {
-        uint64_t ns = histogram_floor(each->bucket) + histogram_width(each->bucket) / 2;
+        uint64_t ns =
+            ((uint64_t)histogram_floor(each->bucket) << shift) + ((uint64_t)histogram_width(each->bucket) << shift) / 2;
         ns = ns < sum->min_ns ? sum->min_ns : ns > sum->max_ns ? sum->max_ns : ns;
         if (!add_alike(durations, ns, each->count))
             return false;
@@ -127,10 +128,9 @@ bool durations_merge(struct durations *durations, const struct durations *other)
     return true;
 }
 
-/* By nearest rank. */
-static uint64_t percentile(const struct durations *durations, uint64_t percent)
+uint64_t durations_quantile(const struct durations *durations, uint64_t thousandths)
 {
-    uint64_t rank = (durations->count * percent + 99) / 100;
+    uint64_t rank = (durations->count * thousandths + 999) / 1000;
     if (rank == durations->count)
         return durations->max_ns;
     const struct bucket *bucket = bucket_at(durations, 0);
@@ -147,8 +147,8 @@ void durations_describe(const struct durations *durations, struct offcpu_figures
     figures->min_ns = durations->min_ns;
     figures->max_ns = durations->max_ns;
     figures->max_at = durations->max_at;
-    figures->p50_ns = percentile(durations, 50);
-    figures->p99_ns = percentile(durations, 99);
+    figures->p50_ns = durations_quantile(durations, 500);
+    figures->p99_ns = durations_quantile(durations, 990);
 
     double total_ns = 0;
     ARRAY_FOR_EACH (const struct bucket, bucket, &durations->buckets) {

@@ -21,7 +21,10 @@ struct durations {
 
 /* These return false when out of memory. */
 bool durations_add(struct durations *durations, uint64_t ns, uint64_t start);
-bool durations_add_sum(struct durations *durations, const struct sum_details *sum);
+/* Its buckets are of the lengths shifted right by `shift`. */
+bool durations_add_sum(struct durations *durations, const struct sum_details *sum, unsigned shift);
 bool durations_merge(struct durations *durations, const struct durations *other);
 
+/* By nearest rank. It must not be empty. */
+uint64_t durations_quantile(const struct durations *durations, uint64_t thousandths);
 void durations_describe(const struct durations *durations, struct offcpu_figures *figures);

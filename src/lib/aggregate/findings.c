@@ -1,6 +1,7 @@
 #include "aggregate/findings.h"
 
 #include "aggregate/summary.h"
+#include "aggregate/tailfindings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -199,6 +200,18 @@ static int compare_findings(const void *first_finding, const void *second_findin
     return order ? order : COMPARE(first->cause, second->cause);
 }
 
+/* A total says nothing new if the incidents of its cause have most of it. */
+static bool is_told(const struct finding *total, const struct finding *findings, size_t count)
+{
+    uint64_t told_ns = 0;
+    enum cause cause = total->cause == CAUSE_OTHER_TRAFFIC ? CAUSE_SOFTIRQ : total->cause;
+    for (const struct finding *finding = findings; finding < findings + count; finding++) {
+        if (finding->tail.worst && finding->cause == cause && finding->pool == total->pool)
+            told_ns += finding->cost_ns * (total->pool ? total->pool->thread_count : 1);
+    }
+    return told_ns > total->cost_ns / 2;
+}
+
 size_t findings_of(const struct summary *summary, struct finding findings[MAX_FINDINGS])
 {
     struct search search = {summary, .recording_ns = (double)(summary->statement.end - summary->statement.start)};
@@ -218,11 +231,14 @@ size_t findings_of(const struct summary *summary, struct finding findings[MAX_FI
     }
 
     qsort(search.best, CAUSE_COUNT, sizeof(*search.best), compare_findings);
-    size_t count = 0;
-    for (; count < MAX_FINDINGS && search.best[count].rank_ns; count++) {
-        findings[count] = search.best[count];
+    size_t count = tail_findings_of(summary, findings);
+    for (size_t i = 0; i < MAX_FINDINGS_OF_SORT && count < MAX_FINDINGS && search.best[i].rank_ns; i++) {
+        if (is_told(&search.best[i], findings, count))
+            continue;
+        findings[count] = search.best[i];
         if (findings[count].pool)
             explain(summary, &findings[count]);
+        count++;
     }
-    return count;
+    return add_window_findings(summary, findings, count);
 }

@@ -48,7 +48,7 @@ void subtotals_add(struct subtotals *subtotals, const struct line_key *key, cons
     subtotal->off_cpu_ns += span->delays_thread ? span->net_ns : 0;
     subtotal->borrowed_variance += (double)ns * span->borrowed_worth_ns;
     if (span->feeds & FEEDS_LENGTHS)
-        subtotals->out_of_memory |= span->sum ? !durations_add_sum(&subtotal->durations, span->sum)
+        subtotals->out_of_memory |= span->sum ? !durations_add_sum(&subtotal->durations, span->sum, 0)
                                               : !durations_add(&subtotal->durations, ns, span->place.time);
     subtotal->has_sampled_stacks |= span->has_sampled_stack;
     if (span->type == SPAN_SAMPLE)

@@ -145,10 +145,25 @@ static void add_handlers(struct summary *summary)
     array_sort(&summary->handlers, sizeof(whole), compare_handlers);
 }
 
+static void add_requests(struct summary *summary)
+{
+    const struct aggregate *aggregate = summary->aggregate;
+    const struct offcpu_query *query = &aggregate->query;
+    if (filters_more_than_threads_and_time(query))
+        return;
+    summary->has_requests = summary->coverage.has_requests && !query->tids.count && !query->pids.count;
+    if (summary->has_requests)
+        summary->out_of_memory |= !request_sums_list(&aggregate->requests, false, &summary->requests) ||
+                                  !request_sums_list(&aggregate->requests, true, &summary->upstreams);
+    summary->out_of_memory |=
+        !incident_list_fill(&summary->incidents, &aggregate->incident_weights, query, aggregate->only_incident);
+}
+
 static void explain_wall_time(struct summary *summary)
 {
     const struct aggregate *aggregate = summary->aggregate;
     add_handlers(summary);
+    add_requests(summary);
     summary->out_of_memory |= !waits_list(&aggregate->waits, &summary->pools, &summary->coverage, &summary->waits);
     summary->out_of_memory |= !blame_lists_fill(&summary->blame, &aggregate->blame, &summary->pools);
     if (aggregate->request.wants_wall_stacks)
@@ -224,6 +239,9 @@ void summary_deinit(struct summary *summary)
 {
     array_deinit(&summary->threads);
     array_deinit(&summary->waits);
+    array_deinit(&summary->requests);
+    array_deinit(&summary->upstreams);
+    incident_list_deinit(&summary->incidents);
     blame_lists_deinit(&summary->blame);
     free(summary->budgets);
     free(summary->details);

@@ -33,6 +33,10 @@ struct summary {
     struct texts texts;
     struct lock_site_list locks;
     struct machine_summary machine;
+    bool has_requests;     /* they were recorded, and pass the filters: no sum of them has a thread */
+    struct array requests; /* of struct request_line, as is the next */
+    struct array upstreams;
+    struct incident_list incidents;
     struct finding findings[MAX_FINDINGS];
     size_t finding_count;
 

@@ -66,7 +66,10 @@ static void on_span(void *context, const struct span *span)
 {
     struct offcpu_charger *charger = context;
     bool is_extended = charger->extension.size;
-    if (is_extended && span->feeds & FEEDS_SLOWEST && span->net_ns > charger->shortest_spike_ns[span_stall_class(span)])
+    if (span->feeds & FEEDS_SLOW_REQUESTS)
+        timeline_mark_slow_request(&charger->timeline, span);
+    if (is_extended && !charger->second_pass.inquiry.feeds && span->feeds & FEEDS_SLOWEST &&
+        span->net_ns > charger->shortest_spike_ns[span_stall_class(span)])
         timeline_mark_spike(&charger->timeline, span);
     if (!(span->feeds & FEEDS_STACKS))
         return;
@@ -136,6 +139,9 @@ void offcpu_charger_extend(struct offcpu_charger *charger, const struct offcpu_h
     charger->timeline.threads.options.adds_waits = charger->adds_waits;
     charger->timeline.threads.options.shows_blame =
         charger->extension.shows_blame && first_pass_coverage(first).has_blocked;
+    if (charger->timeline.threads.options.shows_blame && charger->second_pass.wants_waits &&
+        first->suspects.has_requests)
+        charger->second_pass.inquiry.feeds = FEEDS_SLOW_REQUESTS;
     charger->timeline.threads.options.extension = &charger->extension;
     uint64_t recording_ns = saturating_difference(first->threads.end, first->threads.start);
     charger->timeline.threads.padding.needed_count = padding_needed_count(recording_ns);
@@ -208,7 +214,8 @@ int offcpu_charger_feed(struct offcpu_charger *charger, const struct offcpu_reco
     if (second_pass_feed(&charger->second_pass, record))
         return -ENOMEM;
     if (charger->second_pass.threads.end > charger->lag_ns)
-        timeline_send_before(&charger->timeline, charger->second_pass.threads.end - charger->lag_ns);
+        timeline_send_before(&charger->timeline, at_most(charger->second_pass.threads.end - charger->lag_ns,
+                                                         inquiry_horizon(&charger->second_pass.inquiry)));
 
     enum offcpu_verdict verdict = fold_or_keep(charger, &charger->second_pass.event);
     return ran_out_of_memory(charger) ? -ENOMEM : (int)verdict;
@@ -240,6 +247,8 @@ int offcpu_charger_finish(struct offcpu_charger *charger)
     warn_about_wait_stacks(charger);
     if (charger->second_pass.wants_waits)
         messages_append(&charger->messages, &charger->second_pass.first->wait_messages);
+    if (charger->second_pass.inquiry.feeds)
+        messages_append(&charger->messages, &charger->second_pass.first->request_messages);
     if (unplaced_ns)
         messages_add(&charger->messages, OFFCPU_WARNING,
                      "%" PRIu64 " ns of interrupt time did not fit between the scheduler's waits and are missing from "

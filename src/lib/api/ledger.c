@@ -63,6 +63,11 @@ void ledger_set_range(struct offcpu_ledger *ledger, uint64_t from, uint64_t to)
     ledger->source.consumer.request = ledger->aggregate.request;
 }
 
+void ledger_keep_one_incident(struct offcpu_ledger *ledger, size_t number)
+{
+    ledger->aggregate.only_incident = number;
+}
+
 void ledger_set_provenance(struct offcpu_ledger *ledger, const struct provenance *provenance)
 {
     ledger->summary.provenance = provenance;

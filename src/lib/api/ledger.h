@@ -18,6 +18,8 @@ void ledger_take_structs(struct offcpu_ledger *ledger);
 
 /* Replaces the query's range of time, for one that depends on the recording. Call it before the survey is made. */
 void ledger_set_range(struct offcpu_ledger *ledger, uint64_t from, uint64_t to);
+/* By its number, or all with 0 */
+void ledger_keep_one_incident(struct offcpu_ledger *ledger, size_t number);
 struct provenance;
 /* Call it once the ledger is closed. The provenance must outlive the summary's use. */
 void ledger_set_provenance(struct offcpu_ledger *ledger, const struct provenance *provenance);

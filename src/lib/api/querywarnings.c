@@ -130,6 +130,8 @@ void warn_about_query(const struct span_source *source, const struct summary *su
     warn_about_parts(summary, messages);
     if (source->consumer.request.wants_waits)
         warn_about_waits(source, summary, messages);
+    if (summary->has_requests || summary->incidents.items.count)
+        messages_append(messages, &source->first->request_messages);
     if (summary->coverage.has_sums && (query->from || query->to))
         messages_add(messages, OFFCPU_NOTE,
                      "The recording holds sums, so each end of the time range is true to within 10 ms.");

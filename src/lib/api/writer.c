@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define SPIKE_EVENT "spikes (ns)"
+#define SLOW_REQUEST_EVENT "slow request time (ns)"
 #define HELD_UP_EVENT "held-up time (ns)"
 
 /* The kind of a frame whose name is complete */
@@ -121,6 +122,8 @@ static int32_t event_of(struct offcpu_writer *writer, const struct offcpu_sample
         return id_of(writer, NULL, SPIKE_EVENT);
     if (sample->column == OFFCPU_COLUMN_HELD_UP)
         return id_of(writer, NULL, HELD_UP_EVENT);
+    if (sample->column == OFFCPU_COLUMN_SLOW_REQUESTS)
+        return id_of(writer, NULL, SLOW_REQUEST_EVENT);
     if (sample->column == OFFCPU_COLUMN_WAIT || !sample->leaf)
         return id_of(writer, NULL, WIRE_WAIT_EVENT);
     return id_of(writer, NULL, offcpu_kind_column_name(sample->leaf->kind));

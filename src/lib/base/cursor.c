@@ -93,3 +93,11 @@ bool text_take_number(struct text *text, unsigned base, uint64_t max, uint64_t *
     *number = value;
     return true;
 }
+
+struct text take_innermost(struct text *stack)
+{
+    const char *separator = memrchr(stack->at, ';', text_length(*stack));
+    const struct text frame = {separator ? separator + 1 : stack->at, stack->end};
+    stack->end = separator ? separator : stack->at;
+    return frame;
+}

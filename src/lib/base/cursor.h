@@ -32,6 +32,8 @@ bool text_skip(struct text *text, const char *word);
 bool text_skip_past(struct text *text, const char *word);
 /* Takes everything up to the next blank. */
 struct text text_take_word(struct text *text);
+/* Cuts the innermost function off a stack whose frames are joined by ';', outermost first. */
+struct text take_innermost(struct text *stack);
 /* Takes digits, if there are any, as the fraction of `unit`: "25" of 1000 is 250. */
 uint64_t text_take_fraction(struct text *text, uint64_t unit);
 /* Fails on a number above `max`. */

@@ -79,3 +79,10 @@ enum sleep_call call_of_kernel_function(const char *function)
     }
     return CALL_UNKNOWN;
 }
+
+bool is_runtimes_rest(const char *function)
+{
+    static const char *const names[] = {"runtime.notesleep", "runtime.notetsleep", "runtime.netpoll",
+                                        "runtime.epollwait", "syscall.EpollWait",  NULL};
+    return contains_one_of(function, names);
+}

@@ -3,6 +3,8 @@
 
 #include "model/calls.h"
 
+#include <stdbool.h>
+
 /* Of a sleep on a futex. Among several frames, the highest counts: a lock can be built on a condition variable. */
 enum futex_use {
     FUTEX_USE_UNKNOWN,
@@ -17,3 +19,5 @@ enum futex_use {
 /* These take one function, by its demangled name. */
 enum futex_use futex_use_of(const char *function);
 enum sleep_call call_of_kernel_function(const char *function);
+/* Whether a thread that sleeps under it has nothing to run, by its runtime's scheduler */
+bool is_runtimes_rest(const char *function);

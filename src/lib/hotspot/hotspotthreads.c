@@ -257,7 +257,7 @@ static void add_pending(struct hotspot_threads *threads, struct hotspot_thread *
     schedule_gap(threads, thread);
 }
 
-/* For ITEM_COLUMN, ITEM_HELD_UP and ITEM_SPIKE. */
+/* For the items that are only a sample in a column. */
 static void send_or_postpone(struct hotspot_threads *threads, struct hotspot_thread *thread, struct item item,
                              enum item_type type)
 {
@@ -265,9 +265,10 @@ static void send_or_postpone(struct hotspot_threads *threads, struct hotspot_thr
     item.place.time = first_free_time(threads, item.place.cpu);
     if (item.place.time == threads->now)
         send_sample(threads, thread, &item,
-                    type == ITEM_SPIKE     ? OFFCPU_COLUMN_SPIKE
-                    : type == ITEM_HELD_UP ? OFFCPU_COLUMN_HELD_UP
-                                           : OFFCPU_COLUMN_TIME);
+                    type == ITEM_SPIKE          ? OFFCPU_COLUMN_SPIKE
+                    : type == ITEM_SLOW_REQUEST ? OFFCPU_COLUMN_SLOW_REQUESTS
+                    : type == ITEM_HELD_UP      ? OFFCPU_COLUMN_HELD_UP
+                                                : OFFCPU_COLUMN_TIME);
     else
         output_queue_add(threads->queue, &item);
 }
@@ -414,6 +415,7 @@ void hotspot_threads_handle(struct hotspot_threads *threads, const struct item *
         break;
     case ITEM_COLUMN:
     case ITEM_HELD_UP:
+    case ITEM_SLOW_REQUEST:
         send_or_postpone(threads, thread, *item, item->type);
         break;
     case ITEM_SPIKE:

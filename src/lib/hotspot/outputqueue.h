@@ -23,6 +23,7 @@ enum item_type {
     ITEM_COLUMN,
     ITEM_HELD_UP,
     ITEM_SPIKE,
+    ITEM_SLOW_REQUEST,
     ITEM_GAP_START,
     ITEM_LABEL,
 };

@@ -13,8 +13,8 @@ uint64_t padding_needed_count(uint64_t recording_ns)
 
 uint32_t padding_count(struct padding *padding, const struct offcpu_sample *sample)
 {
-    /* A sample at the end would look like one more spike. */
-    if (sample->column == OFFCPU_COLUMN_SPIKE) {
+    /* A sample at the end would look like one more mark. A recording has only one of these columns. */
+    if (sample->column == OFFCPU_COLUMN_SPIKE || sample->column == OFFCPU_COLUMN_SLOW_REQUESTS) {
         bool is_first = !padding->has_padded_spikes;
         padding->has_padded_spikes = true;
         return is_first ? (uint32_t)padding->needed_count : 0;

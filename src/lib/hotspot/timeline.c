@@ -85,6 +85,21 @@ void timeline_mark_spike(struct timeline *timeline, const struct span *span)
     output_queue_add(&timeline->queue, &item);
 }
 
+void timeline_mark_slow_request(struct timeline *timeline, const struct span *span)
+{
+    struct item item = {
+        .type = ITEM_SLOW_REQUEST, .place = span->place, .label = label_of(timeline, span), .cost = span->net_ns};
+    if (span->cause == CAUSE_BLOCKED)
+        item.label.wait = ACTIVITY_BLOCKED;
+    else if (span->cause == CAUSE_UNKNOWN)
+        item.label.culprit = "[inside the program]";
+    else if (span->cause == CAUSE_CPU_STALL)
+        item.label.culprit = "[virtual CPU stood still]";
+    else if (span->cause == CAUSE_RUNNING && !span->stack)
+        item.label.culprit = activity_table[ACTIVITY_RUNNING].frame;
+    output_queue_add(&timeline->queue, &item);
+}
+
 void timeline_wake(struct timeline *timeline, const struct offcpu_place *place)
 {
     output_queue_add(&timeline->queue, &(struct item){.type = ITEM_WAKEUP, .place = *place});

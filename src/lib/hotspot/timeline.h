@@ -27,6 +27,8 @@ void timeline_keep(struct timeline *timeline, const struct offcpu_record *record
 void timeline_count(struct timeline *timeline, const struct offcpu_sample *sample, uint64_t ordinal);
 void timeline_charge(struct timeline *timeline, const struct span *span);
 void timeline_mark_spike(struct timeline *timeline, const struct span *span);
+/* For a span that feeds FEEDS_SLOW_REQUESTS */
+void timeline_mark_slow_request(struct timeline *timeline, const struct span *span);
 /* The rest of that thread's real wait is in the run queue. */
 void timeline_wake(struct timeline *timeline, const struct offcpu_place *place);
 

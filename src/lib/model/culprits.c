@@ -4,7 +4,7 @@
 
 static const char *frame_of(struct texts *texts, const struct culprit_key *key)
 {
-    static const char *const marks[] = {"behind", "held by", "woken by", "memory"};
+    static const char *const marks[] = {"behind", "held by", "woken by", "memory", "upstream"};
     char frame[1024];
     bool is_limit = key->name && key->cgroup;
     snprintf(frame, sizeof(frame), "[%s] %s%s%s", marks[key->reason],

@@ -10,6 +10,7 @@ enum blame_reason {
     BLAME_MUTEX,
     BLAME_WAKEUP,
     BLAME_MEMORY,
+    BLAME_UPSTREAM,
 };
 
 /* A task, a limit or an interrupt. What is unknown is NULL or 0. Equal texts have the same address. */

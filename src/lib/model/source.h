@@ -44,9 +44,11 @@ struct coverage {
     bool lacks_records;
     bool has_switches;
     bool has_wait_reasons;
-    bool has_sums;    /* and with them ACTIVITY_ALIVE, ACTIVITY_THROTTLED, FEEDS_MACHINE and the machine's counters */
-    bool has_blocked; /* sleeps have their calls, and are blocked or idle */
-    bool guesses_io;  /* every uninterruptible sleep is taken for it */
+    bool has_sums;     /* and with them ACTIVITY_ALIVE, ACTIVITY_THROTTLED, FEEDS_MACHINE and the machine's counters */
+    bool has_blocked;  /* sleeps have their calls, and are blocked or idle */
+    bool has_requests; /* they were counted, even if there was none */
+    bool lacks_requests;
+    bool guesses_io; /* every uninterruptible sleep is taken for it */
     bool has_modes;
     bool lacks_ticks;           /* some of the clock's samples were lost */
     bool is_clock_maskable;     /* it may be silent while interrupts are off */

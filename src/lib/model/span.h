@@ -5,8 +5,10 @@
 #pragma once
 
 #include "model/calls.h"
+#include "model/causes.h"
 #include "model/culprits.h"
 #include "model/kinds.h"
+#include "model/requests.h"
 
 struct thread;
 
@@ -31,6 +33,10 @@ enum span_feed {
     FEEDS_SLOWEST_STACKS = 1 << 10,   /* only the `site` of a `stack_record` that was asked for */
     FEEDS_BLAME = 1 << 11,            /* a part of a wait, which has one culprit */
     FEEDS_SLOWEST_CULPRITS = 1 << 12, /* only the `blame` of a wait that has fed FEEDS_SLOWEST */
+    FEEDS_REQUESTS = 1 << 13,         /* `requests`, which have no row and no thread */
+    FEEDS_INCIDENTS = 1 << 14,        /* a part of an `incident`, with its `cause`; a SPAN_SAMPLE is estimated */
+    FEEDS_SLOW_REQUESTS = 1 << 15,    /* likewise, but its time counts once for each request that waited for it */
+    FEEDS_TCP_SERVERS = 1 << 16,      /* only its `thread`, which has read a request */
 };
 
 /* What the clock did during an interval. */
@@ -60,6 +66,7 @@ struct site {
     const char *lock_symbol;
     const char *program_caller; /* of lock waits that the kernel counted, whose `caller` is the kernel's */
     const char *named_caller;   /* with `functions`: one that a sentence can name */
+    const char *path;           /* of a part of an incident: the program's functions and its call, outermost first */
     /* With `functions`: what they say about a sleep. A site is a key, and so has no padding. */
     uint32_t call;
     uint32_t is_in_mutex;
@@ -115,7 +122,8 @@ struct blame {
     float worth_ns; /* if chance has chosen it: `net_ns` times this is the span's share of the variance */
 };
 
-/* `site`, `wait`, `sum` and `handler` may be NULL, and are valid only during the call that passes the span. */
+/* `site`, `wait`, `sum`, `handler` and `requests` may be NULL, and are valid only during the call that passes the span.
+ */
 struct span {
     enum span_type type;
     unsigned feeds;
@@ -123,7 +131,11 @@ struct span {
     /* The kind and the name. Once the source has finished, also the method, error and lower bound of their total. */
     const struct offcpu_row *row;
     const struct lock_wait *wait;
-    const struct handler_sample *handler;
+    union {
+        const struct handler_sample *handler;
+        const struct request_details *requests;
+        const struct incident *incident;
+    };
     const struct sum_details *sum;
     enum softirq_origin origin;
     enum activity activity;
@@ -140,6 +152,7 @@ struct span {
     bool is_throttled;     /* likewise: mostly ACTIVITY_THROTTLED */
     bool is_unfinished;    /* likewise: one of the scheduler's waits that was open at the end */
 
+    enum cause cause;
     uint8_t call;           /* an enum sleep_call */
     bool is_split;          /* its parts come too, by culprit */
     bool delays_thread;     /* it held up an ordinary thread, not the idle task or ksoftirqd */

@@ -4,12 +4,8 @@
 #include "model/locks.h"
 #include "model/source.h"
 
-/* These keep the totals of any file far from an overflow. */
-#define MAX_COUNT UINT32_MAX
-#define MAX_LENGTH_NS (UINT64_C(1) << 56)
-
 /* Bucket numbers must be valid and strictly ascending, which also keeps their count within the array. */
-static bool read_histogram(struct sum *sum)
+bool sum_read_histogram(struct sum *sum)
 {
     const struct own_record *record = &sum->record;
     size_t bucket_count = record->histogram_size / OWN_BUCKET_SIZE;
@@ -87,7 +83,7 @@ static bool is_sound(struct sum *sum, const struct event *event)
         return has_sound_times(values) && has_sound_culprits(sum);
     if (sum->kind == OWN_KIND_WAKEUP)
         return values[OWN_RUN_QUEUE_NS] <= values[OWN_NS];
-    return has_sound_lengths(values) && has_sound_lock_times(values) && read_histogram(sum) &&
+    return has_sound_lengths(values) && has_sound_lock_times(values) && sum_read_histogram(sum) &&
            values[OWN_NS] <= values[OWN_END] - values[OWN_START];
 }
 

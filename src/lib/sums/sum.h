@@ -5,6 +5,10 @@
 #include "decode/ownculprits.h"
 #include "model/histogram.h"
 
+/* These keep the totals of any file far from an overflow. */
+#define MAX_COUNT UINT32_MAX
+#define MAX_LENGTH_NS (UINT64_C(1) << 56)
+
 /* It points into itself, and must not move. */
 struct sum {
     enum own_kind kind;
@@ -27,6 +31,9 @@ enum sum_result {
 
 /* The event must be an EVENT_OWN. */
 enum sum_result sum_read(struct sum *sum, const struct event *event, const struct catalog *catalog, struct rows *rows);
+
+/* Sets the buckets of its details from its record. Returns false if they are not those of its count. */
+bool sum_read_histogram(struct sum *sum);
 
 /* Leaves the part of a lock wait's times that lies in this range. Its length stays whole. */
 void sum_cut_lock_wait(struct sum *sum, uint64_t from, uint64_t to);

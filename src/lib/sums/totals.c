@@ -17,11 +17,13 @@ struct life {
     uint64_t start;
     uint64_t end;
     double inferred_ns; /* since its latest stack on a futex */
+    bool serves_tcp;
 };
 
 void sum_totals_deinit(struct sum_totals *totals)
 {
     table_deinit(&totals->lives);
+    request_totals_deinit(&totals->requests);
 }
 
 static bool has_flag(const struct sum_totals *totals, enum own_status_flag flag)
@@ -94,12 +96,19 @@ static int take_times(struct sum_totals *totals, const struct sum *sum)
     struct life *life = TABLE_OBTAIN(&totals->lives, struct life, &(uint64_t){thread->index});
     if (!life)
         return -ENOMEM;
-    *life = (struct life){life->index, thread, life->thread && life->start < start ? life->start : start,
-                          at_least(life->end, end), life->inferred_ns};
+    *life = (struct life){life->index,
+                          thread,
+                          life->thread && life->start < start ? life->start : start,
+                          at_least(life->end, end),
+                          life->inferred_ns,
+                          life->serves_tcp};
 
     saturating_add(&totals->running_ns, values[OWN_RUNNING_NS]);
     send_activity(totals, thread, ACTIVITY_RUNNING, start, end, values[OWN_RUNNING_NS]);
     send_activity(totals, thread, ACTIVITY_RECLAIM, start, end, sum_culprit(sum, OWN_RECLAIM).ns);
+    if (sum_has_flag(sum, OWN_SERVES_TCP) && !life->serves_tcp)
+        send(totals, (struct span){.thread = thread}, FEEDS_TCP_SERVERS);
+    life->serves_tcp |= sum_has_flag(sum, OWN_SERVES_TCP);
     struct span parts[MAX_WAIT_PARTS];
     for (size_t i = 0, count = sum_wait_parts(sum, parts); i < count; i++) {
         bool is_stall = activity_is_stall(parts[i].activity);
@@ -186,6 +195,11 @@ int sum_totals_take(struct sum_totals *totals, const struct event *event)
     /* The first record is a status, which tells the version. */
     if (event->info->own->event != OWN_EVENT_STATUS && !sum_totals_are_readable(totals))
         return 0;
+    if (own_event_is_for_requests(event->info->own->event)) {
+        enum sum_result result = request_totals_take(&totals->requests, event, totals->catalog, &totals->sink);
+        totals->invalid_count += result == SUM_IS_INVALID;
+        return result == SUM_LACKS_MEMORY ? -ENOMEM : 0;
+    }
     struct sum sum;
     enum sum_result result = sum_totals_read(totals, &sum, event);
     totals->invalid_count += result == SUM_IS_INVALID;
@@ -276,6 +290,8 @@ void sum_totals_cover(const struct sum_totals *totals, struct coverage *coverage
     coverage->locks = totals->locks.coverage;
     coverage->has_switches = coverage->has_wait_reasons = coverage->has_sums = true;
     coverage->has_blocked = sum_totals_have_blame(totals);
+    coverage->has_requests = totals->requests.has_status;
+    coverage->lacks_requests = coverage->lacks_records || request_totals_are_incomplete(&totals->requests);
     coverage->lacks_ticks = totals->status.values[OWN_LOST_SAMPLES];
     coverage->wall_clock_offset = totals->status.values[OWN_WALL_TIME]
                                       ? totals->status.values[OWN_WALL_TIME] - totals->status.values[OWN_START]
@@ -341,6 +357,8 @@ void sum_totals_warn(const struct sum_totals *totals, struct messages *messages)
     if (has_flag(totals, OWN_LACKS_OPEN_STACKS))
         messages_add(messages, OFFCPU_NOTE,
                      "Waits that were open at the end have no stacks of their own. Those need Linux 5.18.");
+    if (has_flag(totals, OWN_LACKS_TCP_HOOKS))
+        messages_add(messages, OFFCPU_NOTE, "The kernel lacks TCP's tracepoints, so the recording has no requests.");
     if (totals->unsure_ns)
         messages_add(
             messages, OFFCPU_NOTE,

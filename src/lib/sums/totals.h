@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sums/locks.h"
+#include "sums/requests.h"
 
 /* Sets the site of a sum of lock waits, and its owner. */
 struct lock_describer {
@@ -17,6 +18,7 @@ struct sum_totals {
     struct rows *rows;
     const uint64_t *cut_at; /* the end of an interval of the live view; 0 while there is none */
     struct lock_totals locks;
+    struct request_totals requests;
     struct own_record status; /* the latest; only its numbers */
     uint64_t status_time;
     struct table lives;

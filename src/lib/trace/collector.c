@@ -62,6 +62,7 @@ static int finish_totals(struct first_pass *pass)
 
     sum_totals_warn(totals, &pass->messages);
     sum_totals_note_threshold(totals, OWN_KIND_TIMES, &pass->wait_messages);
+    request_totals_warn(&totals->requests, &pass->request_messages);
     warn_about_gaps(pass, own_cure_for_losses(totals->status.values[OWN_FLAGS]));
     if (totals->locks.coverage.is_counted)
         warn_about_lock_waits(pass, false, totals->locks.unfinished_count);
@@ -98,6 +99,28 @@ static int take_wakeup(struct second_pass *pass, const struct event *event, cons
                : -ENOMEM;
 }
 
+/* The waits reach an incident with their stacks and culprits, by way of second_pass_send(). */
+static void note_doings(struct second_pass *pass, const struct sum *sum)
+{
+    const uint64_t *values = sum->record.values;
+    struct span span = sum->span;
+    if (span.row) {
+        span.stack = sum->has_stack ? second_pass_stack(pass, span.row, 0) : OFFCPU_EMPTY_STACK;
+        second_pass_note_doing(pass, &span, DOING_INTERRUPT);
+        return;
+    }
+    span.net_ns = values[OWN_RUNNING_NS];
+    second_pass_note_doing(pass, &span, DOING_ON_CPU);
+    span.net_ns = at_most(sum_culprit(sum, OWN_NET_RX).ns, values[OWN_RUN_QUEUE_NS]);
+    if (!span.net_ns || !sum_is_one_wait(sum))
+        return;
+    span.place.time = span.end - values[OWN_RUN_QUEUE_NS];
+    span.activity = ACTIVITY_RUN_QUEUE;
+    span.stack = sum->has_stack ? second_pass_stack(pass, NULL, 0) : OFFCPU_EMPTY_STACK;
+    span.blame.by = threads_culprit(&pass->threads, (struct culprit_key){.name = vector_name(NET_RX)});
+    second_pass_note_doing(pass, &span, DOING_BEHIND_NET_RX);
+}
+
 static int take_sum(struct second_pass *pass, const struct event *event)
 {
     const struct sum_totals *totals = pass->first->state;
@@ -110,9 +133,15 @@ static int take_sum(struct second_pass *pass, const struct event *event)
     bool is_wanted = sum.kind == OWN_KIND_TIMES || sum.kind == OWN_KIND_WAKEUP
                          ? pass->wants_waits
                          : sum.span.row && second_pass_charges(pass, sum.span.row->kind);
-    if (!is_wanted)
+    bool is_in_incident = (sum.span.row || sum.kind == OWN_KIND_TIMES) &&
+                          inquiry_wants(&pass->inquiry, sum.span.thread, sum.span.place.time, sum.span.end);
+    if (!is_wanted && !is_in_incident)
         return 0;
     sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
+    if (is_in_incident)
+        note_doings(pass, &sum);
+    if (!is_wanted)
+        return 0;
     if (sum.kind == OWN_KIND_WAKEUP)
         return take_wakeup(pass, event, &sum);
     bool has_frames = sum.has_stack || sum.span.wait;

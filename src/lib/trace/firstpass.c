@@ -28,11 +28,13 @@ void first_pass_deinit(struct first_pass *pass)
     table_deinit(&pass->throttles.counters);
     table_deinit(&pass->throttles.cpus);
     table_deinit(&pass->ticks.cpus);
+    suspects_deinit(&pass->suspects);
     threads_deinit(&pass->threads);
     catalog_deinit(&pass->catalog);
     rows_deinit(&pass->rows);
     messages_deinit(&pass->messages);
     messages_deinit(&pass->wait_messages);
+    messages_deinit(&pass->request_messages);
 }
 
 bool first_pass_needs_records(const struct first_pass *pass)
@@ -46,8 +48,14 @@ void first_pass_send(void *context, const struct span *span)
     struct first_pass *pass = context;
     if (span->feeds & FEEDS_SLOWEST)
         spikes_count(&pass->spikes, span_stall_class(span), span->net_ns);
-    if (!pass->consumer)
+    if (span->feeds & FEEDS_REQUESTS)
+        suspects_take_requests(&pass->suspects, span);
+    if (span->feeds & FEEDS_TCP_SERVERS)
+        stretches_leave_out(&pass->suspects.stretches, span->thread);
+    if (!pass->consumer || span->feeds & FEEDS_TCP_SERVERS)
         return;
+    if (span->feeds & FEEDS_THREAD_TIMES && pass->consumer->request.wants_wait_stacks)
+        suspects_take_times(&pass->suspects, span);
     enum ticking ticking =
         span->feeds & FEEDS_SLOWEST ? ticks_during(&pass->ticks, &pass->catalog, span) : TICKING_UNKNOWN;
     if (ticking == TICKING_UNKNOWN) {
@@ -111,8 +119,10 @@ int first_pass_finish(struct first_pass *pass, uint64_t lost_samples)
         threads->end = threads->declared.end;
 
     bool failed = pass->source->first.finish(pass) || pass->out_of_memory || pass->messages.out_of_memory ||
-                  pass->wait_messages.out_of_memory;
-    return failed ? -ENOMEM : 0;
+                  pass->wait_messages.out_of_memory || pass->request_messages.out_of_memory;
+    const struct coverage coverage = first_pass_coverage(pass);
+    suspects_close(&pass->suspects, threads, coverage.start, coverage.end);
+    return failed || pass->suspects.out_of_memory ? -ENOMEM : 0;
 }
 
 /*

@@ -1,6 +1,7 @@
 /* The first pass: the totals, and what the second pass has to know in advance. It unwinds nothing. */
 #pragma once
 
+#include "incidents/suspects.h"
 #include "trace/consumer.h"
 #include "trace/source.h"
 #include "trace/spikes.h"
@@ -22,8 +23,10 @@ struct first_pass {
     struct untraced_spins untraced_spins;
     struct ticks ticks;
     struct spikes spikes;
+    struct suspects suspects;
     struct messages messages;
-    struct messages wait_messages; /* only for a view that shows single waits */
+    struct messages wait_messages;    /* only for a view that shows single waits */
+    struct messages request_messages; /* likewise */
     bool out_of_memory;
 
     uint64_t sample_count;

@@ -1,6 +1,7 @@
 /* The second pass: has the source send its spans again, each with a stack. */
 #pragma once
 
+#include "incidents/inquiry.h"
 #include "trace/firstpass.h"
 #include "trace/insides.h"
 
@@ -25,8 +26,9 @@ struct second_pass {
     struct second_pass_observer observer;
     struct threads threads;
     struct insides insides;
-    bool wants_waits;   /* the scheduler's, as spans without a row */
-    bool wants_running; /* the clock's samples outside what is charged, as ACTIVITY_RUNNING */
+    struct inquiry inquiry; /* its `feeds` need `wants_waits` */
+    bool wants_waits;       /* the scheduler's, as spans without a row */
+    bool wants_running;     /* the clock's samples outside what is charged, as ACTIVITY_RUNNING */
     bool out_of_memory;
 
     struct event event;         /* of the current record */
@@ -57,6 +59,8 @@ static inline bool second_pass_charges(const struct second_pass *pass, enum offc
 
 /* A span_sink, whose context is the pass. */
 void second_pass_send(void *context, const struct span *span);
+/* For the time that only an incident has a use for. */
+void second_pass_note_doing(struct second_pass *pass, const struct span *span, enum doing_type type);
 /* The current record's stack. `row` is that of the time that may be charged to it, or NULL. */
 offcpu_stack second_pass_stack(struct second_pass *pass, const struct offcpu_row *row, size_t skipped_frames);
 
@@ -67,6 +71,6 @@ enum tick_place {
     TICK_OUTSIDE_INTERVALS, /* whatever its stack shows */
 };
 
-bool second_pass_wants_tick(const struct second_pass *pass, const struct event *event);
+bool second_pass_wants_tick(struct second_pass *pass, const struct event *event);
 /* Takes the current event. */
 int second_pass_take_tick(struct second_pass *pass, const struct context *context, enum tick_place place);

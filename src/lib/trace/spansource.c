@@ -70,6 +70,12 @@ static void send_with_names(void *context, const struct span *span)
 {
     struct span_source *source = context;
     struct span named = *span;
+    if (span->feeds & FEEDS_INCIDENTS) {
+        const struct site site = stack_names_of_part(&source->stack_names, span);
+        named.site = &site;
+        span_send(&source->consumer.sink, &named);
+        return;
+    }
     named.feeds &= ~(unsigned)FEEDS_SLOWEST;
     named.feeds |= span->feeds & FEEDS_SLOWEST && span->blame.by ? FEEDS_SLOWEST_CULPRITS : 0;
     if (!(named.feeds & (FEEDS_STACKS | FEEDS_BLAME | FEEDS_SLOWEST_CULPRITS)))
@@ -96,6 +102,8 @@ void span_source_begin_second_pass(struct span_source *source, const struct offc
                                        source->consumer.request.wants_wall_stacks ? current_inside : NULL});
     source->follows_events = follows_events(source);
     source->second.wants_waits = names_waits(source);
+    source->second.inquiry.feeds =
+        names_waits(source) && source->consumer.request.wants_wait_stacks ? FEEDS_INCIDENTS : 0;
     source->second.wants_running = names_running(source);
 }
 

@@ -142,6 +142,28 @@ static bool is_own_function(const struct user_stack *stack, const struct offcpu_
     return *frame->function && !is_plumbing(stack, frame);
 }
 
+static bool add_call(struct texts *texts, struct text call)
+{
+    char name[256];
+    snprintf(name, sizeof(name), "%.*s", (int)text_length(call), call.at);
+    if (*name)
+        texts_add_frame(texts, name, false);
+    return *name;
+}
+
+const char *stack_path_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
+{
+    if (!count)
+        return NULL;
+    const struct user_stack stack = user_stack_of(frames, count);
+    for (const struct offcpu_frame *frame = stack.end; frame > stack.first; frame--) {
+        if (is_own_function(&stack, frame - 1))
+            texts_add_frame(texts, frame[-1].function, false);
+    }
+    add_call(texts, call_of(&stack));
+    return texts_take(texts);
+}
+
 const char *stack_line_of(struct texts *texts, const struct offcpu_frame *frames, size_t count)
 {
     if (!count)
@@ -160,12 +182,7 @@ const char *stack_line_of(struct texts *texts, const struct offcpu_frame *frames
             taken++;
         }
     }
-    if (text_length(call)) {
-        char name[256];
-        snprintf(name, sizeof(name), "%.*s", (int)text_length(call), call.at);
-        texts_add_frame(texts, name, false);
-        taken++;
-    }
+    taken += add_call(texts, call);
     for (const struct offcpu_frame *frame = stack.first; frame < stack.end && taken < MAX_FUNCTIONS; frame++) {
         if (is_own_function(&stack, frame)) {
             texts_add_frame(texts, frame->function, false);

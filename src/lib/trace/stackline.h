@@ -10,3 +10,5 @@
  * NULL if no frame tells anything.
  */
 const char *stack_line_of(struct texts *texts, const struct offcpu_frame *frames, size_t count);
+/* All of the program's own functions and then that call, the outermost first. NULL if there is none. */
+const char *stack_path_of(struct texts *texts, const struct offcpu_frame *frames, size_t count);

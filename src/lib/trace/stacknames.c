@@ -16,6 +16,7 @@ struct known_stack {
     } key;
     bool is_set;
     struct site site;
+    const char *path; /* once it is asked for */
     struct stack_diagnosis diagnosis;
 };
 
@@ -85,7 +86,7 @@ static struct site describe(const struct stack_names *names, const struct offcpu
 }
 
 /* NULL when out of memory */
-static const struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name)
+static struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name)
 {
     struct known_stack *known =
         TABLE_OBTAIN(&names->known, struct known_stack, &(struct stack_key){stack, (uintptr_t)thread_name});
@@ -137,6 +138,21 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
     }
     site->culprit_functions = known->functions;
     site->culprit_caller = known->caller;
+}
+
+struct site stack_names_of_part(struct stack_names *names, const struct span *span)
+{
+    struct known_stack *known = obtain(names, span->stack, NULL);
+    if (known && span->stack && !known->path) {
+        size_t count = 0;
+        const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, span->stack, &count);
+        known->path = stack_path_of(names->texts, frames, count);
+    }
+    struct site site = known ? known->site : (struct site){0};
+    site.path = known ? known->path : NULL;
+    if (span->blame.stack)
+        stack_names_add_culprit(names, span->blame.stack, &site);
+    return site;
 }
 
 offcpu_stack stack_names_inside(struct stack_names *names, const struct offcpu_record *record, size_t frame_count)

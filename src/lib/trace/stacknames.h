@@ -22,6 +22,8 @@ void stack_names_deinit(struct stack_names *names);
 struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name);
 /* The span's site, with the caller and the frames of its stack. */
 struct site stack_names_site(struct stack_names *names, const struct span *span);
+/* For a part of an incident: with its `path`, and its culprit's stack. */
+struct site stack_names_of_part(struct stack_names *names, const struct span *span);
 void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, struct site *site);
 /* An id of our own for a span's `inside`: that many of the record's innermost kernel frames. */
 offcpu_stack stack_names_inside(struct stack_names *names, const struct offcpu_record *record, size_t frame_count);

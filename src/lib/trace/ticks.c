@@ -63,6 +63,7 @@ int ticks_add(struct ticks *ticks, const struct catalog *catalog, const struct e
     if (event->tid > 0) {
         ticks->count++;
         ticks->weight += (double)tick_weight(event, catalog);
+        ticks->largest_weight = at_least(ticks->largest_weight, tick_weight(event, catalog));
     }
     if (event->info->counts_cycles && !ticks->has_hardirq_ticks)
         ticks->has_hardirq_ticks = context_of(event).type == CONTEXT_HARDIRQ && is_in_handler(event->record);

@@ -12,6 +12,7 @@ struct ticks {
     /* Without those of the idle task */
     uint64_t count;
     double weight;
+    uint64_t largest_weight;
 };
 
 /* With a frequency, the kernel shortens the period of cycles on a CPU that is partly idle. So ticks are not equal. */

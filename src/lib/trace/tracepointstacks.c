@@ -18,12 +18,15 @@ static struct tracepoint_stacks *stacks_of(const struct second_pass *pass)
 static void on_activity(void *context, const struct span *span)
 {
     struct second_pass *pass = context;
-    if (!pass->wants_waits || !activity_is_wait(span->activity))
+    if (!pass->wants_waits || (!activity_is_wait(span->activity) && span->activity != ACTIVITY_RUNNING))
         return;
     struct span wait = *span;
     wait.feeds = (span->is_split ? 0 : FEEDS_STACKS) | (span->feeds & FEEDS_SLOWEST);
     wait.thread = threads_counterpart(&pass->first->threads, span->thread);
-    second_pass_send(pass, &wait);
+    if (span->activity == ACTIVITY_RUNNING)
+        second_pass_note_doing(pass, &wait, DOING_ON_CPU);
+    else
+        second_pass_send(pass, &wait);
 }
 
 static bool charges_family(const struct second_pass *pass, const struct family *family)

@@ -1,0 +1,9 @@
+/* The requests by port and the upstream calls, as the tables and the JSON show them. */
+#pragma once
+
+#include "output/formats.h"
+
+#include <jansson.h>
+
+bool print_requests(struct page *page, const struct summary *summary);
+json_t *request_line_object(const struct summary *summary, const struct request_line *line);
