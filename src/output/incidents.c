@@ -27,7 +27,7 @@ static double share_of(const struct listed_incident *listed, uint64_t ns)
 
 struct label_text incident_gist(const struct listed_incident *listed)
 {
-    const struct incident_part *part = incident_main_part(listed, CAUSE_COUNT);
+    const struct incident_part *part = incident_main_part(listed);
     return label_text_of("%.0f%% %s", 100 * share_of(listed, part->ns), part_phrase(part).text);
 }
 
@@ -47,7 +47,7 @@ static bool print_list(struct page *page, const struct summary *summary)
         row->cells[1] = rough_duration_cell((double)length_of(listed));
         row->cells[2] = listed->incident->endpoint ? count_cell(listed->incident->request_count) : cell_of("-");
         row->remark = cell_of("%s", shortened(incident_gist(listed).text, GIST_WIDTH).text);
-        add_stack_line(row, incident_main_part(listed, CAUSE_COUNT)->line);
+        add_stack_line(row, incident_main_part(listed)->line);
     }
     return grid_print(&grid, page);
 }

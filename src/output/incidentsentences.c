@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define LEAST_SECOND_SHARE 0.25
+#define LEAST_SOLE_SHARE 0.6
 #define FEWEST_NETFILTER_TICKS 5
 
 static struct label_text function_label(const char *function)
@@ -126,14 +126,13 @@ static double share_of(const struct listed_incident *listed, const struct incide
 /* A cause with less than all of the time says so. */
 static void say_causes(struct sentence *sentence, const struct listed_incident *listed, const char *subject)
 {
-    const struct incident_part *main = incident_main_part(listed, CAUSE_COUNT);
-    const struct incident_part *second = incident_main_part(listed, main->cause);
-    bool has_second = second && share_of(listed, second) >= LEAST_SECOND_SHARE;
+    const struct incident_part *main = incident_main_part(listed);
+    const struct incident_part *second = incident_second_part(listed);
     say(sentence, "%s while %s ", main->cause == CAUSE_UNKNOWN ? " inside the program," : "", subject);
     say_cause(sentence, listed->incident, main);
-    if (has_second || share_of(listed, main) < 1 - 2 * LEAST_SECOND_SHARE)
+    if (second || share_of(listed, main) < LEAST_SOLE_SHARE)
         say(sentence, " for %.0f%% of that time", 100 * share_of(listed, main));
-    if (!has_second)
+    if (!second)
         return;
     say(sentence, ", and for %.0f%% ", 100 * share_of(listed, second));
     say_cause(sentence, listed->incident, second);

@@ -8,7 +8,7 @@
 /* Beside filters, which say more */
 #define SHORT_MACHINE_WIDTH 20
 
-/* That of the busiest thread's process, for a recording that was attached to it. */
+/* That of the busiest thread's process. The recorder's command can be a mere `sleep`. */
 static const char *busiest_name(const struct summary *summary)
 {
     if (!summary->threads.count)
@@ -26,7 +26,7 @@ static const char *subject_of(const struct summary *summary)
 {
     if (summary->coverage.has_all_threads)
         return summary->coverage.misses_cpus ? "some CPUs" : "the whole machine";
-    const char *name = summary->provenance->program ? summary->provenance->program : busiest_name(summary);
+    const char *name = busiest_name(summary) ? busiest_name(summary) : summary->provenance->program;
     return name ? name : "some processes";
 }
 

@@ -17,6 +17,7 @@
 #define MIN_NETFILTER_SHARE 0.5
 #define MIN_CULPRIT_SHARE 0.1
 #define MIN_CALLER_SHARE 0.9
+#define MOSTLY_FREE_SHARE 0.5
 
 struct search {
     const struct summary *summary;
@@ -37,11 +38,12 @@ static void keep(struct search *search, struct finding finding)
         search->best[finding.cause] = finding;
 }
 
-static void offer(struct search *search, struct finding finding, uint64_t error_ns)
+/* It must be large even without `doubtful_ns`. */
+static void offer(struct search *search, struct finding finding, uint64_t doubtful_ns)
 {
     finding.rank_ns = finding.cost_ns;
     finding.whole_ns = wall_split_active_ns(&finding.pool->sum);
-    double cost_ns = (double)saturating_difference(finding.cost_ns, error_ns);
+    double cost_ns = (double)saturating_difference(finding.cost_ns, doubtful_ns);
     if (is_large(search, cost_ns) && cost_ns >= MIN_SHARE_OF_WALL * (double)finding.pool->sum.uses.wall_ns)
         keep(search, finding);
 }
@@ -155,6 +157,22 @@ static void explain(const struct summary *summary, struct finding *finding)
     }
 }
 
+/* Threads that hand work to each other wait for each other on a CPU that is mostly free. More CPUs would not help. */
+static uint64_t handover_ns(const struct search *search, const struct pool *pool)
+{
+    const uint64_t *ns = pool->sum.uses.ns;
+    if ((double)saturating_sum(ns[OFFCPU_USE_RUNNING], ns[OFFCPU_USE_SOFTIRQ]) >
+        MOSTLY_FREE_SHARE * search->recording_ns)
+        return 0;
+    uint64_t own_ns = 0;
+    ARRAY_FOR_EACH (const struct blame_line, line, &search->summary->blame.groups) {
+        const struct culprit_key *who = &line->by.who;
+        bool is_own = who->pid == pool->sum.thread->pid || compare_texts(who->comm, pool->sum.uses.thread.name) == 0;
+        own_ns += line->pool == pool && who->reason == BLAME_RUN_QUEUE && who->comm && is_own ? line->total_ns : 0;
+    }
+    return own_ns;
+}
+
 static void find_in_pool(struct search *search, const struct pool *pool, uint64_t unpaid_ns)
 {
     const struct offcpu_budget *uses = &pool->sum.uses;
@@ -173,7 +191,7 @@ static void find_in_pool(struct search *search, const struct pool *pool, uint64_
     offer(search,
           (struct finding){CAUSE_RUN_QUEUE, pool, details->contended_ns - behind_softirqs_ns,
                            .others_softirq_ns = others_ns - behind_softirqs_ns},
-          0);
+          handover_ns(search, pool));
     offer(search, (struct finding){CAUSE_QUOTA, pool, .cost_ns = details->throttled_ns}, 0);
     const struct wall_split *sum = &pool->sum;
     offer(search, (struct finding){CAUSE_IO, pool, .cost_ns = details->io_wait_ns - sum->blocked.memory_io_ns}, 0);

@@ -8,6 +8,7 @@
 
 #define MOST 0.5
 #define NEARLY_ALL 0.8
+#define LEAST_SECOND_SHARE 0.25
 #define MAX_LINE_FUNCTIONS 8
 
 /* Those of one incident stand together. */
@@ -228,7 +229,7 @@ uint64_t incident_cause_ns(const struct listed_incident *listed, enum cause caus
     return ns;
 }
 
-const struct incident_part *incident_main_part(const struct listed_incident *listed, enum cause left_out)
+static const struct incident_part *largest_part(const struct listed_incident *listed, enum cause left_out)
 {
     uint64_t ns[CAUSE_COUNT] = {0};
     ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts)
@@ -237,4 +238,16 @@ const struct incident_part *incident_main_part(const struct listed_incident *lis
     ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts)
         largest = part->cause != left_out && (!largest || ns[part->cause] > ns[largest->cause]) ? part : largest;
     return largest;
+}
+
+const struct incident_part *incident_main_part(const struct listed_incident *listed)
+{
+    return largest_part(listed, CAUSE_COUNT);
+}
+
+const struct incident_part *incident_second_part(const struct listed_incident *listed)
+{
+    const struct incident_part *second = largest_part(listed, incident_main_part(listed)->cause);
+    double least_ns = LEAST_SECOND_SHARE * (double)(listed->incident->end - listed->incident->start);
+    return second && (double)incident_cause_ns(listed, second->cause) >= least_ns ? second : NULL;
 }

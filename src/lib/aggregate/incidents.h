@@ -38,11 +38,8 @@ bool incident_list_fill(struct incident_list *list, const struct array *weights,
                         size_t only);
 void incident_list_deinit(struct incident_list *list);
 
-static inline const struct incident_part *incident_part_at(const struct listed_incident *listed, size_t index)
-{
-    return array_at(&listed->parts, index, sizeof(struct incident_part));
-}
-
 uint64_t incident_cause_ns(const struct listed_incident *listed, enum cause cause);
-/* The largest part of its largest cause, leaving out one cause, or none with CAUSE_COUNT. NULL if there is none. */
-const struct incident_part *incident_main_part(const struct listed_incident *listed, enum cause left_out);
+/* The largest part of its largest cause */
+const struct incident_part *incident_main_part(const struct listed_incident *listed);
+/* That of the next cause, or NULL unless it has a good part of the time. */
+const struct incident_part *incident_second_part(const struct listed_incident *listed);

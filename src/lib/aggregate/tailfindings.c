@@ -42,11 +42,15 @@ static bool is_same_cause(const struct incident_part *worst, const struct incide
     }
 }
 
+/* Other work on the machine can push an incident's cause into the second place. */
 static bool takes(const struct finding *finding, const struct listed_incident *listed, const struct pool *pool)
 {
     const struct endpoint *endpoint = listed->incident->endpoint;
+    const struct incident_part *main = incident_main_part(listed);
+    const struct incident_part *second = incident_second_part(listed);
     return finding->tail.worst->incident->endpoint == endpoint && (endpoint || finding->pool == pool) &&
-           is_same_cause(finding->tail.part, incident_main_part(listed, CAUSE_COUNT));
+           (is_same_cause(finding->tail.part, main) ||
+            (main->cause == CAUSE_RUN_QUEUE && second && is_same_cause(finding->tail.part, second)));
 }
 
 /* A wait inside the program can be a long poll, unless its connection is known to be quick. */
@@ -70,7 +74,7 @@ size_t tail_findings_of(const struct summary *summary, struct finding findings[M
     size_t count = 0;
     ARRAY_FOR_EACH (const struct listed_incident, listed, &summary->incidents.items) {
         const struct incident *incident = listed->incident;
-        const struct incident_part *part = incident_main_part(listed, CAUSE_COUNT);
+        const struct incident_part *part = incident_main_part(listed);
         const struct pool *pool = pools_find(&summary->pools, incident->thread);
         struct finding *finding = candidates;
         while (finding < candidates + count && !takes(finding, listed, pool))
@@ -82,7 +86,7 @@ size_t tail_findings_of(const struct summary *summary, struct finding findings[M
                 continue;
             candidates[count++] = (struct finding){part->cause, pool, .tail = {listed, .part = part}};
         }
-        finding->cost_ns += incident_cause_ns(listed, part->cause);
+        finding->cost_ns += incident_cause_ns(listed, finding->cause);
         finding->whole_ns += incident->end - incident->start;
         finding->tail.incident_count++;
         finding->tail.request_count += incident->request_count;
