@@ -26,9 +26,10 @@ protected:
     // False if this machine cannot plant it.
     bool plant(const QString &cause)
     {
-        m_outcome = run(QStringList{
-            "env", "--chdir", LIBRARY_DIR, QString("TIMED=") + TIMED, sourcePath("tests/workload/planted"), GetParam(),
-            cause, "2", programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N", "-o", fileOf(cause)});
+        m_outcome =
+            run(QStringList{"env", "--chdir", LIBRARY_DIR, QString("WORKLOADS=") + LIBRARY_DIR,
+                            sourcePath("tests/workload/planted"), GetParam(), cause, "2",
+                            programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N", "-o", fileOf(cause)});
         EXPECT_THAT(m_outcome.status, testing::AnyOf(0, cannotRun)) << m_outcome.err;
         return m_outcome.status == 0;
     }

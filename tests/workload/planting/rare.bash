@@ -22,7 +22,8 @@
 #   backlog     threaded               the same, and each waits 30 ms to be accepted
 #   ages        threaded               connections and listeners from before and after the recording's start
 #   pipeline    any but threaded       the client does not wait for replies
-#   filler      redis, nginx, postgres bytes that get no answer come 100 ms before each request
+#   filler      redis, nginx, postgres
+#                                      bytes that get no answer come 100 ms after each request
 #
 # A cause has some of four steps: configure_ before the service starts, prepare_ before the recording, accompany_ when
 # the load starts, and stall_ for each stall.

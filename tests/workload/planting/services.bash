@@ -96,7 +96,7 @@ serve_postgres() {
     protocol=postgres port=5432 request='UPDATE counters SET n = n + 1'
     local tools=(/usr/lib/postgresql/*/bin) data=/mnt/postgres
     local as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups env --chdir /)
-    PATH=$PATH:${tools[-1]}
+    PATH=${tools[-1]}:$PATH
     need initdb
     # It refuses to run as root, and no other user may be able to reach the folder. This mount is private.
     mount -t tmpfs none /mnt
@@ -106,7 +106,7 @@ serve_postgres() {
         env -i PATH="$PATH" "${as_nobody[@]}" postgres --single -D $data -c log_min_messages=fatal postgres >/dev/null
     lead "${as_nobody[@]}" postgres -D $data -h "$address" -p $port -k '' -c log_min_messages=panic \
         -c dynamic_shared_memory_type=mmap -c autovacuum=off
-    await "$leader" "${in_client[@]}" "${tools[-1]}/pg_isready" --quiet --host "$address" --port $port --username postgres
+    await "$leader" "${in_client[@]}" pg_isready --quiet --host "$address" --port $port --username postgres
 }
 
 serve_threaded() {
