@@ -61,7 +61,7 @@ prepare_quota() {
 
 # Longer than a period, so that the quota runs out wherever in one it starts.
 stall_quota() {
-    (cgroup=$quota_cgroup && join_cgroup $BASHPID && exec env -i "$programs/timed" spin 150)
+    (echo 0 >"$quota_cgroup/cgroup.procs" && exec env -i "$programs/timed" spin 150)
 }
 
 stall_stop() {
