@@ -111,6 +111,7 @@ json_t *incident_object(const struct summary *summary, const struct listed_incid
 {
     const struct incident *incident = listed->incident;
     uint64_t offset = summary->coverage.wall_clock_offset;
+    const struct thread *thread = incident_main_part(listed)->thread;
     json_t *parts = json_array();
     ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts)
         parts = appended(parts, part_object(part));
@@ -124,8 +125,8 @@ json_t *incident_object(const struct summary *summary, const struct listed_incid
                      "requests", figure_value(incident->endpoint, incident->request_count),
                      "max_ns", figure_value(true, incident->longest_ns),
                      "unfinished", incident->is_open,
-                     "tid", incident->thread->tid,
-                     "comm", incident->thread->name,
+                     "tid", thread->tid,
+                     "comm", thread->name,
                      "text", incident_sentence(listed).text,
                      "parts", parts);
     /* clang-format on */

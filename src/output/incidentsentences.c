@@ -13,9 +13,9 @@ static struct label_text function_label(const char *function)
     return shortened(function, MAX_FUNCTION_WIDTH);
 }
 
-static const char *name_of(const struct incident *incident)
+static const char *name_of(const struct thread *thread)
 {
-    return incident->thread->name ? incident->thread->name : "a thread";
+    return thread->name ? thread->name : "a thread";
 }
 
 /* As "copy (called by save)", with the word before it */
@@ -151,9 +151,9 @@ static void say_incidents(struct sentence *sentence, const struct tail *tail)
         say(sentence, "%" PRIu64 " request%s to port %u waited %s%s", tail->request_count,
             tail->request_count > 1 ? "s" : "", incident->endpoint->port, bound, longest.text);
     else
-        say(sentence, "%s took %s%s to get back to its input, where %s is usual,", name_of(incident), bound,
+        say(sentence, "%s took %s%s to get back to its input, where %s is usual,", name_of(incident->thread), bound,
             longest.text, amount((double)incident->usual_ns).text);
-    say_causes(sentence, tail->worst, incident->endpoint ? name_of(incident) : "it");
+    say_causes(sentence, tail->worst, incident->endpoint ? name_of(incident_main_part(tail->worst)->thread) : "it");
 }
 
 struct sentence incident_sentence(const struct listed_incident *listed)
@@ -189,7 +189,7 @@ struct sentence tail_sentence(const struct summary *summary, const struct findin
     const struct incident *incident = tail->worst->incident;
     if (incident->is_window) {
         say(&sentence, "In its worst %s, from %s, %s ", amount((double)finding->whole_ns).text,
-            moment_cell(summary, incident->start).text, name_of(incident));
+            moment_cell(summary, incident->start).text, name_of(incident->thread));
         say_cause(&sentence, incident, tail->part);
         say(&sentence, " for %s", amount((double)finding->cost_ns).text);
     } else {

@@ -8,11 +8,13 @@ extern "C" {
 #include "api/ledger.h"
 #include "decode/ownculprits.h"
 #include "decode/ownformat.h"
+#include "decode/ownrequests.h"
 #include "model/histogram.h"
 }
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <utility>
@@ -55,6 +57,9 @@ protected:
         const std::vector<unsigned char> culprits = std::exchange(m_culprits, {});
         record.culprits = culprits.data();
         record.culprits_size = culprits.size();
+        const std::vector<unsigned char> requests = std::exchange(m_requests, {});
+        record.slow_requests = requests.data();
+        record.slow_requests_size = requests.size();
         std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
         payload.resize(own_encode(event, tid, &record, payload.data()));
         m_records.push_back({sampleOf(event, {origin + end, tid < 0 ? -1 : pid, tid, 0}), payload, stack});
@@ -69,7 +74,15 @@ protected:
         m_culprits.insert(m_culprits.end(), bytes.data(), own_culprit_append(bytes.data(), &culprit));
     }
 
+    // Likewise
+    void list(const slow_request &request)
+    {
+        std::array<unsigned char, OWN_REQUEST_SIZE> bytes{};
+        m_requests.insert(m_requests.end(), bytes.data(), own_request_append(bytes.data(), &request));
+    }
+
     // Of the latest record
+    void setStack(offcpu_stack stack) { m_records.back().stack = stack; }
     void setPeriod(uint64_t period) { m_records.back().record.period = period; }
     void cutPayload(size_t bytes) { m_records.back().payload.resize(m_records.back().payload.size() - bytes); }
 
@@ -178,6 +191,14 @@ protected:
         m_records.back().record.symbols = &symbols;
     }
 
+    // For records that were added thread by thread
+    void sortByTime()
+    {
+        std::stable_sort(m_records.begin(), m_records.end(), [](const Record &first, const Record &second) {
+            return first.record.place.time < second.record.place.time;
+        });
+    }
+
     void clear(uint64_t version = OWN_VERSION)
     {
         m_records.clear();
@@ -240,6 +261,7 @@ private:
 
     std::vector<Record> m_records;
     std::vector<unsigned char> m_culprits;
+    std::vector<unsigned char> m_requests;
     std::vector<const char *> m_hostWarnings;
     std::vector<std::pair<offcpu_ledger *, offcpu_survey *>> m_readings;
     offcpu_ledger *m_ledger = nullptr;

@@ -237,8 +237,9 @@ TEST_F(Sums, AChildIsPooledWithItsParentOnlyIfItIsAWorker)
 
 TEST(OwnRecords, ReadTheSameFromAStructAsFromAFile)
 {
-    const std::array<unsigned char, 24> bytes{1, 2, 3};
-    own_record whole{{}, "eth0\0rest", 9, bytes.data(), OWN_BUCKET_SIZE, bytes.data(), bytes.size(), bytes.data(), 5};
+    const std::array<unsigned char, OWN_REQUEST_SIZE> bytes{1, 2, 3};
+    own_record whole{{}, "eth0\0rest", 9, bytes.data(), OWN_BUCKET_SIZE, bytes.data(),
+                     24, bytes.data(), 5, bytes.data(), OWN_REQUEST_SIZE};
     std::iota(std::begin(whole.values), std::end(whole.values), 100);
     for (int i = 0; i < OWN_EVENT_COUNT; ++i) {
         own_description description;
@@ -251,7 +252,7 @@ TEST(OwnRecords, ReadTheSameFromAStructAsFromAFile)
             EXPECT_TRUE(own_decode(&layout, &input, &record));
             return std::tuple(std::vector(std::begin(record.values), std::end(record.values)),
                               std::string(record.name, record.name_length), record.histogram_size,
-                              record.owner_stack_size, record.culprits_size);
+                              record.owner_stack_size, record.culprits_size, record.slow_requests_size);
         };
         std::array<unsigned char, OWN_MAX_PAYLOAD> encoded{};
         const auto ofFile = fieldsOf(encoded.data(), own_encode(layout.event, 7, &whole, encoded.data()));

@@ -117,9 +117,9 @@ TEST(Report, HasTheDocumentedJsonKeys)
 {
     const QJsonObject figures = report(guest("x61-twin"), {"--histogram"});
     EXPECT_EQ(figures.keys().join(' ').toStdString(),
-              "blame disturbed end_ns findings handlers latencies "
+              "blame counts_requests disturbed end_ns findings handlers incidents latencies "
               "lock_failures locks machine notes owners pools quality "
-              "recording rows schema slowest source start_ns threads totals waits warnings");
+              "recording requests rows schema slowest source start_ns threads totals upstreams waits warnings");
     QStringList keys = figures.keys() + figures["quality"].toObject().keys() + figures["recording"].toObject().keys();
     for (const char *list : {"rows", "threads", "pools", "waits", "latencies", "slowest"})
         keys += figures[list].toArray().at(0).toObject().keys();

@@ -172,7 +172,7 @@ TEST(Provenance, NeverHasTheProgramsArguments)
 
 TEST(Provenance, StaysText)
 {
-    const QString text = screenOf({withOwnCommand("hotspot-softirq \x1b[2J" + QByteArray(50, 'x'))});
+    const QString text = screenOf({withOwnCommand("hotspot-softirq \x1b[2J" + QByteArray(50, 'x')), "--tid", "1"});
     expectOneScreen(text);
     EXPECT_THAT(text.toStdString(), testing::StartsWith("Recorded \\x1b[2Jxxx"));
 }

@@ -15,6 +15,7 @@
 struct incident_weight {
     const struct incident *incident;
     enum cause cause;
+    const struct thread *thread;
     struct blamed by;
     const char *functions;
     const char *innermost;
@@ -28,9 +29,9 @@ bool incident_weights_add(struct array *weights, const struct span *span)
     struct incident_weight *weight = array_append(weights, sizeof(*weight));
     if (!weight)
         return false;
-    *weight =
-        (struct incident_weight){span->incident,        span->cause,      blamed_for(span), span->site->functions,
-                                 span->site->innermost, span->site->path, span->net_ns,     span->type == SPAN_SAMPLE};
+    *weight = (struct incident_weight){span->incident,   span->cause,           span->thread,
+                                       blamed_for(span), span->site->functions, span->site->innermost,
+                                       span->site->path, span->net_ns,          span->type == SPAN_SAMPLE};
     if (span->row)
         weight->by.who.name = span->row->name;
     return true;
@@ -53,6 +54,7 @@ static int compare_weights(const void *first_weight, const void *second_weight)
     int order = compare_culprits(first, second);
     order = order ? order : compare_texts(first->functions, second->functions);
     order = order ? order : COMPARE(second->ns, first->ns);
+    order = order ? order : COMPARE(first->thread->index, second->thread->index);
     return order ? order : COMPARE(first->by.who.tid, second->by.who.tid);
 }
 
@@ -104,7 +106,7 @@ static bool list_paths(struct array *paths, const struct incident_weight *first,
 static bool describe_part(struct incident_part *part, struct texts *texts, const struct incident_weight *first,
                           const struct incident_weight *end)
 {
-    *part = (struct incident_part){first->cause, .by = first->by};
+    *part = (struct incident_part){first->cause, .thread = first->thread, .by = first->by};
     uint64_t estimated_ns = 0;
     uint64_t largest_ns = 0;
     uint64_t stack_ns = 0;
@@ -114,6 +116,7 @@ static bool describe_part(struct incident_part *part, struct texts *texts, const
         stack_ns = weight->ns + (weight > first && weight[-1].functions == weight->functions ? stack_ns : 0);
         if (weight->functions && stack_ns > largest_ns) {
             largest_ns = stack_ns;
+            part->thread = weight->thread;
             part->by = weight->by;
             part->stack = weight->functions;
             part->line = weight->innermost;

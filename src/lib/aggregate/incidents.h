@@ -8,6 +8,7 @@ struct incident_part {
     enum cause cause;
     enum offcpu_method method;
     uint64_t ns;
+    const struct thread *thread; /* that spent it */
     struct blamed by;
     const char *stack; /* outermost first: the costliest, or what most of the running time's have in common */
     const char *line;  /* the few functions that say most, innermost first */

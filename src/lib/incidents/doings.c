@@ -19,6 +19,7 @@ struct tally_of_doings {
     double behind_net_rx_ns;
     double all_ticks;
     double sharing_ticks;
+    const struct culprit *memory_culprit; /* NULL without a wait for memory, or reclaim */
 };
 
 struct splitting {
@@ -102,7 +103,16 @@ static enum cause cause_of_row(const struct offcpu_row *row)
 
 static bool shares_running_time(const struct doing *tick, const struct clock_facts *clock)
 {
-    return !tick->row || !clock->has_measured_interrupts;
+    return (!tick->row && tick->work != TICK_IN_RECLAIM) || !clock->has_measured_interrupts;
+}
+
+/* Most of a major fault can be the work of reading ahead. It goes by the limit that the thread's waits have met. */
+static enum cause cause_of_tick(struct doing *tick, const struct tally_of_doings *tally)
+{
+    if (tick->row || tick->work == TICK_IN_OTHER_WORK || !tally->memory_culprit)
+        return tick->row ? cause_of_row(tick->row) : CAUSE_RUNNING;
+    tick->blame.by = tally->memory_culprit;
+    return CAUSE_MEMORY;
 }
 
 static void add_to_tally(struct tally_of_doings *tally, const struct doing *doing, const struct splitting *splitting)
@@ -113,6 +123,9 @@ static void add_to_tally(struct tally_of_doings *tally, const struct doing *doin
         tally->loose_room_ns += doing->is_exact ? ns : (double)doing->ns;
         tally->cut_ns += is_cut(doing, splitting->from, splitting->to) ? ns : 0;
     }
+    const struct culprit *by = doing->blame.by;
+    if (doing->type != DOING_TICK && by && by->key.reason == BLAME_MEMORY && (by->key.name || !tally->memory_culprit))
+        tally->memory_culprit = by;
     switch (doing->type) {
     case DOING_WAIT:
         *(is_loose ? &tally->loose_wait_ns : &tally->exact_wait_ns) += ns;
@@ -195,8 +208,8 @@ void doings_split(const struct array *doings, uint64_t from, uint64_t to, const 
             give(&splitting, doing->row ? cause_of_row(doing->row) : CAUSE_MEMORY, doing, ns * inside_scale,
                  is_estimated);
         } else if (doing->type == DOING_TICK && shares_running_time(doing, clock)) {
-            give(&splitting, doing->row ? cause_of_row(doing->row) : CAUSE_RUNNING, doing,
-                 running_ns * share_of(ns, tally.sharing_ticks), is_rough || !clock->has_measured_interrupts);
+            give(&splitting, cause_of_tick(doing, &tally), doing, running_ns * share_of(ns, tally.sharing_ticks),
+                 is_rough || !clock->has_measured_interrupts || (doing->work && tally.memory_culprit));
         }
     }
     give(&splitting, CAUSE_RUNNING, NULL, tally.sharing_ticks > 0 ? 0 : running_ns, is_rough);

@@ -13,6 +13,14 @@ enum doing_type {
     DOING_BEHIND_NET_RX, /* inside a wait for a CPU */
 };
 
+/* What a tick's kernel stack shows */
+enum __attribute__((packed)) tick_work {
+    TICK_IN_OTHER_WORK,
+    TICK_IN_NETFILTER,
+    TICK_IN_MAJOR_FAULT,
+    TICK_IN_RECLAIM,
+};
+
 /* Its time lies somewhere in its period. */
 struct doing {
     struct period period;
@@ -27,7 +35,7 @@ struct doing {
     uint8_t activity;
     uint8_t call;
     bool is_exact; /* its time is spread evenly */
-    bool is_in_netfilter;
+    enum tick_work work;
 
     /* Of all the requests that waited for it */
     enum cause cause;

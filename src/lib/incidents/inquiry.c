@@ -188,7 +188,7 @@ static void describe_softirqs(const struct inquiry *inquiry, struct suspect_grou
     for (size_t i = 0; doings && i < doings->count; i++) {
         const struct doing *doing = array_at(doings, i, sizeof(*doing));
         incident->softirq_ticks += doing->type == DOING_TICK && doing->row && doing->row->kind == OFFCPU_SOFTIRQ;
-        incident->netfilter_ticks += doing->is_in_netfilter;
+        incident->netfilter_ticks += doing->work == TICK_IN_NETFILTER;
     }
 }
 

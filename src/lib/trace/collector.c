@@ -2,7 +2,7 @@
 #include "base/saturate.h"
 #include "sums/stacks.h"
 #include "sums/totals.h"
-#include "trace/secondpass.h"
+#include "trace/evidence.h"
 #include "trace/tickspans.h"
 #include "trace/warnings.h"
 
@@ -99,28 +99,6 @@ static int take_wakeup(struct second_pass *pass, const struct event *event, cons
                : -ENOMEM;
 }
 
-/* The waits reach an incident with their stacks and culprits, by way of second_pass_send(). */
-static void note_doings(struct second_pass *pass, const struct sum *sum)
-{
-    const uint64_t *values = sum->record.values;
-    struct span span = sum->span;
-    if (span.row) {
-        span.stack = sum->has_stack ? second_pass_stack(pass, span.row, 0) : OFFCPU_EMPTY_STACK;
-        second_pass_note_doing(pass, &span, DOING_INTERRUPT);
-        return;
-    }
-    span.net_ns = values[OWN_RUNNING_NS];
-    second_pass_note_doing(pass, &span, DOING_ON_CPU);
-    span.net_ns = at_most(sum_culprit(sum, OWN_NET_RX).ns, values[OWN_RUN_QUEUE_NS]);
-    if (!span.net_ns || !sum_is_one_wait(sum))
-        return;
-    span.place.time = span.end - values[OWN_RUN_QUEUE_NS];
-    span.activity = ACTIVITY_RUN_QUEUE;
-    span.stack = sum->has_stack ? second_pass_stack(pass, NULL, 0) : OFFCPU_EMPTY_STACK;
-    span.blame.by = threads_culprit(&pass->threads, (struct culprit_key){.name = vector_name(NET_RX)});
-    second_pass_note_doing(pass, &span, DOING_BEHIND_NET_RX);
-}
-
 static int take_sum(struct second_pass *pass, const struct event *event)
 {
     const struct sum_totals *totals = pass->first->state;
@@ -139,7 +117,7 @@ static int take_sum(struct second_pass *pass, const struct event *event)
         return 0;
     sum.span.thread = threads_counterpart(&pass->first->threads, sum.span.thread);
     if (is_in_incident)
-        note_doings(pass, &sum);
+        evidence_note_sum(pass, &sum);
     if (!is_wanted)
         return 0;
     if (sum.kind == OWN_KIND_WAKEUP)

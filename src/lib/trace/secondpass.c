@@ -1,7 +1,7 @@
 #include "trace/secondpass.h"
 
 #include "base/saturate.h"
-#include "trace/handlernames.h"
+#include "trace/evidence.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -56,17 +56,11 @@ offcpu_stack second_pass_stack(struct second_pass *pass, const struct offcpu_row
     return stack;
 }
 
-void second_pass_note_doing(struct second_pass *pass, const struct span *span, enum doing_type type)
-{
-    if (inquiry_wants(&pass->inquiry, span->thread, span->place.time, span->end))
-        inquiry_take(&pass->inquiry, (const struct doing[]){doing_of(span, type)});
-}
-
 void second_pass_send(void *context, const struct span *span)
 {
     struct second_pass *pass = context;
     if (span->activity == ACTIVITY_RECLAIM || (span->feeds & FEEDS_STACKS && activity_is_wait(span->activity)))
-        second_pass_note_doing(pass, span, span->activity == ACTIVITY_RECLAIM ? DOING_RECLAIM : DOING_WAIT);
+        evidence_note(pass, span, span->activity == ACTIVITY_RECLAIM ? DOING_RECLAIM : DOING_WAIT);
     if (!span->row || span->row->kind != OFFCPU_SOFTIRQ || !finds_insides(pass)) {
         pass->observer.take_span(pass->observer.context, span);
         return;
@@ -79,28 +73,9 @@ void second_pass_send(void *context, const struct span *span)
         pass->observer.take_span(pass->observer.context, &copy);
 }
 
-static bool is_in_incident(struct second_pass *pass, const struct event *tick)
-{
-    return inquiry_wants(&pass->inquiry, tick->thread, tick->place.time, saturating_sum(tick->place.time, 1));
-}
-
 bool second_pass_wants_tick(struct second_pass *pass, const struct event *event)
 {
-    return event_is_tick(event) && (pass->wants_running || finds_insides(pass) || is_in_incident(pass, event));
-}
-
-static void note_tick(struct second_pass *pass, const struct context *context, const struct offcpu_row *softirq)
-{
-    const struct event *event = &pass->event;
-    struct doing tick = doing_of(&(struct span){.row = softirq,
-                                                .place = event->place,
-                                                .thread = threads_counterpart(&pass->first->threads, event->thread),
-                                                .stack = current_stack(pass, softirq ? context->inner_frames : 0),
-                                                .net_ns = tick_weight(event, &pass->first->catalog)},
-                                 DOING_TICK);
-    tick.is_in_netfilter =
-        softirq && strcmp(handler_of(event->record, context->inner_frames, context->vector), NETFILTER_HANDLER) == 0;
-    inquiry_take(&pass->inquiry, &tick);
+    return event_is_tick(event) && (pass->wants_running || finds_insides(pass) || evidence_wants_tick(pass, event));
 }
 
 static bool counts_as_running(const struct second_pass *pass, const struct context *context, enum tick_place place)
@@ -124,8 +99,8 @@ int second_pass_take_tick(struct second_pass *pass, const struct context *contex
 
     const char *name = context->type == CONTEXT_SOFTIRQ && !context->is_in_perf ? vector_name(context->vector) : NULL;
     const struct offcpu_row *row = name ? rows_find(&pass->first->rows, OFFCPU_SOFTIRQ, name) : NULL;
-    if (is_in_incident(pass, event))
-        note_tick(pass, context, row);
+    if (evidence_wants_tick(pass, event))
+        evidence_note_tick(pass, context, row);
     if (!row || !finds_insides(pass))
         return 0;
     return insides_add_sample(
@@ -134,27 +109,13 @@ int second_pass_take_tick(struct second_pass *pass, const struct context *contex
                                saturating_round((double)weight * pass->first->ns_per_tick_weight)});
 }
 
-static void advance_inquiry(struct second_pass *pass, uint64_t time)
-{
-    const struct first_pass *first = pass->first;
-    if (time <= inquiry_horizon(&pass->inquiry))
-        return;
-    const struct coverage coverage = first_pass_coverage(first);
-    /* Other recorders let the kernel vary the clock's period, or throttle it. */
-    bool has_steady_clock = coverage.has_sums && first->ticks.count && !coverage.lacks_ticks && !coverage.lacks_records;
-    pass->inquiry.clock =
-        (struct clock_facts){has_steady_clock ? coverage.ns_per_tick_weight : 0, first->ticks.largest_weight,
-                             coverage.is_clock_maskable, coverage.has_sums};
-    inquiry_advance(&pass->inquiry, time);
-}
-
 int second_pass_feed(struct second_pass *pass, const struct offcpu_record *record)
 {
     bool failed = !pass->state ||
                   event_decode(&pass->event, &pass->first->catalog, &pass->first->rows, &pass->threads, record) ||
                   pass->source->second.take(pass, &pass->event) || pass->out_of_memory;
     if (!failed && pass->threads.end > inquiry_horizon(&pass->inquiry))
-        advance_inquiry(pass, saturating_difference(pass->threads.end, second_pass_lag_ns(pass)));
+        evidence_advance(pass, saturating_difference(pass->threads.end, second_pass_lag_ns(pass)));
     return failed || pass->inquiry.out_of_memory ? -ENOMEM : 0;
 }
 
@@ -165,7 +126,7 @@ int second_pass_finish(struct second_pass *pass)
     if (pass->first->threads.knows_extent)
         pass->threads.end = pass->first->threads.end;
     pass->source->second.finish(pass);
-    advance_inquiry(pass, UINT64_MAX);
+    evidence_advance(pass, UINT64_MAX);
     return pass->out_of_memory || pass->inquiry.out_of_memory ? -ENOMEM : 0;
 }
 

@@ -59,8 +59,6 @@ static inline bool second_pass_charges(const struct second_pass *pass, enum offc
 
 /* A span_sink, whose context is the pass. */
 void second_pass_send(void *context, const struct span *span);
-/* For the time that only an incident has a use for. */
-void second_pass_note_doing(struct second_pass *pass, const struct span *span, enum doing_type type);
 /* The current record's stack. `row` is that of the time that may be charged to it, or NULL. */
 offcpu_stack second_pass_stack(struct second_pass *pass, const struct offcpu_row *row, size_t skipped_frames);
 

@@ -1,5 +1,6 @@
 /* The second pass over tracepoints: gives a stack to each interval, and to each span that the first has planned. */
 #include "base/saturate.h"
+#include "trace/evidence.h"
 #include "trace/tracepoints.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static void on_activity(void *context, const struct span *span)
     wait.feeds = (span->is_split ? 0 : FEEDS_STACKS) | (span->feeds & FEEDS_SLOWEST);
     wait.thread = threads_counterpart(&pass->first->threads, span->thread);
     if (span->activity == ACTIVITY_RUNNING)
-        second_pass_note_doing(pass, &wait, DOING_ON_CPU);
+        evidence_note(pass, &wait, DOING_ON_CPU);
     else
         second_pass_send(pass, &wait);
 }
