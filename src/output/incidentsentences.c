@@ -88,7 +88,8 @@ static void say_cause(struct sentence *sentence, const struct incident *incident
             who->cgroup ? who->cgroup : "");
         break;
     case CAUSE_IO:
-        say(sentence, "waited for a disk");
+        say(sentence, "waited for a disk%s",
+            is_in_fsync(part->stack) && !is_in_fsync(part->function) ? ", as for an fsync," : "");
         say_function(sentence, " in ", part);
         break;
     case CAUSE_MEMORY:

@@ -4,6 +4,7 @@
 extern "C" {
 #include "decode/ownculprits.h"
 #include "decode/ownformat.h"
+#include "decode/ownrequests.h"
 }
 
 #include <array>
@@ -59,6 +60,28 @@ void addCulprits(Input *input, own_record *record, std::array<unsigned char, OWN
     record->culprits_size = static_cast<size_t>(end - bytes->data());
 }
 
+void addSlowRequest(Input *input, own_record *record, std::array<unsigned char, OWN_REQUEST_SIZE> *bytes)
+{
+    const uint8_t choice = input->number();
+    const uint64_t ns = SHORTEST_INCIDENT_NS + takeAmount(input);
+    const auto part = [&](int bit) {
+        return static_cast<unsigned>((choice >> bit & 1) * (ns / 3) >> REQUEST_UNIT_BITS);
+    };
+    const slow_request request{record->values[OWN_END] - ns,
+                               ns,
+                               part(0),
+                               part(1),
+                               part(2),
+                               input->number(),
+                               1 + (choice >> 3 & 1),
+                               choice >> 4 & 3};
+    record->values[OWN_FLAGS] = choice & 64 ? OWN_IS_UPSTREAM : 0;
+    record->name_length = 0;
+    record->slow_requests = bytes->data();
+    record->slow_requests_size =
+        record->values[OWN_COUNT] == 1 ? own_request_append(bytes->data(), &request) - bytes->data() : 0;
+}
+
 void giveRecords(Input input, const Sink &sink)
 {
     static constexpr std::array<int32_t, 4> tids{0, 1, 2, -1};
@@ -77,6 +100,9 @@ void giveRecords(Input input, const Sink &sink)
         std::array<unsigned char, OWN_CULPRITS_SIZE> culprits{};
         own_record own = takeRecord(&input, time, &bucket);
         addCulprits(&input, &own, &culprits);
+        std::array<unsigned char, OWN_REQUEST_SIZE> request{};
+        if (record.event == OWN_EVENT_REQUESTS)
+            addSlowRequest(&input, &own, &request);
         std::vector<unsigned char> payload(OWN_MAX_PAYLOAD);
         payload.resize(own_encode(static_cast<own_event>(record.event), record.place.tid, &own, payload.data()));
         for (int changes = where >> 6; changes; --changes) {

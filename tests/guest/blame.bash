@@ -55,10 +55,21 @@ expect_deadlock() {
     expect 'and so in each interval of top' "$(jq --slurp "map($stacks) | add" blame-top.json) == 2 * 3"
 }
 
+# The client is a target too, so its requests are also upstream calls.
+expect_requests() {
+    local sent
+    sent=$(jq .requests client.json)
+    expect 'requests against the client' "$(total_of requests '.port == 80 and (.merged | not)' count) == $sent"
+    expect 'upstream calls likewise' "$(total_of upstreams '.address == "127.0.0.1" and .port == 80' count) == $sent"
+    expect_near 'the longest request' "$(total_of requests '.port == 80' max_ns)" "$(jq '[.slow[].ns] | max' client.json)" 5
+    expect 'a stop is an incident' "$(jq '[.incidents[] | select(.port == 80).parts[] | select(.cause == "stopped").ns] | add // 0' blame.json) > 400000000"
+}
+
 expect_blame() {
     query . blame.data >blame.json
     expect_hogs
     expect_holders
     expect_limits
     expect_deadlock
+    expect_requests
 }

@@ -191,3 +191,24 @@ TEST(Hotspot, OpensADefaultRecordingWithFewColumnsAndNoWarning)
     window.showOnTimeline(spikeColumn.c_str());
     Window::saveScreenshot("default");
 }
+
+TEST(Hotspot, MarksTheIncidentsOfSlowRequests)
+{
+    SKIP_WITHOUT_BPF();
+    const QString recording = scratchPath("keys.data");
+    const Outcome recorded = run({"env", "--chdir", LIBRARY_DIR, QString("WORKLOADS=") + LIBRARY_DIR,
+                                  sourcePath("tests/workload/planted"), "--rare", "redis", "command", "2",
+                                  programPath("hotspot-softirq"), "record", "--backend", "bpf", "-N", "-o", recording});
+    if (recorded.status == cannotRun)
+        GTEST_SKIP() << recorded.err;
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
+
+    Window window(open({recording}));
+    const QStringList columns = window.columns();
+    EXPECT_FALSE(columns.contains("WARNING"));
+    EXPECT_TRUE(columns.contains(slowRequestColumn.c_str())) << columns.join(", ").toStdString();
+    EXPECT_FALSE(columns.contains(spikeColumn.c_str()));
+    window.showFlameGraph(slowRequestColumn.c_str());
+    window.showOnTimeline(slowRequestColumn.c_str());
+    Window::saveScreenshot("slow-requests");
+}

@@ -138,9 +138,11 @@ TEST_F(LiveIncidents, AStopIsNamed)
 
 TEST_F(LiveIncidents, AGoroutineWaitsInsideTheProgramAndNothingElseIsBlamed)
 {
+    const StolenTime stolen;
     if (!stall("go", "mutex"))
         return;
     expectFirstFinding("unknown", HasSubstr("inside the program"));
+    SKIP_IF_DISTURBED(stolen);
     EXPECT_THAT(causesFound(), testing::Each("unknown"));
 }
 

@@ -48,6 +48,7 @@ inline const std::string softirqColumn = "softirq time (ns)";
 inline const std::string hardirqColumn = "hardirq time (ns)";
 inline const std::string lockColumn = "lock wait (ns)";
 inline const std::string heldUpColumn = "held-up time (ns)";
+inline const std::string slowRequestColumn = "slow request time (ns)";
 inline const std::string spikeColumn = "spikes (ns)";
 
 const std::string &columnOfKind(const std::string &kind);

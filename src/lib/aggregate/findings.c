@@ -23,6 +23,7 @@ struct search {
     const struct summary *summary;
     double recording_ns;
     double busiest_active_ns;
+    double on_cpu_ns; /* of all threads, whatever the filters */
     struct finding best[CAUSE_COUNT];
 };
 
@@ -160,17 +161,13 @@ static void explain(const struct summary *summary, struct finding *finding)
 /* Threads that hand work to each other wait for each other on a CPU that is mostly free. More CPUs would not help. */
 static uint64_t handover_ns(const struct search *search, const struct pool *pool)
 {
-    const uint64_t *ns = pool->sum.uses.ns;
-    if ((double)saturating_sum(ns[OFFCPU_USE_RUNNING], ns[OFFCPU_USE_SOFTIRQ]) >
-        MOSTLY_FREE_SHARE * search->recording_ns)
-        return 0;
     uint64_t own_ns = 0;
     ARRAY_FOR_EACH (const struct blame_line, line, &search->summary->blame.groups) {
         const struct culprit_key *who = &line->by.who;
         bool is_own = who->pid == pool->sum.thread->pid || compare_texts(who->comm, pool->sum.uses.thread.name) == 0;
         own_ns += line->pool == pool && who->reason == BLAME_RUN_QUEUE && who->comm && is_own ? line->total_ns : 0;
     }
-    return own_ns;
+    return search->on_cpu_ns + (double)own_ns < MOSTLY_FREE_SHARE * search->recording_ns ? own_ns : 0;
 }
 
 static void find_in_pool(struct search *search, const struct pool *pool, uint64_t unpaid_ns)
@@ -238,6 +235,9 @@ size_t findings_of(const struct summary *summary, struct finding findings[MAX_FI
         if (!pool->sum.thread->serves_interrupts)
             search.busiest_active_ns = fmax(search.busiest_active_ns, (double)wall_split_active_ns(&pool->sum));
     }
+
+    TABLE_FOR_EACH (const struct thread_times, times, &summary->aggregate->thread_times)
+        search.on_cpu_ns += (double)times->activity_ns[ACTIVITY_RUNNING];
 
     find_netfilter(&search);
     if (!search.best[CAUSE_NETFILTER].rank_ns)
