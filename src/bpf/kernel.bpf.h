@@ -233,9 +233,14 @@ struct inet_connection_sock {
 struct tcp_sock {
     __u32 write_seq;
     __u32 rcv_nxt;
-    __u32 snd_nxt;
     __u32 copied_seq;
     __u64 tcp_mstamp;
+} RELOCATED;
+
+struct tcp_skb_cb {
+    __u32 seq;
+    __u32 end_seq;
+    __u8 tcp_flags; /* later kernels have made it wider */
 } RELOCATED;
 
 struct socket {
@@ -291,9 +296,8 @@ struct sk_buff {
     struct net_device *dev;
     struct sock *sk;
     unsigned len;
-    unsigned char *head;
-    unsigned char *data;
-    __u16 transport_header;
+    unsigned data_len;
+    char cb[48];
 } RELOCATED;
 
 struct softnet_data {

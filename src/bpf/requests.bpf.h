@@ -11,31 +11,23 @@
 #define IP_PROTOCOL_TCP 6
 #define STREAM_SOCKET 1
 #define TCP_SYN_SENT 2
+#define TCP_FIN_WAIT1 4
 #define TCP_CLOSE 7
+#define TCP_CLOSE_WAIT 8
+#define TCP_LAST_ACK 9
 #define TCP_LISTEN 10
+#define TCP_FLAG_FIN 0x1
 #define TCP_FLAG_PUSH 0x8
+/* Of Ethernet, IPv6 and TCP */
+#define LONGEST_HEADERS 128
 #define NS_PER_US 1000
-
-struct tcp_header {
-    __u16 source;
-    __u16 destination;
-    __u32 sequence;
-    __u32 acknowledgement;
-    __u8 size; /* in words, in the upper half */
-    __u8 flags;
-};
-
-static __always_inline __u32 header_bytes(const struct tcp_header *header)
-{
-    return (header->size >> 4) * sizeof(__u32);
-}
 
 static __always_inline bool is_after(__u32 sequence, __u32 other)
 {
     return (__s32)(sequence - other) > 0;
 }
 
-/* Global, so that the verifier checks it once. Its callers know whether the reader had the request to itself. */
+/* Global, so that the verifier checks it once. */
 __noinline int find_turns(struct slow_request *request, const struct connection *connection,
                           const struct followed_thread *writer, __u64 now)
 {
@@ -67,7 +59,7 @@ static __always_inline void take_answer(struct cpu_state *cpu, struct sock *sock
         if (connection->role == ROLE_ACCEPTED) {
             answered.endpoint.port = connection->port;
             answered.queued_ns = larger(connection->read_at, start) - start;
-            if (writer && writer->who.tid == connection->reader_tid && writer->socket == as_number((__u64)socket))
+            if (writer && writer->who.tid == connection->reader_tid && writer->socket == (__u64)socket)
                 answered.request.flags = REQUEST_HAD_ITS_THREAD;
             if (answered.endpoint.is_list)
                 find_turns(&answered.request, connection, writer, now);
@@ -107,16 +99,16 @@ int on_tcp_arrival(__u64 *arguments)
 {
     struct sock *socket = (struct sock *)arguments[0];
     const struct sk_buff *packet = (const struct sk_buff *)arguments[1];
+    const struct tcp_skb_cb *segment = (const struct tcp_skb_cb *)packet->cb;
     struct cpu_state *cpu = this_cpu();
-    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
-    struct tcp_header header;
-    if (!cpu || !tcp)
+    if (!cpu)
         return 0;
     count_hook(cpu);
-    if (bpf_probe_read_kernel(&header, sizeof(header), packet->data) || packet->len <= header_bytes(&header))
+    if (!may_be_followed(socket))
         return 0;
-    __u32 end = __builtin_bswap32(header.sequence) + packet->len - header_bytes(&header);
-    if (!is_after(end, tcp->rcv_nxt))
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
+    __u32 end = segment->end_seq - (segment->tcp_flags & TCP_FLAG_FIN);
+    if (!tcp || end == segment->seq || !is_after(end, tcp->rcv_nxt))
         return 0;
     struct connection *connection = find_connection(socket);
     if (connection && connection->role != ROLE_ACCEPTED) {
@@ -128,7 +120,7 @@ int on_tcp_arrival(__u64 *arguments)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     if (now < end_time && (connection || (connection = add_connection(cpu, socket, ROLE_ACCEPTED, now))))
-        note_arrival(connection, tcp, end, header.flags & TCP_FLAG_PUSH, now);
+        note_arrival(connection, tcp, end, segment->tcp_flags & TCP_FLAG_PUSH, now);
     return 0;
 }
 
@@ -176,11 +168,14 @@ int on_tcp_read(__u64 *arguments)
 {
     struct sock *socket = (struct sock *)arguments[0];
     struct cpu_state *cpu = this_cpu();
-    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
-    if (!cpu || !tcp)
+    const struct tcp_sock *tcp =
+        cpu && (cpu->is_target || may_be_followed(socket)) ? bpf_skc_to_tcp_sock(socket) : NULL;
+    if (!tcp)
+        return 0;
+    struct connection *connection = find_connection(socket);
+    if (connection && connection->reader && connection->consumed == tcp->copied_seq)
         return 0;
     struct followed_thread *thread = calling_target();
-    struct connection *connection = find_connection(socket);
     if (!thread) {
         /* Another process shares the port. */
         if (connection && !cpu->is_target && connection->role == ROLE_ACCEPTED)
@@ -193,12 +188,10 @@ int on_tcp_read(__u64 *arguments)
             take_answer(cpu, socket, connection, NULL);
         return 0;
     }
-    if (connection && connection->reader && connection->consumed == tcp->copied_seq)
-        return 0;
     __u64 now = bpf_ktime_get_ns();
     if (now >= end_time)
         return 0;
-    thread->socket = as_number((__u64)socket);
+    thread->socket = (__u64)socket;
     thread->written = tcp->write_seq;
     thread->received = tcp->rcv_nxt;
     thread->who.flags |= SERVES_TCP;
@@ -210,22 +203,18 @@ int on_tcp_read(__u64 *arguments)
     return 0;
 }
 
-/* Whether the packet has bytes from `written` on. With IPsec, its header is hidden by now. */
-static __always_inline bool has_new_bytes(const struct sk_buff *packet, struct sock *socket, __u32 written)
+/* TCP keeps its payload apart from the headers, unless IPsec has joined them. */
+static __always_inline bool has_payload(const struct sk_buff *packet)
 {
-    const unsigned char *start = BPF_CORE_READ(packet, head) + packet->transport_header;
-    struct tcp_header header;
-    if (bpf_probe_read_kernel(&header, sizeof(header), start) ||
-        __builtin_bswap16(header.source) != socket->__sk_common.skc_num)
-        return true;
-    __s32 size = (__s32)(packet->len - (start - BPF_CORE_READ(packet, data)) - header_bytes(&header));
-    return size > 0 && is_after(__builtin_bswap32(header.sequence) + size, written);
+    return packet->data_len || packet->len > LONGEST_HEADERS;
 }
 
+/* In a state in which it can send data. A socket in some others lacks these fields. */
 static __always_inline bool is_tcp(struct sock *socket)
 {
-    return socket->__sk_common.skc_state == TCP_ESTABLISHED && socket->sk_protocol == IP_PROTOCOL_TCP &&
-           socket->sk_type == STREAM_SOCKET;
+    __u32 state = socket->__sk_common.skc_state;
+    return (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT || state == TCP_FIN_WAIT1 || state == TCP_LAST_ACK) &&
+           socket->sk_protocol == IP_PROTOCOL_TCP && socket->sk_type == STREAM_SOCKET;
 }
 
 /* As with a request, newer bytes start the clock anew. */
@@ -249,15 +238,13 @@ int on_tcp_send(__u64 *arguments)
     if (!cpu)
         return 0;
     count_hook(cpu);
-    if (!socket)
+    if (!socket || !has_payload(packet) || !(cpu->is_target || may_be_followed(socket)))
         return 0;
-    struct connection *connection = find_connection(socket);
+    struct connection *connection = is_tcp(socket) ? find_connection(socket) : NULL;
     if (connection ? connection->role == ROLE_ACCEPTED && !connection->start : !cpu->is_target || !is_tcp(socket))
         return 0;
-    const struct tcp_sock *tcp = (const struct tcp_sock *)socket;
-    __u32 written = BPF_CORE_READ(tcp, write_seq);
-    __u32 earlier = connection && connection->reader_tid ? connection->written : BPF_CORE_READ(tcp, snd_nxt);
-    if (written == earlier || !has_new_bytes(packet, socket, earlier))
+    __u32 written = BPF_CORE_READ((const struct tcp_sock *)socket, write_seq);
+    if (connection && connection->reader_tid && written == connection->written)
         return 0;
     struct followed_thread *thread = calling_target();
     if (!connection && thread) {
@@ -265,6 +252,7 @@ int on_tcp_send(__u64 *arguments)
         connection = role == ROLE_ACCEPTED ? NULL : add_connection(cpu, socket, role, 0);
     }
     if (connection && connection->role != ROLE_ACCEPTED) {
+        mark_port(socket);
         begin_call(connection, thread, written);
     } else if (connection) {
         connection->is_merged |= connection->arrivals[0].time && !connection->arrivals[0].was_read;

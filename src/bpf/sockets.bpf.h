@@ -25,6 +25,20 @@ struct {
 
 static const struct connection no_connection;
 
+/* Set for the local port of each listener and connection. It spares other sockets the two maps. */
+__u8 is_port_in_use[1 << 16];
+
+static __always_inline bool may_be_followed(const struct sock *socket)
+{
+    return is_port_in_use[socket->__sk_common.skc_num];
+}
+
+static __always_inline void mark_port(const struct sock *socket)
+{
+    if (!may_be_followed(socket))
+        is_port_in_use[socket->__sk_common.skc_num] = true;
+}
+
 /* A kernel address has the same top bits as any other. */
 static __always_inline __u64 port_key(struct sock *socket)
 {
@@ -40,6 +54,7 @@ static __always_inline bool is_targets_port(struct sock *socket)
 
 static __always_inline void add_port(struct cpu_state *cpu, struct sock *socket)
 {
+    mark_port(socket);
     if (!is_targets_port(socket) && bpf_map_update_elem(&ports, &(__u64){port_key(socket)}, &(__u32){0}, BPF_ANY))
         __sync_fetch_and_add(&cpu->lost_connections, 1);
 }
