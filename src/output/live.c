@@ -7,6 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* An incident's start and length, with the gaps around them. */
+#define INCIDENT_TIMES_WIDTH 25
+#define SHORTEST_CAUSE 20
 #define USUAL_ROWS 8
 #define MIN_ROWS_FOR_OWNERS 3
 
@@ -155,12 +158,21 @@ static bool print_incident_lines(struct page *page, const struct live_view *view
     print_title(page, "The latest incidents");
     struct grid grid = {0};
     grid_add_heading(&grid, (const char *const[]){"Requests", "Start", "Length", NULL});
-    for (size_t i = 0; i < details_shown(page, view->incident_lines.count, USUAL_ROWS); i++) {
+    size_t count = details_shown(page, view->incident_lines.count, USUAL_ROWS);
+    /* The grid would cut the subjects to make room for a long cause. */
+    int room = page_width(page) - INCIDENT_TIMES_WIDTH;
+    for (size_t i = 0; i < count; i++) {
+        const struct incident_line *line = array_at(&view->incident_lines, i, sizeof(*line));
+        int left = page_width(page) - INCIDENT_TIMES_WIDTH - width_of(line->subject.text);
+        room = left < room ? left : room;
+    }
+    for (size_t i = 0; i < count; i++) {
         const struct incident_line *line = array_at(&view->incident_lines, i, sizeof(*line));
         struct grid_row *row = grid_add(&grid, 0, line->subject.text);
         row->cells[0] = clock_cell(line->wall_time_ns, 3);
         row->cells[1] = rough_duration_cell((double)line->ns);
-        row->remark = cell_of("%s%s", line->is_unfinished ? "open, " : "", line->gist.text);
+        struct label_text cause = label_text_of("%s%s", line->is_unfinished ? "open, " : "", line->gist.text);
+        row->remark = cell_of("%s", shortened(cause.text, room < SHORTEST_CAUSE ? SHORTEST_CAUSE : room).text);
     }
     return grid_print(&grid, page);
 }

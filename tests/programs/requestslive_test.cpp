@@ -105,7 +105,7 @@ TEST_F(LiveRequests, HotspotAndEachFormatShowTheIncidents)
     EXPECT_EQ(profile.columns.count(spikeColumn), 0U);
     const CostByStack column = profile.column(slowRequestColumn);
     const double waitedNs = std::accumulate(trueSlow().begin(), trueSlow().end(), 0.0,
-                                          [](double sum, const Slow &slow) { return sum + slow.ns; });
+                                            [](double sum, const Slow &slow) { return sum + slow.ns; });
     EXPECT_NEAR(total(column), waitedNs, 0.1 * waitedNs);
     EXPECT_GT(under(column, "[wait] mutex"), total(column) / 2);
 

@@ -175,7 +175,8 @@ cmp before after && t display-message -p '#{alternate_on} #{cursor_flag} #{histo
     EXPECT_THAT(line(3, 3), testing::StartsWith(R"(\x1b]2;x\x07\x1b[2J%n\x0a\xff )"));
     EXPECT_THAT(line(3, 29), testing::StartsWith("q quit"));
     EXPECT_EQ(screens[4].trimmed().toStdString(), "earlier\nstatus 0\nended");
-    EXPECT_THAT(screens[5].toStdString(), testing::AllOf(testing::StartsWith("0 1 0 "), Not(testing::EndsWith(" x\n"))));
+    EXPECT_THAT(screens[5].toStdString(),
+                testing::AllOf(testing::StartsWith("0 1 0 "), Not(testing::EndsWith(" x\n"))));
 }
 
 TEST_F(LiveTop, WithoutPermissionItSaysWhyAndWhatToRun)

@@ -1,5 +1,10 @@
 #include "hotspot/timeline.h"
 
+#include "base/saturate.h"
+
+#define NS_PER_MARK 4000000
+#define MAX_MARKS 16
+
 void timeline_init(struct timeline *timeline, const struct timeline_options *options)
 {
     *timeline = (struct timeline){.folds.window_ns = options->fold_ns,
@@ -97,7 +102,14 @@ void timeline_mark_slow_request(struct timeline *timeline, const struct span *sp
         item.label.culprit = "[virtual CPU stood still]";
     else if (span->cause == CAUSE_RUNNING && !span->stack)
         item.label.culprit = activity_table[ACTIVITY_RUNNING].frame;
-    output_queue_add(&timeline->queue, &item);
+    /* One sample would mark only the start of a long wait. */
+    uint64_t length = span->end - span->place.time;
+    uint64_t count = at_most(length / NS_PER_MARK + 1, MAX_MARKS);
+    for (uint64_t i = 0; i < count; i++) {
+        item.place.time = span->place.time + length / count * i;
+        item.cost = span->net_ns / count + (i ? 0 : span->net_ns % count);
+        output_queue_add(&timeline->queue, &item);
+    }
 }
 
 void timeline_wake(struct timeline *timeline, const struct offcpu_place *place)

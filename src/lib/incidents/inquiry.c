@@ -160,6 +160,7 @@ static void send_share(const struct inquiry *inquiry, const struct incident *inc
     const struct doing *doing = share->doing ? share->doing : &nothing;
     /* A wait can have begun long before. */
     uint64_t time = at_least(share->doing ? doing->period.start : share->start, incident->start);
+    uint64_t end = at_most(share->doing ? doing->period.end : saturating_sum(share->start, share->ns), incident->end);
     span_send(&inquiry->sink, &(struct span){
                                   .type = share->is_estimated ? SPAN_SAMPLE : SPAN_ACTIVITY,
                                   .feeds = inquiry->feeds,
@@ -168,6 +169,7 @@ static void send_share(const struct inquiry *inquiry, const struct incident *inc
                                   .activity = doing->activity,
                                   .blame = doing->blame,
                                   .place = {time, doing->thread->pid, doing->thread->tid, doing->cpu},
+                                  .end = at_least(end, time),
                                   .thread = doing->thread,
                                   .stack = doing->stack,
                                   .cause = share->cause,
