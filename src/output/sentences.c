@@ -24,8 +24,8 @@ struct cell amount(double ns)
 const char *cure_for(enum cause cause)
 {
     static const char *const cures[CAUSE_COUNT] = {
-        [CAUSE_NETFILTER] = "shorten the firewall's nftables or iptables chains, move long lists into sets or maps, "
-                            "and accept established connections first",
+        [CAUSE_NETFILTER] = ("shorten the firewall's nftables or iptables chains, move long lists into sets or maps, "
+                             "and accept established connections first"),
         [CAUSE_OTHER_TRAFFIC] = "steer the packets to other CPUs (IRQ affinity, RPS), or move it away from them",
         [CAUSE_RUN_QUEUE] =
             "give it a CPU of its own (taskset, cpuset) or a higher priority, or run fewer threads there",
