@@ -1,4 +1,5 @@
 /* Two recordings side by side, for people. */
+#include "output/requests.h"
 #include "output/sections.h"
 #include "output/sentences.h"
 
@@ -79,6 +80,8 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
     if (comparison->machine.verdict != VERDICT_UNKNOWN)
         print_wrapped(page->out, (size_t)fprintf(page->out, "\nVerdict:") - 1, verdict_sentence(comparison).text);
 
+    if (!print_request_changes(page, comparison))
+        return false;
     struct grid grid = {0};
     add_machine(&grid, &comparison->machine);
     for (size_t i = 0; i < comparison->count; i++) {

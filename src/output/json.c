@@ -3,6 +3,7 @@
 #include "output/poolpairs.h"
 #include "output/provenance.h"
 #include "output/reportlists.h"
+#include "output/requests.h"
 #include "output/sentences.h"
 #include "output/wallobjects.h"
 
@@ -138,8 +139,11 @@ bool print_live_json(struct page *page, const struct summary *summary, const str
 static json_t *runs_value(const struct runs *runs)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < runs->count; i++)
-        list = appended(list, recording_object(runs->items[i]));
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct summary *run = runs->items[i];
+        list = appended(list, joined(recording_object(run),
+                                     json_pack("{so}", "requests", request_lines_value(run, &run->requests))));
+    }
     return list;
 }
 

@@ -18,26 +18,46 @@ static double seconds_of(const struct summary *summary)
     return (double)(summary->statement.end - summary->statement.start) / 1e9;
 }
 
-static bool add_lines(struct grid *grid, const struct summary *summary, const struct array *lines, size_t count)
+struct request_table {
+    struct grid grid;
+    bool has_merged;
+};
+
+static struct request_table new_table(void)
 {
-    bool has_merged = false;
-    for (size_t i = 0; i < count; i++) {
-        const struct request_line *line = array_at(lines, i, sizeof(*line));
-        char name[ENDPOINT_NAME_SIZE];
-        bool is_upstream = line->endpoint->is_upstream;
-        struct grid_row *row = grid_add(
-            grid, 0, label_text_of("%s%s", is_upstream ? "calls to " : "", endpoint_name(line->endpoint, name)).text);
-        row->cells[0] = count_cell(line->count);
-        row->cells[1] = cell_of("%.0f", seconds_of(summary) > 0 ? (double)line->count / seconds_of(summary) : 0);
-        row->cells[2] = rough_duration_cell((double)line->p50_ns);
-        row->cells[3] = rough_duration_cell((double)line->p99_ns);
-        row->cells[4] = rough_duration_cell((double)line->p999_ns);
-        row->cells[5] = rough_duration_cell((double)line->max_ns);
-        if (merged_share(line) >= LEAST_MERGED_SHARE)
-            row->remark = cell_of("merged");
-        has_merged |= merged_share(line) >= LEAST_MERGED_SHARE;
+    struct request_table table = {0};
+    grid_add_heading(&table.grid,
+                     (const char *const[]){"", "Count", "A second", "Median", "p99", "p99.9", "Longest", NULL});
+    return table;
+}
+
+static struct grid_row *add_line(struct request_table *table, const char *prefix, const struct summary *summary,
+                                 const struct request_line *line)
+{
+    char name[ENDPOINT_NAME_SIZE];
+    struct grid_row *row = grid_add(&table->grid, 0,
+                                    label_text_of("%s%s%s", prefix, line->endpoint->is_upstream ? "calls to " : "",
+                                                  endpoint_name(line->endpoint, name))
+                                        .text);
+    row->cells[0] = count_cell(line->count);
+    row->cells[1] = cell_of("%.0f", seconds_of(summary) > 0 ? (double)line->count / seconds_of(summary) : 0);
+    row->cells[2] = rough_duration_cell((double)line->p50_ns);
+    row->cells[3] = rough_duration_cell((double)line->p99_ns);
+    row->cells[4] = rough_duration_cell((double)line->p999_ns);
+    row->cells[5] = rough_duration_cell((double)line->max_ns);
+    if (merged_share(line) >= LEAST_MERGED_SHARE) {
+        add_remark(&row->remark, "merged");
+        table->has_merged = true;
     }
-    return has_merged;
+    return row;
+}
+
+static bool print_request_table(struct page *page, struct request_table *table)
+{
+    bool printed = grid_print(&table->grid, page);
+    if (table->has_merged)
+        fputs("  merged: requests overlap on a connection, as with pipelining, and count as one\n", page->out);
+    return printed;
 }
 
 bool print_requests(struct page *page, const struct summary *summary)
@@ -56,14 +76,65 @@ bool print_requests(struct page *page, const struct summary *summary)
                 summary->coverage.lacks_requests ? ", at least" : "",
                 port_count + upstream_count < all ? cell_of(", %zu of %zu rows", port_count + upstream_count, all).text
                                                   : "");
-    struct grid grid = {0};
-    grid_add_heading(&grid, (const char *const[]){"", "Count", "A second", "Median", "p99", "p99.9", "Longest", NULL});
-    bool has_merged = add_lines(&grid, summary, ports, port_count);
-    has_merged |= add_lines(&grid, summary, upstreams, upstream_count);
-    bool printed = grid_print(&grid, page);
-    if (has_merged)
-        fputs("  merged: requests overlap on a connection, as with pipelining, and count as one\n", page->out);
-    return printed;
+    struct request_table table = new_table();
+    for (size_t i = 0; i < port_count; i++)
+        add_line(&table, "", summary, array_at(ports, i, sizeof(struct request_line)));
+    for (size_t i = 0; i < upstream_count; i++)
+        add_line(&table, "", summary, array_at(upstreams, i, sizeof(struct request_line)));
+    return print_request_table(page, &table);
+}
+
+static const struct request_line *find_port(const struct summary *summary, uint32_t port)
+{
+    ARRAY_FOR_EACH (const struct request_line, line, &summary->requests) {
+        if (line->endpoint->port == port)
+            return line;
+    }
+    return NULL;
+}
+
+static bool has_port(const struct runs *runs, uint32_t port)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        if (find_port(runs->items[i], port))
+            return true;
+    }
+    return false;
+}
+
+/* A tail differs much from run to run, so each run has its row, and there is no mean. */
+static void add_runs(struct request_table *table, const struct runs sides[2], uint32_t port)
+{
+    for (size_t side = 0; side < 2; side++) {
+        const char *name = side ? "after " : "before";
+        for (size_t run = 0; run < sides[side].count; run++) {
+            const struct summary *summary = sides[side].items[run];
+            const struct request_line *line = find_port(summary, port);
+            if (!line)
+                continue;
+            struct cell prefix = sides[side].count > 1 ? cell_of("%s %zu, ", name, run + 1) : cell_of("%s ", name);
+            struct grid_row *row = add_line(table, prefix.text, summary, line);
+            if (summary->coverage.lacks_requests)
+                add_remark(&row->remark, "at least");
+        }
+    }
+}
+
+bool print_request_changes(struct page *page, const struct comparison *comparison)
+{
+    uint32_t ports[SCREEN_ROWS];
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct request_line, line, &comparison->before->requests) {
+        if (count < SCREEN_ROWS && has_port(&comparison->sides[1], line->endpoint->port))
+            ports[count++] = line->endpoint->port;
+    }
+    if (!count)
+        return true;
+    print_title(page, "TCP requests, up to the first byte of the answer (measured)");
+    struct request_table table = new_table();
+    for (size_t i = 0; i < count; i++)
+        add_runs(&table, comparison->sides, ports[i]);
+    return print_request_table(page, &table);
 }
 
 json_t *request_line_object(const struct summary *summary, const struct request_line *line)
@@ -88,4 +159,12 @@ json_t *request_line_object(const struct summary *summary, const struct request_
         return object;
     return joined(object, json_pack("{so so}", "queued_ns", figure_value(true, line->queued_ns), "served_ns",
                                     figure_value(true, line->served_ns)));
+}
+
+json_t *request_lines_value(const struct summary *summary, const struct array *lines)
+{
+    json_t *list = json_array();
+    ARRAY_FOR_EACH (const struct request_line, line, lines)
+        list = appended(list, request_line_object(summary, line));
+    return list;
 }

@@ -69,6 +69,25 @@ TEST_F(LiveRequests, PastTheLimitOfConnectionsTheFiguresAreLowerBounds)
     EXPECT_THAT(warningsOf(figures), HasSubstr("more connections or ports than the recorder can follow"));
 }
 
+TEST_F(LiveRequests, AComparisonHasTheRequestsOfEachRun)
+{
+    if (!plant("redis", "none", 1))
+        return;
+    const QString first = scratchPath("first.data");
+    ASSERT_TRUE(QFile::copy(path(), first));
+    const uint64_t firstCount = trueCounts().at(6379);
+    ASSERT_TRUE(plant("redis", "none", 2));
+    const uint64_t secondCount = trueCounts().at(6379) - firstCount;
+    const QStringList compare = {programPath("hotspot-softirq"), "report", "--diff", first, path() + ',' + first};
+
+    const std::string table = mustRun(compare).toStdString();
+    EXPECT_THAT(table, ContainsRegex("\nbefore port 6379 +" + std::to_string(firstCount) + " "));
+    EXPECT_THAT(table, ContainsRegex("\nafter  1, port 6379 +" + std::to_string(secondCount) + " "));
+    EXPECT_THAT(table, ContainsRegex("\nafter  2, port 6379 +" + std::to_string(firstCount) + " "));
+    const QJsonDocument json = QJsonDocument::fromJson(mustRun(compare + QStringList{"--format", "json"}));
+    EXPECT_EQ(figure(json["runs_after"][0]["requests"][0].toObject(), "count"), secondCount);
+}
+
 TEST_F(LiveRequests, WithoutTheHooksThereIsNoFigure)
 {
     const QJsonObject figures = crowd({"--no-requests"}, 1, 10);
