@@ -1,9 +1,9 @@
 /* The report for people: which sections it has, and in which order. */
 #include "output/draft.h"
 #include "output/incidents.h"
+#include "output/onescreen.h"
 #include "output/provenance.h"
 #include "output/requests.h"
-#include "output/screen.h"
 #include "output/sections.h"
 #include "output/sentences.h"
 

@@ -83,8 +83,9 @@ static void take_sample(struct pass *pass, const struct stored_record *record, c
     uint64_t registers[1 + 64];
     uint64_t frames[MAX_USER_FRAMES];
     /* Registers without dumps, as perf adds to -g on arm64, say less than the kernel's walk. */
-    struct bytes stored_registers =
-        sample->event->attributes.sample_type & PERF_SAMPLE_STACK_USER ? sample->registers : bytes_of(registers, 0);
+    struct bytes stored_registers = sample->event->attributes.sample_type & PERF_SAMPLE_STACK_USER
+                                        ? sample->registers
+                                        : bytes_of(sample->registers.at, 0);
     struct sample_stack stack = {.user_frames = frames,
                                  .user_frame_count =
                                      copy_chain_part(sample->chain, PERF_CONTEXT_USER, frames, MAX_USER_FRAMES),

@@ -2,7 +2,7 @@
 #include "core/sums.h"
 
 extern "C" {
-#include "output/screen.h"
+#include "output/onescreen.h"
 }
 
 #include <memory>

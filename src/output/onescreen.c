@@ -1,4 +1,4 @@
-#include "output/screen.h"
+#include "output/onescreen.h"
 
 #include "output/sections.h"
 
