@@ -15,20 +15,10 @@
 #define GIST_WIDTH 58
 #define PART_WIDTH 70
 
-static uint64_t length_of(const struct listed_incident *listed)
-{
-    return listed->incident->end - listed->incident->start;
-}
-
-static double share_of(const struct listed_incident *listed, uint64_t ns)
-{
-    return (double)ns / (double)length_of(listed);
-}
-
 struct label_text incident_gist(const struct listed_incident *listed)
 {
     const struct incident_part *part = incident_main_part(listed);
-    return label_text_of("%.0f%% %s", 100 * share_of(listed, part->ns), part_phrase(part).text);
+    return label_text_of("%.0f%% %s", 100 * incident_share(listed, part->ns), part_phrase(part).text);
 }
 
 static bool print_list(struct page *page, const struct summary *summary)
@@ -44,7 +34,7 @@ static bool print_list(struct page *page, const struct summary *summary)
         const struct listed_incident *listed = array_at(items, i, sizeof(*listed));
         struct grid_row *row = grid_add(&grid, 0, count_cell(listed->number).text);
         row->cells[0] = moment_cell(summary, listed->incident->start);
-        row->cells[1] = rough_duration_cell((double)length_of(listed));
+        row->cells[1] = rough_duration_cell((double)incident_ns(listed->incident));
         row->cells[2] = listed->incident->endpoint ? count_cell(listed->incident->request_count) : cell_of("-");
         row->remark = cell_of("%s", shortened(incident_gist(listed).text, GIST_WIDTH).text);
         add_stack_line(row, incident_main_part(listed)->line);
@@ -57,7 +47,7 @@ static bool print_parts(struct page *page, const struct summary *summary, const 
     const struct incident *incident = listed->incident;
     char name[ENDPOINT_NAME_SIZE];
     print_title(page, "Incident %zu at %s%s: %s%s, %s", listed->number, moment_cell(summary, incident->start).text,
-                summary->coverage.wall_clock_offset ? " UTC" : "", amount((double)length_of(listed)).text,
+                summary->coverage.wall_clock_offset ? " UTC" : "", amount((double)incident_ns(listed->incident)).text,
                 incident->is_open ? " and still open" : "",
                 incident->endpoint
                     ? cell_of("%" PRIu64 " request%s to %s", incident->request_count,
@@ -67,9 +57,9 @@ static bool print_parts(struct page *page, const struct summary *summary, const 
                                 LINE_WIDTH / 3)
                           .text);
     struct grid grid = {0};
-    uint64_t rest_ns = length_of(listed);
+    uint64_t rest_ns = incident_ns(listed->incident);
     ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts) {
-        if (share_of(listed, part->ns) < LEAST_SHOWN_SHARE || (!page->is_full && grid.rows.count == SCREEN_PARTS))
+        if (incident_share(listed, part->ns) < LEAST_SHOWN_SHARE || (!page->is_full && grid.rows.count == SCREEN_PARTS))
             break;
         struct grid_row *row = grid_add(&grid, 0, "");
         row->cells[0] = rough_duration_cell((double)part->ns);
@@ -78,7 +68,7 @@ static bool print_parts(struct page *page, const struct summary *summary, const 
         add_stack_line(row, part->line);
         rest_ns -= part->ns;
     }
-    if (share_of(listed, rest_ns) >= LEAST_SHOWN_SHARE) {
+    if (incident_share(listed, rest_ns) >= LEAST_SHOWN_SHARE) {
         struct grid_row *row = grid_add(&grid, 0, "");
         row->cells[0] = rough_duration_cell((double)rest_ns);
         row->remark = cell_of("in smaller parts");
@@ -119,7 +109,7 @@ json_t *incident_object(const struct summary *summary, const struct listed_incid
     return json_pack("{so so so ss? so so so sb si ss? ss so}",
                      "number", figure_value(true, listed->number),
                      "start_ns", figure_value(true, incident->start),
-                     "ns", figure_value(true, length_of(listed)),
+                     "ns", figure_value(true, incident_ns(listed->incident)),
                      "wall_time", offset ? wall_time_cell(incident->start + offset).text : NULL,
                      "port", figure_value(incident->endpoint, incident->endpoint ? incident->endpoint->port : 0),
                      "requests", figure_value(incident->endpoint, incident->request_count),

@@ -121,7 +121,7 @@ static void say_cause(struct sentence *sentence, const struct incident *incident
 
 static double share_of(const struct listed_incident *listed, const struct incident_part *part)
 {
-    return (double)incident_cause_ns(listed, part->cause) / (double)(listed->incident->end - listed->incident->start);
+    return incident_share(listed, incident_cause_ns(listed, part->cause));
 }
 
 /* A cause with less than all of the time says so. */

@@ -63,7 +63,7 @@ static bool take_incidents(struct live_view *view, const struct summary *summary
         if (!line)
             return false;
         *line = (struct incident_line){subject_of(incident), incident->start + summary->coverage.wall_clock_offset,
-                                       incident->end - incident->start, incident->is_open, incident_gist(listed)};
+                                       incident_ns(incident), incident->is_open, incident_gist(listed)};
     }
     array_sort(&view->incident_lines, sizeof(struct incident_line), compare_starts);
     view->incident_lines.count = at_most(view->incident_lines.count, MAX_SLOW_LINES);

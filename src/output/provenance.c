@@ -26,7 +26,8 @@ static const char *subject_of(const struct summary *summary)
 {
     if (summary->coverage.has_all_threads)
         return summary->coverage.misses_cpus ? "some CPUs" : "the whole machine";
-    const char *name = busiest_name(summary) ? busiest_name(summary) : summary->provenance->program;
+    const char *busiest = busiest_name(summary);
+    const char *name = busiest ? busiest : summary->provenance->program;
     return name ? name : "some processes";
 }
 

@@ -6,11 +6,6 @@
 #include "output/requests.h"
 #include "output/wallobjects.h"
 
-static void send_item(struct item_sink *sink, json_t *item)
-{
-    sink->has_failed |= !sink->take(sink->context, item);
-}
-
 static json_t *with_histogram(const struct page *page, json_t *object, const struct offcpu_figures *figures)
 {
     if (!page->shows_histograms)

@@ -12,6 +12,11 @@ struct item_sink {
     bool has_failed;
 };
 
+static inline void send_item(struct item_sink *sink, json_t *item)
+{
+    sink->has_failed |= !sink->take(sink->context, item);
+}
+
 struct report_list {
     const char *key;
     void (*send)(struct item_sink *sink, const struct page *page, const struct summary *summary);

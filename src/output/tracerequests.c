@@ -24,11 +24,6 @@ struct lanes {
     size_t latest;
 };
 
-static void send(struct item_sink *sink, json_t *event)
-{
-    sink->has_failed |= !sink->take(sink->context, event);
-}
-
 static int32_t take_lane(struct lanes *lanes, const struct period *period)
 {
     uint64_t *free_from = lanes->free_from.items;
@@ -68,15 +63,16 @@ static void send_slices(struct item_sink *sink, const struct summary *summary, s
 {
     struct lanes lanes = {sink, .pid = pid};
     if (slices->count)
-        send(sink, json_pack("{ss ss si si s{ss}}", "ph", "M", "name", "process_name", "pid", pid, "tid", pid, "args",
-                             "name", title));
+        send_item(sink, json_pack("{ss ss si si s{ss}}", "ph", "M", "name", "process_name", "pid", pid, "tid", pid,
+                                  "args", "name", title));
     periods_sort(slices, sizeof(struct slice));
     ARRAY_FOR_EACH (const struct slice, slice, slices) {
         uint64_t start = at_least(slice->period.start, summary->statement.start);
-        send(sink, joined(slice->request ? request_event(slice->request) : incident_event(summary, slice->incident),
-                          json_pack("{ss si si sf sf}", "ph", "X", "pid", pid, "tid", take_lane(&lanes, &slice->period),
-                                    "ts", (double)(start - summary->statement.start) / NS_PER_US, "dur",
-                                    (double)saturating_difference(slice->period.end, start) / NS_PER_US)));
+        send_item(sink,
+                  joined(slice->request ? request_event(slice->request) : incident_event(summary, slice->incident),
+                         json_pack("{ss si si sf sf}", "ph", "X", "pid", pid, "tid", take_lane(&lanes, &slice->period),
+                                   "ts", (double)(start - summary->statement.start) / NS_PER_US, "dur",
+                                   (double)saturating_difference(slice->period.end, start) / NS_PER_US)));
     }
     array_deinit(&lanes.free_from);
     array_deinit(slices);

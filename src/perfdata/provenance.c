@@ -3,6 +3,8 @@
 #include "decode/frames.h"
 #include "perfdata/recording.h"
 
+#include <string.h>
+
 /*
  * The program is the first word that is neither an option nor its value. An option that is missing here makes its value
  * pass for the program. One too many would let an argument through, so those whose value is optional must stay out.
@@ -37,12 +39,6 @@ static void add_word(struct texts *texts, const char *word)
     texts_add(texts, word, strlen(word));
 }
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* Behind "perf record" or "perf lock record". It is 0 for a tool of perf that has other options. */
 static size_t start_of_perfs_options(const char *const *words, size_t count)
 {
@@ -65,13 +61,13 @@ static void describe_command(const char *const *words, size_t count, bool is_own
     }
     bool has_program = is_known && end < count;
 
-    texts_add(texts, base_name(*words), strlen(base_name(*words)));
+    texts_add(texts, basename(*words), strlen(basename(*words)));
     if (is_own)
         add_word(texts, "record");
     for (size_t i = 1; i < end + has_program; i++)
         add_word(texts, words[i]);
     provenance->command = texts_take(texts);
-    provenance->program = has_program ? texts_intern(texts, base_name(words[end]), 0) : NULL;
+    provenance->program = has_program ? texts_intern(texts, basename(words[end]), 0) : NULL;
 }
 
 static bool read_command(const struct recording *recording, struct array *room, struct texts *texts,

@@ -90,8 +90,8 @@ static struct slow_request open_request_of(const struct connection *connection, 
     if (connection->role != ROLE_ACCEPTED || !reader || !start || start >= end || read_at > end ||
         turn_after(reader, connection->start ? read_at : start + SHORTEST_INCIDENT_NS / 2, end) < end)
         return (struct slow_request){0};
-    start = start > from ? start : from;
-    read_at = read_at > start ? read_at : start;
+    start = at_least(start, from);
+    read_at = at_least(read_at, start);
     return (struct slow_request){start,
                                  end - start,
                                  request_units(read_at - start),

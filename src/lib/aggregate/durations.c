@@ -1,6 +1,7 @@
 #include "aggregate/durations.h"
 
 #include "base/saturate.h"
+#include "base/statistics.h"
 #include "model/histogram.h"
 
 #include <math.h>
@@ -13,11 +14,6 @@ struct bucket {
     uint64_t count;
     uint64_t total_ns;
 };
-
-static unsigned bit_count(uint64_t ns)
-{
-    return ns ? 64 - (unsigned)__builtin_clzll(ns) : 0;
-}
 
 static struct bucket *bucket_at(const struct durations *durations, size_t index)
 {

@@ -251,6 +251,6 @@ const struct incident_part *incident_main_part(const struct listed_incident *lis
 const struct incident_part *incident_second_part(const struct listed_incident *listed)
 {
     const struct incident_part *second = largest_part(listed, incident_main_part(listed)->cause);
-    double least_ns = LEAST_SECOND_SHARE * (double)(listed->incident->end - listed->incident->start);
+    double least_ns = LEAST_SECOND_SHARE * (double)incident_ns(listed->incident);
     return second && (double)incident_cause_ns(listed, second->cause) >= least_ns ? second : NULL;
 }

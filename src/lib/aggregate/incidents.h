@@ -39,6 +39,11 @@ bool incident_list_fill(struct incident_list *list, const struct array *weights,
                         size_t only);
 void incident_list_deinit(struct incident_list *list);
 
+static inline double incident_share(const struct listed_incident *listed, uint64_t ns)
+{
+    return (double)ns / (double)incident_ns(listed->incident);
+}
+
 uint64_t incident_cause_ns(const struct listed_incident *listed, enum cause cause);
 /* The largest part of its largest cause */
 const struct incident_part *incident_main_part(const struct listed_incident *listed);

@@ -87,7 +87,7 @@ size_t tail_findings_of(const struct summary *summary, struct finding findings[M
             candidates[count++] = (struct finding){part->cause, pool, .tail = {listed, .part = part}};
         }
         finding->cost_ns += incident_cause_ns(listed, finding->cause);
-        finding->whole_ns += incident->end - incident->start;
+        finding->whole_ns += incident_ns(incident);
         finding->tail.incident_count++;
         finding->tail.request_count += incident->request_count;
         finding->tail.is_unusual |= incident->is_unusual;
@@ -136,7 +136,7 @@ size_t add_window_findings(const struct summary *summary, struct finding finding
         const struct incident_part *part = largest_loss(window);
         const struct pool *pool = pools_find(&summary->pools, window->incident->thread);
         uint64_t ns = part ? incident_cause_ns(window, part->cause) : 0;
-        uint64_t whole_ns = window->incident->end - window->incident->start;
+        uint64_t whole_ns = incident_ns(window->incident);
         if (part && count < MAX_FINDINGS && (double)ns >= LEAST_SHARE_OF_WINDOW * (double)whole_ns &&
             is_in_query(summary, window->incident, pool) && !has_cause(findings, count, part->cause))
             findings[count++] = (struct finding){part->cause, pool, ns, whole_ns, .tail = {window, .part = part}};

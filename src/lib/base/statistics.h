@@ -9,6 +9,12 @@
 
 #define Z_95 1.96
 
+/* From 0 to 64: a length's place in a histogram of powers of two. */
+static inline unsigned bit_count(uint64_t ns)
+{
+    return ns ? 64 - (unsigned)__builtin_clzll(ns) : 0;
+}
+
 /* A zeroed tally is empty. */
 struct tally {
     double count;

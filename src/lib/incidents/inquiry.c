@@ -149,7 +149,7 @@ static bool is_long_poll(const struct inquiry *inquiry, const struct incident *i
     uint64_t unknown_ns = 0;
     ARRAY_FOR_EACH (const struct cause_share, share, &inquiry->shares.items)
         unknown_ns += share->cause == CAUSE_UNKNOWN ? share->ns : 0;
-    return !incident->is_window && unknown_ns > (incident->end - incident->start) / 2 &&
+    return !incident->is_window && unknown_ns > incident_ns(incident) / 2 &&
            (!incident->endpoint || incident->is_open ||
             (!incident->is_unusual && incident->longest_ns >= SHORTEST_LONG_POLL_NS));
 }

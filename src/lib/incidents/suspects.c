@@ -1,6 +1,7 @@
 #include "incidents/suspects.h"
 
 #include "base/saturate.h"
+#include "base/statistics.h"
 #include "model/histogram.h"
 
 #define LENGTH_CLASSES 65
@@ -28,11 +29,6 @@ void suspects_deinit(struct suspects *suspects)
     table_deinit(&suspects->windows.by_thread);
 }
 
-static size_t class_of(uint64_t ns)
-{
-    return ns ? 64 - (size_t)__builtin_clzll(ns) : 0;
-}
-
 static void add_suspect(struct suspects *suspects, struct array *list, const struct slow_request *request,
                         const struct endpoint *endpoint)
 {
@@ -57,9 +53,9 @@ void suspects_take_requests(struct suspects *suspects, const struct span *span)
         return;
     const struct sum_details *sum = span->sum;
     if (details->slow || !sum->bucket_count)
-        port->counts[class_of(span->net_ns)]++;
+        port->counts[bit_count(span->net_ns)]++;
     for (size_t i = 0; !details->slow && i < sum->bucket_count; i++)
-        port->counts[class_of((uint64_t)histogram_floor(sum->buckets[i].bucket) << details->shift)] +=
+        port->counts[bit_count((uint64_t)histogram_floor(sum->buckets[i].bucket) << details->shift)] +=
             sum->buckets[i].count;
     if (details->slow && details->slow->ns >= SHORTEST_INCIDENT_NS)
         add_suspect(suspects, &suspects->requests, details->slow, details->endpoint);
@@ -169,7 +165,7 @@ static void group_port(struct suspects *suspects, struct suspect *first, const s
     struct port *port = table_find(&suspects->ports, &(uint64_t){(uintptr_t)first->endpoint});
     bool skips_long_polls = has_long_polls(first, end, recording_ns);
     for (const struct suspect *suspect = first; suspect < end && skips_long_polls; suspect++)
-        port->counts[class_of(suspect->request.ns)] -= may_be_long_poll(suspect);
+        port->counts[bit_count(suspect->request.ns)] -= may_be_long_poll(suspect);
     uint64_t threshold_ns = threshold_of(port);
 
     struct array stalls = {0};
@@ -218,7 +214,7 @@ static int compare_by_group(const void *first_suspect, const void *second_suspec
 
 static void add_of_thread(struct suspects *suspects, struct incident incident)
 {
-    incident.longest_ns = incident.end - incident.start;
+    incident.longest_ns = incident_ns(&incident);
     struct suspect_group *group = array_append(&suspects->groups, sizeof(*group));
     add_suspect(suspects, &suspects->requests,
                 &(struct slow_request){incident.start, incident.longest_ns, .reader = incident.thread->tid}, NULL);

@@ -46,6 +46,11 @@ struct incident {
     uint64_t netfilter_ticks;
 };
 
+static inline uint64_t incident_ns(const struct incident *incident)
+{
+    return incident->end - incident->start;
+}
+
 static inline uint64_t request_read_at(const struct slow_request *request)
 {
     return request->start + ((uint64_t)request->queued << REQUEST_UNIT_BITS);

@@ -1,6 +1,7 @@
 /* Decides how long a stall has to be to stand out, so that hotspot's timeline gets few enough marks to find it. */
 #pragma once
 
+#include "base/statistics.h"
 #include "model/span.h"
 
 /* A zeroed one is empty. */
@@ -10,7 +11,7 @@ struct spikes {
 
 static inline void spikes_count(struct spikes *spikes, size_t stall_class, uint64_t ns)
 {
-    spikes->counts[stall_class][ns ? 64 - __builtin_clzll(ns) : 0]++;
+    spikes->counts[stall_class][bit_count(ns)]++;
 }
 
 uint64_t spikes_threshold_ns(const struct spikes *spikes, size_t stall_class, uint64_t recording_ns);
