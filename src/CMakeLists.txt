@@ -40,7 +40,7 @@ if(WITH_BPF)
     set(unused_sources withoutbpf)
 else()
     set(unused_sources "record/(bpfbackend|collection|culpritlist|filesink|futexes|lockplan|machinetotals|ownframes")
-    string(APPEND unused_sources "|relay|requestrecords|rests|snapshots|status|tasks|transcriber)")
+    string(APPEND unused_sources "|recordfile|relay|requestrecords|rests|snapshots|status|tape|tasks|transcriber)")
     string(APPEND unused_sources "|top/(interval|livetasks|screen|splitter|top|viewer)")
 endif()
 

@@ -20,13 +20,8 @@ struct run {
 
 static bool open_file(struct run *run)
 {
-    const struct request *request = run->session->request;
-    struct file_description *description = &run->sink.writer.description;
-    description->clock = ring_clock_event(&run->collection.collector.rings.options);
-    description->own_event_count = own_event_count(request->locks.is_wanted);
-    description->command_line = request->command_line;
-    description->keeps_dumps = request->keeps_dumps;
-    return file_sink_open(&run->sink, run->session->output, &run->collection.functions);
+    record_file_prepare(&run->sink.file, &run->collection);
+    return record_file_open(&run->sink.file, run->session->output);
 }
 
 static bool lacks_memory(const struct run *run)
@@ -41,7 +36,7 @@ static bool has_room(const void *collector)
 
 static bool begin(struct run *run)
 {
-    struct file_description *description = &run->sink.writer.description;
+    struct file_description *description = &run->sink.file.writer.description;
     run->sink.relay.source_has_room = has_room;
     run->sink.relay.source = &run->collection.collector;
     if (!relay_start(&run->sink.relay))
@@ -127,9 +122,10 @@ static struct outcome run_recording(struct run *run)
     outcome.is_lower_bound = transcriber->lost_records || transcriber->lost_threads;
     outcome.has_totals = file_sink_close(&run->sink) && !lacks_memory(run);
     if (!outcome.has_totals)
-        print_failure(
-            run->session->request->output, "%s. %s", strerror(run->sink.writer.error ? run->sink.writer.error : ENOMEM),
-            outcome.has_begun ? "The recording ends here, and what was saved can be read." : "Nothing was recorded.");
+        print_failure(run->session->request->output, "%s. %s",
+                      strerror(run->sink.file.writer.error ? run->sink.file.writer.error : ENOMEM),
+                      outcome.has_begun ? "The recording ends here, and what was saved can be read."
+                                        : "Nothing was recorded.");
     outcome.status = !outcome.has_begun || !outcome.has_totals;
     return outcome;
 }

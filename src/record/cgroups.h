@@ -11,8 +11,7 @@
  */
 uint64_t cgroup_find(const char *name, char path[static PATH_MAX]);
 
-/* Returns false unless the thread is in that cgroup now. It may have moved or ended, so try a few others. */
-#define MAX_CGROUP_ATTEMPTS 8
+/* Returns false unless the thread is in that cgroup now. */
 bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX]);
 /* The thread's cgroup for a controller such as "cpu", which can have a hierarchy of its own. */
 bool cgroup_of_controller(int tid, const char *controller, char mount[static PATH_MAX], char path[static PATH_MAX]);

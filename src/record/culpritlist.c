@@ -2,7 +2,6 @@
 
 #include "base/saturate.h"
 #include "model/kinds.h"
-#include "record/cgroups.h"
 #include "record/limits.h"
 
 #include <stdio.h>
@@ -15,12 +14,6 @@
 #define TIMER 1
 #define HRTIMER 8
 
-struct known_cgroup {
-    uint64_t id;
-    unsigned attempts;
-    char path[OWN_MAX_CGROUP + 2]; /* so one that is too long still shows it */
-};
-
 struct known_limit {
     struct limit_key {
         int64_t tid;
@@ -28,13 +21,13 @@ struct known_limit {
     } key;
     uint64_t looked_up_at;
     uint64_t patience_ns;
-    char cgroup[OWN_MAX_CGROUP + 2];
+    char cgroup[OWN_MAX_CGROUP + 2]; /* so one that is too long still shows it */
     char name[OWN_MAX_CULPRIT_NAME + 1];
 };
 
 void culprit_list_deinit(struct culprit_list *list)
 {
-    table_deinit(&list->cgroups);
+    cgroup_paths_deinit(&list->cgroups);
     table_deinit(&list->limits);
 }
 
@@ -45,32 +38,19 @@ const char *family_name(uint64_t source)
     return source < FAMILY_COUNT ? names[source] : NULL;
 }
 
-/* A task that has ended cannot be asked, so a path that is known stays while its cgroup is in use. */
 static void forget_old_answers(struct culprit_list *list, uint64_t now)
 {
     if (now < list->forgets_at)
         return;
     list->forgets_at = now + REMEMBERED_NS;
     table_deinit(&list->limits);
-    for (struct known_cgroup *cgroup = table_next(&list->cgroups, NULL), *next; cgroup; cgroup = next) {
-        next = table_next(&list->cgroups, cgroup);
-        if (cgroup->attempts)
-            cgroup->attempts = 0;
-        else
-            table_remove(&list->cgroups, &(uint64_t){cgroup->id});
-    }
+    cgroup_paths_sweep(&list->cgroups);
 }
 
 static struct text cgroup_of(struct culprit_list *list, const struct task_label *task)
 {
-    struct known_cgroup *cgroup = task->tid ? TABLE_OBTAIN(&list->cgroups, struct known_cgroup, &task->cgroup) : NULL;
-    if (!cgroup)
-        return text_of("");
-    char path[PATH_MAX];
-    if (cgroup->attempts < MAX_CGROUP_ATTEMPTS && ++cgroup->attempts && !*cgroup->path &&
-        cgroup_path_of(task->tid, task->cgroup, path))
-        snprintf(cgroup->path, sizeof(cgroup->path), "%.*s", OWN_MAX_CGROUP + 1, path);
-    return text_of(cgroup->path);
+    const char *path = cgroup_paths_find(&list->cgroups, task->cgroup, task->tid, NULL);
+    return text_of(path ? path : "");
 }
 
 static struct text bounded_text(const char *bytes, size_t size)

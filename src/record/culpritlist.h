@@ -1,14 +1,14 @@
 /* Writes down who is to blame for a thread's waits, with the cgroups and limits that only this machine can name. */
 #pragma once
 
-#include "base/table.h"
 #include "bpf/shared.h"
 #include "decode/ownculprits.h"
 #include "decode/ownformat.h"
+#include "record/cgrouppaths.h"
 
 /* A zeroed one is empty. It forgets what it has looked up after a while, since limits and tasks come and go. */
 struct culprit_list {
-    struct table cgroups;
+    struct cgroup_paths cgroups;
     struct table limits;
     uint64_t forgets_at;
     unsigned char bytes[OWN_CULPRITS_SIZE];

@@ -1,28 +1,23 @@
 /* Takes the collector's transcript, and makes a file of it on a second thread. */
 #pragma once
 
+#include "record/recordfile.h"
 #include "record/relay.h"
 #include "record/tasks.h"
-#include "symbols/kernelnames.h"
 
 /* A zeroed one is closed. */
 struct file_sink {
     struct relay relay;
-    atomic_bool has_failed; /* writer.error says why, once the sink is closed */
+    atomic_bool has_failed; /* file.writer.error says why, once the sink is closed */
 
     /* The second thread's */
     struct tasks tasks;
-    struct writer writer;
-    struct names names;
-    struct kernel_names kernel;
-    struct table cgroups;
+    struct record_file file;
     size_t described_binaries;
 };
 
-/* The sink must not move afterwards, and has to be closed. */
+/* The sink must not move afterwards, and has to be closed. The caller prepares and opens its file. */
 struct transcript file_sink_init(struct file_sink *sink, struct processes *processes);
-/* Set the clock, the events and the command line in the writer's description first. */
-bool file_sink_open(struct file_sink *sink, const char *path, const struct kernel_symbols *functions);
 /* Saves nothing. Returns false if anything has failed. */
 bool file_sink_close(struct file_sink *sink);
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "record/transcript.h"
+#include "record/tape.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -19,6 +19,7 @@ struct relay {
     bool (*source_has_room)(const void *source); /* or NULL for never */
     const void *source;
 
+    struct tape tape;
     struct relay_block *filling;
     bool is_started;
     bool out_of_memory;

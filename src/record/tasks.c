@@ -19,6 +19,7 @@ void tasks_deinit(struct tasks *tasks)
 {
     table_deinit(&tasks->threads);
     table_deinit(&tasks->by_pid);
+    cgroup_paths_deinit(&tasks->cgroups);
 }
 
 static void *find(const struct table *table, int32_t id)
@@ -181,6 +182,14 @@ static void drop_waker(struct own_record *record)
         record->culprits_size = (size_t)(rest.at - start);
 }
 
+static void name_cgroup(struct tasks *tasks, const struct own_sample *sample)
+{
+    bool is_first;
+    const char *path = cgroup_paths_find(&tasks->cgroups, sample->cgroup, sample->place.tid, &is_first);
+    if (path && is_first)
+        tasks->next.take_cgroup(tasks->next.context, sample->cgroup, path);
+}
+
 static void take_sample(void *context, const struct own_sample *sample)
 {
     struct tasks *tasks = context;
@@ -193,6 +202,8 @@ static void take_sample(void *context, const struct own_sample *sample)
         *flags &= ~(uint64_t)OWN_IS_BLOCKED;
     if (!(*flags & OWN_IS_BLOCKED) && unwound.record.culprits_size)
         drop_waker(&unwound.record);
+    if (tasks->next.take_cgroup)
+        name_cgroup(tasks, sample);
     tasks->next.take_sample(tasks->next.context, &unwound);
 }
 
@@ -211,8 +222,14 @@ static void take_loss(void *context, const struct offcpu_place *place, uint64_t 
     tasks->next.take_loss(tasks->next.context, place, count);
 }
 
+static void take_cut(void *context, uint64_t time)
+{
+    const struct tasks *tasks = context;
+    tasks->next.take_cut(tasks->next.context, time);
+}
+
 struct transcript tasks_transcript(struct tasks *tasks)
 {
-    return (struct transcript){tasks,       take_sample,       take_tick,   take_loss,
-                               take_thread, take_announcement, take_record, .take_parent = take_parent};
+    return (struct transcript){tasks,       take_sample, take_tick,           take_loss, take_thread, take_announcement,
+                               take_record, take_parent, .take_cut = take_cut};
 }

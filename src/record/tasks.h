@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/cgrouppaths.h"
 #include "record/futexes.h"
 #include "record/rests.h"
 #include "record/transcript.h"
@@ -18,6 +19,7 @@ struct tasks {
 
     struct table threads;
     struct table by_pid;
+    struct cgroup_paths cgroups;
     struct futexes futexes;
     struct rests rests;
     bool out_of_memory;

@@ -1,4 +1,5 @@
-/* Where the collector's output goes, once it has the form of the file's records: into a file, or to the live view. */
+/* Where the collector's output goes, once it has the form of the file's records: into a file, a tape, or the live view.
+ */
 #pragma once
 
 #include "bpf/shared.h"
@@ -20,6 +21,9 @@ struct transcript {
     void (*take_record)(void *context, const struct offcpu_place *place, const struct perf_event_header *record);
     /* Of a process that a target of the same name had forked before the start. It may be NULL. */
     void (*take_parent)(void *context, int32_t pid, int32_t parent_pid);
-    /* Only tasks.h sends these. It may be NULL. */
+    /* Only tasks.h sends these two. They may be NULL. */
     void (*take_mapping)(void *context, const struct offcpu_place *place, const struct mapping *mapping);
+    void (*take_cgroup)(void *context, uint64_t id, const char *path);
+    /* Only for `record --last`: the totals up to this time have come, and no record of a later one. */
+    void (*take_cut)(void *context, uint64_t time);
 };

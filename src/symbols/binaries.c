@@ -174,8 +174,7 @@ static void keep_used(struct array *list, bool frees_others)
 
 void binaries_sweep(struct binaries *binaries)
 {
-    for (struct known_key *known = table_next(&binaries->by_key, NULL), *next; known; known = next) {
-        next = table_next(&binaries->by_key, known);
+    TABLE_FOR_EACH_REMOVABLE (struct known_key, known, &binaries->by_key) {
         keep_used(&known->versions, false);
         if (known->versions.count)
             continue;

@@ -37,14 +37,17 @@ struct binary {
 
     int32_t latest_pid; /* that has mapped it */
     bool is_in_use;     /* for a sweep */
-    bool is_recorded;   /* in the names of the file */
+    uint32_t named_in;  /* the latest part of the names that has it, from 1 */
+    /* Of a file without a build ID, once it is named */
+    uint32_t checksum;
+    uint64_t checked_size;
 };
 
 /* What is known about one address of a binary's own. */
 struct code_site {
     uint64_t address;
     struct function *function; /* or NULL */
-    bool is_recorded;
+    uint32_t named_in;
     struct rule rule; /* its saved registers follow */
 };
 

@@ -14,8 +14,8 @@ struct function {
     uint64_t address;
     uint64_t size;
     char *name;
-    char *demangled; /* on first use */
-    bool is_recorded;
+    char *demangled;   /* on first use */
+    uint32_t named_in; /* as for a binary */
 };
 
 /* Adds one to a table by address, with its name from a file. Returns NULL if that cannot be read. */

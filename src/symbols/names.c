@@ -18,7 +18,8 @@ struct generated_address {
     uint64_t address;
     enum naming naming;
     uint32_t name_hash;
-    uint64_t map_size; /* when it was last looked up */
+    uint64_t map_size;   /* when it was last looked up */
+    uint32_t idle_parts; /* since its latest sample */
 };
 
 struct generating_process {
@@ -32,6 +33,7 @@ void names_deinit(struct names *names)
     TABLE_FOR_EACH (struct generating_process, process, &names->generated)
         table_deinit(&process->addresses);
     table_deinit(&names->generated);
+    table_deinit(&names->merged);
     array_deinit(&names->stored);
     array_deinit(&names->text);
 }
@@ -50,29 +52,36 @@ __attribute__((format(printf, 2, 3))) static void add_line(struct names *names, 
         memcpy(mempcpy(room, NAMES_FIRST_LINE, is_first ? strlen(NAMES_FIRST_LINE) : 0), line, length);
 }
 
+static bool is_named(const struct names *names, uint32_t named_in)
+{
+    return named_in == names->taken_parts + 1;
+}
+
 static void add_binary(struct names *names, struct binary *binary)
 {
-    binary->is_recorded = true;
-    if (*binary->id.text) {
-        add_line(names, "B %" PRIx64 " %s\n", binary->number, binary->id.text);
-        return;
+    if (!binary->named_in && !*binary->id.text) {
+        binary->checksum = checksum_of_file(binary->descriptor);
+        /* No file has the size 0, and so none passes for a binary that has changed. */
+        binary->checked_size = binary_is_unchanged(binary) ? (uint64_t)binary->status.st_size : 0;
     }
-    /* No file has the size 0, and so none passes for a binary that has changed. */
-    uint32_t checksum = checksum_of_file(binary->descriptor);
-    add_line(names, "C %" PRIx64 " %" PRIx64 " %" PRIx32 "\n", binary->number,
-             binary_is_unchanged(binary) ? (uint64_t)binary->status.st_size : 0, checksum);
+    binary->named_in = names->taken_parts + 1;
+    if (*binary->id.text)
+        add_line(names, "B %" PRIx64 " %s\n", binary->number, binary->id.text);
+    else
+        add_line(names, "C %" PRIx64 " %" PRIx64 " %" PRIx32 "\n", binary->number, binary->checked_size,
+                 binary->checksum);
 }
 
 static void add_site(struct names *names, struct binary *binary, struct code_site *site)
 {
-    site->is_recorded = true;
-    if (!binary->is_recorded)
+    site->named_in = names->taken_parts + 1;
+    if (!is_named(names, binary->named_in))
         add_binary(names, binary);
     struct function *function = site->function;
     uint64_t offset;
-    if (!function || function->is_recorded || !binary_offset_of(binary, function->address, &offset))
+    if (!function || is_named(names, function->named_in) || !binary_offset_of(binary, function->address, &offset))
         return;
-    function->is_recorded = true;
+    function->named_in = site->named_in;
     add_line(names, "F %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n", binary->number, offset, function->size,
              function->name);
 }
@@ -103,10 +112,10 @@ void names_add_stack(struct names *names, struct processes *processes, int32_t p
     const struct jit_map *map = NULL;
     for (size_t i = 0; i < processes->unwound.count; i++) {
         const struct code_place *place = &processes->unwound.places[i];
-        if (place->site && !place->site->is_recorded)
+        if (place->site && !is_named(names, place->site->named_in))
             add_site(names, place->binary, place->site);
         /* Else a reader would take any file at its path for one that was out of our reach. */
-        if (place->binary && !place->binary->is_recorded && !*place->binary->id.text)
+        if (place->binary && !is_named(names, place->binary->named_in) && !*place->binary->id.text)
             add_binary(names, place->binary);
         if (place->binary || !place->is_mapped)
             continue;
@@ -118,6 +127,7 @@ void names_add_stack(struct names *names, struct processes *processes, int32_t p
         names->out_of_memory |= !map || !known;
         if (map && known) {
             process->has_ended = false;
+            known->idle_parts = 0;
             name_generated(names, process->pid, map, known);
         }
     }
@@ -157,10 +167,66 @@ void names_add_kernel_symbols(struct names *names, const struct array *text)
         add_line(names, "K %.*s\n", (int)(next - line), line);
 }
 
-bool names_flush(struct names *names, struct processes *processes)
+void names_find_awaited(struct names *names, struct processes *processes)
 {
     TABLE_FOR_EACH (struct generating_process, process, &names->generated)
         name_awaited(names, processes, process);
+}
+
+struct array names_take_part(struct names *names, uint32_t kept_parts)
+{
+    TABLE_FOR_EACH_REMOVABLE (struct generating_process, process, &names->generated) {
+        TABLE_FOR_EACH_REMOVABLE (struct generated_address, known, &process->addresses) {
+            if (known->naming != AWAITS_NAME || known->idle_parts++ > kept_parts)
+                table_remove(&process->addresses, &(uint64_t){known->address});
+        }
+        if (process->addresses.count)
+            continue;
+        table_deinit(&process->addresses);
+        table_remove(&names->generated, &(uint64_t){process->pid});
+    }
+    const struct array part = names->text;
+    names->text = (struct array){0};
+    names->taken_parts++;
+    return part;
+}
+
+struct merged_line {
+    struct line_key {
+        uint64_t letter;
+        uint64_t numbers[2];
+    } key;
+    uint32_t hash;
+    enum naming naming;
+};
+
+static void merge_line(struct names *names, struct text line)
+{
+    struct line_key key = {(unsigned char)*line.at, {0}};
+    struct text rest = {line.at + 1, line.end};
+    for (size_t i = 0; i < (key.letter == 'F' || key.letter == 'G' ? 2U : 1U) && text_skip(&rest, " "); i++)
+        text_take_number(&rest, 16, UINT64_MAX, &key.numbers[i]);
+    struct merged_line *known = TABLE_OBTAIN(&names->merged, struct merged_line, &key);
+    names->out_of_memory |= !known;
+    uint32_t hash = (uint32_t)crc32_z(0, (const Bytef *)rest.at, text_length(rest));
+    if (known && known->naming == IS_NEW) {
+        *known = (struct merged_line){key, hash, HAS_NAME};
+        add_line(names, "%.*s\n", (int)text_length(line), line.at);
+    } else if (known && known->naming == HAS_NAME && key.letter == 'G' && hash != known->hash) {
+        known->naming = HAS_HAD_SEVERAL;
+        add_line(names, "G %" PRIx64 " %" PRIx64 " \n", key.numbers[0], key.numbers[1]);
+    }
+}
+
+void names_merge(struct names *names, struct text part)
+{
+    text_skip(&part, NAMES_FIRST_LINE);
+    for (const char *end; text_length(part) && (end = memchr(part.at, '\n', text_length(part))); part.at = end + 1)
+        merge_line(names, (struct text){part.at, end});
+}
+
+bool names_flush(struct names *names)
+{
     if (!names->stored.count)
         add_line(names, "%s", "");
     if (!names->text.count)

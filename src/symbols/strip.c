@@ -168,7 +168,8 @@ static bool finish_names(struct stripping *stripping)
         return false;
     if (stripping->kernel)
         names_add_kernel_symbols(names, &stripping->kernel->text);
-    return names_flush(names, stripping->processes);
+    names_find_awaited(names, stripping->processes);
+    return names_flush(names);
 }
 
 static bool write_part(struct pass *pass, size_t index, FILE *out, struct failure *failure)

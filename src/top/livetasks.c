@@ -1,8 +1,5 @@
 #include "top/livetasks.h"
 
-#include "record/cgroups.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 struct live_thread {
@@ -13,18 +10,8 @@ struct live_thread {
     uint64_t known_to[2]; /* the numbers of the latest even and odd one */
 };
 
-struct live_cgroup {
-    uint64_t id;
-    char *path;
-    unsigned attempts;
-    uint64_t used_in;
-};
-
 void live_tasks_deinit(struct live_tasks *tasks)
 {
-    TABLE_FOR_EACH (struct live_cgroup, cgroup, &tasks->cgroups)
-        free(cgroup->path);
-    table_deinit(&tasks->cgroups);
     table_deinit(&tasks->threads);
 }
 
@@ -101,31 +88,10 @@ void live_tasks_rename(struct live_tasks *tasks, struct numbered_interval to, co
     send_name(thread, to, place->time);
 }
 
-const char *live_tasks_cgroup(struct live_tasks *tasks, struct numbered_interval to, uint64_t id, int32_t tid)
-{
-    struct live_cgroup *cgroup = tid > 0 ? TABLE_OBTAIN(&tasks->cgroups, struct live_cgroup, &id) : NULL;
-    if (!cgroup)
-        return NULL;
-    if (to.number > cgroup->used_in)
-        *cgroup = (struct live_cgroup){id, cgroup->path, 0, to.number};
-    char path[PATH_MAX];
-    if (!cgroup->path && cgroup->attempts < MAX_CGROUP_ATTEMPTS && ++cgroup->attempts && cgroup_path_of(tid, id, path))
-        cgroup->path = strdup(path);
-    return cgroup->path;
-}
-
 void live_tasks_forget_before(struct live_tasks *tasks, uint64_t number)
 {
-    for (struct live_thread *thread = table_next(&tasks->threads, NULL), *next; thread; thread = next) {
-        next = table_next(&tasks->threads, thread);
+    TABLE_FOR_EACH_REMOVABLE (struct live_thread, thread, &tasks->threads) {
         if (thread->ended_in && thread->ended_in < number)
             table_remove(&tasks->threads, &(uint64_t){thread->tid});
-    }
-    for (struct live_cgroup *cgroup = table_next(&tasks->cgroups, NULL), *next; cgroup; cgroup = next) {
-        next = table_next(&tasks->cgroups, cgroup);
-        if (cgroup->used_in < number) {
-            free(cgroup->path);
-            table_remove(&tasks->cgroups, &(uint64_t){cgroup->id});
-        }
     }
 }

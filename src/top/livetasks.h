@@ -1,4 +1,4 @@
-/* The names of the targets and of their cgroups, which each interval has to be told anew. */
+/* The names of the targets, which each interval has to be told anew. */
 #pragma once
 
 #include "bpf/shared.h"
@@ -13,7 +13,6 @@ struct numbered_interval {
 /* A zeroed one is empty. */
 struct live_tasks {
     struct table threads;
-    struct table cgroups;
     bool out_of_memory;
 };
 
@@ -29,8 +28,6 @@ void live_tasks_rename(struct live_tasks *tasks, struct numbered_interval to, co
 
 /* Tells the interval the thread's name, unless it knows that. */
 void live_tasks_introduce(struct live_tasks *tasks, struct numbered_interval to, int32_t tid);
-/* NULL if it is unknown. Valid while that interval is open. */
-const char *live_tasks_cgroup(struct live_tasks *tasks, struct numbered_interval to, uint64_t id, int32_t tid);
 
-/* Forgets what has been of no use since before that interval. */
+/* Forgets the threads that have ended before that interval. */
 void live_tasks_forget_before(struct live_tasks *tasks, uint64_t number);

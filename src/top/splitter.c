@@ -11,6 +11,7 @@ void splitter_deinit(struct splitter *splitter)
     interval_free(splitter->current.interval);
     interval_free(splitter->next.interval);
     table_deinit(&splitter->crossed);
+    cgroup_paths_deinit(&splitter->cgroups);
     live_tasks_deinit(&splitter->tasks);
 }
 
@@ -32,6 +33,7 @@ struct live_interval *splitter_close(struct splitter *splitter)
     table_deinit(&splitter->crossed);
 
     live_tasks_forget_before(&splitter->tasks, closed.number);
+    cgroup_paths_sweep(&splitter->cgroups);
     processes_sweep(splitter->processes);
     return closed.interval;
 }
@@ -46,8 +48,8 @@ static void pass_on(struct splitter *splitter, struct numbered_interval to, cons
 {
     live_tasks_introduce(&splitter->tasks, to, sample->place.tid);
     live_tasks_introduce(&splitter->tasks, to, (int32_t)sample->record.values[OWN_OWNER]);
-    interval_add_sample(to.interval, sample, live_tasks_cgroup(&splitter->tasks, to, sample->cgroup, sample->place.tid),
-                        frames);
+    interval_add_sample(to.interval, sample,
+                        cgroup_paths_find(&splitter->cgroups, sample->cgroup, sample->place.tid, NULL), frames);
 }
 
 static void pass_on_earlier_part(struct splitter *splitter, struct own_sample sample, struct user_frames frames)

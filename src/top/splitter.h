@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/cgrouppaths.h"
 #include "record/transcript.h"
 #include "symbols/processes.h"
 #include "top/livetasks.h"
@@ -20,6 +21,7 @@ struct splitter {
     uint64_t cut;
     struct table crossed; /* what the collector has delivered across the cut */
     struct live_tasks tasks;
+    struct cgroup_paths cgroups;
     struct offcpu_frame frames[MAX_USER_FRAMES];
     char generated_names[GENERATED_NAMES_SIZE];
 };

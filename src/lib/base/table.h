@@ -34,3 +34,7 @@ static inline void *table_obtain(struct table *table, const void *key, size_t ke
 /* The entry after `entry`, or the first after NULL, in no useful order. */
 void *table_next(const struct table *table, const void *entry);
 #define TABLE_FOR_EACH(type, name, table) for (__typeof__(type) *(name) = NULL; ((name) = table_next(table, name));)
+/* The body may remove its entry. */
+#define TABLE_FOR_EACH_REMOVABLE(type, name, table)                                                                    \
+    for (__typeof__(type) *(name) = table_next(table, NULL), *name##_next;                                             \
+         (name) && (name##_next = table_next(table, name), 1); (name) = name##_next)

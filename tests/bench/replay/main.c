@@ -63,13 +63,11 @@ static void open_file(struct replay *replay, const char *path, char **arguments)
     struct collection *collection = &replay->collection;
     processes_init_live(&replay->processes);
     collection->transcriber.transcript = file_sink_init(&replay->sink, &replay->processes);
-    replay->sink.writer.description = (struct file_description){
-        .clock = ring_clock_event(&collection->collector.rings.options),
-        .own_event_count = own_event_count(false),
-        .command_line = arguments,
-        .start = collection->transcriber.start,
-    };
-    if (!file_sink_open(&replay->sink, path, &collection->functions) || !relay_start(&replay->sink.relay))
+    collection->request = &(struct request){.command_line = arguments};
+    record_file_prepare(&replay->sink.file, collection);
+    collection->request = NULL;
+    replay->sink.file.writer.description.start = collection->transcriber.start;
+    if (!record_file_open(&replay->sink.file, path) || !relay_start(&replay->sink.relay))
         errx(EXIT_FAILURE, "%s cannot be written.", path);
 }
 
