@@ -226,6 +226,10 @@ struct inet_bind_bucket {
     signed char fastreuse;
 } RELOCATED;
 
+struct inet_sock {
+    __u16 inet_sport;
+} RELOCATED;
+
 struct inet_connection_sock {
     struct inet_bind_bucket *icsk_bind_hash;
 } RELOCATED;

@@ -57,7 +57,9 @@ static __always_inline bool takes(const struct entry *entry, const struct identi
     __u64 difference = (entry->window ^ window_of(amounts->end)) | (entry->who.life ^ who->life) |
                        (entry->amounts.source ^ amounts->source) | (__u32)(entry->who.tid ^ who->tid) |
                        (entry->amounts.type ^ amounts->type) | entry->is_closed;
-    if (settings.has_cuts) {
+    if (settings.cuts == CUTS_AT_EPOCHS)
+        difference |= ((entry->amounts.start ^ amounts->end) | (amounts->start ^ amounts->end)) >> EPOCH_BITS;
+    if (settings.cuts == CUTS_AT_CUT_TIME) {
         __u64 cut = cut_time;
         difference |= (((entry->amounts.start - cut) | (amounts->start - cut)) & ~(amounts->end - cut)) >> 63;
     }

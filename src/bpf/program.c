@@ -337,6 +337,11 @@ void program_cut_at(const struct program *program, uint64_t time)
     program->object->bss->cut_time = time;
 }
 
+void program_set_cgroup(const struct program *program, uint64_t id)
+{
+    program->object->bss->target_cgroup = id;
+}
+
 static uint64_t misses_of(const struct bpf_program *each)
 {
     struct bpf_prog_info info = {0};

@@ -35,6 +35,9 @@ struct program_options {
 bool program_load(struct program *program, const struct program_options *options, struct failure *failure);
 void program_unload(struct program *program);
 
+/* For SCOPE_CGROUP */
+void program_set_cgroup(const struct program *program, uint64_t id);
+
 /* These return false and set errno on failure. */
 bool program_set_output(const struct program *program, unsigned cpu, unsigned size_class, int event);
 bool program_set_clock(const struct program *program, int event);

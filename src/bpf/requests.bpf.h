@@ -270,7 +270,9 @@ int on_tcp_state(__u64 *arguments)
     if (!cpu)
         return 0;
     count_hook(cpu);
-    if (state == TCP_CLOSE)
+    if (state == TCP_CLOSE && (int)arguments[1] == TCP_LISTEN)
+        remove_port(socket);
+    else if (state == TCP_CLOSE)
         bpf_map_delete_elem(&connections, &(__u64){(__u64)socket});
     else if (state == TCP_LISTEN && calling_target())
         add_port(cpu, socket);

@@ -30,7 +30,7 @@ static __always_inline __u32 draw_budget(const struct sampler *sampler, __u32 ty
  */
 static __always_inline __u32 wanted_draws(const struct sampler *sampler, __u32 type)
 {
-    __u64 age = settings.has_cuts ? 0 : sampler->busy_epochs / FULL_RATE_EPOCHS;
+    __u64 age = settings.cuts == CUTS_AT_CUT_TIME ? 0 : sampler->busy_epochs / FULL_RATE_EPOCHS;
     __u32 shift = age >= 4 ? 3 : age >= 2 ? 2 : age;
     return scaled_budget(full_draw_budget(type), shift > sampler->shift ? shift : sampler->shift);
 }

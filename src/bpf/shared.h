@@ -40,9 +40,15 @@ enum scope {
     SCOPE_MACHINE,
 };
 
+/* Where no sum of several intervals reaches across */
+enum cuts {
+    CUTS_NOWHERE,
+    CUTS_AT_CUT_TIME, /* for the live view */
+    CUTS_AT_EPOCHS,   /* for `record --last` */
+};
+
 /* Fixed before loading, so that the verifier drops what is not needed. */
 struct settings {
-    __u64 cgroup;
     __u64 slow_ns;
     __u64 slow_request_ns; /* 0 without requests */
     __u64 tick_ns;
@@ -52,7 +58,7 @@ struct settings {
     __u32 scope;
     __u32 pid_namespace; /* its inode */
     __s32 recorder;      /* the loader's pid */
-    __u32 has_cuts;      /* see `cut_time` */
+    __u32 cuts;
     __u32 has_locks;
     __u32 thins_clock;
     __u32 stack_size;                 /* the most that a dump may have */

@@ -40,11 +40,16 @@ static __always_inline void mark_port(const struct sock *socket)
 }
 
 /* A kernel address has the same top bits as any other. */
-static __always_inline __u64 port_key(struct sock *socket)
+static __always_inline __u64 key_of_port(struct sock *socket, __u16 port)
 {
     const struct sock_common *common = &socket->__sk_common;
     __u64 namespace = bpf_core_field_exists(common->skc_net.net) ? (__u64)BPF_CORE_READ(common, skc_net.net) : 0;
-    return namespace << 16 | BPF_CORE_READ(common, skc_num);
+    return namespace << 16 | port;
+}
+
+static __always_inline __u64 port_key(struct sock *socket)
+{
+    return key_of_port(socket, BPF_CORE_READ(socket, __sk_common.skc_num));
 }
 
 static __always_inline bool is_targets_port(struct sock *socket)
@@ -57,6 +62,16 @@ static __always_inline void add_port(struct cpu_state *cpu, struct sock *socket)
     mark_port(socket);
     if (!is_targets_port(socket) && bpf_map_update_elem(&ports, &(__u64){port_key(socket)}, &(__u32){0}, BPF_ANY))
         __sync_fetch_and_add(&cpu->lost_connections, 1);
+}
+
+/*
+ * For a listener that closes. If the port has another, the next new connection adds it again. A port that the kernel
+ * has chosen is released by now, and stands only in this field.
+ */
+static __always_inline void remove_port(struct sock *socket)
+{
+    __u16 port = __builtin_bswap16(BPF_CORE_READ((struct inet_sock *)socket, inet_sport));
+    bpf_map_delete_elem(&ports, &(__u64){key_of_port(socket, port)});
 }
 
 /* An accepted socket has inherited its listener's backlog, unless that is 0. connect() marks the ports that it chooses.

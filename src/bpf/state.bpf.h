@@ -9,8 +9,10 @@ const volatile struct settings settings;
 /* The loader sets each a little ahead, so that all CPUs start and stop at the same nanosecond. */
 volatile __u64 start_time = NEVER;
 volatile __u64 end_time = NEVER;
-/* Where an interval of the live view ends. No sum of several intervals reaches across it. */
+/* Where an interval of the live view ends */
 volatile __u64 cut_time;
+/* A restart of a service gives its cgroup a new id. */
+volatile __u64 target_cgroup;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
 __u64 living_count; /* of the targets */

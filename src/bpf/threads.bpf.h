@@ -93,8 +93,7 @@ static __noinline struct followed_thread *add_thread(struct cpu_state *cpu, stru
 
 static __always_inline bool is_admitted(struct task_struct *task)
 {
-    return settings.scope == SCOPE_MACHINE ||
-           (settings.scope == SCOPE_CGROUP && is_below_cgroup(task, settings.cgroup));
+    return settings.scope == SCOPE_MACHINE || (settings.scope == SCOPE_CGROUP && is_below_cgroup(task, target_cgroup));
 }
 
 static __always_inline __u64 within_recording(__u64 time)

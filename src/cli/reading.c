@@ -53,16 +53,24 @@ static bool read_either(struct reading *reading, int descriptor, const struct pa
            fail(failure, "%s It is not ftrace text either.", of_perf.cause);
 }
 
+struct offcpu_ledger *new_ledger_for_incidents(void)
+{
+    struct offcpu_ledger *ledger = offcpu_ledger_new(&(struct offcpu_query){.kinds = ALL_KINDS});
+    if (!ledger)
+        return NULL;
+    ledger_omit_budgets(ledger);
+    offcpu_ledger_ask_for_waits(ledger,
+                                &(struct offcpu_wait_query){sizeof(struct offcpu_wait_query), .wants_stacks = true});
+    return ledger;
+}
+
 /* Only a whole reading tells when it was. */
 static bool find_incident(size_t number, int descriptor, const struct pass_options *options, struct time_window *window,
                           struct failure *failure)
 {
-    struct reading whole = {.ledger = offcpu_ledger_new(&(struct offcpu_query){.kinds = ALL_KINDS})};
+    struct reading whole = {.ledger = new_ledger_for_incidents()};
     if (!whole.ledger)
         return false;
-    ledger_omit_budgets(whole.ledger);
-    offcpu_ledger_ask_for_waits(whole.ledger,
-                                &(struct offcpu_wait_query){sizeof(struct offcpu_wait_query), .wants_stacks = true});
     bool is_read = read_either(&whole, descriptor, options, failure) && offcpu_ledger_close(whole.ledger);
     const struct array *incidents = &ledger_summary(whole.ledger)->incidents.items;
     const struct listed_incident *listed = is_read ? array_at(incidents, number - 1, sizeof(*listed)) : NULL;

@@ -24,6 +24,9 @@ struct reading {
     struct texts texts; /* of the provenance */
 };
 
+/* NULL when out of memory */
+struct offcpu_ledger *new_ledger_for_incidents(void);
+
 /* "-" is standard input. Takes over the ledger, which is NULL when out of memory. Prints the error on failure. */
 bool reading_init(struct reading *reading, const char *path, struct offcpu_ledger *ledger,
                   const struct pass_options *options, const struct report_filters *filters);

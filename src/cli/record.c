@@ -1,5 +1,7 @@
 #include "cli/command.h"
 #include "cli/perfresult.h"
+#include "cli/savedline.h"
+#include "flight/flight.h"
 #include "record/binarycache.h"
 #include "record/draft.h"
 
@@ -31,6 +33,11 @@ static const char usage[] =
     "      --locks         record kernel lock waits too\n"
     "      --keep-stack-dumps  store the raw stacks, which hold the program's memory, to unwind them elsewhere\n"
     "\n"
+    "To leave it running, with BPF:\n"
+    "      --last TIME     keep only the last TIME; SIGUSR2 saves it as FILE.YYYYMMDDhhmmss, and Ctrl-C as FILE\n"
+    "      --when TIME     also save when a request takes this long; implies --last 10s\n"
+    "      --keep N        saved files to keep " DEFAULT(DEFAULT_KEPT_FILES) "\n"
+    "\n"
     "These options imply --locks, and select BPF:\n"
     LOCK_USAGE
     "\n"
@@ -58,10 +65,14 @@ static struct outcome run_backend(struct session *session)
     enum backend_choice choice = session->request->backend;
     if (choice == BACKEND_PERF)
         return record_with_perf(session);
-    const struct outcome outcome = record_with_bpf(session);
+    bool is_flight = session->request->last_ns;
+    const struct outcome outcome = is_flight ? record_in_flight(session, print_saved_line) : record_with_bpf(session);
     if (!*outcome.unavailable.cause)
         return outcome;
-    print_error(choice == BACKEND_BPF ? "--backend bpf" : "Recording with perf", outcome.unavailable.cause);
+    print_error(is_flight               ? "--last and --when need BPF"
+                : choice == BACKEND_BPF ? "--backend bpf"
+                                        : "Recording with perf",
+                outcome.unavailable.cause);
     return choice == BACKEND_BPF ? outcome : record_with_perf(session);
 }
 
@@ -69,14 +80,15 @@ static int record(struct session *session)
 {
     const struct request *request = session->request;
     const char *path = request->output;
-    struct draft draft;
+    struct draft draft = {session, .path = path, .lock = -1};
     if (!draft_may_replace(request))
         return EXIT_USAGE;
 
     struct outcome outcome = {.status = EXIT_FAILURE};
     int recording = -1;
-    signals_hold(&session->signals);
-    if (draft_open(&draft, session)) {
+    signals_hold_with(&session->signals, request->last_ns ? SIGUSR2 : 0);
+    /* A flight recorder opens it only for its last save. */
+    if (request->last_ns || draft_open(&draft)) {
         session->output = *draft.file ? draft.file : path;
         session->draft = &draft;
         outcome = run_backend(session);
@@ -84,6 +96,8 @@ static int record(struct session *session)
         session->draft = NULL;
         if (!draft_finish(&draft, &outcome, &recording) && !outcome.status)
             outcome.status = EXIT_FAILURE;
+        if (request->last_ns && recording >= 0)
+            print_saved_line(path, &(struct slowness){0}, 0);
         if (!request->omits_binaries)
             cache_binaries(&session->processes.binaries, !request->cgroup && (request->all_cpus || request->cpus));
     }

@@ -147,6 +147,17 @@ bool output_open(struct output *output, const char *path, mode_t mode)
     return output->file;
 }
 
+static bool sync_file(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    /* Some file systems have nothing to sync. */
+    bool is_on_disk = fsync(descriptor) == 0 || errno == EINVAL;
+    close(descriptor);
+    return is_on_disk;
+}
+
 bool output_rename(const char *draft, const char *path)
 {
     struct stat status;
@@ -154,13 +165,14 @@ bool output_rename(const char *draft, const char *path)
         errno = EISDIR;
         return false;
     }
-    int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    /* Some file systems have nothing to sync. */
-    bool is_on_disk = fsync(descriptor) == 0 || errno == EINVAL;
-    close(descriptor);
-    return is_on_disk && rename(draft, path) == 0;
+    return sync_file(draft) && rename(draft, path) == 0;
+}
+
+bool output_rename_to_new(const char *draft, const char *path)
+{
+    /* NFS lacks the flag, and has links. */
+    return sync_file(draft) && (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+                                (errno == EINVAL && link(draft, path) == 0 && unlink(draft) == 0));
 }
 
 bool output_commit(struct output *output)

@@ -32,5 +32,7 @@ bool output_commit(struct output *output);
 bool output_copy(int source, const char *path, mode_t mode);
 /* For a draft that another program has written. It may be a folder, but never replaces one. */
 bool output_rename(const char *draft, const char *path);
+/* The same, but it fails with EEXIST if the name is taken. */
+bool output_rename_to_new(const char *draft, const char *path);
 
 void output_discard(struct output *output);

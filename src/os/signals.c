@@ -7,11 +7,16 @@
 
 void signals_hold(struct signals *signals)
 {
-    static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
+    signals_hold_with(signals, 0);
+}
+
+void signals_hold_with(struct signals *signals, int other)
+{
+    const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ, other};
     sigset_t held;
     sigemptyset(&held);
     sigemptyset(&signals->ignored);
-    for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
+    for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers) && numbers[i]; i++) {
         struct sigaction action;
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
             sigaddset(&signals->ignored, numbers[i]);
@@ -46,6 +51,6 @@ struct stop_request signals_take(const struct signals *signals)
     struct signalfd_siginfo info;
     int number = read(signals->descriptor, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
     if (number != SIGHUP && number != SIGINT && number != SIGTERM)
-        return (struct stop_request){0};
-    return (struct stop_request){number, sigismember(&signals->ignored, number), info.ssi_code == SI_KERNEL};
+        return (struct stop_request){.wants_save = number == SIGUSR2};
+    return (struct stop_request){number, sigismember(&signals->ignored, number), info.ssi_code == SI_KERNEL, false};
 }

@@ -14,6 +14,8 @@ struct signals {
 
 /* Meanwhile a broken pipe or the limit on a file's size only fails the write. Exits if it has no descriptor. */
 void signals_hold(struct signals *signals);
+/* The same with one more, unless that is 0 */
+void signals_hold_with(struct signals *signals, int other);
 /* Drops those that have not been taken. */
 void signals_release(struct signals *signals);
 /* For a forked child: makes all as our parent had left it. */
@@ -23,6 +25,7 @@ struct stop_request {
     int signal; /* SIGHUP, SIGINT or SIGTERM; 0 for any other */
     bool is_ignored;
     bool is_from_terminal;
+    bool wants_save; /* by SIGUSR2, if that is held */
 };
 
 /* Does not block. */

@@ -19,7 +19,8 @@ static const char *const long_with_value[] = {
     "tid", "uid", "vmlinux", NULL,
 };
 static const char *const own_long_with_value[] = {
-    "backend", "inject-delay", "lock-filter", "max-rate", "perf", "period", "slow", "slow-request", "type-filter", NULL,
+    "backend", "inject-delay", "keep", "last", "lock-filter", "max-rate", "perf", "period", "slow", "slow-request",
+    "type-filter", "when", NULL,
 };
 /* clang-format on */
 

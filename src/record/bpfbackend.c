@@ -29,20 +29,11 @@ static bool lacks_memory(const struct run *run)
     return run->collection.out_of_memory || run->sink.relay.out_of_memory;
 }
 
-static bool has_room(const void *collector)
-{
-    return !collector_is_pressed(collector);
-}
-
 static bool begin(struct run *run)
 {
     struct file_description *description = &run->sink.file.writer.description;
-    run->sink.relay.source_has_room = has_room;
-    run->sink.relay.source = &run->collection.collector;
-    if (!relay_start(&run->sink.relay))
+    if (!collection_start_relay(&run->collection, &run->sink.relay))
         return false;
-    /* Reading the mappings of the targets takes its time. */
-    relay_wait(&run->sink.relay);
     collection_prepare(&run->collection);
     description->start = collection_start(&run->collection);
     description->wall_time = run->collection.transcriber.wall_time;
@@ -63,8 +54,6 @@ static void collect(struct run *run)
     while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->sink.has_failed && !lacks_memory(run) &&
            !collection_has_outlived_targets(collection)) {
         collection_drain(collection);
-        collection->collector.stack_rate.cut_dumps += run->sink.relay.dropped_dumps;
-        run->sink.relay.dropped_dumps = 0;
         uint64_t now = collection_now(collection);
         uint64_t horizon = collection->collector.horizon;
         if (now >= next_save && horizon > collection->transcriber.start && !lacks_memory(run)) {

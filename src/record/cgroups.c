@@ -27,7 +27,7 @@ static bool find_mount(const char *controller, char folder[static PATH_MAX])
     return mount;
 }
 
-static uint64_t id_of(const char *folder)
+uint64_t cgroup_id_of(const char *folder)
 {
     struct statfs system;
     struct stat status;
@@ -39,7 +39,7 @@ static uint64_t id_of(const char *folder)
 
 static uint64_t id_below(const char *mount, const char *path, char folder[static PATH_MAX])
 {
-    return snprintf(folder, PATH_MAX, "%s/%s", mount, path + (*path == '/')) < PATH_MAX ? id_of(folder) : 0;
+    return snprintf(folder, PATH_MAX, "%s/%s", mount, path + (*path == '/')) < PATH_MAX ? cgroup_id_of(folder) : 0;
 }
 
 static size_t count_named(char *mount, const char *name, char folder[static PATH_MAX])
@@ -55,13 +55,12 @@ static size_t count_named(char *mount, const char *name, char folder[static PATH
     return count;
 }
 
-uint64_t cgroup_find(const char *name, char path[static PATH_MAX])
+uint64_t cgroup_find(const char *name, char path[static PATH_MAX], char folder[static PATH_MAX])
 {
     char mount[PATH_MAX];
-    char folder[PATH_MAX];
     if (!find_mount(NULL, mount))
         return print_failure(name, "No cgroup2 file system is mounted. Name the processes with -p.");
-    uint64_t id = *name == '/' && realpath(name, folder) ? id_of(folder) : 0;
+    uint64_t id = *name == '/' && realpath(name, folder) ? cgroup_id_of(folder) : 0;
     id = id || !*name ? id : id_below(mount, name, folder);
     size_t count = id ? 1 : count_named(mount, name, folder);
     if (count > 1)
@@ -69,7 +68,7 @@ uint64_t cgroup_find(const char *name, char path[static PATH_MAX])
     if (!count)
         return print_failure(name, "No such cgroup below %s. /proc/PID/cgroup names that of a process.", mount);
     snprintf(path, PATH_MAX, "%s", folder + (strncmp(folder, mount, strlen(mount)) == 0 ? strlen(mount) : 0));
-    return id_of(folder);
+    return cgroup_id_of(folder);
 }
 
 static bool lists_controller(char *list, const char *controller)

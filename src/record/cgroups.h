@@ -9,7 +9,9 @@
  * Takes a folder, a path, or a last part that only one cgroup has, such as nginx.service. Prints the error and returns
  * 0 on failure.
  */
-uint64_t cgroup_find(const char *name, char path[static PATH_MAX]);
+uint64_t cgroup_find(const char *name, char path[static PATH_MAX], char folder[static PATH_MAX]);
+/* 0 if there is none */
+uint64_t cgroup_id_of(const char *folder);
 
 /* Returns false unless the thread is in that cgroup now. */
 bool cgroup_path_of(int tid, uint64_t id, char path[static PATH_MAX]);

@@ -66,9 +66,8 @@ void workload_release(struct workload *workload, bool runs)
     shutdown(workload->gate, SHUT_WR);
 }
 
-bool workload_take_signal(struct workload *workload, const struct signals *signals)
+bool workload_take_signal(struct workload *workload, struct stop_request request)
 {
-    const struct stop_request request = signals_take(signals);
     /* A shell makes a background job ignore SIGINT only to shield it from Ctrl-C. A script still stops us with it. */
     bool is_request =
         request.signal && (!request.is_ignored || (request.signal == SIGINT && !request.is_from_terminal));

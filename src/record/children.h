@@ -25,7 +25,7 @@ bool workload_start(struct workload *workload, char *const *command, const struc
 /* Unless it is to run, it ends. */
 void workload_release(struct workload *workload, bool runs);
 /* Takes a signal, and passes a request to stop on. Returns true for one of those, and when the command has ended. */
-bool workload_take_signal(struct workload *workload, const struct signals *signals);
+bool workload_take_signal(struct workload *workload, struct stop_request request);
 /* Once it has ended: returns false if its program could not be started. */
 bool workload_close(struct workload *workload);
 

@@ -2,6 +2,7 @@
 
 #include "bpf/kernelfeatures.h"
 #include "os/clock.h"
+#include "record/cgroups.h"
 #include "record/resources.h"
 
 #include <errno.h>
@@ -83,13 +84,14 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
         return fail(unavailable, "/proc does not show this process. Mount the /proc of its PID namespace.");
     collection->pid_namespace = (uint32_t) namespace.st_ino;
     struct collector_options options = {
-        .program = {.settings = {.cgroup = collection->targets->cgroup,
-                                 .slow_ns = request->slow_ns,
+        .program = {.settings = {.slow_ns = request->slow_ns,
                                  .slow_request_ns = request->omits_requests ? 0 : request->slow_request_ns,
                                  .scope = scope_of(request),
                                  .pid_namespace = collection->pid_namespace,
                                  .recorder = getpid(),
-                                 .has_cuts = collection->is_live,
+                                 .cuts = collection->is_live ? CUTS_AT_CUT_TIME
+                                         : request->last_ns  ? CUTS_AT_EPOCHS
+                                                             : CUTS_NOWHERE,
                                  .thins_clock = request->thins_clock},
                     .seed_count = seeds_of(collection)->count + 1},
         .cpus = request->cpus ? &collection->targets->cpus : &(struct array){0},
@@ -99,6 +101,7 @@ bool collection_open(struct collection *collection, struct failure *unavailable)
     if ((request->locks.is_wanted && !lock_plan_init(&collection->locks, &request->locks, &options.program)) ||
         !collector_open(&collection->collector, &options, unavailable))
         return false;
+    program_set_cgroup(&collection->collector.program, collection->targets->cgroup);
     load_functions(collection);
     collection->transcriber = (struct transcriber){&collection->collector.program,
                                                    &collection->collector.rings,
@@ -153,6 +156,23 @@ bool collection_find_targets(struct collection *collection)
     return true;
 }
 
+static bool has_room(const void *collector)
+{
+    return !collector_is_pressed(collector);
+}
+
+bool collection_start_relay(struct collection *collection, struct relay *relay)
+{
+    collection->relay = relay;
+    relay->source_has_room = has_room;
+    relay->source = &collection->collector;
+    if (!relay_start(relay))
+        return false;
+    /* Reading the mappings of the targets takes its time. */
+    relay_wait(relay);
+    return true;
+}
+
 void collection_prepare(struct collection *collection)
 {
     const struct lock_request *locks = &collection->request->locks;
@@ -184,8 +204,20 @@ bool collection_wait(struct collection *collection, int timeout_ms)
 {
     if (collection->collector.is_pressed && timeout_ms > PRESSED_DRAIN_INTERVAL_MS)
         timeout_ms = PRESSED_DRAIN_INTERVAL_MS;
-    return poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0 ||
-           !workload_take_signal(&collection->workload, collection->signals);
+    if (poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0)
+        return true;
+    const struct stop_request request = signals_take(collection->signals);
+    collection->wants_save |= request.wants_save;
+    return !workload_take_signal(&collection->workload, request);
+}
+
+/* systemd makes a unit's cgroup anew at each start. */
+static void follow_cgroup(const struct collection *collection)
+{
+    struct targets *targets = collection->targets;
+    uint64_t id = targets->cgroup ? cgroup_id_of(targets->cgroup_folder) : 0;
+    if (id && id != targets->cgroup)
+        program_set_cgroup(&collection->collector.program, targets->cgroup = id);
 }
 
 void collection_drain(struct collection *collection)
@@ -193,10 +225,16 @@ void collection_drain(struct collection *collection)
     struct collector *collector = &collection->collector;
     uint64_t now = collection_now(collection);
     program_attach_wanted_hooks(&collector->program);
+    follow_cgroup(collection);
     if (collection->transcriber.first_start && now >= collection->transcriber.first_start)
         rings_follow_targets(&collector->rings, &collector->program, now);
     collection->out_of_memory |= collection->transcriber.machine.out_of_memory ||
                                  !collector_drain(collector, now, transcribe, &collection->transcriber);
+    if (!collection->relay)
+        return;
+    collection->out_of_memory |= collection->relay->out_of_memory;
+    collector->stack_rate.cut_dumps += collection->relay->dropped_dumps;
+    collection->relay->dropped_dumps = 0;
 }
 
 void collection_drain_past(struct collection *collection, uint64_t time)
@@ -218,7 +256,7 @@ uint64_t collection_end(struct collection *collection)
     program_end_at(&collection->collector.program, end);
     collection_drain_past(collection, end);
     collection_take_snapshot(collection);
-    transcribe_snapshot(&collection->transcriber, &collection->snapshot, end);
+    transcribe_snapshot(&collection->transcriber, &collection->snapshot, end, true);
     transcribe_totals(&collection->transcriber, end, end, true);
     return end;
 }

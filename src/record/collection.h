@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/children.h"
+#include "record/relay.h"
 #include "record/targets.h"
 #include "record/transcriber.h"
 
@@ -27,6 +28,8 @@ struct collection {
     struct workload workload;
     uint64_t clock_offset;  /* of our time namespace, which the kernel's clock lacks */
     uint32_t pid_namespace; /* its inode */
+    struct relay *relay;    /* or NULL */
+    bool wants_save;        /* SIGUSR2 has come since the caller cleared this */
     bool has_raised_priority;
     bool out_of_memory;
 };
@@ -41,6 +44,8 @@ bool collection_close(struct collection *collection);
 
 /* Prints the error and returns false on failure. The command waits until collection_release(). */
 bool collection_find_targets(struct collection *collection);
+/* For the relay behind the transcript: lets it wait for room, and thin the stacks while it is behind. */
+bool collection_start_relay(struct collection *collection, struct relay *relay);
 /* Says what -J is about to do, and takes what has happened so far. */
 void collection_prepare(struct collection *collection);
 /* Returns the start, which lies a little ahead. transcribe_totals() has to follow. */

@@ -59,10 +59,9 @@ static bool is_in_use(const char *folder)
     return is_locked;
 }
 
-bool draft_open(struct draft *draft, struct session *session)
+bool draft_open(struct draft *draft)
 {
-    const char *path = session->request->output;
-    *draft = (struct draft){session, .path = path, .lock = -1};
+    const char *path = draft->path;
     if (output_is_stdout_or_stream(path))
         return true;
 

@@ -8,6 +8,7 @@
 
 #include <limits.h>
 
+/* Set the first two and `lock` to -1, and zero the rest. */
 struct draft {
     struct session *session;
     const char *path;
@@ -21,7 +22,7 @@ struct draft {
 bool draft_may_replace(const struct request *request);
 
 /* Prints the error and returns false on failure. */
-bool draft_open(struct draft *draft, struct session *session);
+bool draft_open(struct draft *draft);
 
 /* For a draft that is whole at all times. If there is no FILE yet, it gets that name too, and so is found after a
  * crash. */

@@ -199,7 +199,7 @@ static void print_end_of_perf(const struct run *run)
 
 static void take_signal(struct run *run)
 {
-    bool should_stop = workload_take_signal(&run->workload, &run->session->signals);
+    bool should_stop = workload_take_signal(&run->workload, signals_take(&run->session->signals));
     bool perf_ended = run->perf.child.pid && child_reap(&run->perf.child);
     /* Its own last words come first. */
     while (perf_ended && poll(&(struct pollfd){run->perf.messages, POLLIN, 0}, 1, 0) > 0)

@@ -1,6 +1,7 @@
 #include "record/request.h"
 
 #include "base/numbers.h"
+#include "base/saturate.h"
 #include "os/cpus.h"
 #include "os/input.h"
 #include "os/output.h"
@@ -11,6 +12,9 @@
 
 #define MAX_NUMBER 1000000000
 #define MAX_SLOW_NS 10000000000
+#define DEFAULT_LAST_NS 10000000000
+#define MIN_LAST_NS 100000000
+#define MAX_LAST_NS 3600000000000
 #define BARE_WORD 1
 
 enum {
@@ -28,6 +32,9 @@ enum {
     OPTION_CONTROL,
     OPTION_BACKEND,
     OPTION_KEEP_DUMPS,
+    OPTION_LAST,
+    OPTION_WHEN,
+    OPTION_KEEP,
 };
 
 /* perf's short options are all here, so that a cluster such as -gm64M is taken apart as perf would. */
@@ -46,6 +53,9 @@ static const struct option long_options[] = {
     {"no-samples", no_argument, NULL, 'n'},
     {"backend", required_argument, NULL, OPTION_BACKEND},
     {"keep-stack-dumps", no_argument, NULL, OPTION_KEEP_DUMPS},
+    {"last", required_argument, NULL, OPTION_LAST},
+    {"when", required_argument, NULL, OPTION_WHEN},
+    {"keep", required_argument, NULL, OPTION_KEEP},
     {"max-rate", required_argument, NULL, OPTION_MAX_RATE},
     {"period", required_argument, NULL, OPTION_PERIOD},
     {"exact", no_argument, NULL, OPTION_EXACT},
@@ -162,6 +172,15 @@ static bool take_option(struct request *request, int option)
         return take_backend(request, optarg);
     case OPTION_KEEP_DUMPS:
         return request->keeps_dumps = true;
+    case OPTION_LAST:
+        return (parse_duration(optarg, MAX_LAST_NS, &request->last_ns) && request->last_ns >= MIN_LAST_NS) ||
+               print_failure(optarg, "--last takes a time from 100ms to 60min with its unit: ms, s or min.");
+    case OPTION_WHEN:
+        return (parse_duration(optarg, MAX_LAST_NS / 2, &request->when_ns) && request->when_ns) ||
+               print_failure(optarg, "--when takes a time of at most 30min with its unit: us, ms, s or min.");
+    case OPTION_KEEP:
+        return (parse_number(optarg, MAX_KEPT_FILES, &request->kept_files) && request->kept_files) ||
+               print_failure(optarg, "--keep takes a number of files from 1 to %d.", MAX_KEPT_FILES);
     case 'h':
         return request->wants_help = true;
     case 'o':
@@ -196,12 +215,17 @@ struct needs {
     const char *perf;
     const char *bpf;
     const char *call_graph;
+    const char *flight;
 };
 
 static void note_needs(struct needs *needs, int option, const char *word)
 {
     if (option == OPTION_SLOW || option == OPTION_SLOW_REQUEST || option == 'Y' || option == 'L' || option == 'J')
         needs->bpf = word;
+    if (option == OPTION_LAST || option == OPTION_WHEN || option == OPTION_KEEP) {
+        needs->flight = needs->bpf = word;
+        return;
+    }
     if (is_common_option(option) || option == 'h' || option == 'o' || option == 'N' || option == OPTION_HARDIRQ ||
         option == OPTION_BACKEND || option == OPTION_KEEP_DUMPS)
         return;
@@ -227,12 +251,17 @@ static bool choose_backend(struct request *request, const struct needs *needs)
 {
     bool is_stream = output_is_stdout_or_stream(request->output);
     if (request->backend == BACKEND_AUTO && needs->bpf &&
-        (needs->perf || needs->call_graph || is_stream || request->locks.delay_ns ||
+        (needs->perf || needs->call_graph || is_stream || needs->flight || request->locks.delay_ns ||
          lock_request_filters(&request->locks)))
         request->backend = BACKEND_BPF;
     if (request->backend == BACKEND_BPF && needs->perf)
         return print_failure(needs->perf, "Only perf can serve this option. Leave out either it, or %s.",
                              needs->bpf ? needs->bpf : "--backend bpf");
+    if (request->backend == BACKEND_PERF && needs->flight)
+        return print_failure(needs->flight, "Only BPF can serve this option. Leave out --backend perf.");
+    if (needs->flight && is_stream)
+        return print_failure(request->output,
+                             "--last and --when save files, and cannot write into a pipe or a device.");
     if (request->backend == BACKEND_BPF && is_stream)
         return print_failure(request->output, "Only perf can write into a pipe or a device. Name a file.");
     if (request->backend == BACKEND_PERF && request->slow_ns)
@@ -247,6 +276,20 @@ static bool choose_backend(struct request *request, const struct needs *needs)
     request->slow_request_ns = request->slow_request_ns ? request->slow_request_ns : DEFAULT_SLOW_REQUEST_NS;
     request->slow_ns = request->slow_ns ? request->slow_ns : DEFAULT_SLOW_NS;
     return request->backend != BACKEND_BPF || !needs->call_graph || take_stack_size(request, needs->call_graph);
+}
+
+static bool complete_flight_options(struct request *request)
+{
+    if (request->kept_files && !request->last_ns && !request->when_ns)
+        return print_failure("--keep", "It counts the files that --last or --when saves. Give one of those too.");
+    if (request->last_ns && request->last_ns <= request->when_ns)
+        return print_failure("--last", "It must be longer than --when, so that a file can hold the slow request.");
+    if (request->when_ns) {
+        request->last_ns = request->last_ns ? request->last_ns : at_least(DEFAULT_LAST_NS, 2 * request->when_ns);
+        request->slow_request_ns = at_most(request->slow_request_ns, request->when_ns);
+    }
+    request->kept_files = request->kept_files ? request->kept_files : DEFAULT_KEPT_FILES;
+    return true;
 }
 
 static bool take_options(struct request *request, int argc, char **argv, struct needs *needs)
@@ -292,7 +335,8 @@ bool request_parse(struct request *request, int argc, char **argv)
                                 .stack_size = MAX_STACK_SIZE,
                                 .command_line = argv};
     struct needs needs = {0};
-    if (!take_options(request, argc, argv, &needs) || !choose_backend(request, &needs))
+    if (!take_options(request, argc, argv, &needs) || !choose_backend(request, &needs) ||
+        !complete_flight_options(request))
         return false;
 
     if (request->keeps_dumps && request->stack_size > MAX_KEPT_STACK_SIZE)

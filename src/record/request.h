@@ -12,6 +12,8 @@
 #define DEFAULT_FREQUENCY 997
 #define DEFAULT_SLOW_NS 100000
 #define DEFAULT_SLOW_REQUEST_NS 1000000
+#define DEFAULT_KEPT_FILES 10
+#define MAX_KEPT_FILES 10000
 /* The kernel allows no more. A dump is only as large as its stack. */
 #define MAX_STACK_SIZE 65528
 /* A stored sample must fit into one compressed record. */
@@ -47,9 +49,12 @@ struct request {
     unsigned long period; /* 0 to adapt */
     unsigned long frequency;
     bool thins_clock;         /* in a long recording, since the user has not chosen the frequency */
-    unsigned long stack_size; /* BPF only, as are the next three */
+    unsigned long stack_size; /* BPF only, as are the next six */
     uint64_t slow_ns;
     uint64_t slow_request_ns;
+    uint64_t last_ns; /* 0 unless it is a flight recorder */
+    uint64_t when_ns; /* or 0 */
+    uint64_t kept_files;
     bool omits_requests;
     bool keeps_dumps;
     bool exact;

@@ -81,7 +81,9 @@ static void send_open_time(struct transcriber *transcriber, const struct followe
         entry.culprits = wait ? wait->culprits : (struct culprits){.mutex = thread->mutex};
     }
     const struct offcpu_place place = {end, thread->who.pid, thread->who.tid, cpu};
-    transcriber->transcript.take_thread(transcriber->transcript.context, &place, thread->name);
+    /* One that was announced may have ended since, and would then stay listed for good. */
+    if (!(thread->who.flags & IS_ANNOUNCED))
+        transcriber->transcript.take_thread(transcriber->transcript.context, &place, thread->name);
     transcribe_open(transcriber, &place, &entry, NULL, stack);
 }
 
@@ -118,14 +120,15 @@ static void take_open_wait(void *context, const struct open_wait *wait, const st
     unsent->thread = NULL;
 }
 
-void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end)
+void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end,
+                         bool wants_stacks)
 {
     struct open_times times = {transcriber, end, {0}};
     ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads) {
-        bool is_waiting = thread->activity != IS_RUNNING && has_wall_time(transcriber, thread);
+        bool needs_stack = wants_stacks && thread->activity != IS_RUNNING && has_wall_time(transcriber, thread);
         struct unsent_thread *unsent =
-            is_waiting ? TABLE_OBTAIN(&times.unsent, struct unsent_thread, &(uint64_t){(uint32_t)thread->who.tid})
-                       : NULL;
+            needs_stack ? TABLE_OBTAIN(&times.unsent, struct unsent_thread, &(uint64_t){(uint32_t)thread->who.tid})
+                        : NULL;
         if (unsent && !unsent->thread)
             unsent->thread = thread;
         else

@@ -110,6 +110,14 @@ void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t 
     transcribe_misses(transcriber, time, misses);
 }
 
+/* One that has risen stays up while its budget is in use. */
+static void restart_thresholds(struct cpu_state *cpu, uint64_t epoch)
+{
+    for (struct sampler *sampler = cpu->samplers; sampler < cpu->samplers + SAMPLER_COUNT; sampler++)
+        sampler->highest_slow_ns = sampler->epoch + 1 >= epoch ? sampler->slow_ns : 0;
+    cpu->request_budgets[0].highest_slow_ns = cpu->request_budgets[1].highest_slow_ns = 0;
+}
+
 void transcriber_restart(struct transcriber *transcriber, uint64_t start)
 {
     const struct program *program = transcriber->program;
@@ -117,12 +125,8 @@ void transcriber_restart(struct transcriber *transcriber, uint64_t start)
     transcriber->start = start;
     transcriber->lost_samples = 0;
     transcriber->earlier_request_losses = transcriber->request_losses;
-    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {
-        for (size_t type = 0; type < SAMPLER_COUNT; type++)
-            program->cpus[cpu].samplers[type].highest_slow_ns = 0;
-        program->cpus[cpu].request_budgets[0].highest_slow_ns = program->cpus[cpu].request_budgets[1].highest_slow_ns =
-            0;
-    }
+    for (unsigned cpu = 0; cpu < program->cpu_count; cpu++)
+        restart_thresholds(&program->cpus[cpu], start >> EPOCH_BITS);
     if (!transcriber->locks->request)
         return;
     /* As the latest status has told them, so that none falls between two intervals. */

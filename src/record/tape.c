@@ -110,7 +110,8 @@ static void deliver_sample(const struct transcript *next, struct bytes *message)
     record->slow_requests = take(message, record->slow_requests_size = head.slow_requests_size);
     if (head.has_stack)
         sample.stack = take_stack(message);
-    next->take_sample(next->context, &sample);
+    if (next->take_sample)
+        next->take_sample(next->context, &sample);
 }
 
 static void send_sample(void *tape, const struct own_sample *sample)
@@ -167,7 +168,8 @@ static void deliver_tick(const struct transcript *next, struct bytes *message)
 {
     const struct placed_value head = TAKE(struct placed_value, message);
     const struct sample_stack stack = take_stack(message);
-    next->take_tick(next->context, &head.place, head.value, &stack);
+    if (next->take_tick)
+        next->take_tick(next->context, &head.place, head.value, &stack);
 }
 
 static void send_tick(void *tape, const struct offcpu_place *place, uint64_t period, const struct sample_stack *stack)
@@ -179,7 +181,8 @@ static void send_tick(void *tape, const struct offcpu_place *place, uint64_t per
 static void deliver_loss(const struct transcript *next, struct bytes *message)
 {
     const struct placed_value head = TAKE(struct placed_value, message);
-    next->take_loss(next->context, &head.place, head.value);
+    if (next->take_loss)
+        next->take_loss(next->context, &head.place, head.value);
 }
 
 static void send_loss(void *tape, const struct offcpu_place *place, uint64_t count)
@@ -255,7 +258,9 @@ static void send_mapping(void *tape, const struct offcpu_place *place, const str
 static void deliver_cgroup(const struct transcript *next, struct bytes *message)
 {
     const struct placed_value head = TAKE(struct placed_value, message);
-    next->take_cgroup(next->context, head.value, take(message, strlen((const char *)message->at) + 1));
+    const char *path = take(message, strlen((const char *)message->at) + 1);
+    if (next->take_cgroup)
+        next->take_cgroup(next->context, head.value, path);
 }
 
 static void send_cgroup(void *tape, uint64_t id, const char *path)
@@ -266,7 +271,9 @@ static void send_cgroup(void *tape, uint64_t id, const char *path)
 
 static void deliver_cut(const struct transcript *next, struct bytes *message)
 {
-    next->take_cut(next->context, TAKE(struct placed_value, message).value);
+    const struct placed_value head = TAKE(struct placed_value, message);
+    if (next->take_cut)
+        next->take_cut(next->context, head.value);
 }
 
 static void send_cut(void *tape, uint64_t time)

@@ -18,4 +18,5 @@ struct transcript tape_transcript(struct tape *tape);
 /* Has this called in order with the transcript. */
 void tape_call(struct tape *tape, void (*function)(void *context, uint64_t value), void *context, uint64_t value);
 
+/* `next` may lack the takers of samples, ticks, losses, parents, cgroups and cuts. */
 void tape_play(struct bytes messages, const struct transcript *next);

@@ -76,7 +76,8 @@ static bool add_processes(struct targets *targets, const char *list)
 bool targets_init(struct targets *targets, const struct request *request)
 {
     *targets = (struct targets){0};
-    if (request->cgroup && !(targets->cgroup = cgroup_find(request->cgroup, targets->cgroup_path)))
+    if (request->cgroup &&
+        !(targets->cgroup = cgroup_find(request->cgroup, targets->cgroup_path, targets->cgroup_folder)))
         return false;
     if (request->pids)
         return add_processes(targets, request->pids);

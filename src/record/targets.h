@@ -13,6 +13,7 @@ struct targets {
     struct array cpus;
     uint64_t cgroup; /* its id, or 0 */
     char cgroup_path[PATH_MAX];
+    char cgroup_folder[PATH_MAX];
 };
 
 /* Prints the error and returns false if the request names something that is not there. */

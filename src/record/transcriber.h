@@ -21,7 +21,7 @@ struct transcriber {
     uint64_t slow_request_ns;
 
     uint64_t first_start;
-    uint64_t start;     /* of the recording, or of the live view's current interval */
+    uint64_t start;     /* of the recording, or the latest restart */
     uint64_t wall_time; /* then */
 
     struct culprit_list culprits;
@@ -65,11 +65,12 @@ void transcribe_request_status(struct transcriber *transcriber, uint64_t time);
 /* These two are in snapshots.c. The targets that exist before the start. Returns their number. */
 size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);
 /* What was under way at `end`. */
-void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
+void transcribe_snapshot(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end,
+                         bool wants_stacks);
 
 /* The rest is in status.c. */
 void transcribe_status(struct transcriber *transcriber, uint64_t time, bool is_last);
 /* The status, and the machine's softirqs and the losses up to `now`, in records of the time `time`. */
 void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last);
-/* For the live view: later statuses tell only what happens from `start` on. */
+/* Later statuses tell only what happens from `start` on. */
 void transcriber_restart(struct transcriber *transcriber, uint64_t start);

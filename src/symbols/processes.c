@@ -20,8 +20,13 @@ void processes_init_live(struct processes *processes)
     struct utsname machine = {0};
     uname(&machine);
     snprintf(processes->architecture, sizeof(processes->architecture), "%.15s", machine.machine);
+    processes->wall_start = moment_now().ns[CLOCK_REALTIME];
+    processes_set_clock(processes);
+}
+
+void processes_set_clock(struct processes *processes)
+{
     const struct moment now = moment_now();
-    processes->wall_start = now.ns[CLOCK_REALTIME];
     processes->wall_offset = now.ns[CLOCK_REALTIME] - now.ns[CLOCK_MONOTONIC];
 }
 

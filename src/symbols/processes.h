@@ -36,6 +36,8 @@ struct processes {
 
 /* For a recording that starts now, on this machine */
 void processes_init_live(struct processes *processes);
+/* For a long one, during which the time of day can be set */
+void processes_set_clock(struct processes *processes);
 void processes_deinit(struct processes *processes);
 
 /*

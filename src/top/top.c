@@ -81,7 +81,7 @@ static void end_interval(struct run *run)
     transcriber_restart(&collection->transcriber, run->cut);
     transcribe_status(&collection->transcriber, run->cut, false);
     collection_drain_past(collection, awaited);
-    transcribe_snapshot(&collection->transcriber, &collection->snapshot, run->cut);
+    transcribe_snapshot(&collection->transcriber, &collection->snapshot, run->cut, true);
     show_interval(run);
     run->interval_count++;
 }

@@ -28,17 +28,20 @@ int parse_ranges(const char *text, uint64_t max, struct array *ranges)
 
 bool parse_duration(const char *text, uint64_t max_ns, uint64_t *ns)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    uint64_t unit_ns = 1;
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } units[] = {{"ns", 1}, {"us", 1000}, {"ms", 1000000}, {"s", 1000000000}, {"m", 60000000000}, {"min", 60000000000}};
     *ns = 0;
-    for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++, unit_ns *= 1000) {
+    for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
+        uint64_t unit_ns = units[i].ns;
         struct text rest = text_of(text);
         uint64_t whole;
         if (!text_take_number(&rest, 10, max_ns / unit_ns, &whole))
             continue;
         uint64_t tenths_of_ns = text_skip(&rest, ".") ? text_take_fraction(&rest, 10 * unit_ns) : 0;
         *ns = whole * unit_ns + (tenths_of_ns + 5) / 10;
-        if (strcmp(text, "0") == 0 || (rest.at[-1] != '.' && text_equals(rest, units[i]) && *ns <= max_ns))
+        if (strcmp(text, "0") == 0 || (rest.at[-1] != '.' && text_equals(rest, units[i].name) && *ns <= max_ns))
             return true;
     }
     return false;

@@ -3,7 +3,6 @@
 #include "base/saturate.h"
 
 /* A wait inside the program that lasts this long, on a connection that is not known to be quick, is meant to. */
-#define SHORTEST_LONG_POLL_NS 1000000000
 
 /* One thread during one incident */
 struct window {

@@ -1,20 +1,13 @@
 #include "incidents/stretches.h"
 
 #include "base/saturate.h"
+#include "incidents/rhythm.h"
 
-/* With fewer sleeps, nothing says what is usual. */
-#define FEWEST_SLEEPS 100
-#define TIMES_USUAL 20
-
-struct rhythm {
+struct worker {
     uint64_t index;
-    uint64_t first_sleep;
-    uint64_t covered_until; /* by the spans of its sleeps */
-    uint64_t woke_at;
-    uint64_t sleep_count;
-    uint64_t idle_ns;
-    uint64_t listening_ns; /* of that: it waited for input, as a server does and a background thread does not */
-    uint64_t long_ns;
+    const struct thread *thread;
+    struct rhythm rhythm;
+    uint64_t busy_until;
     bool serves_tcp;
 };
 
@@ -24,76 +17,81 @@ void stretches_deinit(struct stretches *stretches)
     array_deinit(&stretches->long_ones);
 }
 
-static struct rhythm *rhythm_of(struct stretches *stretches, const struct thread *thread)
+static struct worker *obtain_worker(struct stretches *stretches, const struct thread *thread)
 {
-    struct rhythm *rhythm = TABLE_OBTAIN(&stretches->by_thread, struct rhythm, &(uint64_t){thread->index});
-    stretches->out_of_memory |= !rhythm;
-    return rhythm;
+    struct worker *worker = TABLE_OBTAIN(&stretches->by_thread, struct worker, &(uint64_t){thread->index});
+    stretches->out_of_memory |= !worker;
+    if (worker)
+        worker->thread = thread;
+    return worker;
+}
+
+static struct worker *find_worker(const struct stretches *stretches, const struct thread *thread)
+{
+    return table_find(&stretches->by_thread, &(uint64_t){thread->index});
 }
 
 void stretches_leave_out(struct stretches *stretches, const struct thread *thread)
 {
-    struct rhythm *rhythm = rhythm_of(stretches, thread);
-    if (rhythm)
-        rhythm->serves_tcp = true;
+    struct worker *worker = obtain_worker(stretches, thread);
+    if (worker)
+        worker->serves_tcp = true;
 }
 
 bool stretches_is_left_out(const struct stretches *stretches, const struct thread *thread)
 {
-    const struct rhythm *rhythm = table_find(&stretches->by_thread, &(uint64_t){thread->index});
-    return rhythm && rhythm->serves_tcp;
+    const struct worker *worker = find_worker(stretches, thread);
+    return worker && worker->serves_tcp;
 }
 
-static uint64_t short_ones_ns(const struct rhythm *rhythm)
+static void add_stretch(struct stretches *stretches, struct long_stretch stretch)
 {
-    return saturating_difference(rhythm->covered_until - rhythm->first_sleep,
-                                 saturating_sum(rhythm->idle_ns, rhythm->long_ns));
-}
-
-/* A sum does not say when its sleeps were. They take this long at the thread's usual pace; the rest may be a stall. */
-static uint64_t usual_part_ns(const struct rhythm *rhythm, const struct span *span)
-{
-    double pace = rhythm->idle_ns ? 1 + (double)short_ones_ns(rhythm) / (double)rhythm->idle_ns : INFINITY;
-    return at_most(saturating_round((double)span->net_ns * pace), span->end - span->place.time);
+    struct long_stretch *added = array_append(&stretches->long_ones, sizeof(*added));
+    stretches->out_of_memory |= !added;
+    if (added)
+        *added = stretch;
 }
 
 void stretches_take_sleep(struct stretches *stretches, const struct span *span)
 {
-    struct rhythm *rhythm =
-        span->thread->tid > 0 && !span->thread->serves_interrupts ? rhythm_of(stretches, span->thread) : NULL;
-    if (!rhythm || rhythm->serves_tcp)
+    struct worker *worker =
+        span->thread->tid > 0 && !span->thread->serves_interrupts ? obtain_worker(stretches, span->thread) : NULL;
+    if (!worker || worker->serves_tcp)
         return;
-    uint64_t usual_ns = usual_part_ns(rhythm, span);
-    uint64_t slept_at = span->end - usual_ns;
-    bool is_long = rhythm->sleep_count && span->place.time > rhythm->covered_until &&
-                   saturating_difference(slept_at, rhythm->woke_at) >= SHORTEST_INCIDENT_NS;
-    struct long_stretch *stretch = is_long ? array_append(&stretches->long_ones, sizeof(*stretch)) : NULL;
-    stretches->out_of_memory |= is_long && !stretch;
-    if (stretch) {
-        *stretch = (struct long_stretch){span->thread, rhythm->woke_at, slept_at, 0};
-        rhythm->long_ns += slept_at - rhythm->woke_at;
-    }
-    if (!rhythm->sleep_count)
-        rhythm->first_sleep = span->place.time;
-    rhythm->covered_until = at_least(rhythm->covered_until, span->end);
-    rhythm->woke_at = at_least(rhythm->woke_at, span->place.time + usual_ns);
-    saturating_add(&rhythm->sleep_count, at_least(span->count, 1));
-    saturating_add(&rhythm->idle_ns, span->net_ns);
-    bool is_listening = span->call == CALL_UNKNOWN || span->call == CALL_POLL || span->call == CALL_SOCKET;
-    saturating_add(&rhythm->listening_ns, is_listening ? span->net_ns : 0);
+    const struct period stretch = rhythm_take(
+        &worker->rhythm, &(struct idle_sleeps){span->place.time, span->end, span->net_ns, span->count, span->call});
+    if (stretch.end > stretch.start)
+        add_stretch(stretches, (struct long_stretch){span->thread, stretch.start, .end = stretch.end});
 }
 
-void stretches_list(const struct stretches *stretches, void (*take)(void *context, const struct long_stretch *stretch),
-                    void *context)
+void stretches_take_work(struct stretches *stretches, const struct span *span)
 {
+    bool is_last = span->is_unfinished || span->activity == ACTIVITY_RUNNING;
+    struct worker *worker = span->type == SPAN_ACTIVITY && is_last ? find_worker(stretches, span->thread) : NULL;
+    if (worker)
+        worker->busy_until = at_least(worker->busy_until, span->end);
+}
+
+static int compare_starts(const void *first_stretch, const void *second_stretch)
+{
+    const struct long_stretch *first = first_stretch;
+    const struct long_stretch *second = second_stretch;
+    int order = COMPARE(first->start, second->start);
+    return order ? order : COMPARE(first->thread->index, second->thread->index);
+}
+
+void stretches_list(struct stretches *stretches, uint64_t end,
+                    void (*take)(void *context, const struct long_stretch *stretch), void *context)
+{
+    TABLE_FOR_EACH (const struct worker, worker, &stretches->by_thread) {
+        if (worker->busy_until >= end && worker->rhythm.woke_at < end && !worker->thread->ended_at)
+            add_stretch(stretches, (struct long_stretch){worker->thread, worker->rhythm.woke_at, end, .is_open = true});
+    }
+    array_sort(&stretches->long_ones, sizeof(struct long_stretch), compare_starts);
     ARRAY_FOR_EACH (struct long_stretch, stretch, &stretches->long_ones) {
-        const struct rhythm *rhythm = table_find(&stretches->by_thread, &(uint64_t){stretch->thread->index});
-        stretch->usual_ns = short_ones_ns(rhythm) / rhythm->sleep_count;
-        /* A thread that spends most of its time in long ones is busy, not stalled. */
-        bool is_rare = rhythm->long_ns < (rhythm->covered_until - rhythm->first_sleep) / 2;
-        if (!rhythm->serves_tcp && rhythm->sleep_count >= FEWEST_SLEEPS && is_rare &&
-            rhythm->listening_ns > rhythm->idle_ns / 2 &&
-            (stretch->end - stretch->start) / TIMES_USUAL >= stretch->usual_ns)
+        const struct worker *worker = find_worker(stretches, stretch->thread);
+        stretch->usual_ns = rhythm_usual_ns(&worker->rhythm);
+        if (!worker->serves_tcp && rhythm_is_broken_by(&worker->rhythm, stretch->end - stretch->start))
             take(context, stretch);
     }
 }

@@ -15,14 +15,18 @@ struct long_stretch {
     uint64_t start;
     uint64_t end;
     uint64_t usual_ns; /* the mean of the short ones */
+    bool is_open;
 };
 
 void stretches_deinit(struct stretches *stretches);
 
 /* For a span of idle sleep that feeds FEEDS_THREAD_TIMES */
 void stretches_take_sleep(struct stretches *stretches, const struct span *span);
+/* For the other spans that feed that */
+void stretches_take_work(struct stretches *stretches, const struct span *span);
 /* For a thread that serves TCP requests */
 void stretches_leave_out(struct stretches *stretches, const struct thread *thread);
 bool stretches_is_left_out(const struct stretches *stretches, const struct thread *thread);
-void stretches_list(const struct stretches *stretches, void (*take)(void *context, const struct long_stretch *stretch),
-                    void *context);
+/* Call it once. A thread that is still at work at the recording's end has an open one. */
+void stretches_list(struct stretches *stretches, uint64_t end,
+                    void (*take)(void *context, const struct long_stretch *stretch), void *context);

@@ -63,10 +63,12 @@ void suspects_take_requests(struct suspects *suspects, const struct span *span)
 
 void suspects_take_times(struct suspects *suspects, const struct span *span)
 {
-    if (span->activity == ACTIVITY_SLEEP)
+    if (span->activity == ACTIVITY_SLEEP) {
         stretches_take_sleep(&suspects->stretches, span);
-    else
-        worst_windows_take(&suspects->windows, span);
+        return;
+    }
+    stretches_take_work(&suspects->stretches, span);
+    worst_windows_take(&suspects->windows, span);
 }
 
 static uint64_t threshold_of(const struct port *port)
@@ -80,18 +82,13 @@ static uint64_t threshold_of(const struct port *port)
     return count < FEWEST_FOR_MEDIAN || !bits ? 0 : saturating_round(TIMES_USUAL * (double)(UINT64_C(1) << (bits - 1)));
 }
 
-static bool may_be_long_poll(const struct suspect *suspect)
-{
-    return request_was_parked(&suspect->request) && !(suspect->request.flags & REQUEST_IS_UNUSUAL);
-}
-
 /* A port that mostly has such a request open is meant to. */
 static bool has_long_polls(const struct suspect *first, const struct suspect *end, uint64_t recording_ns)
 {
     uint64_t covered_ns = 0;
     uint64_t reach = 0;
     for (const struct suspect *suspect = first; suspect < end; suspect++) {
-        if (!may_be_long_poll(suspect))
+        if (!request_may_be_long_poll(&suspect->request))
             continue;
         covered_ns += period_overlap(&suspect->period, reach, UINT64_MAX);
         reach = at_least(reach, suspect->period.end);
@@ -165,7 +162,7 @@ static void group_port(struct suspects *suspects, struct suspect *first, const s
     struct port *port = table_find(&suspects->ports, &(uint64_t){(uintptr_t)first->endpoint});
     bool skips_long_polls = has_long_polls(first, end, recording_ns);
     for (const struct suspect *suspect = first; suspect < end && skips_long_polls; suspect++)
-        port->counts[bit_count(suspect->request.ns)] -= may_be_long_poll(suspect);
+        port->counts[bit_count(suspect->request.ns)] -= request_may_be_long_poll(&suspect->request);
     uint64_t threshold_ns = threshold_of(port);
 
     struct array stalls = {0};
@@ -180,7 +177,7 @@ static void group_port(struct suspects *suspects, struct suspect *first, const s
     open.count = 0;
     for (struct suspect *suspect = first; suspect < end; suspect++) {
         if (suspect->request.ns >= threshold_ns && request_was_parked(&suspect->request) &&
-            !(skips_long_polls && may_be_long_poll(suspect)) && !join_as_passenger(&stalls, suspect))
+            !(skips_long_polls && request_may_be_long_poll(&suspect->request)) && !join_as_passenger(&stalls, suspect))
             join_group(suspects, &waits, &open, suspect);
     }
     keep_groups(suspects, &waits);
@@ -228,7 +225,7 @@ static void add_of_thread(struct suspects *suspects, struct incident incident)
 static void add_stretch(void *suspects, const struct long_stretch *stretch)
 {
     add_of_thread(suspects, (struct incident){stretch->start, stretch->end, .thread = stretch->thread,
-                                              .usual_ns = stretch->usual_ns});
+                                              .usual_ns = stretch->usual_ns, .is_open = stretch->is_open});
 }
 
 /* Beside threads that serve requests, the others work in the background. */
@@ -276,7 +273,7 @@ void suspects_close(struct suspects *suspects, const struct threads *threads, ui
             next++;
         group_port(suspects, &requests[first], &requests[next], saturating_difference(end, start));
     }
-    stretches_list(&suspects->stretches, add_stretch, suspects);
+    stretches_list(&suspects->stretches, end, add_stretch, suspects);
     add_worst_windows(suspects, saturating_difference(end, start));
     if (suspects->out_of_memory)
         suspects->groups.count = suspects->requests.count = 0;

@@ -74,3 +74,11 @@ static inline bool request_was_parked(const struct slow_request *request)
 {
     return ((uint64_t)request->queued + request->held + request->resumed) << REQUEST_UNIT_BITS < request->ns / 2;
 }
+
+/* From this length on, one that nothing explains is taken for a long poll. */
+#define SHORTEST_LONG_POLL_NS 1000000000
+
+static inline bool request_may_be_long_poll(const struct slow_request *request)
+{
+    return request_was_parked(request) && !(request->flags & REQUEST_IS_UNUSUAL);
+}

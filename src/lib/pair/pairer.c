@@ -271,9 +271,7 @@ static void forget_idle_threads(struct pairer *pairer)
         cpu->last_interrupted = is_idle(cpu->last_interrupted, limit) ? NULL : cpu->last_interrupted;
         cpu->last_spinner = is_idle(cpu->last_spinner, limit) ? NULL : cpu->last_spinner;
     }
-    struct pair_thread *next = table_next(&pairer->threads, NULL);
-    for (struct pair_thread *thread; (thread = next);) {
-        next = table_next(&pairer->threads, thread);
+    TABLE_FOR_EACH_REMOVABLE (struct pair_thread, thread, &pairer->threads) {
         if (is_idle(thread, limit)) {
             free_open_intervals(thread);
             table_remove(&pairer->threads, &(uint64_t){thread->key});
