@@ -30,6 +30,15 @@ configure_file(offcpu.pc.in offcpu.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/offcpu.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME hotspot-softirq)
+if(WITH_BPF)
+    # The static program takes less memory. systemd finds either in /usr/bin or /usr/local/bin.
+    set(UNIT_PROGRAM hotspot-softirq)
+    if(TARGET hotspot-softirq-static)
+        set(UNIT_PROGRAM hotspot-softirq-static)
+    endif()
+    configure_file(hotspot-softirq@.service.in hotspot-softirq@.service @ONLY)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotspot-softirq@.service DESTINATION lib/systemd/system)
+endif()
 install(FILES hotspot-softirq.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES hotspot-softirq.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages)
 install(FILES copyright ${PROJECT_SOURCE_DIR}/COPYING ${PROJECT_SOURCE_DIR}/COPYING.GPL-3 ${PROJECT_SOURCE_DIR}/README.md

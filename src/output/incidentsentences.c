@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #define LEAST_SOLE_SHARE 0.6
+#define LEAST_RECORDED_SHARE 0.9
 #define FEWEST_NETFILTER_TICKS 5
 
 static struct label_text function_label(const char *function)
@@ -129,7 +130,14 @@ static void say_causes(struct sentence *sentence, const struct listed_incident *
 {
     const struct incident_part *main = incident_main_part(listed);
     const struct incident_part *second = incident_second_part(listed);
-    say(sentence, "%s while %s ", main->cause == CAUSE_UNKNOWN ? " inside the program," : "", subject);
+    const struct incident *incident = listed->incident;
+    say(sentence, "%s", main->cause == CAUSE_UNKNOWN ? " inside the program" : "");
+    /* What came before the recording's start may have had another cause. */
+    if ((double)incident_ns(incident) < LEAST_RECORDED_SHARE * (double)incident->longest_ns)
+        say(sentence, ", and in the last %s of that, which were recorded, %s ",
+            amount((double)incident_ns(incident)).text, subject);
+    else
+        say(sentence, "%s while %s ", main->cause == CAUSE_UNKNOWN ? "," : "", subject);
     say_cause(sentence, listed->incident, main);
     if (second || share_of(listed, main) < LEAST_SOLE_SHARE)
         say(sentence, " for %.0f%% of that time", 100 * share_of(listed, main));

@@ -20,7 +20,7 @@ struct bytes {
 
 static inline struct bytes bytes_of(const void *start, size_t size)
 {
-    return (struct bytes){start, size, false, false};
+    return (struct bytes){(const unsigned char *)start, size, false, false};
 }
 
 /* NULL past the end. */
@@ -44,7 +44,7 @@ static inline const void *bytes_take_items(struct bytes *bytes, uint64_t count, 
 
 static inline struct bytes bytes_take_part(struct bytes *bytes, uint64_t size)
 {
-    const unsigned char *start = bytes_take(bytes, size);
+    const unsigned char *start = (const unsigned char *)bytes_take(bytes, size);
     return (struct bytes){start, bytes->has_overrun ? 0 : size, bytes->is_swapped, bytes->has_overrun};
 }
 
@@ -88,8 +88,8 @@ static inline uint64_t bytes_u64(struct bytes *bytes)
 /* Takes a text and its zero byte. Without one, it is an overrun, and the text is empty. */
 static inline const char *bytes_string(struct bytes *bytes)
 {
-    const unsigned char *zero = bytes->left ? memchr(bytes->at, 0, bytes->left) : NULL;
-    const char *text = bytes_take(bytes, zero ? (uint64_t)(zero - bytes->at) + 1 : UINT64_MAX);
+    const unsigned char *zero = bytes->left ? (const unsigned char *)memchr(bytes->at, 0, bytes->left) : NULL;
+    const char *text = (const char *)bytes_take(bytes, zero ? (uint64_t)(zero - bytes->at) + 1 : UINT64_MAX);
     return text ? text : "";
 }
 

@@ -1,6 +1,7 @@
 /* Packs records into perf's compressed ones. All are one zstd stream, so a stack is compressed against earlier ones. */
 #pragma once
 
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ struct compressor {
     ZSTD_CCtx *context;
     bool has_failed; /* for want of memory */
     size_t chunk_size;
-    _Alignas(uint64_t) unsigned char chunk[MAX_CHUNK_SIZE];
+    alignas(uint64_t) unsigned char chunk[MAX_CHUNK_SIZE];
 };
 
 /* Returns false when out of memory. */

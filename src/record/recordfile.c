@@ -1,5 +1,7 @@
 #include "record/recordfile.h"
 
+#include "symbols/elffile.h"
+
 #include <errno.h>
 
 static void take_mapping(void *context, const struct offcpu_place *place, const struct mapping *mapping)

@@ -10,6 +10,7 @@
 #include "record/rests.h"
 #include "record/transcript.h"
 #include "symbols/names.h"
+#include "symbols/processes.h"
 
 /* Set the first three, and zero the rest. */
 struct tasks {

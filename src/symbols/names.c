@@ -1,5 +1,7 @@
 #include "symbols/names.h"
 
+#include "symbols/processes.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <zlib.h>

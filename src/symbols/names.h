@@ -1,8 +1,11 @@
 /* Collects the names of the addresses that a recording has, in the form that recordednames.h reads. */
 #pragma once
 
+#include "base/array.h"
 #include "base/cursor.h"
-#include "symbols/processes.h"
+#include "base/table.h"
+
+struct processes;
 
 #define NAMES_FIRST_LINE "hotspot-softirq names 1\n"
 

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "perfdata/storednames.h"
 #include "symbols/names.h"
+#include "symbols/processes.h"
 #include "symbols/sorted.h"
 
 #include <errno.h>

@@ -4,6 +4,7 @@
 #include "perfdata/recording.h"
 #include "symbols/kernelnames.h"
 #include "symbols/names.h"
+#include "symbols/processes.h"
 
 /* Set the first four, and zero the rest. */
 struct stripping {

@@ -277,3 +277,31 @@ TEST_F(Incidents, ThePartsOfAnyIncidentAddUpToIt)
             partsOf(i);
     }
 }
+
+TEST_F(Incidents, AThreadWithoutRequestsThatIsStuckAtTheEndHasAnOpenOne)
+{
+    serveNoTcp();
+    name(8, "rested");
+    for (uint64_t time = 0; time < 1500; time += 10) {
+        for (const int32_t tid : {7, 8}) {
+            wait(time, time + 9, CALL_POLL, {}, tid);
+            run(time + 9, time + 10, 0, tid);
+        }
+    }
+    wait(1500, 2000, CALL_FUTEX, {{OWN_FLAGS, OWN_IS_BLOCKED | OWN_IS_MUTEX | OWN_IS_OPEN}});
+    wait(1500, 2000, CALL_POLL, {{OWN_FLAGS, OWN_IS_OPEN}}, 8);
+    finish();
+    ASSERT_EQ(incidentCount(), 1U);
+    EXPECT_EQ(partsOf(0), (Parts{{"running", 1}, {"mutex", 500}}));
+    EXPECT_THAT(findings().at(0), HasSubstr("server took over 501 ms to get back to its input"));
+}
+
+TEST_F(Incidents, ARequestFromBeforeTheStartIsExplainedOnlyAsFarAsItWasRecorded)
+{
+    run(0, 100, upload);
+    request({uint64_t(-300), 0, 400});
+    finish();
+    EXPECT_EQ(partsOf(0), (Parts{{"running", 100}}));
+    EXPECT_THAT(findings().at(0),
+                HasSubstr("waited 400 ms, and in the last 100 ms of that, which were recorded, server ran"));
+}

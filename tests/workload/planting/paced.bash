@@ -4,7 +4,7 @@
 
 # 2,000 requests a second. A cause can change it.
 load=(--connections 8 --every 4)
-stalls=3
+stalls=${STALLS:-3}
 clients=()
 
 # Usage: start_client OPTION... REQUEST...
