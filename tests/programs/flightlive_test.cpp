@@ -152,7 +152,7 @@ TEST_F(LiveFlight, WhatNeverEndsIsSavedOnceWithOrWithoutTcp)
         mkdir unix; cd unix; port=0 serve; other=$server; cd ..
         serve; load; record --when 200ms --last 1s -p $server,$other
         redis-cli -s unix/socket -r 300 -i 0.001 PING >/dev/null
-        redis-cli -s unix/socket DEBUG SLEEP 60 &
+        kill -STOP $other
         stall 60 & await has_lines 1
         redis-cli PING & sleep 3; ls out | wc -l)sh");
     EXPECT_EQ(outcome.out, "1\n") << outcome.err;
@@ -161,7 +161,7 @@ TEST_F(LiveFlight, WhatNeverEndsIsSavedOnceWithOrWithoutTcp)
     for (const QJsonValue incident : wholeReport(saved().first())["incidents"].toArray())
         texts += textOf(incident["text"]) + "\n";
     EXPECT_THAT(texts, ContainsRegex("port 6379 waited over [^\n]*debugCommand"));
-    EXPECT_THAT(texts, ContainsRegex("took over [^\n]* to get back to its input[^\n]*debugCommand"));
+    EXPECT_THAT(texts, ContainsRegex("took over [^\n]* to get back to its input[^\n]*was stopped"));
 }
 
 TEST_F(LiveFlight, KeepRemovesOnlyItsOwnAndNeitherAFullDiskNorAKillCostsEarlierSaves)
