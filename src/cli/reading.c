@@ -128,6 +128,7 @@ static bool read_file(struct reading *reading, const char *name, const char *pat
     kallsyms_close(&kallsyms);
     if (descriptor >= 0)
         close(descriptor);
+    reading->provenance.file = strcmp(name, "-") == 0 ? NULL : texts_intern(&reading->texts, name, 0);
     if (!reading->summary)
         print_error(name, *failure.cause ? failure.cause : strerror(ENOMEM));
     return reading->summary;

@@ -135,7 +135,7 @@ static struct offcpu_ledger *new_ledger(const struct report_options *options)
     if (ledger && options->format == FORMAT_TRACE)
         ledger_keep_history(ledger);
     if (ledger && options->format == FORMAT_HTML)
-        ledger_keep_threads_apart(ledger);
+        ledger_keep_timeline(ledger);
     return ledger;
 }
 

@@ -66,20 +66,17 @@ static void add_machine(struct grid *grid, const struct machine_change *machine)
     set_change(row->cells, &machine->ns_per_second);
     if (has_packets)
         set_change(&row->cells[3], &machine->ns_per_packet);
+    const struct offcpu_change *packets = &machine->packets_per_second;
+    if (packets->trend == OFFCPU_TREND_UNKNOWN)
+        return;
+    row = grid_add(grid, 0, "the machine's packets");
+    row->cells[0] = cell_of("%.0f", packets->before);
+    row->cells[1] = cell_of("%.0f", packets->after);
+    row->cells[2] = change_cell(packets);
 }
 
-bool print_comparison_table(struct page *page, const struct comparison *comparison)
+bool print_changes(struct page *page, const struct comparison *comparison)
 {
-    print_title(page, "Before: %s of recording. After: %s.", span_cell(&comparison->sides[0]).text,
-                span_cell(&comparison->sides[1]).text);
-    fputs(has_several_runs(comparison)
-              ? "The figures are means, and the threads are of a typical run. ~ marks a change within the spread.\n"
-              : "A change marked ~ lies within the error of a run. Two runs of one load often differ by more.\n",
-          page->out);
-
-    if (comparison->machine.verdict != VERDICT_UNKNOWN)
-        print_wrapped(page->out, (size_t)fprintf(page->out, "\nVerdict:") - 1, verdict_sentence(comparison).text);
-
     if (!print_request_changes(page, comparison))
         return false;
     struct grid grid = {0};
@@ -100,7 +97,25 @@ bool print_comparison_table(struct page *page, const struct comparison *comparis
         if (verdict_of_row(comparison, difference))
             add_remark(&row->remark, verdict_of_row(comparison, difference));
     }
-    bool printed = grid_print(&grid, page) && print_pool_changes(page, comparison);
+    return grid_print(&grid, page);
+}
+
+void print_comparison_head(struct page *page, const struct comparison *comparison)
+{
+    print_title(page, "Before: %s of recording. After: %s.", span_cell(&comparison->sides[0]).text,
+                span_cell(&comparison->sides[1]).text);
+    fputs(has_several_runs(comparison)
+              ? "The figures are means, and the threads are of a typical run. ~ marks a change within the spread.\n"
+              : "A change marked ~ lies within the error of a run. Two runs of one load often differ by more.\n",
+          page->out);
+}
+
+bool print_comparison_table(struct page *page, const struct comparison *comparison)
+{
+    print_comparison_head(page, comparison);
+    if (comparison->machine.verdict != VERDICT_UNKNOWN)
+        print_wrapped(page->out, (size_t)fprintf(page->out, "\nVerdict:") - 1, verdict_sentence(comparison).text);
+    bool printed = print_changes(page, comparison) && print_pool_changes(page, comparison);
 
     const char *caution = comparison_caution(comparison);
     if (caution || has_messages(&comparison->sides[0]) || has_messages(&comparison->sides[1]))

@@ -1,9 +1,8 @@
-/* The stacks of the wall time as a tree that fits into a page. */
+/* The page's flame graph, with when each of its stacks had its time. src/page/data.d.ts has the form. */
 #pragma once
 
-#include "aggregate/results.h"
+#include "output/series.h"
 
-#include <jansson.h>
-
-/* src/page/data.d.ts describes it. Returns NULL when out of memory. */
-json_t *flame_object(const struct summary *summary);
+/* Its slices are those of the timeline, or longer. NULL when out of memory. */
+json_t *flame_object(const struct summary *summary, const struct lanes *lanes, size_t incident_count,
+                     struct slices slices);

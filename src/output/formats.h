@@ -13,11 +13,13 @@ struct page {
     bool is_full; /* every table, and not one screen */
     bool shows_histograms;
     bool groups_pools;
+    bool shows_idle_threads;
     size_t max_threads; /* 0 for all */
     int width;          /* of the live view, where a row never takes two lines; else 0 */
     size_t detail_rows; /* of each table but the threads', on its screen and in HTML; else 0 */
     bool has_text;
-    bool lacks_gloss; /* see gloss.h */
+    bool lacks_gloss;      /* see gloss.h */
+    struct blocks *blocks; /* takes the titles and the grids in place of `out`; or NULL */
 };
 
 static inline size_t threads_shown(const struct page *page, size_t count)

@@ -1,5 +1,7 @@
 #include "output/grid.h"
 
+#include "output/blocks.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -130,7 +132,9 @@ bool grid_print(struct grid *grid, const struct page *page)
     struct layout layout;
     if (!lay_out(&layout, rows, grid->rows.count, 2, page))
         lay_out(&layout, rows, grid->rows.count, 1, page);
-    for (size_t i = 0; i < grid->rows.count; i++)
+    if (page->blocks)
+        blocks_add_grid(page->blocks, grid);
+    for (size_t i = 0; i < grid->rows.count && !page->blocks; i++)
         print_row(page, &layout, &rows[i]);
     array_deinit(&grid->rows);
     grid->rows = (struct array){0};
@@ -139,13 +143,16 @@ bool grid_print(struct grid *grid, const struct page *page)
 
 void print_title(struct page *page, const char *format, ...)
 {
-    fprintf(page->out, "%s%s", page->has_text ? "\n" : "", colour(page, BOLD));
-    page->has_text = true;
+    char title[8 * LINE_WIDTH];
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(page->out, format, arguments);
+    format_whole(title, sizeof(title), format, arguments);
     va_end(arguments);
-    fprintf(page->out, "%s\n", colour(page, PLAIN));
+    if (page->blocks)
+        blocks_add_title(page->blocks, title);
+    else
+        fprintf(page->out, "%s%s%s%s\n", page->has_text ? "\n" : "", colour(page, BOLD), title, colour(page, PLAIN));
+    page->has_text = true;
 }
 
 const char *colour(const struct page *page, const char *sequence)

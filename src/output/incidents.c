@@ -11,7 +11,6 @@
 #define SCREEN_INCIDENTS 3
 #define SCREEN_PARTS 3
 #define FULL_INCIDENTS 10
-#define LEAST_SHOWN_SHARE 0.02
 #define GIST_WIDTH 58
 #define PART_WIDTH 70
 
@@ -59,7 +58,7 @@ static bool print_parts(struct page *page, const struct summary *summary, const 
     struct grid grid = {0};
     uint64_t rest_ns = incident_ns(listed->incident);
     ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts) {
-        if (incident_share(listed, part->ns) < LEAST_SHOWN_SHARE || (!page->is_full && grid.rows.count == SCREEN_PARTS))
+        if (incident_share(listed, part->ns) < LEAST_SHOWN_PART || (!page->is_full && grid.rows.count == SCREEN_PARTS))
             break;
         struct grid_row *row = grid_add(&grid, 0, "");
         row->cells[0] = rough_duration_cell((double)part->ns);
@@ -68,7 +67,7 @@ static bool print_parts(struct page *page, const struct summary *summary, const 
         add_stack_line(row, part->line);
         rest_ns -= part->ns;
     }
-    if (incident_share(listed, rest_ns) >= LEAST_SHOWN_SHARE) {
+    if (incident_share(listed, rest_ns) >= LEAST_SHOWN_PART) {
         struct grid_row *row = grid_add(&grid, 0, "");
         row->cells[0] = rough_duration_cell((double)rest_ns);
         row->remark = cell_of("in smaller parts");
@@ -90,23 +89,20 @@ bool print_incidents(struct page *page, const struct summary *summary)
     return printed;
 }
 
-static json_t *part_object(const struct incident_part *part)
+json_t *incident_part_object(const struct incident_part *part)
 {
     return json_pack("{ss so ss so so}", "cause", cause_name(part->cause), "ns", figure_value(true, part->ns), "method",
                      offcpu_method_name(part->method), "stack", stack_value(part->stack), "by",
                      known_culprit_object(&part->by));
 }
 
-json_t *incident_object(const struct summary *summary, const struct listed_incident *listed)
+json_t *incident_head_object(const struct summary *summary, const struct listed_incident *listed)
 {
     const struct incident *incident = listed->incident;
     uint64_t offset = summary->coverage.wall_clock_offset;
     const struct thread *thread = incident_main_part(listed)->thread;
-    json_t *parts = json_array();
-    ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts)
-        parts = appended(parts, part_object(part));
     /* clang-format off */
-    return json_pack("{so so so ss? so so so sb si ss? ss so}",
+    return json_pack("{so so so ss? so so so sb si ss? ss}",
                      "number", figure_value(true, listed->number),
                      "start_ns", figure_value(true, incident->start),
                      "ns", figure_value(true, incident_ns(listed->incident)),
@@ -117,7 +113,14 @@ json_t *incident_object(const struct summary *summary, const struct listed_incid
                      "unfinished", incident->is_open,
                      "tid", thread->tid,
                      "comm", thread->name,
-                     "text", incident_sentence(listed).text,
-                     "parts", parts);
+                     "text", incident_sentence(listed).text);
     /* clang-format on */
+}
+
+json_t *incident_object(const struct summary *summary, const struct listed_incident *listed)
+{
+    json_t *parts = json_array();
+    ARRAY_FOR_EACH (const struct incident_part, part, &listed->parts)
+        parts = appended(parts, incident_part_object(part));
+    return joined(incident_head_object(summary, listed), json_pack("{so}", "parts", parts));
 }

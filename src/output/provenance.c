@@ -22,7 +22,7 @@ static const char *busiest_name(const struct summary *summary)
     return busiest.name;
 }
 
-static const char *subject_of(const struct summary *summary)
+const char *recorded_subject(const struct summary *summary)
 {
     if (summary->coverage.has_all_threads)
         return summary->coverage.misses_cpus ? "some CPUs" : "the whole machine";
@@ -56,7 +56,8 @@ void print_provenance(struct page *page, const struct summary *summary)
     const struct cell start = coverage->wall_clock_offset
                                   ? wall_time_cell(coverage->start + coverage->wall_clock_offset)
                                   : cell_of("second %s", time_cell(coverage->start).text);
-    print_title(page, "Recorded %s with %s for %.*s, from %s", shortened(subject_of(summary), MAX_PROGRAM_WIDTH).text,
+    print_title(page, "Recorded %s with %s for %.*s, from %s",
+                shortened(recorded_subject(summary), MAX_PROGRAM_WIDTH).text,
                 strcmp(coverage->source, "bpf") == 0 ? "BPF" : coverage->source, (int)text_length(trimmed), trimmed.at,
                 start.text);
     const struct label_text line = second_line(summary->provenance);

@@ -20,6 +20,7 @@ bool print_thread_bars(struct page *page, const struct summary *summary, size_t 
 bool print_largest_rows(struct page *page, const struct summary *summary, enum offcpu_kind kind, size_t max_rows);
 bool print_largest_locks(struct page *page, const struct summary *summary, size_t max_rows);
 
+bool print_lock_totals(struct page *page, const struct summary *summary);
 bool print_lock_sites(struct page *page, const struct summary *summary);
 bool print_owners(struct page *page, const struct summary *summary);
 void print_disturbance(struct page *page, const struct summary *summary);
@@ -30,4 +31,7 @@ void wall_shares(const struct wall_split *split, unsigned thousandths[PART_COUNT
 /* Below a lock's line by caller */
 void add_program_callers(struct grid *grid, const struct summary *summary, const struct offcpu_line *line);
 
+void print_comparison_head(struct page *page, const struct comparison *comparison);
+/* Of the requests, the machine and the rows */
+bool print_changes(struct page *page, const struct comparison *comparison);
 bool print_pool_changes(struct page *page, const struct comparison *comparison);

@@ -62,9 +62,9 @@ static section_printer *const opening[] = {
 };
 
 static section_printer *const tables[] = {
-    print_thread_times, print_blame,   print_waits,     print_kinds,  print_lock_sites, print_owners,
-    print_handlers,     print_machine, print_latencies, print_stalls, print_histograms, print_quality,
-    print_all_messages, NULL,
+    print_thread_times, print_blame,      print_waits,    print_kinds,        print_lock_totals,
+    print_lock_sites,   print_owners,     print_handlers, print_machine,      print_latencies,
+    print_stalls,       print_histograms, print_quality,  print_all_messages, NULL,
 };
 
 bool print_table(struct page *page, const struct summary *summary)

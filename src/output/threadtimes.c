@@ -1,6 +1,7 @@
 /* Where the busiest threads' time went. */
 #include "output/poolpairs.h"
 #include "output/sections.h"
+#include "output/threadlines.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -13,18 +14,6 @@
 static struct cell colour_of(const struct page *page, enum activity part)
 {
     return cell_of("%s", colour(page, cell_of("\033[%sm", activity_table[part].report.colour).text));
-}
-
-struct line {
-    struct wall_split split;
-    const struct pool *pool; /* NULL for one thread */
-    const char *side;        /* of a comparison, or NULL */
-};
-
-static struct label_text label_of(const struct line *line)
-{
-    struct label_text label = line->pool ? pool_label(line->pool) : thread_label(&line->split.uses.thread);
-    return line->side ? label_text_of("%-7s%s", line->side, label.text) : label;
 }
 
 /* By largest remainder, so that the shares add up to the whole. */
@@ -139,14 +128,14 @@ static void add_subdivisions(struct grid_row *row, const struct wall_split *spli
                         of_memory);
 }
 
-static void add_line(struct grid *grid, const struct page *page, const struct line *line, const bool *is_shown)
+static void add_line(struct grid *grid, const struct page *page, const struct thread_line *line, const bool *is_shown)
 {
     const struct wall_split *split = &line->split;
     const struct wall_parts parts = wall_parts_of(split);
     unsigned thousandths[PART_COUNT];
     wall_shares(split, thousandths);
 
-    struct grid_row *row = grid_add(grid, 0, label_of(line).text);
+    struct grid_row *row = grid_add(grid, 0, thread_line_label(line).text);
     struct cell *cell = row->cells;
     *cell++ = duration_cell((double)split->uses.wall_ns);
     for (size_t part = 0; part < PART_COUNT; part++) {
@@ -159,31 +148,13 @@ static void add_line(struct grid *grid, const struct page *page, const struct li
     add_subdivisions(row, split, thousandths);
 }
 
-static const char *title_of(enum activity part, bool is_sleep_idle)
-{
-    return part == ACTIVITY_SLEEP && is_sleep_idle ? "Idle" : activity_table[part].report.title;
-}
-
 /* As the title, within a line. */
 static struct cell word_of(enum activity part, bool is_sleep_idle)
 {
-    struct cell word = cell_of("%s", title_of(part, is_sleep_idle));
+    struct cell word = cell_of("%s", part_title(part, is_sleep_idle));
     if (islower((unsigned char)word.text[1]))
         *word.text = (char)tolower((unsigned char)*word.text);
     return word;
-}
-
-/* NULL where the title says it all. */
-static const char *meaning_of(enum activity part, bool is_sleep_idle)
-{
-    static const char *const meanings[PART_COUNT] = {
-        [ACTIVITY_HARDIRQ] = "device or timer interrupt",   [ACTIVITY_LOCK_SPIN] = "busy waiting for a lock",
-        [ACTIVITY_LOCK_WAIT] = "asleep until it is free",   [ACTIVITY_OFF_CPU] = "waiting or asleep",
-        [ACTIVITY_RUN_QUEUE] = "waiting for a CPU",         [ACTIVITY_IO_WAIT] = "waiting for a disk",
-        [ACTIVITY_MUTEX] = "the program's own lock",        [ACTIVITY_BLOCKED] = "waiting with work to do",
-        [ACTIVITY_UNKNOWN] = "the recording does not tell",
-    };
-    return part == ACTIVITY_SLEEP && is_sleep_idle ? "no work" : meanings[part];
 }
 
 static void print_legend(const struct page *page, const bool *is_shown, bool is_sleep_idle)
@@ -192,8 +163,8 @@ static void print_legend(const struct page *page, const bool *is_shown, bool is_
     for (enum activity part = 0; part < PART_COUNT; part++) {
         if (!is_shown[part])
             continue;
-        const char *meaning = meaning_of(part, is_sleep_idle);
-        const char *title = title_of(part, is_sleep_idle);
+        const char *meaning = part_meaning(part, is_sleep_idle);
+        const char *title = part_title(part, is_sleep_idle);
         const struct cell text = meaning ? cell_of("%s (%s)", title, meaning) : cell_of("%s", title);
         int width = (int)strlen("  = ") + width_of(text.text);
         if (column + width > LINE_WIDTH) {
@@ -211,7 +182,7 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
 {
     bool is_shown[PART_COUNT] = {[ACTIVITY_SOFTIRQ] = has_softirqs};
     bool is_sleep_idle = true;
-    ARRAY_FOR_EACH (const struct line, line, lines) {
+    ARRAY_FOR_EACH (const struct thread_line, line, lines) {
         is_sleep_idle &= line->split.has_blocked;
         const struct wall_parts parts = wall_parts_of(&line->split);
         unsigned thousandths[PART_COUNT];
@@ -224,11 +195,11 @@ static bool print_lines(const struct page *page, const struct array *lines, bool
     const char *titles[PART_COUNT + 3] = {"Thread", "Time"};
     for (size_t part = 0, column = 2; part < PART_COUNT; part++) {
         if (is_shown[part])
-            titles[column++] = title_of(part, is_sleep_idle);
+            titles[column++] = part_title(part, is_sleep_idle);
     }
     struct grid grid = {0};
     grid_add_heading(&grid, titles);
-    ARRAY_FOR_EACH (const struct line, line, lines)
+    ARRAY_FOR_EACH (const struct thread_line, line, lines)
         add_line(&grid, page, line, is_shown);
     bool printed = grid_print(&grid, page);
     print_legend(page, is_shown, is_sleep_idle);
@@ -248,101 +219,24 @@ static void print_missing_kinds(const struct page *page, const struct summary *s
         fputc('\n', page->out);
 }
 
-static bool append_line(struct array *lines, const struct line *line)
-{
-    struct line *added = array_append(lines, sizeof(*added));
-    if (added)
-        *added = *line;
-    return added;
-}
-
-/* A thread or its pool, before the lines are chosen. */
-struct candidate {
-    uint64_t active_ns;
-    int32_t tid;
-    uint32_t thread_index;
-};
-
-/* NULL if the thread has a line of its own. */
-static const struct pool *shown_pool(const struct page *page, const struct summary *summary,
-                                     const struct wall_split *split)
-{
-    const struct pool *pool = pools_find(&summary->pools, split->thread);
-    return page->groups_pools && pool->thread_count >= SMALLEST_GROUPED_POOL ? pool : NULL;
-}
-
-static int compare_candidates(const void *first_candidate, const void *second_candidate)
-{
-    const struct candidate *first = first_candidate;
-    const struct candidate *second = second_candidate;
-    int order = COMPARE(second->active_ns, first->active_ns);
-    return order ? order : COMPARE(first->tid, second->tid);
-}
-
-/* The most active first. */
-static bool list_candidates(const struct page *page, const struct summary *summary, struct array *candidates)
-{
-    for (size_t i = 0; i < summary->threads.count; i++) {
-        const struct wall_split split = summary_split(summary, i);
-        const struct pool *pool = shown_pool(page, summary, &split);
-        if (pool && pool->sum.thread != split.thread)
-            continue;
-        struct candidate *candidate = array_append(candidates, sizeof(*candidate));
-        if (!candidate)
-            return false;
-        *candidate =
-            (struct candidate){wall_split_active_ns(pool ? &pool->sum : &split), split.uses.thread.tid, (uint32_t)i};
-    }
-    array_sort(candidates, sizeof(struct candidate), compare_candidates);
-    return true;
-}
-
-static bool list_lines(const struct page *page, const struct summary *summary, struct array *lines)
-{
-    struct array candidates = {0};
-    bool is_listed = list_candidates(page, summary, &candidates);
-    const struct candidate *items = candidates.items;
-    for (size_t i = 0; is_listed && i < threads_shown(page, candidates.count); i++) {
-        /* Those that only slept would fill the table, and say nothing. */
-        if (page->max_threads && !items[i].active_ns && items->active_ns)
-            break;
-        const struct wall_split split = summary_split(summary, items[i].thread_index);
-        const struct pool *pool = shown_pool(page, summary, &split);
-        is_listed = append_line(lines, &(struct line){pool ? pool->sum : split, pool, NULL});
-    }
-    array_deinit(&candidates);
-    return is_listed;
-}
-
 static void print_heading(struct page *page, const struct summary *summary, const struct array *lines, bool is_brief)
 {
     const struct offcpu_statement *statement = &summary->statement;
-    enum offcpu_method method = OFFCPU_MEASURED;
     size_t count = 0;
-    bool is_lower_bound = false;
-    ARRAY_FOR_EACH (const struct line, line, lines) {
-        method = line->split.uses.softirq_method > method ? line->split.uses.softirq_method : method;
+    ARRAY_FOR_EACH (const struct thread_line, line, lines)
         count += line->pool ? line->pool->thread_count : 1;
-        is_lower_bound |= line->split.uses.is_lower_bound;
-    }
-    enum bias bias = summary_bias(summary, OFFCPU_SOFTIRQ, NULL);
-    struct cell doubts = cell_of("%s%s", method == OFFCPU_MEASURED ? "" : "softirq ", offcpu_method_name(method));
-    if (is_lower_bound)
-        add_remark(&doubts, "at least");
-    if (bias == BIAS_INFLATED || bias == BIAS_HOOKS)
-        add_remark(&doubts, bias == BIAS_INFLATED ? "inflated" : "softirq a bit high");
     const struct cell span = cell_of(", %s to %s", time_cell(statement->start).text, time_cell(statement->end).text);
     const char *hint = is_brief && count < statement->budget_count ? "; --full -E 0 shows all" : "";
     const struct label_text title =
         label_text_of("The busiest threads, %zu of %zu%s (%s)%s", count, statement->budget_count,
-                      is_brief ? "" : span.text, doubts.text, hint);
+                      is_brief ? "" : span.text, thread_lines_method(summary, lines).text, hint);
     print_title(page, "%s", is_brief ? shortened(title.text, LINE_WIDTH).text : title.text);
 }
 
 bool print_thread_times(struct page *page, const struct summary *summary)
 {
     struct array lines = {0};
-    bool printed = list_lines(page, summary, &lines);
+    bool printed = thread_lines_list(page, summary, &lines);
     if (printed && lines.count) {
         print_heading(page, summary, &lines, false);
         printed = print_lines(page, &lines, summary->kinds[OFFCPU_SOFTIRQ].has_time);
@@ -353,9 +247,9 @@ bool print_thread_times(struct page *page, const struct summary *summary)
 }
 
 /* The id or the number of threads tells lines apart, so the name gives way. */
-static struct label_text short_label_of(const struct line *line)
+static struct label_text short_label_of(const struct thread_line *line)
 {
-    const struct label_text label = label_of(line);
+    const struct label_text label = thread_line_label(line);
     const char *suffix = strrchr(label.text, '(');
     int room = suffix ? SHORT_LABEL_WIDTH - width_of(suffix) - 1 : 0;
     if (width_of(label.text) <= SHORT_LABEL_WIDTH || room < SHORT_LABEL_WIDTH / 4)
@@ -392,12 +286,12 @@ static void print_bars(const struct page *page, const struct array *lines)
     bool is_shown[PART_COUNT] = {0};
     bool is_sleep_idle = true;
     int label_width = 0;
-    ARRAY_FOR_EACH (const struct line, line, lines) {
+    ARRAY_FOR_EACH (const struct thread_line, line, lines) {
         int width = width_of(short_label_of(line).text);
         label_width = width > label_width ? width : label_width;
         is_sleep_idle &= line->split.has_blocked;
     }
-    ARRAY_FOR_EACH (const struct line, line, lines) {
+    ARRAY_FOR_EACH (const struct thread_line, line, lines) {
         unsigned widths[PART_COUNT];
         share_out(wall_parts_of(&line->split).ns, PART_COUNT, line->split.uses.wall_ns, SHORT_BAR_WIDTH, widths);
         for (size_t part = 0; part < PART_COUNT; part++)
@@ -417,7 +311,7 @@ bool print_thread_bars(struct page *page, const struct summary *summary, size_t 
     struct page few = *page;
     few.max_threads = max_rows;
     struct array lines = {0};
-    bool is_listed = list_lines(&few, summary, &lines);
+    bool is_listed = thread_lines_list(&few, summary, &lines);
     if (is_listed && lines.count) {
         print_heading(page, summary, &lines, true);
         print_bars(page, &lines);
@@ -428,7 +322,7 @@ bool print_thread_bars(struct page *page, const struct summary *summary, size_t 
 
 static bool append_side(struct array *lines, const char *side, const struct pool *pool)
 {
-    return !pool || append_line(lines, &(struct line){pool->sum, pool, side});
+    return !pool || thread_lines_append(lines, &(struct thread_line){pool->sum, pool, side});
 }
 
 bool print_pool_changes(struct page *page, const struct comparison *comparison)

@@ -1,5 +1,6 @@
 # Puts the style and the scripts into page.html, and that into the two strings of page.h, which the data goes between.
-set(scripts elements.js figures.js findings.js threads.js flametree.js flame.js timeline.js intervals.js comparison.js main.js)
+set(scripts elements.js figures.js address.js recording.js terms.js messages.js head.js findings.js charts.js timeline.js stacks.js
+    incidents.js flametree.js flamesearch.js flamelayout.js flamechange.js flame.js threads.js tables.js intervals.js comparison.js main.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html page.css ${scripts})
 file(READ page.css STYLE)
 set(SCRIPT "'use strict';\n")

@@ -1,39 +1,78 @@
 // Builds the page's elements. A name from the recording only ever becomes a text node.
-/* exported element, table, choice */
+/* exported element, shape, note, button, section, expander, setOptions, whenChanged */
 
 /**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, string>} attributes
- * @param {...Content} children
- * @returns {HTMLElementTagNameMap[Tag]}
+ * @template {Element} Made
+ * @param {Made} made
+ * @param {Record<string, string | number>} attributes
+ * @param {Content[]} children
+ * @returns {Made}
  */
-function element(tag, attributes, ...children) {
-    const made = document.createElement(tag);
+function filled(made, attributes, children) {
     for (const [name, value] of Object.entries(attributes))
-        made.setAttribute(name, value);
-    made.append(...children.filter(child => child !== null));
+        made.setAttribute(name, `${value}`);
+    for (const child of children) {
+        if (child)
+            made.append(child);
+    }
     return made;
 }
 
 /**
- * @param {string[]} titles
- * @param {number[]} textColumns the others hold figures
- * @param {Content[][]} rows
- * @returns {HTMLElement}
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...Content} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
-function table(titles, textColumns, rows) {
-    /** @type {(tag: 'th' | 'td', cells: Content[]) => HTMLElement} */
-    const row = (tag, cells) =>
-        element('tr', {}, ...cells.map((cell, i) => element(tag, textColumns.includes(i) ? {class: 'text'} : {}, cell)));
-    return element('div', {class: 'scrolls'}, element('table', {}, row('th', titles), ...rows.map(cells => row('td', cells))));
+function element(tag, attributes, ...children) {
+    return filled(document.createElement(tag), attributes, children);
+}
+
+/** @type {(tag: string, attributes: Record<string, string | number>, ...children: Content[]) => SVGElement} */
+function shape(tag, attributes, ...children) {
+    return filled(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+}
+
+/** @type {(...children: Content[]) => HTMLElement} */
+function note(...children) {
+    return element('p', {class: 'note'}, ...children);
+}
+
+/** @type {(text: string, press: () => void) => HTMLButtonElement} */
+function button(text, press) {
+    const made = element('button', {type: 'button'}, text);
+    made.onclick = press;
+    return made;
+}
+
+/** @type {(id: string, title: string, ...children: Content[]) => HTMLElement} */
+function section(id, title, ...children) {
+    return element('section', {id, tabindex: -1, 'aria-label': title}, element('h2', {}, title), ...children);
+}
+
+/** @type {(summary: string, make: () => HTMLElement[]) => HTMLElement} Its content is made when it is first opened. */
+function expander(summary, make) {
+    const details = element('details', {}, element('summary', {}, summary));
+    details.addEventListener('toggle', () => details.append(...make()), {once: true});
+    return details;
+}
+
+/** @type {(select: HTMLSelectElement, options: string[][]) => void} Each option is a value and a text. */
+function setOptions(select, options) {
+    select.replaceChildren(...options.map(([value, text]) => element('option', {value}, text)));
 }
 
 /**
- * @param {string} label
- * @param {[string, string][]} options each one's value and text
- * @returns {HTMLSelectElement}
+ * Drawing anew loses the focus and what was opened, so it is done only for a change that shows.
+ * @type {(keys: (keyof View)[], draw: (view: View) => void) => (view: View) => void}
  */
-function choice(label, options) {
-    return element('select', {'aria-label': label}, ...options.map(([value, text]) => element('option', {value}, text)));
+function whenChanged(keys, draw) {
+    let drawn = '';
+    return view => {
+        const wanted = JSON.stringify(keys.map(key => view[key]));
+        if (wanted !== drawn)
+            draw(view);
+        drawn = wanted;
+    };
 }

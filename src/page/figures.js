@@ -1,26 +1,55 @@
-// How figures and kinds are written.
-/* exported KINDS, KIND_TITLES, duration, percent, count, qualifier, kindStyle, legend, threadName, rowName */
+// How figures and kinds are written. The times are as in the text report.
+/* exported data, KINDS, KIND_TITLES, duration, roughDuration, percent, count, plural, total, kindStyle, legendEntry, threadName */
+
+/** @type {PageData} */
+const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
 /** @type {Record<Kind, string>} */
 const KIND_TITLES = {
-    running: 'running',
-    softirq: 'softirq',
-    hardirq: 'hardirq',
-    lock: 'kernel lock',
-    queue: 'run queue',
+    softirq: 'Softirq',
+    hardirq: 'Hardirq',
+    lock: 'Kernel lock',
+    queue: 'Run queue',
     io: 'I/O',
-    blocked: 'blocked',
-    sleep: 'sleep',
-    unknown: 'unknown',
+    blocked: 'Blocked',
+    memory: 'Memory',
+    upstream: 'Upstream',
+    running: 'Running',
+    sleep: 'Idle',
+    unknown: 'Unknown',
 };
 const KINDS = /** @type {Kind[]} */ (Object.keys(KIND_TITLES));
 
-/** @type {(ns: Figure) => string} */
+/** @type {Partial<Record<Kind, string>>} */
+const KIND_MEANINGS = {
+    softirq: 'kernel work that takes the CPU',
+    hardirq: 'device or timer interrupt',
+    lock: 'waiting for one',
+    queue: 'waiting for a CPU',
+    io: 'waiting for a disk',
+    blocked: 'waiting with work to do, as for a mutex',
+    memory: 'page faults and reclaim',
+    upstream: 'waiting for another server',
+    sleep: 'asleep, and not known to have work',
+    unknown: 'the recording does not tell',
+};
+
+/** @type {(ns: number, limit: number, digitsOf: (value: number) => number) => string} */
+function withUnit(ns, limit, digitsOf) {
+    let unit = 0;
+    for (; ns >= limit && unit < 3; unit++)
+        ns /= 1000;
+    return `${ns.toFixed(unit && digitsOf(ns))} ${['ns', 'us', 'ms', 's'][unit]}`;
+}
+
+/** @type {(ns: number) => string} */
 function duration(ns) {
-    if (ns === null)
-        return '?';
-    const unit = Math.min(3, Math.max(0, Math.floor(Math.log10(ns / 0.999995) / 3)));
-    return `${(ns / 1000 ** unit).toFixed(unit ? 2 : 0)} ${['ns', '\u00b5s', 'ms', 's'][unit]}`;
+    return withUnit(ns, 999.995, () => 2);
+}
+
+/** @type {(ns: number) => string} Three digits */
+function roughDuration(ns) {
+    return withUnit(ns, 999.5, value => Number(value < 9.995) + Number(value < 99.95));
 }
 
 /** @type {(part: number, whole: number) => string} */
@@ -28,18 +57,22 @@ function percent(part, whole) {
     return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
 }
 
-/** @type {(number: Figure) => string} */
+/** @type {(number: number) => string} */
 function count(number) {
-    return number === null ? '?' : number.toLocaleString('en');
+    return number.toLocaleString('en');
 }
 
-/**
- * The method and the bound of a figure, and what else is wrong with it.
- * @type {(figure: Qualified) => string}
- */
-function qualifier(figure) {
-    const bound = figure.error_ns ? ` \u00b1${duration(figure.error_ns)}` : '';
-    return [(figure.method ?? 'time unknown') + bound, figure.lower_bound && 'at least', figure.bias].filter(Boolean).join(', ');
+/** @type {(number: number, noun: string) => string} */
+function plural(number, noun) {
+    return `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** @type {(numbers: Iterable<number>) => number} */
+function total(numbers) {
+    let sum = 0;
+    for (const number of numbers)
+        sum += number;
+    return sum;
 }
 
 /** @type {(kind: Kind) => string} */
@@ -47,21 +80,14 @@ function kindStyle(kind) {
     return `background: var(--${kind}); color: var(--on-${kind}, #111);`;
 }
 
-/** @type {(texts: Partial<Record<Kind, string>>) => HTMLElement[]} */
-function legend(texts) {
-    return KINDS.filter(kind => kind in texts).map(kind =>
-        element('span', {'data-kind': kind},
-            element('span', {class: 'swatch', style: kindStyle(kind)}), `${KIND_TITLES[kind]} ${texts[kind]}`));
+/** @type {(kind: Kind, figures?: string) => HTMLElement} */
+function legendEntry(kind, figures) {
+    const meaning = KIND_MEANINGS[kind];
+    return element('span', {'data-kind': kind}, element('span', {class: 'swatch', style: kindStyle(kind)}), KIND_TITLES[kind],
+        meaning ? element('span', {class: 'faint'}, ` (${meaning})`) : null, figures ? ` ${figures}` : null);
 }
 
 /** @type {(thread: {comm?: string | null, tid?: Figure, threads?: number}) => string} */
 function threadName(thread) {
-    const which = thread.threads ? `${thread.threads} ${thread.threads > 1 ? 'threads' : 'thread'}` : thread.tid;
-    return `${thread.comm ?? '?'} (${which ?? 'not recorded'})`;
-}
-
-/** @type {(row: Named) => string} */
-function rowName(row) {
-    const key = 'tid' in row ? threadName(row) : 'cpu' in row ? `CPU ${row.cpu ?? '?'}` : row.caller ?? row.handler ?? row.cgroup;
-    return [row.kind, row.name, row.address, row.symbol, key].filter(Boolean).join(' ');
+    return `${thread.comm ?? '?'} (${thread.threads ? plural(thread.threads, 'thread') : thread.tid ?? 'not recorded'})`;
 }

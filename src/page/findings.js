@@ -1,34 +1,30 @@
-// The findings, and the report's messages, each of which stands with the figures that it is about.
-/* exported findingsSection, messagesAbout */
+// What is wrong. Each finding leads to its evidence.
+/* exported findingsSection */
 
-/** The first that matches a message decides. @type {[string, RegExp][]} */
-const TOPICS = [
-    ['findings', /disturbed|recording has (no softirq|format)|not finished/i],
-    ['timeline', /slowest|threshold/],
-    ['threads', /lower bounds|run queue|context switches/],
-    ['flame', /stack|symbol|ELF file|debug file|binar|build ID/i],
-    ['intervals', /lock|softirq|hardirq|tracepoint/i],
-    ['threads', /^/],
-];
-
-/** @type {(report: Report, topic: string) => HTMLElement[]} */
-function messagesAbout(report, topic) {
-    /** @type {(text: string) => boolean} */
-    const isAbout = text => TOPICS.find(([, pattern]) => pattern.test(text))?.[0] === topic;
-    return [
-        ...report.warnings.filter(isAbout).map(text => element('p', {class: 'warning'}, element('b', {}, 'Warning: '), text)),
-        ...report.notes.filter(isAbout).map(text => element('p', {class: 'note'}, text)),
-    ];
+/** @type {(recording: Recording, index: number) => HTMLElement} */
+function evidenceLink(recording, index) {
+    const {side, report, name} = recording;
+    const incident = side.incidents.find(each => each.number === report.findings[index].incident);
+    const {lane, kind, search, is_of_machine: isOfMachine, from, to} = side.evidence[index];
+    if (incident)
+        return link(incidentView(recording, incident), 'incidents', `See incident ${incident.number}`);
+    if (isOfMachine)
+        return link({recording: name}, 'machine', 'See the machine\u2019s softirq time');
+    const range = from === null || to === null ? '' : recording.rangeText({from, to});
+    return link({recording: name, thread: lane === null ? '' : side.lanes[lane].label, kind, search, range}, 'flame', 'See the stacks');
 }
 
-/** @type {(report: Report) => HTMLElement} */
-function findingsSection(report) {
+/** @type {(recording: Recording) => HTMLElement} */
+function findingsSection(recording) {
+    const {report, side} = recording;
     const delay = report.disturbed;
-    return element('section', {id: 'findings'},
-        element('h2', {}, 'Findings'),
-        delay && element('p', {class: 'warning'}, `Disturbed: ${delay.lock} was held ${duration(delay.delay_ns)} longer.`),
+    const none = side.lanes.length && side.flame.ends.length ? 'No findings: no avoidable cost stands out in what was recorded.'
+        : 'No findings: they need all of the threads\u2019 time, which this recording or the page\u2019s options leave out.';
+    return section('findings', 'What is wrong',
+        delay && element('p', {class: 'warning'}, `Disturbed: ${delay.lock} was held ${roughDuration(delay.delay_ns)} longer.`),
         report.findings.length
-            ? element('ol', {class: 'findings'}, ...report.findings.map(finding => element('li', {}, finding.text)))
-            : element('p', {}, 'None. No cost that this report knows a cure for stands out.'),
+            ? element('ol', {class: 'findings'},
+                ...report.findings.map((finding, i) => element('li', {}, `${finding.text} `, evidenceLink(recording, i))))
+            : element('p', {}, none),
         ...messagesAbout(report, 'findings'));
 }

@@ -1,8 +1,13 @@
-// The tables and histograms of softirqs, hardirqs and lock waits.
-/* exported intervalsSection, locksSection, machineSection */
+// The details: the report's tables, the histograms, and the slowest single interrupts and waits.
+/* exported detailSections */
 
 const MAX_HISTOGRAMS = 12;
-const OWNER_FRAMES = 5;
+
+/** @type {(row: Row) => string} */
+function rowName(row) {
+    const key = 'tid' in row ? threadName(row) : 'cpu' in row ? `CPU ${row.cpu ?? '?'}` : row.caller ?? row.handler ?? row.cgroup;
+    return [row.kind, row.name, row.address, row.symbol, key].filter(Boolean).join(' ');
+}
 
 /** @type {(row: Row) => HTMLElement} */
 function histogramOf(row) {
@@ -12,54 +17,69 @@ function histogramOf(row) {
     const lines = [];
     for (let from = buckets[0].from_ns; from <= buckets[buckets.length - 1].from_ns; from = 2 * from || 1) {
         const number = buckets.find(bucket => bucket.from_ns === from)?.count ?? 0;
-        lines.push(element('div', {class: 'bucket'}, element('span', {}, duration(from)), element('span', {}, count(number)),
+        lines.push(element('div', {class: 'bucket'}, element('span', {}, roughDuration(from)), element('span', {}, count(number)),
             element('span', {style: `${style} width: ${100 * number / largest}%; min-width: ${number ? 2 : 0}px;`})));
     }
     return element('div', {class: 'histogram'}, element('h3', {}, `${rowName(row)}${row.lower_bound ? ' (a part)' : ''}`), ...lines);
 }
 
-/** @type {(report: Report) => HTMLElement} */
-function intervalsSection(report) {
-    const rows = report.rows.map(row => [
-        rowName(row), count(row.count), element('span', {'data-ns': `${row.total_ns}`}, duration(row.total_ns)), qualifier(row),
-        ...[row.avg_ns, row.p50_ns, row.p99_ns, row.max_ns].map(duration),
-    ]);
-    const drawn = report.rows.filter(row => row.histogram?.length).sort((first, second) => (second.total_ns ?? 0) - (first.total_ns ?? 0));
-    return element('section', {id: 'intervals'},
-        element('h2', {}, 'Softirqs, hardirqs and kernel lock waits'),
-        ...messagesAbout(report, 'intervals'),
-        table(['Name', 'Count', 'Total', 'Method, 95% bound', 'Average', 'p50', 'p99', 'Maximum'], [0, 3], rows),
-        element('h2', {}, 'Their lengths'),
-        element('p', {class: 'note'}, drawn.length
-            ? `How many took from this long up to twice that, for the ${Math.min(drawn.length, MAX_HISTOGRAMS)} largest rows.`
-            : 'A histogram needs the length of each interval of a row, which none of these has.'),
-        element('div', {class: 'histograms'}, ...drawn.slice(0, MAX_HISTOGRAMS).map(histogramOf)));
+/** @type {(report: Report) => HTMLElement | null} */
+function histograms(report) {
+    const rows = report.rows.filter(row => row.histogram?.length).sort((first, second) => (second.total_ns ?? 0) - (first.total_ns ?? 0));
+    const drawn = rows.slice(0, MAX_HISTOGRAMS);
+    return rows.length ? element('details', {}, element('summary', {}, 'Histograms of their lengths'),
+        note(`How many took from this long up to twice that, for ${drawn.length} of ${plural(rows.length, 'row')}.`),
+        element('div', {class: 'histograms'}, ...drawn.map(histogramOf))) : null;
 }
 
-/** @type {(report: Report) => HTMLElement | null} */
-function locksSection({locks, owners}) {
-    const sites = locks.map(site => [
-        site.symbol ?? '(no name)', site.name, [site.caller ?? '?', site.program_callers[0]?.caller].filter(Boolean).join(' < '),
-        count(site.count), `${site.lower_bound ? 'at least ' : ''}${duration(site.total_ns)}`, duration(site.spin_ns),
-    ]);
-    const holders = owners.map(owner => [
-        threadName(owner), owner.name, (owner.stack ?? '').split(';').reverse().slice(0, OWNER_FRAMES).join(' < '),
-        count(owner.count), duration(owner.total_ns),
-    ]);
-    if (!sites.length && !holders.length)
-        return null;
-    return element('section', {id: 'locks'},
-        element('h2', {}, 'The costliest kernel locks (measured)'),
-        sites.length ? table(['Lock', 'Type', 'Callers', 'Waits', 'Total', 'Spinning'], [0, 1, 2], sites) : null,
-        holders.length ? table(['Owner', 'Type', 'In', 'Waits', 'Total'], [0, 1, 2], holders) : null);
+/** @type {(recording: Recording, index: number) => HTMLElement} */
+function slowItem(recording, index) {
+    const slow = recording.report.slowest[index];
+    const {culprit, kernel_frames: kernelCount} = recording.side.slowest[index];
+    const remarks = [
+        culprit,
+        slow.cpu !== null && `on CPU ${slow.cpu}`,
+        slow.unfinished && 'still open at the end',
+        slow.throttled && 'throttled by a CPU quota',
+        slow.cpu_stall && 'no timer tick came: the virtual CPU probably stood still',
+    ];
+    return element('details', {},
+        element('summary', {}, `${duration(slow.ns)} of ${slow.name} in ${threadName(slow)}, at ` +
+            recording.moment(recording.periodOf(slow.start_ns, 0).from, 6)),
+        note(remarks.filter(Boolean).join(', ')),
+        slow.stack?.length ? stackList('Its stack, innermost first:', slow.stack, kernelCount) : note('It has no stack of its own.'));
 }
 
-/** @type {(report: Report) => HTMLElement | null} */
-function machineSection({machine}) {
-    return machine && element('section', {id: 'machine'},
-        element('h2', {}, `The machine\u2019s softirq time (${machine.method}${machine.lower_bound ? ', at least' : ''})`),
-        table(['CPU', 'Total', 'The targets paid', 'Share', 'Steal'], [], machine.cpus.map(cpu => [
-            count(cpu.cpu), duration(cpu.softirq_ns), duration(cpu.targets_ns),
-            percent(cpu.targets_ns, cpu.softirq_ns), duration(cpu.steal_ns),
-        ])));
+/** @type {(recording: Recording) => HTMLElement | null} */
+function slowestSection(recording) {
+    const {slowest} = recording.report;
+    /** @type {(slow: Slow) => string} */
+    const sortOf = slow => slow.kind === 'wait' ? `${slow.name} wait` : slow.kind;
+    const lists = [...new Set(slowest.map(sortOf))].map(sort => {
+        const indices = [...slowest.keys()].filter(i => sortOf(slowest[i]) === sort);
+        const doubt = indices.some(i => slowest[i].partial) ? '; longer ones can be missing' : '';
+        return expander(`${sort}: the ${count(indices.length)} longest, up to ${duration(slowest[indices[0]].ns)}${doubt}`,
+            () => indices.map(i => slowItem(recording, i)));
+    });
+    const messages = messagesAbout(recording.report, 'slowest');
+    const title = 'The slowest single interrupts and waits (measured)';
+    return lists.length || messages.length ? section('slowest', title, ...messages, ...lists) : null;
+}
+
+/** @type {(recording: Recording) => HTMLElement[]} */
+function detailSections(recording) {
+    const {tables, report} = recording.side;
+    /** @type {(id: string, title: string, content: Content[]) => HTMLElement | null} */
+    const ifAny = (id, title, content) => content.some(Boolean) ? section(id, title, ...content) : null;
+    const sections = [
+        ifAny('blame', 'The waits', blocksOf(tables.blame)),
+        ifAny('intervals', 'Softirqs, hardirqs and kernel locks',
+            [...blocksOf(tables.intervals), ...messagesAbout(report, 'intervals'), histograms(report)]),
+        ifAny('locks', 'The costliest kernel locks', blocksOf(tables.locks)),
+        ifAny('machine', 'The whole machine', blocksOf(tables.machine)),
+        slowestSection(recording),
+        ifAny('quality', 'Gaps', blocksOf(tables.quality)),
+    ].flatMap(each => each ?? []);
+    sections[0]?.prepend(element('p', {class: 'note divider'}, 'The rest does not follow the range or the thread that is chosen.'));
+    return sections;
 }

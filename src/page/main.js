@@ -1,33 +1,45 @@
-// Puts the sections together.
+// Puts the sections together, in the order of the reader's questions: what is wrong, when, and under which stack.
 
-/** @type {(side: Side) => HTMLElement} */
-function sideView(side) {
-    const {report} = side;
-    const about = `${duration(report.end_ns - report.start_ns)}, recorded with ${report.source === 'bpf' ? 'BPF' : report.source}` +
-        `${side.began ? ` from ${side.began}` : ''}. Threads: ${count(side.thread_count)}.`;
-    return element('div', {}, element('p', {class: 'faint'}, about), findingsSection(report), threadsSection(side), flameSection(side),
-        timelineSection(report), intervalsSection(report), locksSection(report), machineSection(report));
+/** @type {(flame: FlameData, sides: FlameData[]) => Section} */
+function storyOf(flame, sides) {
+    const {recording} = flame;
+    const live = [new Timeline(recording), incidentsSection(recording), new FlameGraph(flame, sides), threadsSection(recording)]
+        .flatMap(each => each ?? []);
+    return {
+        element: element('div', {}, findingsSection(recording), ...live.map(each => each.element), ...detailSections(recording)),
+        show: view => live.forEach(each => each.show(view)),
+    };
 }
 
-/** @type {(sides: Side[]) => HTMLElement} */
-function switchableView(sides) {
-    const shown = element('div', {});
-    const buttons = ['Before', 'After'].map(title => element('button', {}, title));
-    buttons.forEach((button, i) => {
-        button.onclick = () => {
-            buttons.forEach(each => each.setAttribute('aria-pressed', `${each === button}`));
-            shown.replaceChildren(sideView(sides[i]));
-        };
+function start() {
+    const recordings = data.sides.map((side, i) => new Recording(side, data.comparison && !i ? 'before' : ''));
+    const flames = recordings.map(recording => new FlameData(recording));
+    /** @type {(view: View) => number} */
+    const sideOf = view => view.recording === 'before' ? 0 : recordings.length - 1;
+    const bar = viewBar(recordings, view => recordings[sideOf(view)]);
+    const comparison = data.comparison && comparisonSection(data.comparison);
+    const place = element('div', {});
+    document.title = `${titleOf(recordings)}: where the time went`;
+    document.body.append(element('main', {},
+        element('h1', {}, titleOf(recordings)),
+        ...recordings.map((recording, i) => headOf(recording, comparison ? ['Before', 'After'][i] : '')),
+        comparison, bar.element, place,
+        note('Made by hotspot-softirq. This page holds names and figures, and none of the program\u2019s memory.')));
+    const terms = comparison ? explainTerms([comparison], TERMS) : TERMS;
+
+    /** @type {Section[]} */
+    const stories = [];
+    followAddress(view => {
+        const side = sideOf(view);
+        const isNew = !stories[side];
+        const story = stories[side] ??= storyOf(flames[side], comparison ? flames : []);
+        if (!place.contains(story.element))
+            place.replaceChildren(story.element);
+        bar.show(view);
+        story.show(view);
+        if (isNew)
+            explainTerms([...story.element.querySelectorAll('section')], terms);
     });
-    buttons[1].click();
-    return element('div', {}, element('h2', {}, 'Each recording by itself'),
-        element('div', {class: 'controls', id: 'sides'}, ...buttons), shown);
 }
 
-/** @type {PageData} */
-const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
-document.body.append(element('main', {},
-    element('h1', {}, 'Where the time went'),
-    data.comparison && comparisonSection(data.comparison),
-    data.comparison ? switchableView(data.sides) : sideView(data.sides[0]),
-    element('p', {class: 'note'}, 'Made by hotspot-softirq. This page holds names and figures, and none of the program\u2019s memory.')));
+start();

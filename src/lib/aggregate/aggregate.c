@@ -52,6 +52,12 @@ void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wa
     request->kinds_with_stacks |= request->wants_wall_stacks ? request->kinds : 0;
 }
 
+void aggregate_keep_timeline(struct aggregate *aggregate)
+{
+    aggregate->request.call_tree = &aggregate->stack_times.tree;
+    aggregate->request.wants_frames = aggregate->query.grouping == OFFCPU_BY_STACK;
+}
+
 void aggregate_deinit(struct aggregate *aggregate)
 {
     slowest_deinit(&aggregate->slowest);
@@ -62,7 +68,9 @@ void aggregate_deinit(struct aggregate *aggregate)
     table_deinit(&aggregate->blame);
     table_deinit(&aggregate->history_culprits);
     pools_deinit(&aggregate->wait_pools);
-    wall_weights_deinit(&aggregate->wall_stacks);
+    table_deinit(&aggregate->wall_stacks);
+    timeline_deinit(&aggregate->timeline);
+    stack_times_deinit(&aggregate->stack_times);
     lock_callers_deinit(&aggregate->lock_callers);
     subtotals_deinit(&aggregate->owners);
     subtotals_deinit(&aggregate->latencies);
@@ -135,7 +143,9 @@ static bool add_to_thread(struct aggregate *aggregate, const struct span *span)
         TABLE_OBTAIN(&aggregate->thread_times, struct thread_times, &(uint64_t){span->thread->index});
     if (times)
         thread_times_add(times, span, &aggregate->request);
-    return times;
+    bool is_in_timeline = aggregate->request.call_tree && span->feeds & FEEDS_THREAD_TIMES &&
+                          passes_thread(&aggregate->query, span->thread);
+    return times && (!is_in_timeline || timeline_add_time(&aggregate->timeline, span, &aggregate->request));
 }
 
 /* These cut their spans at the ends of the time range themselves. */
@@ -145,7 +155,8 @@ static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
     if (span->thread->tid <= 0 || !passes_thread(&aggregate->query, span->thread))
         return true;
     if (request->wants_wall_stacks &&
-        !wall_stacks_add(&aggregate->wall_stacks, &aggregate->thread_times, span, request))
+        !(request->call_tree ? stack_times_add(&aggregate->stack_times, span, request, aggregate->timeline.shift)
+                             : wall_stacks_add(&aggregate->wall_stacks, span, request)))
         return false;
     if (!request->wants_wait_stacks || !activity_is_wait(span->activity))
         return true;
@@ -219,7 +230,8 @@ FOR_EACH_RECORD void aggregate_take(void *context, const struct span *span)
     struct aggregate *aggregate = context;
     if (span->feeds & FEEDS_REQUESTS)
         aggregate->out_of_memory |=
-            !request_sums_add(&aggregate->requests, span, &aggregate->query, aggregate->keeps_history);
+            !request_sums_add(&aggregate->requests, span, &aggregate->query, aggregate->keeps_history) ||
+            (aggregate->request.call_tree && !timeline_add_requests(&aggregate->timeline, span, &aggregate->request));
     else if (span->feeds & FEEDS_INCIDENTS)
         aggregate->out_of_memory |= !incident_weights_add(&aggregate->incident_weights, span);
     else
@@ -230,5 +242,6 @@ FOR_EACH_RECORD void aggregate_take(void *context, const struct span *span)
 bool aggregate_ran_out_of_memory(const struct aggregate *aggregate)
 {
     return aggregate->out_of_memory || aggregate->subtotals.out_of_memory || aggregate->latencies.out_of_memory ||
-           aggregate->owners.out_of_memory || aggregate->wait_pools.out_of_memory;
+           aggregate->owners.out_of_memory || aggregate->wait_pools.out_of_memory ||
+           aggregate->stack_times.tree.out_of_memory;
 }

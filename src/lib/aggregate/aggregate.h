@@ -12,6 +12,7 @@
 #include "aggregate/machine.h"
 #include "aggregate/requests.h"
 #include "aggregate/slowest.h"
+#include "aggregate/stacktimes.h"
 #include "aggregate/subtotal.h"
 #include "aggregate/waits.h"
 #include "aggregate/wallstacks.h"
@@ -32,7 +33,7 @@ struct aggregate {
     struct table waits;
     struct table blame;
     struct pools wait_pools; /* only for their patterns */
-    struct wall_weights wall_stacks;
+    struct table wall_stacks;
     struct machine machine;
     struct subtotals subtotals;
     struct subtotals latencies;
@@ -43,6 +44,9 @@ struct aggregate {
     struct array incident_weights;
     struct array history; /* of struct happening */
     struct table history_culprits;
+    /* Only with a call tree in the request */
+    struct timeline timeline;
+    struct stack_times stack_times;
 };
 
 void aggregate_init(struct aggregate *aggregate, const struct offcpu_query *query);
@@ -51,6 +55,9 @@ void aggregate_deinit(struct aggregate *aggregate);
 void aggregate_set_range(struct aggregate *aggregate, uint64_t from, uint64_t to);
 /* Extends the request. The aggregate must not move afterwards. */
 void aggregate_ask_for_waits(struct aggregate *aggregate, const struct offcpu_wait_query *query);
+
+/* Then keeps a timeline, and `stack_times` in place of the wall stacks. */
+void aggregate_keep_timeline(struct aggregate *aggregate);
 
 /* For a span_sink. Rows, threads and texts that the span points to must outlive the aggregate's use. */
 void aggregate_take(void *context, const struct span *span);

@@ -95,15 +95,20 @@ bool durations_add(struct durations *durations, uint64_t ns, uint64_t start)
     return true;
 }
 
+uint64_t sum_bucket_ns(const struct sum_details *sum, size_t index, unsigned shift)
+{
+    unsigned bucket = sum->buckets[index].bucket;
+    uint64_t ns = ((uint64_t)histogram_floor(bucket) << shift) + ((uint64_t)histogram_width(bucket) << shift) / 2;
+    return ns < sum->min_ns ? sum->min_ns : at_most(ns, sum->max_ns);
+}
+
 bool durations_add_sum(struct durations *durations, const struct sum_details *sum, unsigned shift)
 {
     if (!sum->bucket_count)
         return durations_add(durations, sum->max_ns, sum->max_at);
     struct durations added = {.min_ns = sum->min_ns, .max_ns = sum->max_ns, .max_at = sum->max_at};
     for (const struct histogram_count *each = sum->buckets; each < sum->buckets + sum->bucket_count; each++) {
-        uint64_t ns =
-            ((uint64_t)histogram_floor(each->bucket) << shift) + ((uint64_t)histogram_width(each->bucket) << shift) / 2;
-        ns = ns < sum->min_ns ? sum->min_ns : ns > sum->max_ns ? sum->max_ns : ns;
+        uint64_t ns = sum_bucket_ns(sum, (size_t)(each - sum->buckets), shift);
         if (!add_alike(durations, ns, each->count))
             return false;
         added.count += each->count;

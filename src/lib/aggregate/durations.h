@@ -19,6 +19,9 @@ struct durations {
     size_t latest;        /* the bucket that was last added to */
 };
 
+/* The length that stands for one of a sum's buckets */
+uint64_t sum_bucket_ns(const struct sum_details *sum, size_t index, unsigned shift);
+
 /* These return false when out of memory. */
 bool durations_add(struct durations *durations, uint64_t ns, uint64_t start);
 /* Its buckets are of the lengths shifted right by `shift`. */

@@ -4,25 +4,10 @@
 #include "aggregate/filter.h"
 #include "base/saturate.h"
 
-#include <stdlib.h>
-
 #define MOST 0.5
 #define NEARLY_ALL 0.8
 #define LEAST_SECOND_SHARE 0.25
 #define MAX_LINE_FUNCTIONS 8
-
-/* Those of one incident stand together. */
-struct incident_weight {
-    const struct incident *incident;
-    enum cause cause;
-    const struct thread *thread;
-    struct blamed by;
-    const char *functions;
-    const char *innermost;
-    const char *path;
-    uint64_t ns;
-    bool is_estimated;
-};
 
 bool incident_weights_add(struct array *weights, const struct span *span)
 {
@@ -60,10 +45,7 @@ static int compare_weights(const void *first_weight, const void *second_weight)
 
 static const char *keep(struct texts *texts, struct text text)
 {
-    char *copy = strndup(text.at, text_length(text));
-    texts->out_of_memory |= !copy;
-    texts_add_printable(texts, copy ? copy : "");
-    free(copy);
+    texts_add_part(texts, text.at, text_length(text));
     return texts_take(texts);
 }
 

@@ -3,6 +3,19 @@
 
 #include "aggregate/blame.h"
 
+/* The time of one stack in an incident. Those of one incident stand together. */
+struct incident_weight {
+    const struct incident *incident;
+    enum cause cause;
+    const struct thread *thread;
+    struct blamed by;
+    const char *functions;
+    const char *innermost;
+    const char *path;
+    uint64_t ns;
+    bool is_estimated;
+};
+
 /* The time of one cause and one culprit. Each text is NULL if it is unknown. */
 struct incident_part {
     enum cause cause;
@@ -32,7 +45,7 @@ struct incident_list {
     struct texts texts;
 };
 
-/* These return false when out of memory. The array is for the list's own use. */
+/* These return false when out of memory. The array is of struct incident_weight. */
 bool incident_weights_add(struct array *weights, const struct span *span);
 /* Takes those that overlap the query's range of time and pass its threads. With an `only` above 0, just that one. */
 bool incident_list_fill(struct incident_list *list, const struct array *weights, const struct offcpu_query *query,

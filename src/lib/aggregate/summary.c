@@ -166,7 +166,7 @@ static void explain_wall_time(struct summary *summary)
     add_requests(summary);
     summary->out_of_memory |= !waits_list(&aggregate->waits, &summary->pools, &summary->coverage, &summary->waits);
     summary->out_of_memory |= !blame_lists_fill(&summary->blame, &aggregate->blame, &summary->pools);
-    if (aggregate->request.wants_wall_stacks)
+    if (aggregate->request.wants_wall_stacks && !aggregate->request.call_tree)
         summary->out_of_memory |=
             !wall_stacks_list(&aggregate->wall_stacks, summary, &summary->texts, &summary->wall_stacks);
     summary->finding_count = summary->out_of_memory ? 0 : findings_of(summary, summary->findings);

@@ -9,13 +9,7 @@
 
 struct part_key {
     const char *thread_name;
-    int64_t tid;
     uint64_t part;
-};
-
-struct name_count {
-    const char *name;
-    size_t count;
 };
 
 struct weight {
@@ -31,51 +25,22 @@ struct weight {
 
 struct part_total {
     struct part_key key;
-    uint64_t ns;
-    uint64_t amount;
+    struct wall_total of;
 };
 
-static enum activity part_of(const struct span *span)
-{
-    return span->row ? kind_table[span->row->kind].activity : activity_as_shown(span->activity);
-}
-
-void wall_weights_deinit(struct wall_weights *weights)
-{
-    table_deinit(&weights->name_counts);
-    table_deinit(&weights->by_stack);
-}
-
-static bool count_names(struct wall_weights *weights, const struct table *thread_times)
-{
-    TABLE_FOR_EACH (const struct thread_times, times, thread_times) {
-        struct name_count *name = TABLE_OBTAIN(&weights->name_counts, struct name_count, &times->thread->name);
-        if (!name)
-            return false;
-        name->count++;
-    }
-    return true;
-}
-
-static struct part_key key_of(const struct wall_weights *weights, const struct thread *thread, size_t part)
-{
-    const struct name_count *name = table_find(&weights->name_counts, &thread->name);
-    return (struct part_key){thread->name, name && name->count < SMALLEST_GROUPED_POOL ? thread->tid : 0, part};
-}
-
-bool wall_stacks_add(struct wall_weights *weights, const struct table *thread_times, const struct span *span,
-                     const struct span_request *request)
+bool wall_stacks_add(struct table *weights, const struct span *span, const struct span_request *request)
 {
     uint64_t amount = net_in_range(span, request);
     if (!amount || !span->site->frames)
         return true;
-    if (weights->keeps_threads_apart && !weights->name_counts.count && !count_names(weights, thread_times))
-        return false;
     const char *culprit = span_culprit_frame(span);
     struct weight *weight =
-        TABLE_OBTAIN(&weights->by_stack, struct weight,
-                     &(struct stack_key){key_of(weights, span->thread, part_of(span)), span->site->frames, span->row,
-                                         culprit, culprit ? span->site->culprit_functions : span->site->inside});
+        TABLE_OBTAIN(weights, struct weight,
+                     &(struct stack_key){{span->thread->name, wall_part_of(span)},
+                                         span->site->frames,
+                                         span->row,
+                                         culprit,
+                                         culprit ? span->site->culprit_functions : span->site->inside});
     if (weight)
         saturating_add(&weight->amount, amount);
     return weight;
@@ -87,7 +52,7 @@ static bool append(struct array *list, struct texts *texts, const struct part_ke
     const char *frames = texts_take(texts);
     struct wall_stack *stack = ns && frames ? array_append(list, sizeof(*stack)) : NULL;
     if (stack)
-        *stack = (struct wall_stack){{sizeof(stack->shown), frames, ns}, (enum activity)key->part, (int32_t)key->tid};
+        *stack = (struct wall_stack){{sizeof(stack->shown), frames, ns}, (enum activity)key->part};
     return stack || !ns;
 }
 
@@ -109,22 +74,33 @@ static void add_stack(struct texts *texts, const struct stack_key *key)
     }
 }
 
-static bool fills_part(const struct part_total *total)
+static bool fills_part(struct wall_total total, enum activity part)
 {
-    return total->amount && (total->key.part == ACTIVITY_RUNNING || total->amount > total->ns);
+    return total.amount && (part == ACTIVITY_RUNNING || total.amount > total.ns);
 }
 
-static bool add_up_parts(const struct wall_weights *weights, struct table *totals, const struct summary *summary)
+uint64_t wall_total_share(struct wall_total total, enum activity part, uint64_t amount)
+{
+    return fills_part(total, part) ? saturating_round((double)amount / (double)total.amount * (double)total.ns)
+                                   : amount;
+}
+
+uint64_t wall_total_rest(struct wall_total total, enum activity part)
+{
+    return fills_part(total, part) ? 0 : total.ns - total.amount;
+}
+
+static bool add_up_parts(struct table *totals, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->threads.count; i++) {
         const struct wall_split split = summary_split(summary, i);
         const struct wall_parts parts = wall_parts_of(&split);
         for (size_t part = 0; part < PART_COUNT; part++) {
-            const struct part_key key = key_of(weights, split.thread, part);
+            const struct part_key key = {split.thread->name, part};
             struct part_total *total = TABLE_OBTAIN(totals, struct part_total, &key);
             if (!total)
                 return false;
-            saturating_add(&total->ns, parts.ns[part]);
+            saturating_add(&total->of.ns, parts.ns[part]);
         }
     }
     return true;
@@ -135,22 +111,21 @@ static bool share_out(const struct table *weights, struct table *totals, struct 
     TABLE_FOR_EACH (const struct weight, weight, weights) {
         struct part_total *total = table_find(totals, &weight->key.of);
         if (total)
-            saturating_add(&total->amount, weight->amount);
+            saturating_add(&total->of.amount, weight->amount);
     }
     TABLE_FOR_EACH (const struct weight, weight, weights) {
         const struct part_total *total = table_find(totals, &weight->key.of);
         if (!total)
             continue;
-        double share = (double)weight->amount / (double)total->amount;
         add_stack(texts, &weight->key);
         if (!append(list, texts, &total->key,
-                    fills_part(total) ? saturating_round(share * (double)total->ns) : weight->amount))
+                    wall_total_share(total->of, (enum activity)total->key.part, weight->amount)))
             return false;
     }
     TABLE_FOR_EACH (const struct part_total, total, totals) {
         texts_add_frame(texts, total->key.thread_name, true);
         texts_add_frame(texts, activity_table[total->key.part].frame, true);
-        if (!append(list, texts, &total->key, fills_part(total) ? 0 : total->ns - total->amount))
+        if (!append(list, texts, &total->key, wall_total_rest(total->of, (enum activity)total->key.part)))
             return false;
     }
     return true;
@@ -160,8 +135,7 @@ static int compare_stacks(const void *first_stack, const void *second_stack)
 {
     const struct wall_stack *first = first_stack;
     const struct wall_stack *second = second_stack;
-    int order = strcmp(first->shown.frames, second->shown.frames);
-    return order ? order : COMPARE(first->tid, second->tid);
+    return strcmp(first->shown.frames, second->shown.frames);
 }
 
 static void merge_equal_stacks(struct array *list)
@@ -170,7 +144,7 @@ static void merge_equal_stacks(struct array *list)
     struct wall_stack *stacks = list->items;
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (count && stacks[count - 1].shown.frames == stacks[i].shown.frames && stacks[count - 1].tid == stacks[i].tid)
+        if (count && stacks[count - 1].shown.frames == stacks[i].shown.frames)
             saturating_add(&stacks[count - 1].shown.ns, stacks[i].shown.ns);
         else
             stacks[count++] = stacks[i];
@@ -178,11 +152,11 @@ static void merge_equal_stacks(struct array *list)
     list->count = count;
 }
 
-bool wall_stacks_list(const struct wall_weights *weights, const struct summary *summary, struct texts *texts,
+bool wall_stacks_list(const struct table *weights, const struct summary *summary, struct texts *texts,
                       struct array *list)
 {
     struct table totals = {0};
-    bool is_listed = add_up_parts(weights, &totals, summary) && share_out(&weights->by_stack, &totals, texts, list);
+    bool is_listed = add_up_parts(&totals, summary) && share_out(weights, &totals, texts, list);
     table_deinit(&totals);
     merge_equal_stacks(list);
     return is_listed;

@@ -9,22 +9,26 @@
 struct wall_stack {
     struct offcpu_wall_stack shown;
     enum activity part;
-    int32_t tid; /* 0 if it is of all threads with its name */
 };
 
-/* A zeroed one is empty. */
-struct wall_weights {
-    bool keeps_threads_apart; /* unless so many have one name that they are a pool */
-    struct table name_counts;
-    struct table by_stack;
+static inline enum activity wall_part_of(const struct span *span)
+{
+    return span->row ? kind_table[span->row->kind].activity : activity_as_shown(span->activity);
+}
+
+/* One part of some threads' wall time, and the sum of the weights of its stacks */
+struct wall_total {
+    uint64_t ns;
+    uint64_t amount;
 };
 
-void wall_weights_deinit(struct wall_weights *weights);
+/* The time of one weight, and that which all of them leave */
+uint64_t wall_total_share(struct wall_total total, enum activity part, uint64_t amount);
+uint64_t wall_total_rest(struct wall_total total, enum activity part);
 
-/* These return false when out of memory. `thread_times` is complete by now. */
-bool wall_stacks_add(struct wall_weights *weights, const struct table *thread_times, const struct span *span,
-                     const struct span_request *request);
+/* These return false when out of memory. The table is for their own use. */
+bool wall_stacks_add(struct table *weights, const struct span *span, const struct span_request *request);
 struct summary;
-/* `list` gets a struct wall_stack for each text and id. */
-bool wall_stacks_list(const struct wall_weights *weights, const struct summary *summary, struct texts *texts,
+/* `list` gets a struct wall_stack for each text. */
+bool wall_stacks_list(const struct table *weights, const struct summary *summary, struct texts *texts,
                       struct array *list);

@@ -80,9 +80,10 @@ void ledger_take_structs(struct offcpu_ledger *ledger)
         catalog->own_layouts[i].is_struct = true;
 }
 
-void ledger_keep_threads_apart(struct offcpu_ledger *ledger)
+void ledger_keep_timeline(struct offcpu_ledger *ledger)
 {
-    ledger->aggregate.wall_stacks.keeps_threads_apart = true;
+    aggregate_keep_timeline(&ledger->aggregate);
+    ledger->source.consumer.request = ledger->aggregate.request;
 }
 
 void ledger_omit_budgets(struct offcpu_ledger *ledger)

@@ -46,6 +46,12 @@ void texts_add_printable(struct texts *texts, const char *text)
     add_bytes(texts, text, strlen(text));
 }
 
+void texts_add_part(struct texts *texts, const char *text, size_t length)
+{
+    if (length)
+        add_bytes(texts, text, length);
+}
+
 void texts_add_frame(struct texts *texts, const char *name, bool is_printable)
 {
     if (texts->draft.count)
@@ -59,6 +65,19 @@ void texts_add_frame(struct texts *texts, const char *name, bool is_printable)
     }
 }
 
+static uint64_t hash_of(const char *text, size_t length)
+{
+    uint64_t hash = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof(word) <= length; at += sizeof(word)) {
+        memcpy(&word, text + at, sizeof(word));
+        hash = (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+    }
+    for (; at < length; at++)
+        hash = (hash ^ (unsigned char)text[at]) * 0x100000001b3U;
+    return hash;
+}
+
 const char *texts_take(struct texts *texts)
 {
     add_character(texts, '\0');
@@ -68,15 +87,7 @@ const char *texts_take(struct texts *texts)
         return NULL;
 
     const char *text = texts->draft.items;
-    uint64_t hash = 0;
-    size_t at = 0;
-    for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
-        memcpy(&word, text + at, sizeof(word));
-        hash = (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15U;
-    }
-    for (; at < size; at++)
-        hash = (hash ^ (unsigned char)text[at]) * 0x100000001b3U;
-
+    uint64_t hash = hash_of(text, size - 1);
     struct text_entry *entry;
     while ((entry = TABLE_OBTAIN(&texts->by_hash, struct text_entry, &hash)) && entry->text &&
            strcmp(entry->text, text) != 0)
@@ -85,6 +96,16 @@ const char *texts_take(struct texts *texts)
         entry->text = strdup(text);
     texts->out_of_memory = !entry || !entry->text;
     return entry ? entry->text : NULL;
+}
+
+const char *texts_find(const struct texts *texts, const char *text, size_t length)
+{
+    const struct text_entry *entry;
+    for (uint64_t hash = hash_of(text, length); (entry = table_find(&texts->by_hash, &hash)) && entry->text; hash++) {
+        if (strncmp(entry->text, text, length) == 0 && !entry->text[length])
+            return entry->text;
+    }
+    return NULL;
 }
 
 const char *texts_intern(struct texts *texts, const char *name, uint64_t offset)

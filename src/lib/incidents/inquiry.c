@@ -2,8 +2,6 @@
 
 #include "base/saturate.h"
 
-/* A wait inside the program that lasts this long, on a connection that is not known to be quick, is meant to. */
-
 /* One thread during one incident */
 struct window {
     struct period period;

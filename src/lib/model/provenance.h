@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 struct provenance {
+    const char *file; /* as it was typed */
     const char *host;
     const char *kernel;
     const char *command;        /* the recorder's options and the program, never its arguments: they can be secret */

@@ -1,6 +1,7 @@
 /* What a consumer asks of a source of spans, and what the source declares at its end. */
 #pragma once
 
+#include "model/calltree.h"
 #include "model/lockflags.h"
 #include "model/rows.h"
 #include "model/span.h"
@@ -19,6 +20,7 @@ struct span_request {
     bool wants_waits;                  /* even from a recording that has nothing else */
     bool wants_wait_stacks;            /* and `functions` and `innermost` in every site */
     bool wants_wall_stacks;            /* of all the time: those of waits, of running, and the insides of softirqs */
+    struct call_tree *call_tree;       /* gets every stack that is named, for a site's `node`; or NULL */
     const struct table *stack_records; /* keyed by ordinal, for FEEDS_SLOWEST_STACKS; or NULL */
     /* Intervals that feed the threads' times are cut at these. */
     uint64_t from;

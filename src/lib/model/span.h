@@ -70,6 +70,7 @@ struct site {
     /* With `functions`: what they say about a sleep. A site is a key, and so has no padding. */
     uint32_t call;
     uint32_t is_in_mutex;
+    uint64_t node; /* in the request's call tree */
     /* Of the culprit's stack */
     const char *culprit_functions;
     const char *culprit_caller;

@@ -159,12 +159,12 @@ static void note_borrowed_stacks(const struct second_pass *pass, struct messages
 {
     const struct sum_stacks *sums = pass->state;
     if (sums->borrowed_ns > sums->total_ns / 1000 || sums->stackless_ns > sums->total_ns / 1000)
-        messages_add(
-            messages, OFFCPU_NOTE,
-            "Some threads had too few interrupts to get a stack. %.1f%% of the time has the stacks of other threads "
-            "with the same name and process, and %.1f%% has none.",
-            100 * (double)sums->borrowed_ns / (double)sums->total_ns,
-            100 * (double)sums->stackless_ns / (double)sums->total_ns);
+        messages_add(messages, OFFCPU_NOTE,
+                     "Some threads had too few interrupts to get a stack. %.1f%% of the interrupts' time has the "
+                     "stacks of other "
+                     "threads with the same name and process, and %.1f%% has none.",
+                     100 * (double)sums->borrowed_ns / (double)sums->total_ns,
+                     100 * (double)sums->stackless_ns / (double)sums->total_ns);
 }
 
 static uint64_t lag_ns(const struct second_pass *pass)

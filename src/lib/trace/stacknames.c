@@ -15,6 +15,7 @@ struct known_stack {
         uint64_t thread_name;
     } key;
     bool is_set;
+    bool has_functions;
     struct site site;
     const char *path; /* once it is asked for */
     struct stack_diagnosis diagnosis;
@@ -47,6 +48,16 @@ static const char *take_outermost_first(struct texts *texts, const struct offcpu
     return texts_take(texts);
 }
 
+static uint32_t add_to_tree(struct call_tree *tree, const struct offcpu_frame *frames, size_t count)
+{
+    uint32_t node = CALL_TREE_ROOT;
+    while (tree && count--) {
+        texts_add_frame(&tree->texts, frames[count].function, false);
+        node = call_tree_add_built(tree, node, frames[count].is_kernel);
+    }
+    return node;
+}
+
 /* For the recordings whose waits do not say it themselves. A futex can be waited for in a page fault, so inner frames
  * win. */
 static void describe_sleep(struct site *site, const struct offcpu_frame *frames, size_t count)
@@ -72,12 +83,7 @@ static struct site describe(const struct stack_names *names, const struct offcpu
         site.program_caller =
             first < count ? texts_intern(names->texts, caller_among(frames + first, count - first), 0) : NULL;
     }
-    if (request->wants_wait_stacks) {
-        site.innermost = stack_line_of(names->texts, frames, count);
-        site.named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
-        describe_sleep(&site, frames, count);
-        site.functions = take_outermost_first(names->texts, frames, count);
-    }
+    site.node = add_to_tree(request->call_tree, frames, count);
     if (request->wants_frames) {
         texts_add_frame(names->texts, thread_name, true);
         site.frames = take_outermost_first(names->texts, frames, count);
@@ -85,33 +91,49 @@ static struct site describe(const struct stack_names *names, const struct offcpu
     return site;
 }
 
-/* NULL when out of memory */
-static struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name)
+static void add_functions(const struct stack_names *names, struct site *site, const struct offcpu_frame *frames,
+                          size_t count)
+{
+    site->innermost = stack_line_of(names->texts, frames, count);
+    site->named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
+    describe_sleep(site, frames, count);
+    site->functions = take_outermost_first(names->texts, frames, count);
+}
+
+/* NULL when out of memory. Most stacks are of running, and need no texts of their own. */
+static struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name,
+                                  bool needs_functions)
 {
     struct known_stack *known =
         TABLE_OBTAIN(&names->known, struct known_stack, &(struct stack_key){stack, (uintptr_t)thread_name});
     names->out_of_memory |= !known;
-    if (!known || known->is_set)
+    needs_functions = needs_functions && names->request->wants_wait_stacks && known && !known->has_functions;
+    if (!known || (known->is_set && !needs_functions))
         return known;
     size_t count = 0;
     const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
-    known->site = describe(names, frames, count, thread_name);
-    known->diagnosis =
-        count ? diagnose_stack(frames, count, names->texts) : (struct stack_diagnosis){FAULT_ONLY_GLUE, NULL};
+    if (!known->is_set) {
+        known->site = describe(names, frames, count, thread_name);
+        known->diagnosis =
+            count ? diagnose_stack(frames, count, names->texts) : (struct stack_diagnosis){FAULT_ONLY_GLUE, NULL};
+    }
+    if (needs_functions)
+        add_functions(names, &known->site, frames, count);
     known->is_set = true;
+    known->has_functions |= needs_functions;
     return known;
 }
 
 struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name)
 {
-    const struct known_stack *known = obtain(names, stack, thread_name);
+    const struct known_stack *known = obtain(names, stack, thread_name, true);
     return known ? known->site : (struct site){0};
 }
 
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
-    const struct known_stack *known =
-        obtain(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
+    const struct known_stack *known = obtain(
+        names, span->stack, names->request->wants_frames ? span->thread->name : NULL, activity_is_wait(span->activity));
     if (!known)
         return (struct site){0};
     names->out_of_memory |= !stack_faults_add(&names->faults, span->thread, known->diagnosis);
@@ -135,6 +157,7 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
         const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, stack, &count);
         known->caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
         known->functions = take_outermost_first(names->texts, frames, count);
+        add_to_tree(names->request->call_tree, frames, count);
     }
     site->culprit_functions = known->functions;
     site->culprit_caller = known->caller;
@@ -142,7 +165,7 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
 
 struct site stack_names_of_part(struct stack_names *names, const struct span *span)
 {
-    struct known_stack *known = obtain(names, span->stack, NULL);
+    struct known_stack *known = obtain(names, span->stack, NULL, true);
     if (known && span->stack && !known->path) {
         size_t count = 0;
         const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, span->stack, &count);

@@ -20,7 +20,7 @@
 #   ipv6        any
 #   reconnect   any                    a connection for each request
 #   backlog     threaded               the same, and each waits 30 ms to be accepted
-#   churn       any                    short processes, each of a new binary, come and go among the targets
+#   churn       any                    connections come and go, and so do short targets, each of a new binary
 #   ages        threaded               connections and listeners from before and after the recording's start
 #   pipeline    any but threaded       the client does not wait for replies
 #   filler      redis, nginx, postgres
@@ -193,6 +193,10 @@ prepare_churn() {
     # shellcheck disable=SC2016 # for the inner shell
     start nice -n 20 bash -c 'for ((i = 0; ; i++)); do cp /bin/ls "$0/ls$i" && "$0/ls$i" / >/dev/null; rm "$0/ls$i"; sleep 0.05; done' "$folder"
     processes+=("$task")
+}
+
+accompany_churn() {
+    start_client --reconnect --every 20 --for $((seconds * 1000)) "$request"
 }
 
 is_stopped() {
