@@ -7,6 +7,7 @@
 #define IDLE_CHECKS 20000
 /* No program is waited for longer than this, lest the logs fill up. */
 #define MAX_DELAY_NS 200000000
+#define MAX_CALM_ITEMS 32
 
 struct drained_cpu {
     uint64_t log_end;
@@ -106,6 +107,11 @@ static bool gather(struct collector *collector, uint16_t cpu, uint64_t horizon)
     return true;
 }
 
+static bool is_announcement(enum entry_type type)
+{
+    return type >= ENTRY_FORKED && type <= ENTRY_RENAMED;
+}
+
 static void pass_on(struct collector *collector, const struct timed_item *item,
                     void (*take)(void *context, const struct collected *), void *context)
 {
@@ -123,6 +129,7 @@ static void pass_on(struct collector *collector, const struct timed_item *item,
         if (collected.entry->amounts.type == ENTRY_LOCK)
             collected.lock = (const void *)entry_at(collector, item->cpu, item->position + 1);
     }
+    collector->is_calm &= !collected.record && !(collected.entry && is_announcement(collected.entry->amounts.type));
     take(context, &collected);
 }
 
@@ -143,6 +150,7 @@ static void release(struct collector *collector, unsigned cpu)
 {
     struct cpu_state *state = &collector->program.cpus[cpu];
     logs_release(&collector->program.logs, &state->log, collector->drained[cpu].log_end);
+    collector->is_calm &= state->log.head - state->log.tail <= MAX_CALM_ITEMS;
     ring_release(&collector->rings.by_cpu[cpu], &state->ring_use);
 }
 
@@ -183,6 +191,7 @@ bool collector_drain(struct collector *collector, uint64_t now, void (*take)(voi
     }
     if (!time_order_sort(&collector->order))
         return false;
+    collector->is_calm = collector->order.items.count <= MAX_CALM_ITEMS;
     ARRAY_FOR_EACH (const struct timed_item, item, &collector->order.items)
         pass_on(collector, item, take, context);
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)

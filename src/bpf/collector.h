@@ -21,7 +21,10 @@ struct collector {
     struct time_order order;
     struct record_room *room;
     uint64_t horizon; /* all that is older has been passed on */
-    bool is_pressed;  /* at the latest drain */
+
+    /* At the latest drain */
+    bool is_pressed;
+    bool is_calm; /* there were only a few sums and samples */
 };
 
 /* It has an entry, a sample or another record. It is valid only during the call that passes it. */

@@ -78,6 +78,7 @@ struct stay {
 
 #define RECENT_STAYS 32
 #define EARLIER_STAYS 512
+#define KNOWN_IDS 64
 #define STAY_GRID_BITS 17 /* 131 us */
 
 /* Two rings. The second reaches further back, since it has only the stays that cross a line of the grid. */
@@ -86,4 +87,11 @@ struct cpu_history {
     __u64 earlier_count;
     struct stay recent[RECENT_STAYS];
     struct stay earlier[EARLIER_STAYS];
+    /* Those of other tasks in the loader's PID namespace, which take a dozen calls to find */
+    struct known_ids {
+        __u64 start_time;
+        __s32 global_tid;
+        __s32 pid;
+        __s32 tid;
+    } known_ids[KNOWN_IDS];
 };

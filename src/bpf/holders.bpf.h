@@ -64,7 +64,17 @@ static __always_inline struct stay *current_stay(struct cpu_history *history)
     return &history->recent[history->recent_count % RECENT_STAYS];
 }
 
-static __always_inline void label_task(struct task_label *label, struct task_struct *task,
+static __always_inline const struct known_ids *ids_in_namespace(struct cpu_history *history, struct task_struct *task)
+{
+    struct known_ids *known = &history->known_ids[(__u32)task->pid % KNOWN_IDS];
+    if (known->global_tid != task->pid || known->start_time != task->start_time)
+        *known = (struct known_ids){task->start_time, task->pid,
+                                    id_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace),
+                                    id_in_namespace(task, settings.pid_namespace)};
+    return known;
+}
+
+static __always_inline void label_task(struct task_label *label, struct cpu_history *history, struct task_struct *task,
                                        const struct followed_thread *thread)
 {
     *label = (struct task_label){0};
@@ -75,8 +85,9 @@ static __always_inline void label_task(struct task_label *label, struct task_str
         label->pid = task->tgid;
         label->tid = task->pid;
     } else if (task->thread_pid->level) {
-        label->pid = id_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
-        label->tid = id_in_namespace(task, settings.pid_namespace);
+        const struct known_ids *known = ids_in_namespace(history, task);
+        label->pid = known->pid;
+        label->tid = known->tid;
     }
     if (label->tid) {
         label->cgroup = cgroup_of(task);
@@ -97,12 +108,17 @@ static __always_inline void begin_stay(struct cpu_history *history, struct task_
     history->recent_count++;
     stay = current_stay(history);
     stay->start = now;
-    label_task(&stay->task, task, thread);
+    label_task(&stay->task, history, task, thread);
 }
 
 static __always_inline bool wins_lots(__u64 own_ns, __u64 all_ns)
 {
     return ((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % all_ns < own_ns;
+}
+
+static __always_inline bool is_same_task(const struct task_label *first, const struct task_label *second)
+{
+    return first->tid == second->tid && first->name_words[0] == second->name_words[0];
 }
 
 /*
@@ -118,7 +134,7 @@ __noinline int add_cpu_share(struct culprits *culprits, const struct task_label 
         struct cpu_share *share = &culprits->holders[i];
         if (!share->ns)
             share->task = *task;
-        if (share->task.tid == task->tid && share->task.name_words[0] == task->name_words[0]) {
+        if (is_same_task(&share->task, task)) {
             share->ns += ns;
             return 0;
         }
@@ -175,6 +191,18 @@ __noinline int share_cpu_time(struct culprits *culprits, __u32 cpu_number, __u64
             break;
     }
     return 0;
+}
+
+/* Most waits are behind one task that the sum names already. That is spared three calls. */
+static __always_inline bool add_to_first_holder(struct culprits *culprits, struct cpu_history *history, __u64 from,
+                                                __u64 to)
+{
+    const struct stay *stay = &history->recent[(history->recent_count - 1) % RECENT_STAYS];
+    struct cpu_share *share = culprits->holders;
+    bool is_same =
+        share->ns && stay->start && stay->start <= from && to <= stay->end && is_same_task(&share->task, &stay->task);
+    share->ns += is_same ? to - from : 0;
+    return is_same;
 }
 
 /* When the thread joined its latest run queue, within these limits. `notes` may be NULL. */

@@ -279,6 +279,7 @@ struct task_struct {
     struct task_io_accounting ioac;
     int nr_dirtied;
     __u64 self_exec_id;
+    __u64 start_time;
     char comm[16];
     struct thread_struct thread;
 } RELOCATED;

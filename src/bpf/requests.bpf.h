@@ -106,9 +106,9 @@ int on_tcp_arrival(__u64 *arguments)
     count_hook(cpu);
     if (!may_be_followed(socket))
         return 0;
-    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
     __u32 end = segment->end_seq - (segment->tcp_flags & TCP_FLAG_FIN);
-    if (!tcp || end == segment->seq || !is_after(end, tcp->rcv_nxt))
+    const struct tcp_sock *tcp = end != segment->seq ? bpf_skc_to_tcp_sock(socket) : NULL;
+    if (!tcp || !is_after(end, tcp->rcv_nxt))
         return 0;
     struct connection *connection = find_connection(socket);
     if (connection && connection->role != ROLE_ACCEPTED) {
@@ -168,12 +168,14 @@ int on_tcp_read(__u64 *arguments)
 {
     struct sock *socket = (struct sock *)arguments[0];
     struct cpu_state *cpu = this_cpu();
-    const struct tcp_sock *tcp =
-        cpu && (cpu->is_target || may_be_followed(socket)) ? bpf_skc_to_tcp_sock(socket) : NULL;
-    if (!tcp)
+    if (!cpu || !(cpu->is_target || may_be_followed(socket)))
         return 0;
     struct connection *connection = find_connection(socket);
-    if (connection && connection->reader && connection->consumed == tcp->copied_seq)
+    /* An upstream's answer is taken as it arrives. */
+    if (connection && connection->role != ROLE_ACCEPTED && !connection->start)
+        return 0;
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
+    if (!tcp || (connection && connection->reader && connection->consumed == tcp->copied_seq))
         return 0;
     struct followed_thread *thread = calling_target();
     if (!thread) {

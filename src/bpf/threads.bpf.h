@@ -235,10 +235,14 @@ static __always_inline void end_wait(struct cpu_state *cpu, struct followed_thre
     cpu->has_pending_wait = choice != IS_SUMMED;
     if (choice == IS_SUMMED) {
         struct entry *sum = add_to_sum(cpu, &thread->who, &wait, 0);
-        if (sum) {
+        if (!sum)
+            return;
+        bool is_plain = !notes && thread->mutex == sum->culprits.mutex;
+        __u64 from = now - wait.run_queue_ns + wait.throttled_ns;
+        __u64 to = now - wait.wakeup_ns;
+        if (!is_plain || (from < to && !add_to_first_holder(&sum->culprits, &cpu->history, from, to)))
             blame_wait(&sum->culprits, &wait, notes, thread->mutex, sum->amounts.ns);
-            sum->culprits.net_rx_share = net_rx_share(cpu, thread, notes, &wait);
-        }
+        sum->culprits.net_rx_share = net_rx_share(cpu, thread, notes, &wait);
         return;
     }
     describe(cpu, &cpu->pending_wait.interval, choice, &wait, sampler);

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NS_PER_MS 1000000
 #define NS_PER_S 1e9
 
 struct run {
@@ -105,11 +104,11 @@ static void watch(struct run *run)
     struct collection *collection = &run->collection;
     uint64_t cut = cut_before(collection->transcriber.start) + (1 << EPOCH_BITS);
     while (!lacks_memory(run) && !collection_has_outlived_targets(collection)) {
-        uint64_t rest_ms = saturating_difference(cut, collection_now(collection)) / NS_PER_MS;
-        if (!collection_wait(collection, (int)at_most(rest_ms, DRAIN_INTERVAL_MS)))
+        if (!collection_wait(collection, cut))
             break;
         look_after_saves(run);
-        if (collection_now(collection) + LEAD_NS >= cut) {
+        bool is_at_cut = collection_now(collection) + LEAD_NS >= cut;
+        if (is_at_cut) {
             collection_sleep_until(collection, cut);
             cut = cut_before(collection_now(collection));
             if (collection->collector.horizon <= cut)
@@ -117,7 +116,8 @@ static void watch(struct run *run)
             cut += 1 << EPOCH_BITS;
         }
         collection_drain(collection);
-        relay_flush(&run->relay);
+        if (is_at_cut || !collection->collector.is_calm)
+            relay_flush(&run->relay);
     }
 }
 

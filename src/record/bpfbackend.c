@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define SAVE_INTERVAL_NS 200000000
+/* For an idle service, saving would be most of the recorder's work. */
+#define SKIPPED_CALM_SAVES 4
 
 struct run {
     struct session *session;
@@ -51,16 +53,20 @@ static void collect(struct run *run)
 {
     struct collection *collection = &run->collection;
     uint64_t next_save = collection->transcriber.start + SAVE_INTERVAL_NS;
-    while (collection_wait(collection, DRAIN_INTERVAL_MS) && !run->sink.has_failed && !lacks_memory(run) &&
+    unsigned skips_left = 0;
+    while (collection_wait(collection, NEVER) && !run->sink.has_failed && !lacks_memory(run) &&
            !collection_has_outlived_targets(collection)) {
         collection_drain(collection);
         uint64_t now = collection_now(collection);
         uint64_t horizon = collection->collector.horizon;
+        skips_left = collection->collector.is_calm ? skips_left : 0;
         if (now >= next_save && horizon > collection->transcriber.start && !lacks_memory(run)) {
             transcribe_totals(&collection->transcriber, horizon, now, false);
-            file_sink_save(&run->sink, horizon, false);
+            if (!skips_left)
+                file_sink_save(&run->sink, horizon, false);
+            skips_left = skips_left ? skips_left - 1 : SKIPPED_CALM_SAVES;
             next_save = now + SAVE_INTERVAL_NS;
-        } else {
+        } else if (!collection->collector.is_calm) {
             file_sink_end_round(&run->sink);
         }
     }

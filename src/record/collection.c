@@ -1,5 +1,6 @@
 #include "record/collection.h"
 
+#include "base/saturate.h"
 #include "bpf/kernelfeatures.h"
 #include "os/clock.h"
 #include "record/cgroups.h"
@@ -12,6 +13,12 @@
 #include <unistd.h>
 
 #define NS_PER_S 1000000000
+#define NS_PER_MS 1000000
+#define DRAIN_INTERVAL_MS 16
+/* Half a window. Logs and rings then hold about half as much. */
+#define PRESSED_DRAIN_INTERVAL_MS 4
+/* Busy logs keep an unfinished window between drains. Calm ones have that room free. */
+#define CALM_DRAIN_INTERVAL_MS 24
 
 uint64_t collection_now(const struct collection *collection)
 {
@@ -122,7 +129,7 @@ bool collection_close(struct collection *collection)
         setpriority(PRIO_PROCESS, 0, 0);
     workload_release(&collection->workload, false);
     while (collection->workload.child.pid)
-        collection_wait(collection, -1);
+        collection_wait(collection, NEVER);
     transcriber_deinit(&collection->transcriber);
     snapshot_deinit(&collection->snapshot);
     lock_plan_deinit(&collection->locks);
@@ -200,10 +207,13 @@ void collection_release(struct collection *collection)
     workload_release(&collection->workload, true);
 }
 
-bool collection_wait(struct collection *collection, int timeout_ms)
+bool collection_wait(struct collection *collection, uint64_t latest)
 {
-    if (collection->collector.is_pressed && timeout_ms > PRESSED_DRAIN_INTERVAL_MS)
-        timeout_ms = PRESSED_DRAIN_INTERVAL_MS;
+    const struct collector *collector = &collection->collector;
+    uint64_t interval_ms = collector->is_pressed ? PRESSED_DRAIN_INTERVAL_MS
+                           : collector->is_calm  ? CALM_DRAIN_INTERVAL_MS
+                                                 : DRAIN_INTERVAL_MS;
+    int timeout_ms = (int)at_most(interval_ms, saturating_difference(latest, collection_now(collection)) / NS_PER_MS);
     if (poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0)
         return true;
     const struct stop_request request = signals_take(collection->signals);

@@ -6,9 +6,6 @@
 #include "record/targets.h"
 #include "record/transcriber.h"
 
-#define DRAIN_INTERVAL_MS 16
-/* Half a window. Logs and rings then hold about half as much. */
-#define PRESSED_DRAIN_INTERVAL_MS 4
 /* By this much, a start, a cut or an end has to lie ahead when it is set. */
 #define LEAD_NS 1000000
 
@@ -52,8 +49,8 @@ void collection_prepare(struct collection *collection);
 uint64_t collection_start(struct collection *collection);
 void collection_release(struct collection *collection);
 
-/* Waits for a signal, and less long while the collector is pressed. Returns false when it is time to stop. */
-bool collection_wait(struct collection *collection, int timeout_ms);
+/* Waits until the next drain is due, a signal comes, or it is `latest`. Returns false when it is time to stop. */
+bool collection_wait(struct collection *collection, uint64_t latest);
 void collection_drain(struct collection *collection);
 void collection_drain_past(struct collection *collection, uint64_t time);
 void collection_take_snapshot(struct collection *collection);

@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NS_PER_MS 1000000
-
 struct run {
     const struct top_options *options;
     struct targets targets;
@@ -98,9 +96,7 @@ static void watch(struct run *run)
     run->cut = collection->transcriber.start;
     plan_cut(run);
     while (!has_shown_enough(run) && !is_out_of_memory(run)) {
-        uint64_t rest_ms = saturating_difference(run->cut, collection_now(collection)) / NS_PER_MS;
-        if (!collection_wait(collection, (int)at_most(rest_ms, DRAIN_INTERVAL_MS)) ||
-            collection_has_outlived_targets(collection))
+        if (!collection_wait(collection, run->cut) || collection_has_outlived_targets(collection))
             break;
         if (collection_now(collection) + LEAD_NS < run->cut) {
             collection_drain(collection);
