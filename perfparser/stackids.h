@@ -11,11 +11,12 @@ class StackIds
 public:
     offcpu_stack idOf(const QVector<qint32> &frames)
     {
-        offcpu_stack &id = m_ids[frames];
-        if (id == OFFCPU_EMPTY_STACK) {
-            id = static_cast<offcpu_stack>(m_stacks.size());
-            m_stacks.append(frames);
-        }
+        if (const offcpu_stack known = m_ids.value(frames, OFFCPU_EMPTY_STACK); known != OFFCPU_EMPTY_STACK)
+            return known;
+        const auto id = static_cast<offcpu_stack>(m_stacks.size());
+        // A list that has grown has up to half of its room to spare.
+        m_stacks.append(QVector<qint32>(frames.cbegin(), frames.cend()));
+        m_ids.insert(m_stacks.last(), id);
         return id;
     }
 

@@ -9,6 +9,7 @@
 #define MAX_SITES 10
 #define MAX_LIVE_OWNERS 3
 #define NAME_WIDTH 40
+#define SPINLOCKS_LACK_OWNERS "A spinlock or an rwlock never has a known owner.\n"
 
 static void add_callers(struct grid_row *row, const struct page *page, const struct lock_site *site)
 {
@@ -187,8 +188,11 @@ static void add_frames_in_line(struct grid_row *row, const struct page *page, co
 bool print_owners(struct page *page, const struct summary *summary)
 {
     const struct offcpu_statement *statement = &summary->statement;
-    if (!statement->owner_count)
+    if (!statement->owner_count) {
+        if (page->blocks && summary->locks.sites.count)
+            fputs("No owner of these locks is known. " SPINLOCKS_LACK_OWNERS, page->out);
         return true;
+    }
     size_t count = details_shown(page, statement->owner_count, page->width ? MAX_LIVE_OWNERS : page->max_threads);
     print_title(page, "Who %s the locks that were waited for, %zu of %zu stacks",
                 summary->coverage.locks.is_counted ? "held" : "released", count, statement->owner_count);
@@ -209,8 +213,7 @@ bool print_owners(struct page *page, const struct summary *summary)
     }
     bool printed = grid_print(&grid, page);
     if (!page->width && summary->coverage.locks.is_counted)
-        fputs("  These are of all locks that can sleep, together. A spinlock or an rwlock has no known owner.\n",
-              page->out);
+        fputs("  These are of all locks that can sleep, together. " SPINLOCKS_LACK_OWNERS, page->out);
     return printed;
 }
 

@@ -37,13 +37,13 @@ json_t *slices_object(const struct slices *slices, const struct summary *summary
 /* A cell or a life, with the lane or the port that it belongs to */
 struct sorted_item {
     size_t owner;
-    const struct timeline_cell *cell;
+    const struct slice_cell *cell;
     const struct thread_life *life;
 };
 
 struct builder {
     const struct summary *summary;
-    const struct timeline *timeline;
+    const struct time_slices *sliced;
     struct array times;
     struct array requests;
     struct slices slices;
@@ -77,11 +77,11 @@ static const struct endpoint *port_at(const struct summary *summary, size_t inde
 
 static void sort_items(struct builder *builder, const struct lanes *lanes)
 {
-    TABLE_FOR_EACH (const struct timeline_cell, cell, &builder->timeline->times)
+    TABLE_FOR_EACH (const struct slice_cell, cell, &builder->sliced->times)
         add_item(builder, &builder->times, (struct sorted_item){lanes_find(lanes, cell->key.owner), .cell = cell});
-    TABLE_FOR_EACH (const struct thread_life, life, &builder->timeline->lives)
+    TABLE_FOR_EACH (const struct thread_life, life, &builder->sliced->lives)
         add_item(builder, &builder->times, (struct sorted_item){lanes_find(lanes, life->thread), .life = life});
-    TABLE_FOR_EACH (const struct timeline_cell, cell, &builder->timeline->requests) {
+    TABLE_FOR_EACH (const struct slice_cell, cell, &builder->sliced->requests) {
         for (size_t port = 0; port < port_count(builder->summary); port++) {
             if (port_at(builder->summary, port) == cell->key.owner)
                 add_item(builder, &builder->requests, (struct sorted_item){port, .cell = cell});
@@ -95,9 +95,9 @@ static void add_to_rows(struct builder *builder, const struct sorted_item *item)
 {
     const struct slices *slices = &builder->slices;
     if (item->cell) {
-        const struct timeline_key *key = &item->cell->key;
+        const struct slice_key *key = &item->cell->key;
         double *value =
-            &builder->rows[key->index][slices_index(slices, key->slice >> (slices->shift - builder->timeline->shift))];
+            &builder->rows[key->index][slices_index(slices, key->slice >> (slices->shift - builder->sliced->shift))];
         *value = key->index == LONGEST_LENGTH ? fmax(*value, (double)item->cell->amount)
                                               : *value + (double)item->cell->amount;
         return;
@@ -187,10 +187,10 @@ static json_t *build(struct builder *builder, size_t lane_count)
 
 json_t *series_object(const struct summary *summary, const struct lanes *lanes, struct slices *slices)
 {
-    struct builder builder = {summary, &summary->aggregate->timeline,
+    struct builder builder = {summary, &summary->aggregate->sliced,
                               .rows = malloc((LONGEST_LENGTH + 1) * sizeof(*builder.rows))};
     sort_items(&builder, lanes);
-    unsigned shift = (unsigned)at_least(builder.timeline->shift, summary->coverage.has_sums ? SUM_SHIFT : 0);
+    unsigned shift = (unsigned)at_least(builder.sliced->shift, summary->coverage.has_sums ? SUM_SHIFT : 0);
     while (slices_of(summary, shift).count > MAX_SLICES)
         shift++;
     json_t *object = NULL;

@@ -44,13 +44,12 @@ class Chart {
     /** @type {(period: Period, attributes: Record<string, string | number>, least?: number) => SVGElement} Across both charts */
     band(period, attributes, least = 0) {
         const x = this.x(period.from);
-        return shape('rect', {x, y: TITLE_HEIGHT, width: Math.max(least, this.x(period.to) - x), height: this.bottom - TITLE_HEIGHT,
-            ...attributes});
+        return shape('rect', {x, y: 0, width: Math.max(least, this.x(period.to) - x), height: this.bottom, ...attributes});
     }
 
     /** @type {(title: string, ticks: [number, string][]) => (share: number) => number} Returns where a share of its height is. */
     addFrame(title, ticks) {
-        const top = this.bottom + TITLE_HEIGHT + (this.bottom ? 16 : 0);
+        const top = this.bottom + TITLE_HEIGHT + (this.shapes.length ? 16 : 0);
         this.bottom = top + CHART_HEIGHT;
         /** @type {(share: number) => number} */
         const y = share => top + CHART_HEIGHT * (1 - share);
@@ -86,8 +85,8 @@ class Chart {
 
     /** @type {(title: string, steps: Step[]) => void} */
     addShares(title, steps) {
-        // The rounding of a busy thread's time must not add a whole tick.
-        const highest = Math.max(0.001, ...steps.map(step => total(Object.values(step.shares)))) / 1.02;
+        // A sum is spread evenly over its time, which can put a busy thread a little over 100%. That must not add a tick.
+        const highest = Math.max(0.001, ...steps.map(step => total(Object.values(step.shares)))) / 1.05;
         const tick = roundStep(highest / 5);
         const top = Math.ceil(highest / tick) * tick;
         const values = Array.from({length: Math.round(top / tick) + 1}, (_, i) => i * tick);

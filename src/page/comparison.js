@@ -11,8 +11,10 @@ function comparisonSection({machine, tables, pools, warnings, runs_before: runsB
         before && threadBar(before, `Before: ${threadName(before)}`),
         after && threadBar(after, `After: ${threadName(after)}`),
     ]);
+    // What was cured is only in the graph of before.
+    const costlier = {recording: machine?.verdict === 'gain' ? 'before' : ''};
     return section('comparison', 'What has changed',
-        machine?.text ? element('p', {class: 'findings'}, `${machine.text} `, link({}, 'flame', 'See the stacks')) : null,
+        machine?.text ? element('p', {class: 'findings'}, `${machine.text} `, link(costlier, 'flame', 'See the stacks')) : null,
         ...[...warnings, ...runWarnings].map(warning),
         ...blocksOf(tables),
         bars.length ? element('h3', {}, `The ${busy.length > 1 ? `${busy.length} ` : ''}busiest threads by name`) : null,

@@ -51,6 +51,7 @@ interface Slow {
     tid: Figure;
     cpu: Figure;
     start_ns: number;
+    wall_time: string | null;
     ns: number;
     unfinished: boolean;
     partial: boolean;
@@ -182,7 +183,7 @@ interface Side {
 }
 
 interface Comparison {
-    machine: {text: string | null} | null;
+    machine: {text: string | null; verdict: string | null} | null;
     tables: Block[];
     pools: {before: WallTime | null; after: WallTime | null}[];
     runs_before: {warnings: string[]}[];

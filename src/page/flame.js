@@ -189,7 +189,7 @@ class FlameGraph {
         const what = folded.length ? `${boxLabel(box)}, from ${frame.name} to ${folded[folded.length - 1].name}. Click to show them.`
             : `${frame.name}${contextOf(frame)}.`;
         this.status.replaceChildren(element('b', {}, `${duration(frame.ns)}, ${percent(frame.ns, this.tree.root.ns)}: `),
-            [changeText(frame), what].filter(Boolean).join(' '));
+            [what, changeText(frame)].filter(Boolean).join(' '));
     }
 
     /** @type {(box: Box, matches: (frame: Frame) => boolean) => HTMLElement} */
@@ -242,7 +242,7 @@ class FlameGraph {
         const {view, recording, zoomed} = this;
         const ns = matchingNs(zoomed, matches);
         if (ns)
-            return [`${duration(ns)} match, ${percent(ns, zoomed.ns)}. Enter goes to the next.`];
+            return [`${duration(ns)} match, ${percent(ns, zoomed.ns)}.`, element('span', {class: 'faint'}, ' Enter goes to each.')];
         const everything = {...view, range: '', thread: '', incident: '', zoom: '', kind: 'all'};
         const elsewhereNs = matchingNs(this.flame.treeFor(everything, 'all').root, matches);
         if (elsewhereNs)

@@ -9,9 +9,9 @@ const MUCH_CHANGE = 2;
 /** @type {Record<string, string>} */
 const CHANGE_TITLES = {
     'much-less': 'Half or less afterwards',
-    'less': 'A fifth less',
+    'less': 'At least a fifth less',
     'same': 'About the same, or too small to tell',
-    'more': 'A quarter more',
+    'more': 'At least a quarter more',
     'much-more': 'Double or more',
 };
 

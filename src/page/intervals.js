@@ -45,7 +45,7 @@ function slowItem(recording, index) {
     ];
     return element('details', {},
         element('summary', {}, `${duration(slow.ns)} of ${slow.name} in ${threadName(slow)}, at ` +
-            recording.moment(recording.periodOf(slow.start_ns, 0).from, 6)),
+            (slow.wall_time?.slice(11, -1) ?? recording.moment(recording.periodOf(slow.start_ns, 0).from, 6))),
         note(remarks.filter(Boolean).join(', ')),
         slow.stack?.length ? stackList('Its stack, innermost first:', slow.stack, kernelCount) : note('It has no stack of its own.'));
 }

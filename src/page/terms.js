@@ -11,13 +11,16 @@ const TERMS = [
     ['Active time', /active time/, 'all of a thread\u2019s time but its idle sleep.'],
     ['Cgroup', /cgroup/, 'a group of processes with limits of its own, such as a container or a systemd unit.'],
     ['CPU quota', /CPU quota/, 'a limit on CPU time. Once it is used up, the threads stand still until the next period.'],
-    ['Mutex', /mutex/i, 'a lock of the program, which one thread holds while others wait.'],
+    ['Mutex', /mutex/i, 'a lock that one thread holds while the others sleep.'],
+    ['(outside)', /\(outside\)/, 'a process outside the container that the recorder ran in, which it cannot name.'],
     ['fsync', /fsync/, 'a call that waits until a file\u2019s changes are on the disk.'],
+    ['Gain, loss', /\d%?\s*~?(gain|loss)/, 'less time than before, and more.'],
     ['RPS', /\bRPS\b/, 'a setting that steers received packets to other CPUs.'],
     ['p99', /p99/, 'the length that 99% stay below. Half stay below the median, or p50.'],
     ['Measured', /\bmeasured\b/i, 'every single one was timed.'],
     ['Scaled, estimated', /scaled|estimated/, 'worked out from samples. The truth lies within the +- in 95% of cases.'],
     ['Hardirq', /hardirq/i, 'an interrupt of a device or a timer.'],
+    ['Longest at', /Longest at/, 'in seconds on the recording\u2019s own clock, as `report --time` takes them.'],
     ['Spinlock', /spinlock/i, 'a lock of the kernel whose waiters keep their CPUs busy.'],
 ];
 

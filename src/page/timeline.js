@@ -6,6 +6,7 @@ const NARROWEST_STEP = 5;
 const MARGIN_SHARE = 0.25;
 const FEWEST_SLICES_SHOWN = 30;
 const SHORTEST_DRAG = 5;
+const BADGE_RADIUS = 9;
 
 class Timeline {
     /** @param {Recording} recording */
@@ -176,23 +177,27 @@ class Timeline {
         return [Math.max(0, first - margin), Math.min(this.recording.slices.count, end + margin)];
     }
 
-    /** @type {() => SVGElement[]} The worse one gets its number where two are close. */
+    /** @type {() => SVGElement[]} They lie behind the figures, whose colours stay true. Of two close ones, the worse has its number. */
     incidentMarks() {
         const {chart, recording} = this;
         /** @type {number[]} */
         const labelled = [];
-        return recording.side.incidents.flatMap(incident => {
+        /** @type {SVGElement[]} */
+        const labels = [];
+        const bands = recording.side.incidents.flatMap(incident => {
             const period = recording.periodOf(incident.start_ns, incident.ns);
             if (!overlap(period, chart.shown))
                 return [];
             const x = (chart.x(period.from) + chart.x(period.to)) / 2;
-            const band = chart.band(period, {class: 'incident', 'data-number': incident.number}, 2);
-            if (labelled.some(other => Math.abs(other - x) < 18))
-                return [band];
-            labelled.push(x);
-            return [band, shape('circle', {cx: x, cy: 34, r: 8, class: 'badge'}),
-                shape('text', {x, y: 38, class: 'number', 'text-anchor': 'middle'}, `${incident.number}`)];
+            if (labelled.every(other => Math.abs(other - x) > 2 * BADGE_RADIUS)) {
+                labelled.push(x);
+                labels.push(shape('circle', {cx: x, cy: BADGE_RADIUS, r: BADGE_RADIUS, class: 'badge'}),
+                    shape('text', {x, y: BADGE_RADIUS + 4, class: 'number', 'text-anchor': 'middle'}, `${incident.number}`));
+            }
+            return [chart.band(period, {class: 'incident', y: BADGE_RADIUS, height: chart.bottom - BADGE_RADIUS}, 2),
+                chart.band(period, {class: 'badge', y: BADGE_RADIUS - 3, height: 6}, 2)];
         });
+        return [...bands, ...labels];
     }
 
     draw() {
@@ -209,6 +214,7 @@ class Timeline {
             this.steps.push(this.stepOf(slice, Math.min(slice + size, end)));
 
         const chart = this.chart = new Chart({from: recording.startOf(first), to: recording.startOf(end)}, width);
+        chart.bottom = recording.side.incidents.length ? 2 * BADGE_RADIUS : 0;
         const port = this.port();
         if (port) {
             this.portChoice.value = port.port;
@@ -217,8 +223,10 @@ class Timeline {
         if (this.lanes.length)
             chart.addShares(`Where the time of ${recording.threadOf(view) || 'the threads'} went`, this.steps);
         const outside = range ? [{from: chart.shown.from, to: range.from}, {from: range.to, to: chart.shown.to}] : [];
-        this.plot.replaceChildren(shape('svg', {width, height: chart.addAxis(recording)}, ...chart.shapes,
-            ...outside.map(period => chart.band(period, {class: 'outside'})), ...this.incidentMarks(), this.selection = shape('rect', {})));
+        const height = chart.addAxis(recording);
+        this.plot.replaceChildren(shape('svg', {width, height}, ...this.incidentMarks(),
+            ...chart.shapes.filter(each => each.tagName !== 'text'), ...outside.map(period => chart.band(period, {class: 'outside'})),
+            ...chart.shapes.filter(each => each.tagName === 'text'), this.selection = shape('rect', {})));
         this.readout.textContent = `Drag to choose a range.${recording.side.incidents.length ? ' Click an incident to open it.' : ''}`;
         this.explain(size * recording.slices.step);
     }

@@ -69,7 +69,7 @@ void aggregate_deinit(struct aggregate *aggregate)
     table_deinit(&aggregate->history_culprits);
     pools_deinit(&aggregate->wait_pools);
     table_deinit(&aggregate->wall_stacks);
-    timeline_deinit(&aggregate->timeline);
+    time_slices_deinit(&aggregate->sliced);
     stack_times_deinit(&aggregate->stack_times);
     lock_callers_deinit(&aggregate->lock_callers);
     subtotals_deinit(&aggregate->owners);
@@ -145,7 +145,7 @@ static bool add_to_thread(struct aggregate *aggregate, const struct span *span)
         thread_times_add(times, span, &aggregate->request);
     bool is_in_timeline = aggregate->request.call_tree && span->feeds & FEEDS_THREAD_TIMES &&
                           passes_thread(&aggregate->query, span->thread);
-    return times && (!is_in_timeline || timeline_add_time(&aggregate->timeline, span, &aggregate->request));
+    return times && (!is_in_timeline || time_slices_add_time(&aggregate->sliced, span, &aggregate->request));
 }
 
 /* These cut their spans at the ends of the time range themselves. */
@@ -155,7 +155,7 @@ static bool add_to_stacks(struct aggregate *aggregate, const struct span *span)
     if (span->thread->tid <= 0 || !passes_thread(&aggregate->query, span->thread))
         return true;
     if (request->wants_wall_stacks &&
-        !(request->call_tree ? stack_times_add(&aggregate->stack_times, span, request, aggregate->timeline.shift)
+        !(request->call_tree ? stack_times_add(&aggregate->stack_times, span, request, aggregate->sliced.shift)
                              : wall_stacks_add(&aggregate->wall_stacks, span, request)))
         return false;
     if (!request->wants_wait_stacks || !activity_is_wait(span->activity))
@@ -231,7 +231,7 @@ FOR_EACH_RECORD void aggregate_take(void *context, const struct span *span)
     if (span->feeds & FEEDS_REQUESTS)
         aggregate->out_of_memory |=
             !request_sums_add(&aggregate->requests, span, &aggregate->query, aggregate->keeps_history) ||
-            (aggregate->request.call_tree && !timeline_add_requests(&aggregate->timeline, span, &aggregate->request));
+            (aggregate->request.call_tree && !time_slices_add_requests(&aggregate->sliced, span, &aggregate->request));
     else if (span->feeds & FEEDS_INCIDENTS)
         aggregate->out_of_memory |= !incident_weights_add(&aggregate->incident_weights, span);
     else

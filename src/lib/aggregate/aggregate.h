@@ -45,7 +45,7 @@ struct aggregate {
     struct array history; /* of struct happening */
     struct table history_culprits;
     /* Only with a call tree in the request */
-    struct timeline timeline;
+    struct time_slices sliced;
     struct stack_times stack_times;
 };
 

@@ -1,7 +1,7 @@
 /* As wallstacks.h, but for each thread by itself, with the stacks in a tree, and with when they had their time. */
 #pragma once
 
-#include "aggregate/timeline.h"
+#include "aggregate/timeslices.h"
 
 struct stack_weight {
     struct stack_weight_key {

@@ -28,5 +28,5 @@ void ledger_set_provenance(struct offcpu_ledger *ledger, const struct provenance
 void ledger_omit_budgets(struct offcpu_ledger *ledger);
 /* Keeps each interval and sum, for aggregate/history.h. Call it before the survey is made. */
 void ledger_keep_history(struct offcpu_ledger *ledger);
-/* Likewise, for aggregate/timeline.h and aggregate/stacktimes.h. Ask for the waits first. */
+/* Likewise, for aggregate/timeslices.h and aggregate/stacktimes.h. Ask for the waits first. */
 void ledger_keep_timeline(struct offcpu_ledger *ledger);

@@ -19,14 +19,14 @@ void call_tree_deinit(struct call_tree *tree)
     *tree = (struct call_tree){0};
 }
 
-/* That of the node, or the free one where it belongs */
-static uint32_t *slot_of(const struct call_tree *tree, struct call_node wanted)
+/* That of the node, or the free one where it belongs. A node that is known to be new spares the looks at the others. */
+static uint32_t *slot_of(const struct call_tree *tree, struct call_node wanted, bool is_new)
 {
     size_t index = (size_t)(((uint64_t)wanted.parent << 32 | wanted.name) * 0x9e3779b97f4a7c15U >> 32);
     for (;; index++) {
         uint32_t *slot = &tree->slots[index & (tree->slot_count - 1)];
-        if (!*slot ||
-            (call_tree_node(tree, *slot).parent == wanted.parent && call_tree_node(tree, *slot).name == wanted.name))
+        if (!*slot || (!is_new && call_tree_node(tree, *slot).parent == wanted.parent &&
+                       call_tree_node(tree, *slot).name == wanted.name))
             return slot;
     }
 }
@@ -43,7 +43,7 @@ static bool make_room(struct call_tree *tree)
     tree->slots = slots;
     tree->slot_count = count;
     for (uint32_t node = 1; node < call_tree_size(tree); node++)
-        *slot_of(tree, call_tree_node(tree, node)) = node;
+        *slot_of(tree, call_tree_node(tree, node), true) = node;
     return true;
 }
 
@@ -62,7 +62,9 @@ static const struct numbered_name *number_name(struct call_tree *tree, struct ca
 uint32_t call_tree_add_built(struct call_tree *tree, uint32_t parent, bool is_kernel)
 {
     const struct numbered_name *name = number_name(tree, (struct call_name){texts_take(&tree->texts), is_kernel});
-    uint32_t *slot = name && make_room(tree) ? slot_of(tree, (struct call_node){parent, name->number - 1}) : NULL;
+    bool has_no_child = parent == tree->nodes.count;
+    uint32_t *slot =
+        name && make_room(tree) ? slot_of(tree, (struct call_node){parent, name->number - 1}, has_no_child) : NULL;
     struct call_node *node = slot && !*slot ? array_append(&tree->nodes, sizeof(*node)) : NULL;
     if (node) {
         *node = (struct call_node){parent, name->number - 1};
@@ -72,16 +74,10 @@ uint32_t call_tree_add_built(struct call_tree *tree, uint32_t parent, bool is_ke
     return slot && *slot ? *slot : parent;
 }
 
-uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, struct call_name name)
-{
-    texts_add_frame(&tree->texts, name.text, true);
-    return call_tree_add_built(tree, parent, name.is_kernel);
-}
-
 static uint32_t find_child(const struct call_tree *tree, uint32_t parent, struct call_name name)
 {
     const struct numbered_name *known = table_find(&tree->name_numbers, &name);
-    return known && tree->slots ? *slot_of(tree, (struct call_node){parent, known->number - 1}) : CALL_TREE_ROOT;
+    return known && tree->slots ? *slot_of(tree, (struct call_node){parent, known->number - 1}, false) : CALL_TREE_ROOT;
 }
 
 uint32_t call_tree_find(const struct call_tree *tree, const char *functions)

@@ -29,10 +29,8 @@ struct call_tree {
 
 void call_tree_deinit(struct call_tree *tree);
 
-/* Both find or add a child, and return the parent when out of memory. This one takes the name built in `texts`. */
+/* Finds or adds the child whose name has been built in `texts`. Returns the parent when out of memory. */
 uint32_t call_tree_add_built(struct call_tree *tree, uint32_t parent, bool is_kernel);
-/* The name is printable. */
-uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, struct call_name name);
 /* Of a stack that was added, given as its names from the outermost, joined by ';'. Else as far as it was added. */
 uint32_t call_tree_find(const struct call_tree *tree, const char *functions);
 

@@ -14,11 +14,19 @@ struct known_stack {
         uint64_t stack;
         uint64_t thread_name;
     } key;
-    bool is_set;
-    bool has_functions;
-    struct site site;
-    const char *path; /* once it is asked for */
+    const char *caller;
+    const char *program_caller;
+    const char *frames;
     struct stack_diagnosis diagnosis;
+    uint32_t node;
+    bool is_set;
+};
+
+/* Only of waits, of incidents and of the slowest. Most stacks are of running, and need no such texts. */
+struct spelled_stack {
+    uint64_t stack;
+    bool is_set;
+    struct site site; /* its `path` once that is asked for */
 };
 
 struct culprit_stack {
@@ -36,6 +44,7 @@ void stack_names_deinit(struct stack_names *names)
 {
     stack_faults_deinit(&names->faults);
     table_deinit(&names->known);
+    table_deinit(&names->spelled);
     table_deinit(&names->of_culprits);
     table_deinit(&names->inside_ids);
     array_deinit(&names->insides);
@@ -69,75 +78,95 @@ static void describe_sleep(struct site *site, const struct offcpu_frame *frames,
         site->is_in_mutex |= futex_use_of(frames[i].function) == FUTEX_USE_MUTEX;
 }
 
-static struct site describe(const struct stack_names *names, const struct offcpu_frame *frames, size_t count,
-                            const char *thread_name)
+static const struct offcpu_frame *frames_of(const struct stack_names *names, offcpu_stack stack, size_t *count)
+{
+    *count = 0;
+    return stack ? names->unwinder.frames(names->unwinder.context, stack, count) : NULL;
+}
+
+static void describe(const struct stack_names *names, struct known_stack *known, offcpu_stack stack,
+                     const char *thread_name)
 {
     const struct span_request *request = names->request;
-    struct site site = {0};
+    size_t count;
+    const struct offcpu_frame *frames = frames_of(names, stack, &count);
     if (request->wants_callers && count)
-        site.caller = texts_intern(names->texts, caller_among(frames, count), 0);
+        known->caller = texts_intern(names->texts, caller_among(frames, count), 0);
     if (request->wants_lock_sites) {
         size_t first = 0;
         while (first < count && frames[first].is_kernel)
             first++;
-        site.program_caller =
+        known->program_caller =
             first < count ? texts_intern(names->texts, caller_among(frames + first, count - first), 0) : NULL;
     }
-    site.node = add_to_tree(request->call_tree, frames, count);
     if (request->wants_frames) {
         texts_add_frame(names->texts, thread_name, true);
-        site.frames = take_outermost_first(names->texts, frames, count);
+        known->frames = take_outermost_first(names->texts, frames, count);
     }
-    return site;
+    known->node = add_to_tree(request->call_tree, frames, count);
+    known->diagnosis =
+        count ? diagnose_stack(frames, count, names->texts) : (struct stack_diagnosis){FAULT_ONLY_GLUE, NULL};
+    known->is_set = true;
 }
 
-static void add_functions(const struct stack_names *names, struct site *site, const struct offcpu_frame *frames,
-                          size_t count)
-{
-    site->innermost = stack_line_of(names->texts, frames, count);
-    site->named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
-    describe_sleep(site, frames, count);
-    site->functions = take_outermost_first(names->texts, frames, count);
-}
+/* These two return NULL when out of memory. */
 
-/* NULL when out of memory. Most stacks are of running, and need no texts of their own. */
-static struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name,
-                                  bool needs_functions)
+static const struct known_stack *obtain(struct stack_names *names, offcpu_stack stack, const char *thread_name)
 {
     struct known_stack *known =
         TABLE_OBTAIN(&names->known, struct known_stack, &(struct stack_key){stack, (uintptr_t)thread_name});
     names->out_of_memory |= !known;
-    needs_functions = needs_functions && names->request->wants_wait_stacks && known && !known->has_functions;
-    if (!known || (known->is_set && !needs_functions))
-        return known;
-    size_t count = 0;
-    const struct offcpu_frame *frames = stack ? names->unwinder.frames(names->unwinder.context, stack, &count) : NULL;
-    if (!known->is_set) {
-        known->site = describe(names, frames, count, thread_name);
-        known->diagnosis =
-            count ? diagnose_stack(frames, count, names->texts) : (struct stack_diagnosis){FAULT_ONLY_GLUE, NULL};
-    }
-    if (needs_functions)
-        add_functions(names, &known->site, frames, count);
-    known->is_set = true;
-    known->has_functions |= needs_functions;
+    if (known && !known->is_set)
+        describe(names, known, stack, thread_name);
     return known;
+}
+
+static struct site *spell(struct stack_names *names, offcpu_stack stack)
+{
+    struct spelled_stack *spelled = TABLE_OBTAIN(&names->spelled, struct spelled_stack, &(uint64_t){stack});
+    names->out_of_memory |= !spelled;
+    if (!spelled || spelled->is_set)
+        return spelled ? &spelled->site : NULL;
+    size_t count;
+    const struct offcpu_frame *frames = frames_of(names, stack, &count);
+    struct site *site = &spelled->site;
+    site->innermost = stack_line_of(names->texts, frames, count);
+    site->named_caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
+    describe_sleep(site, frames, count);
+    site->functions = take_outermost_first(names->texts, frames, count);
+    spelled->is_set = true;
+    return site;
+}
+
+static struct site site_of(struct stack_names *names, const struct known_stack *known, bool needs_functions)
+{
+    const struct site *spelled = known && needs_functions && names->request->wants_wait_stacks
+                                     ? spell(names, (offcpu_stack)known->key.stack)
+                                     : NULL;
+    struct site site = spelled ? *spelled : (struct site){0};
+    if (known) {
+        site.caller = known->caller;
+        site.program_caller = known->program_caller;
+        site.frames = known->frames;
+        site.node = known->node;
+    }
+    site.path = NULL;
+    return site;
 }
 
 struct site stack_names_of(struct stack_names *names, offcpu_stack stack, const char *thread_name)
 {
-    const struct known_stack *known = obtain(names, stack, thread_name, true);
-    return known ? known->site : (struct site){0};
+    return site_of(names, obtain(names, stack, thread_name), true);
 }
 
 struct site stack_names_site(struct stack_names *names, const struct span *span)
 {
-    const struct known_stack *known = obtain(
-        names, span->stack, names->request->wants_frames ? span->thread->name : NULL, activity_is_wait(span->activity));
+    const struct known_stack *known =
+        obtain(names, span->stack, names->request->wants_frames ? span->thread->name : NULL);
     if (!known)
         return (struct site){0};
     names->out_of_memory |= !stack_faults_add(&names->faults, span->thread, known->diagnosis);
-    struct site site = known->site;
+    struct site site = site_of(names, known, activity_is_wait(span->activity));
     if (span->wait && span->wait->is_counted)
         site.caller = span->site ? span->site->caller : NULL;
     site.kernel_frames = span->site ? span->site->kernel_frames : NULL;
@@ -153,8 +182,8 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
     if (!known)
         return;
     if (!known->functions) {
-        size_t count = 0;
-        const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, stack, &count);
+        size_t count;
+        const struct offcpu_frame *frames = frames_of(names, stack, &count);
         known->caller = texts_intern(names->texts, named_caller_among(frames, count), 0);
         known->functions = take_outermost_first(names->texts, frames, count);
         add_to_tree(names->request->call_tree, frames, count);
@@ -165,14 +194,14 @@ void stack_names_add_culprit(struct stack_names *names, offcpu_stack stack, stru
 
 struct site stack_names_of_part(struct stack_names *names, const struct span *span)
 {
-    struct known_stack *known = obtain(names, span->stack, NULL, true);
-    if (known && span->stack && !known->path) {
-        size_t count = 0;
-        const struct offcpu_frame *frames = names->unwinder.frames(names->unwinder.context, span->stack, &count);
-        known->path = stack_path_of(names->texts, frames, count);
+    struct site site = stack_names_of(names, span->stack, NULL);
+    struct site *spelled = span->stack ? spell(names, span->stack) : NULL;
+    if (spelled && !spelled->path) {
+        size_t count;
+        const struct offcpu_frame *frames = frames_of(names, span->stack, &count);
+        spelled->path = stack_path_of(names->texts, frames, count);
     }
-    struct site site = known ? known->site : (struct site){0};
-    site.path = known ? known->path : NULL;
+    site.path = spelled ? spelled->path : NULL;
     if (span->blame.stack)
         stack_names_add_culprit(names, span->blame.stack, &site);
     return site;

@@ -9,6 +9,7 @@ struct stack_names {
     struct texts *texts;
     struct offcpu_unwinder unwinder; /* zeroed if there are no stacks */
     struct table known;
+    struct table spelled;
     struct table of_culprits;
     struct table inside_ids;
     struct array insides;       /* their texts, by id minus 1 */

@@ -14,8 +14,8 @@
 /* In place of a class: the amount is the longest length. */
 #define LONGEST_LENGTH LENGTH_CLASS_COUNT
 
-struct timeline_cell {
-    struct timeline_key {
+struct slice_cell {
+    struct slice_key {
         const void *owner; /* a thread, or an endpoint */
         uint64_t slice;    /* a time, shifted right */
         uint64_t index;    /* a part of the wall time that is not idle; or a class of lengths */
@@ -29,7 +29,7 @@ struct thread_life {
 };
 
 /* A zeroed one is empty. */
-struct timeline {
+struct time_slices {
     unsigned shift;
     struct period extent;
     struct table times;
@@ -37,11 +37,11 @@ struct timeline {
     struct table lives;
 };
 
-void timeline_deinit(struct timeline *timeline);
+void time_slices_deinit(struct time_slices *sliced);
 
 /* These take the spans that feed FEEDS_THREAD_TIMES and FEEDS_REQUESTS, and return false when out of memory. */
-bool timeline_add_time(struct timeline *timeline, const struct span *span, const struct span_request *request);
-bool timeline_add_requests(struct timeline *timeline, const struct span *span, const struct span_request *request);
+bool time_slices_add_time(struct time_slices *sliced, const struct span *span, const struct span_request *request);
+bool time_slices_add_requests(struct time_slices *sliced, const struct span *span, const struct span_request *request);
 
 /* The part of a span that lies in the request's range. That of a sample is its moment. */
 struct period period_in_range(const struct span *span, const struct span_request *request);
