@@ -12,6 +12,8 @@ target_compile_definitions(kdab_tests PRIVATE WORK_DIR="${work}")
 target_link_libraries(kdab_tests PRIVATE test_window)
 gtest_discover_tests(kdab_tests TEST_FILTER KdabSeries.*)
 gtest_discover_tests(kdab_tests TEST_FILTER KdabFork.* PROPERTIES FIXTURES_REQUIRED kdab)
+add_test(NAME KdabForkLive
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-pid-namespace $<TARGET_FILE:kdab_tests> --gtest_filter=KdabForkLive.*)
 add_test(NAME KdabGui
          COMMAND ${PROJECT_SOURCE_DIR}/tests/gui/on-virtual-display $<TARGET_FILE:kdab_tests> --gtest_filter=KdabGui.*)
-set_tests_properties(KdabGui PROPERTIES FIXTURES_REQUIRED kdab RUN_SERIAL TRUE)
+set_tests_properties(KdabForkLive KdabGui PROPERTIES FIXTURES_REQUIRED kdab RUN_SERIAL TRUE)

@@ -1,10 +1,12 @@
 // hotspot's own parser with patches/kdab/perfparser.
 #include "support/expected.h"
+#include "support/live.h"
 #include "support/wire.h"
 
 #include <gmock/gmock.h>
 
 #include <QDir>
+#include <QRegularExpression>
 
 using testing::HasSubstr;
 
@@ -28,8 +30,11 @@ Stream patchedStream(const QString &recording, const QStringList &options)
 
 QStringList symbolsOf(const QString &recording)
 {
-    const QString saved = recording.chopped(5) + ".kallsyms";
-    return QFile::exists(saved) ? QStringList{"--kallsyms", saved} : QStringList();
+    for (const QString &saved : {recording.chopped(5) + ".kallsyms", recording + ".kallsyms"}) {
+        if (QFile::exists(saved))
+            return {"--kallsyms", saved};
+    }
+    return {};
 }
 
 bool isCompressedByNewPerf(const QString &name)
@@ -47,6 +52,32 @@ QStringList recordingsIn(const QString &folder)
     }
     EXPECT_FALSE(paths.isEmpty()) << folder.toStdString();
     return paths;
+}
+
+void expectOurTotals(const QString &recording)
+{
+    SCOPED_TRACE(recording.toStdString());
+    const QJsonObject figures = report(recording, symbolsOf(recording));
+    const Profile fork(patchedStream(recording, symbolsOf(recording)).events);
+    const Profile ours(convert(recording, symbolsOf(recording)).events);
+    for (const std::string kind : {"softirq", "hardirq", "lock"})
+        EXPECT_EQ(total(fork.column(columnOfKind(kind))), sumOf(figures, kind, "total_ns")) << kind;
+    EXPECT_EQ(total(byStack(fork.interruptWaits)), total(byStack(ours.interruptWaits)));
+    EXPECT_EQ(total(byStack(fork.schedulerWaits)), total(byStack(ours.schedulerWaits)));
+    EXPECT_EQ(fork.faults, ours.faults);
+}
+
+// Runs the reproducer of the cover letter in the scratch folder.
+Outcome runCoverLetter()
+{
+    const QString letter = readFile(sourcePath("patches/kdab/hotspot/0000-cover-letter.txt"));
+    const auto part = [&](const char *pattern) {
+        return QRegularExpression(pattern, QRegularExpression::DotMatchesEverythingOption).match(letter).captured();
+    };
+    const QString program = part("    #include.*\n    }\n");
+    EXPECT_LT(program.count('\n'), 40);
+    writeFile("loopback.c", program.toUtf8());
+    return run({"env", "-i", "--chdir", scratchPath(""), "PATH=/usr/bin:/bin", "sh", "-ec", part("    cc .*?\n\n")});
 }
 
 } // namespace
@@ -67,17 +98,8 @@ TEST(KdabFork, GivesTheTimesThatPerfScriptAddsUpTo)
 TEST(KdabFork, GivesTheTotalsOfTheReportForEveryRecording)
 {
     for (const QString &recording : recordingsIn(recordingPath("guest")) + recordingsIn(recordingPath("released")) +
-                                        recordingsIn(sourcePath("testdata/demo"))) {
-        SCOPED_TRACE(recording.toStdString());
-        const QJsonObject figures = report(recording, symbolsOf(recording));
-        const Profile fork(patchedStream(recording, symbolsOf(recording)).events);
-        const Profile ours(convert(recording, symbolsOf(recording)).events);
-        for (const std::string kind : {"softirq", "hardirq", "lock"})
-            EXPECT_EQ(total(fork.column(columnOfKind(kind))), sumOf(figures, kind, "total_ns")) << kind;
-        EXPECT_EQ(total(byStack(fork.interruptWaits)), total(byStack(ours.interruptWaits)));
-        EXPECT_EQ(total(byStack(fork.schedulerWaits)), total(byStack(ours.schedulerWaits)));
-        EXPECT_EQ(fork.faults, ours.faults);
-    }
+                                        recordingsIn(sourcePath("testdata/demo")))
+        expectOurTotals(recording);
 }
 
 TEST(KdabFork, NamesTheKernelsFramesOfABpfRecordingFromTheFile)
@@ -126,4 +148,38 @@ TEST(KdabFork, GivesTheStockStreamWhenSwitchedOff)
     EXPECT_THAT(
         readStream(parse("patched-perfparser", recording, {}, "PERFPARSER_CHARGE=all").out, Reader::Hotspot13).messages,
         HasSubstr("PERFPARSER_CHARGE is invalid"));
+}
+
+TEST(KdabForkLive, GivesOurTotalsForWhatRecordWrites)
+{
+    SKIP_WITHOUT_TRACING();
+    SKIP_WITHOUT_BPF();
+
+    for (const char *backend : {"bpf", "perf"}) {
+        const QString recording = scratchPath(QString(backend) + ".data");
+        const Outcome outcome = run({"env", "-i", "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record",
+                                     "--backend", backend, "-o", recording, "--", SERVICE_WORKLOAD, "2", "4000"});
+        ASSERT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_GT(sumOf(report(recording), "softirq", "total_ns"), 0U);
+        expectOurTotals(recording);
+    }
+}
+
+TEST(KdabForkLive, GivesTheTimeOfPerfScriptForTheCoverLetter)
+{
+    SKIP_WITHOUT_TRACING();
+
+    const Outcome recorded = runCoverLetter();
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
+    const QString recording = scratchPath("perf.data");
+    const Outcome script = run({"perf", "script", "-i", recording, "-G", "--ns", "--show-switch-events",
+                                "--show-task-events", "-F", "comm,tid,cpu,time,event,trace"});
+    const QString sums = run({"awk", "-f", sourcePath("testdata/net-times.awk")}, {{}, script.out}).out;
+    const auto netRx = QRegularExpression(R"(NET_RX count (\d+) total (\d+))").match(sums);
+    EXPECT_GE(netRx.captured(1).toInt(), 20000);
+
+    const Profile patched(patchedStream(recording, {}).events);
+    EXPECT_EQ(under(patched.column(softirqColumn), "[softirq] NET_RX"), netRx.captured(2).toULongLong());
+    const Profile stock(readStream(parse("stock-perfparser", recording).out, Reader::Hotspot13).events);
+    EXPECT_EQ(total(stock.column(softirqColumn)), 0U);
 }

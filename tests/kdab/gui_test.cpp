@@ -77,4 +77,11 @@ TEST(KdabGui, RecordsThroughTheCheckbox)
     window.recordSoftirqs(SERVICE_WORKLOAD, "1 2000");
     expectTotalsOfReport(&window, scratchPath("perf.data"));
     Window::saveScreenshot("kdab-recorded");
+
+    const QString events = run({"perf", "evlist", "-v", "-i", scratchPath("perf.data")}).out;
+    const auto hasStack = [&](const char *event) {
+        return events.split('\n').filter(event).value(0).contains("STACK_USER");
+    };
+    EXPECT_FALSE(hasStack("irq:softirq_entry"));
+    EXPECT_TRUE(hasStack("irq:softirq_exit"));
 }

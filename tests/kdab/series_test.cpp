@@ -122,20 +122,34 @@ TEST(KdabSeries, KeepTheirContextInLinesThatNewerVersionsHave)
     }
 
     const QString tree = workTree();
-    size_t checked = 0;
-    for (const Hunk &hunk : hunksOf(git(tree, {"diff", "--unified=3", "upstream", "--", "3rdparty"}) +
-                                    git(tree, {"diff", "--unified=2", "upstream", "--", "src"}))) {
-        const auto ranges = stable.find(hunk.file);
-        if (ranges == stable.end())
-            continue;
-        ++checked;
+    git(tree, {"checkout", "--quiet", "upstream"});
+    git(tree, QStringList{"apply"} + patchesOf("hotspot"));
+    const QByteArray guiDiff = git(tree, {"diff", "--unified=2"});
+    git(tree, QStringList{"apply", "--directory=3rdparty/perfparser"} + patchesOf("perfparser"));
+    const std::vector<Hunk> hunks = hunksOf(guiDiff + git(tree, {"diff", "--unified=3", "3rdparty/perfparser"}));
+    for (const Hunk &hunk : hunks) {
+        const auto &ranges = stable[hunk.file];
         const auto holdsHunk = [&](auto range) {
             return range.first <= hunk.firstLine && hunk.lastLine <= range.second;
         };
-        EXPECT_TRUE(std::any_of(ranges->second.begin(), ranges->second.end(), holdsHunk))
+        EXPECT_TRUE(std::any_of(ranges.begin(), ranges.end(), holdsHunk))
             << hunk.file.toStdString() << ':' << hunk.firstLine << '-' << hunk.lastLine;
     }
-    EXPECT_GT(checked, stable.size());
+    EXPECT_GT(hunks.size(), stable.size());
+}
+
+TEST(KdabSeries, NameNoVersionOfQt)
+{
+    const QRegularExpression version(R"(^\+.*\b(Qt|KF)[56]\b.*)", QRegularExpression::MultilineOption);
+    for (const QString &patch : patchesOf("hotspot") + patchesOf("perfparser"))
+        EXPECT_EQ(version.match(readFile(patch)).captured().toStdString(), "") << patch.toStdString();
+}
+
+TEST(KdabSeries, HaveConventionalSubjectsForHotspot)
+{
+    for (const QString &patch : patchesOf("hotspot"))
+        EXPECT_THAT(readFile(patch).toStdString(),
+                    testing::ContainsRegex("\nSubject: \\[PATCH] (feat|fix|build): [a-z]"));
 }
 
 TEST(KdabSeries, RefuseAnotherTarball)
