@@ -77,7 +77,9 @@ Outcome runCoverLetter()
     const QString program = part("    #include.*\n    }\n");
     EXPECT_LT(program.count('\n'), 40);
     writeFile("loopback.c", program.toUtf8());
-    return run({"env", "-i", "--chdir", scratchPath(""), "PATH=/usr/bin:/bin", "sh", "-ec", part("    cc .*?\n\n")});
+    // perf would record into a pipe.
+    const QString commands = "exec >/dev/null\n" + part("    cc .*?\n\n");
+    return run({"env", "-i", "--chdir", scratchPath(""), "PATH=/usr/bin:/bin", "sh", "-ec", commands});
 }
 
 } // namespace
@@ -156,7 +158,7 @@ TEST(KdabForkLive, GivesOurTotalsForWhatRecordWrites)
     SKIP_WITHOUT_BPF();
 
     for (const char *backend : {"bpf", "perf"}) {
-        const QString recording = scratchPath(QString(backend) + ".data");
+        const QString recording = scratchPath(QString("by-") + backend + ".data");
         const Outcome outcome = run({"env", "-i", "PATH=/usr/bin:/bin", programPath("hotspot-softirq"), "record",
                                      "--backend", backend, "-o", recording, "--", SERVICE_WORKLOAD, "2", "4000"});
         ASSERT_EQ(outcome.status, 0) << outcome.err;

@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <unistd.h>
+
 using testing::HasSubstr;
 using testing::Not;
 
@@ -68,6 +70,7 @@ TEST(KdabGui, WorksWithTheStockParserAndWithOurs)
 TEST(KdabGui, RecordsThroughTheCheckbox)
 {
     SKIP_WITHOUT_TRACING();
+    SKIP_FOR(geteuid() == 0 ? "" : "hotspot would have to elevate its privileges");
 
     const QString folder = scratchPath("");
     // Stack dumps hold the environment, and hotspot records into its working folder.
