@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <unistd.h>
+
 using testing::HasSubstr;
 using testing::Not;
 
@@ -68,6 +70,7 @@ TEST(KdabGui, WorksWithTheStockParserAndWithOurs)
 TEST(KdabGui, RecordsThroughTheCheckbox)
 {
     SKIP_WITHOUT_TRACING();
+    SKIP_FOR(geteuid() == 0 ? "" : "hotspot would have to elevate its privileges");
 
     const QString folder = scratchPath("");
     // Stack dumps hold the environment, and hotspot records into its working folder.
@@ -77,4 +80,11 @@ TEST(KdabGui, RecordsThroughTheCheckbox)
     window.recordSoftirqs(SERVICE_WORKLOAD, "1 2000");
     expectTotalsOfReport(&window, scratchPath("perf.data"));
     Window::saveScreenshot("kdab-recorded");
+
+    const QString events = run({"perf", "evlist", "-v", "-i", scratchPath("perf.data")}).out;
+    const auto hasStack = [&](const char *event) {
+        return events.split('\n').filter(event).value(0).contains("STACK_USER");
+    };
+    EXPECT_FALSE(hasStack("irq:softirq_entry"));
+    EXPECT_TRUE(hasStack("irq:softirq_exit"));
 }
