@@ -37,6 +37,10 @@ endif()
 
 file(GLOB adapter_sources CONFIGURE_DEPENDS *.cpp)
 add_library(adapter STATIC ${adapter_sources})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # Otherwise a prefetch for writing only reads.
+    set_source_files_properties(recordqueue.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
+endif()
 target_include_directories(adapter PUBLIC .)
 target_link_libraries(adapter PUBLIC offcpu symbols PRIVATE Threads::Threads upstream warnings)
 

@@ -79,7 +79,7 @@ bool RecordFeeder::takeSample(const PerfRecordSample &sample, qint32 attributesI
     record.payload_size = static_cast<size_t>(sample.rawData().size());
 
     // The kernel's part comes first.
-    const PerfWords callchain = sample.callchain();
+    const PerfWords &callchain = sample.callchain();
     const int size = !callchain.isEmpty() && callchain[0] == kernelContextMarker ? callchain.size() : 0;
     if (m_kernelFrames.size() < static_cast<size_t>(size))
         m_kernelFrames.resize(static_cast<size_t>(size));

@@ -11,6 +11,9 @@ namespace
 // A batch takes about a fifth of a millisecond, which dwarfs the waking of a thread.
 constexpr size_t batchRecords = 1 << 11;
 constexpr size_t batchWords = 1 << 14;
+// The other CPU has had these lines last.
+constexpr size_t prefetchedRecords = 16;
+constexpr size_t prefetchedWords = 64;
 // perf's limit for a record
 constexpr size_t maxRecordWords = (size_t{1} << 16) / sizeof(uint64_t);
 static_assert(batchWords + maxRecordWords <= UINT16_MAX);
@@ -56,8 +59,8 @@ RecordQueue::Range RecordQueue::keepFrames(const offcpu_record &record)
 void RecordQueue::fill(Batch *batch)
 {
     if (!batch->records) {
-        batch->words.reset(new uint64_t[batchWords + maxRecordWords]);
-        batch->records.reset(new PackedRecord[batchRecords]);
+        batch->words.reset(new uint64_t[batchWords + maxRecordWords + prefetchedWords]);
+        batch->records.reset(new PackedRecord[batchRecords + prefetchedRecords]);
     }
     m_filling = batch;
 }
@@ -65,6 +68,8 @@ void RecordQueue::fill(Batch *batch)
 void RecordQueue::push(const offcpu_record &record)
 {
     PackedRecord &packed = m_filling->records[m_filling->recordCount];
+    __builtin_prefetch(&packed + prefetchedRecords, 1);
+    __builtin_prefetch(&m_filling->words[m_filling->usedWords + prefetchedWords], 1);
     packed.place = {record.place.time, record.place.pid, record.place.tid, record.place.cpu};
     packed.number = record.type == OFFCPU_SAMPLE ? record.period
                     : record.type == OFFCPU_LOST ? record.lost
@@ -141,6 +146,8 @@ void RecordQueue::consume(Batch *batch)
     record.symbols = m_symbols;
     for (const PackedRecord *packed = batch->records.get(), *end = packed + batch->recordCount; packed < end;
          ++packed) {
+        __builtin_prefetch(packed + prefetchedRecords);
+        __builtin_prefetch(words + packed->bytes.start + prefetchedWords);
         record.type = static_cast<offcpu_record_type>(packed->type);
         record.place = packed->place;
         record.event = packed->event;

@@ -1,5 +1,6 @@
 /* Hands the second pass's spans and the recording's own samples to the timeline. */
 #include "api/survey.h"
+#include "base/hot.h"
 #include "base/saturate.h"
 #include "decode/recordevents.h"
 #include "hotspot/timeline.h"
@@ -62,7 +63,7 @@ static void count_sample(struct offcpu_charger *charger, const struct event *eve
     timeline_count(&charger->timeline, &sample, event->ordinal);
 }
 
-static void on_span(void *context, const struct span *span)
+FOR_EACH_RECORD static void on_span(void *context, const struct span *span)
 {
     struct offcpu_charger *charger = context;
     bool is_extended = charger->extension.size;
@@ -79,7 +80,7 @@ static void on_span(void *context, const struct span *span)
     timeline_charge(&charger->timeline, &shown);
 }
 
-static void on_closed(void *context, const struct event *entry, offcpu_stack stack)
+FOR_EACH_RECORD static void on_closed(void *context, const struct event *entry, offcpu_stack stack)
 {
     if (folds(context, entry) && entry->awaits_exit)
         count_sample(context, entry, stack);

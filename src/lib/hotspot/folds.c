@@ -31,6 +31,17 @@ static struct fold_key key_of(const struct item *item)
     };
 }
 
+static struct fold **recent_of(struct folds *folds, const struct item *item)
+{
+    return &folds->recent[(item->has_column + 2 * item->event) % (sizeof(folds->recent) / sizeof(void *))];
+}
+
+static bool has_key(const struct fold *fold, const struct fold_key *key)
+{
+    return fold && fold->key.stacks == key->stacks && fold->key.thread == key->thread && fold->key.leaf == key->leaf &&
+           fold->key.event == key->event && fold->key.cpu_and_flags == key->cpu_and_flags;
+}
+
 void folds_add(struct folds *folds, struct output_queue *queue, const struct item *item)
 {
     if (!folds->window_ns) {
@@ -39,7 +50,8 @@ void folds_add(struct folds *folds, struct output_queue *queue, const struct ite
     }
 
     const struct fold_key key = key_of(item);
-    struct fold *fold = TABLE_OBTAIN(&folds->open, struct fold, &key);
+    struct fold **recent = recent_of(folds, item);
+    struct fold *fold = *recent = has_key(*recent, &key) ? *recent : TABLE_OBTAIN(&folds->open, struct fold, &key);
     if (!fold)
         queue->out_of_memory = true;
     else if (fold->sum && item->place.time - fold->sum->place.time < folds->window_ns)
@@ -52,6 +64,8 @@ void folds_close(struct folds *folds, const struct item *item)
 {
     const struct fold_key key = key_of(item);
     const struct fold *fold = table_find(&folds->open, &key);
-    if (fold && fold->sum == item)
-        table_remove(&folds->open, &key);
+    if (!fold || fold->sum != item)
+        return;
+    *recent_of(folds, item) = NULL;
+    table_remove(&folds->open, &key);
 }

@@ -10,6 +10,7 @@
 struct folds {
     struct table open;
     uint64_t window_ns;
+    struct fold *recent[16]; /* by event, since one interval takes turns with the counts of its two ends */
 };
 
 void folds_add(struct folds *folds, struct output_queue *queue, const struct item *item);

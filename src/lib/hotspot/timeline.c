@@ -69,7 +69,7 @@ void timeline_charge(struct timeline *timeline, const struct span *span)
                       (span->row || activity_holds_up(span->activity)),
         .has_column = span->row && !span->inside,
     };
-    if (item.cost && (item.has_column || item.delays_thread))
+    if (item.cost && (span->delays_thread || (span->row && !span->inside)))
         folds_add(&timeline->folds, &timeline->queue, &item);
 
     /* The rest of a lock wait is already off-CPU time, the scheduler's or an interrupt's. */

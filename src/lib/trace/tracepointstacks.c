@@ -1,4 +1,5 @@
 /* The second pass over tracepoints: gives a stack to each interval, and to each span that the first has planned. */
+#include "base/hot.h"
 #include "base/saturate.h"
 #include "trace/evidence.h"
 #include "trace/tracepoints.h"
@@ -73,7 +74,7 @@ static void send_interval(struct second_pass *pass, const struct interval *inter
     pass_on(pass, &span, borrows_stacks(pass, interval->entry.info->family));
 }
 
-static void on_paired(void *context, const struct interval *interval)
+FOR_EACH_RECORD static void on_paired(void *context, const struct interval *interval)
 {
     struct second_pass *pass = context;
     const struct event *entry = &interval->entry;
@@ -188,7 +189,7 @@ static bool stays_unpaired(const struct tracepoints *first, const struct event *
            bsearch(&entry->ordinal, unpaired->items, unpaired->count, sizeof(uint64_t), compare_ordinals);
 }
 
-int tracepoint_stacks_take(struct second_pass *pass, struct event *event)
+FOR_EACH_RECORD int tracepoint_stacks_take(struct second_pass *pass, struct event *event)
 {
     stack_sampler_advance(&stacks_of(pass)->sampler, pass->threads.end);
     if (event_may_be_strangers(&pass->threads, event))
