@@ -16,7 +16,7 @@ struct drained_cpu {
 
 bool collector_prepare(struct collector *collector)
 {
-    collector->stack_rate.budget = machine_stack_budget(collector->rings.options.frequency);
+    collector->stack_rate.budget_ns = machine_stack_budget_ns(collector->rings.options.frequency);
     return (collector->drained = calloc(collector->program.cpu_count, sizeof(*collector->drained))) &&
            (collector->room = malloc(sizeof(*collector->room)));
 }
@@ -123,7 +123,8 @@ static void pass_on(struct collector *collector, const struct timed_item *item,
         collected.record = ring_read(&collector->rings.by_cpu[item->cpu], item->position, collector->room, &sample);
         collected.sample = collected.record ? NULL : &sample;
         /* A higher shift would not thin the ticks that this one has spared. */
-        collector->stack_rate.stacks += collected.sample && (sample.ticks != 1 || !collector->stack_rate.shift);
+        if (collected.sample && (sample.ticks != 1 || !collector->stack_rate.shift))
+            collector->stack_rate.spent_ns += stack_cost_ns(sample.stack.size);
     } else {
         collected.entry = entry_at(collector, item->cpu, item->position);
         if (collected.entry->amounts.type == ENTRY_LOCK)

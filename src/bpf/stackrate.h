@@ -1,5 +1,5 @@
 /*
- * Keeps the machine's rate of stacks at about that of eight busy CPUs. The samplers' budgets and the clocks are each
+ * Keeps the CPU time that the machine's stacks cost within a budget. The samplers' budgets and the clocks are each
  * CPU's, so this tells them all how often to halve theirs. Only stacks get fewer: what is not drawn goes into the sums.
  */
 #pragma once
@@ -16,9 +16,9 @@
 
 /* Set the first, zero the rest, and add to the next two. */
 struct stack_rate {
-    uint64_t budget; /* for an epoch */
+    uint64_t budget_ns; /* for an epoch */
     /* Since the latest review */
-    uint64_t stacks;
+    uint64_t spent_ns;
     uint64_t cut_dumps;
 
     uint64_t epoch;
@@ -27,7 +27,12 @@ struct stack_rate {
     uint32_t shift;
 };
 
-/* For a clock of that frequency */
-uint64_t machine_stack_budget(uint64_t frequency);
+/*
+ * To copy, unwind, name and store one. It is worked out from the dump's size, since a measured time would include the
+ * loading of symbols and the sums, which fewer stacks do not cure.
+ */
+uint64_t stack_cost_ns(uint64_t dump_bytes);
+/* What eight busy CPUs send with ordinary stacks, and a clock of that frequency */
+uint64_t machine_stack_budget_ns(uint64_t frequency);
 /* Call it whenever all before `time` has been counted. */
 void stack_rate_review(struct stack_rate *rate, uint64_t time);

@@ -185,10 +185,7 @@ struct outcome record_in_flight(struct session *session, save_teller *tell)
     relay_close(&run->relay);
     saves_close(&run->saves);
     keeper_deinit(&run->keeper);
-    bool has_started = collection_close(&run->collection);
-    if (outcome.has_begun && run->collection.workload.child.status)
-        outcome.status = run->collection.workload.child.status;
-    outcome.has_begun &= has_started;
+    close_collection(&run->collection, &outcome);
     free(run);
     return outcome;
 }

@@ -40,3 +40,7 @@ typedef struct outcome backend(struct session *session);
 
 backend record_with_bpf;
 backend record_with_perf;
+
+struct collection;
+/* Waits for the command, and gives the outcome its status. Only with BPF. */
+void close_collection(struct collection *collection, struct outcome *outcome);

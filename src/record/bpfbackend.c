@@ -125,6 +125,14 @@ static struct outcome run_recording(struct run *run)
     return outcome;
 }
 
+void close_collection(struct collection *collection, struct outcome *outcome)
+{
+    bool has_started = collection_close(collection);
+    if (outcome->has_begun && collection->workload.child.status)
+        outcome->status = collection->workload.child.status;
+    outcome->has_begun &= has_started;
+}
+
 struct outcome record_with_bpf(struct session *session)
 {
     struct outcome outcome = {.status = EXIT_FAILURE};
@@ -141,11 +149,7 @@ struct outcome record_with_bpf(struct session *session)
     else if (!*outcome.unavailable.cause)
         outcome.status = EXIT_USAGE;
 
-    bool has_started = collection_close(&run->collection);
-    if (outcome.has_begun && run->collection.workload.child.status)
-        outcome.status = run->collection.workload.child.status;
-    outcome.has_begun &= has_started;
-
+    close_collection(&run->collection, &outcome);
     free(run);
     return outcome;
 }

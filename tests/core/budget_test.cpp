@@ -50,7 +50,7 @@ struct Machine {
             const uint64_t stacks =
                 busyCpus * 2 * scaled_budget(DRAW_BUDGET, rate.shift) + (busyCpus * ticksPerEpoch >> rate.shift);
             stack_rate_review(&rate, ++epoch << EPOCH_BITS);
-            rate.stacks += stacks;
+            rate.spent_ns += stacks * stack_cost_ns(dumpBytes);
             rate.cut_dumps += cutDumps;
             shifts.insert(rate.shift);
         }
@@ -58,7 +58,8 @@ struct Machine {
     }
 
     static constexpr uint64_t ticksPerEpoch = 134;
-    stack_rate rate = {machine_stack_budget(1000), 0, 0, 0, 0, 0, 0};
+    uint64_t dumpBytes = 4096;
+    stack_rate rate = {machine_stack_budget_ns(1000), 0, 0, 0, 0, 0, 0};
     uint64_t epoch = 1000;
 };
 
@@ -148,6 +149,18 @@ TEST(Budget, StacksFallToThoseOfEightCpusAndComeBack)
     EXPECT_THAT(machine.run(50, 33), testing::ElementsAre(3));
     EXPECT_THAT(machine.run(3 * (CALM_EPOCHS + 1) + 1, 2), testing::ElementsAre(0, 1, 2, 3));
     EXPECT_THAT(machine.run(50, 2), testing::ElementsAre(0));
+}
+
+TEST(Budget, DeepStacksGetNoMoreTimeThanOrdinaryOnes)
+{
+    Machine machine;
+    machine.dumpBytes = LARGEST_DUMP;
+    machine.run(2, 8);
+    EXPECT_THAT(machine.run(50, 8), testing::SizeIs(1));
+    // Each halving that it takes was needed.
+    EXPECT_LE(machine.rate.spent_ns, machine.rate.budget_ns);
+    EXPECT_GT(machine.rate.spent_ns, machine.rate.budget_ns / 2);
+    EXPECT_GT(machine.rate.shift, 0);
 }
 
 TEST(Budget, CrowdedRingsLowerTheRateWithinLimits)

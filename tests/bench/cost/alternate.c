@@ -4,7 +4,7 @@
  * Switches each tracer on and off under one running load, whose work is its calls that write. A machine's speed drifts
  * by more than a tracer costs, but hardly within a tenth of a second. So each phase with a tracer is compared with the
  * two beside it, which have none. The last two rows are controls: the first tracer's hooks with empty programs, and
- * nothing at all.
+ * nothing at all. It ends early once each interval is narrower than 1%.
  */
 #include "base/statistics.h"
 #include "os/clock.h"
@@ -22,6 +22,8 @@
 #define SETTLE_US 5000
 #define PHASE_US 30000
 #define STEADY_S 2
+#define FEWEST_PHASES 30
+#define WANTED_WIDTH 0.01
 /* Rarer hooks are not listed. */
 #define FEWEST_RUNS 0.01
 
@@ -55,10 +57,28 @@ static double rate_of_work(void)
     return (work_done() - work) * 1e9 / (double)(monotonic_ns() - start);
 }
 
+/* The median for a `side` of 0, and for -1 and 1 the ranks between which it lies with 95% */
+static double kept(struct contender *contender, int side)
+{
+    values_sort(&contender->ratios);
+    double margin = fmin(Z_95 / 2 / sqrt((double)contender->ratios.count), 0.5);
+    return values_quantile(&contender->ratios, 0.5 + side * margin);
+}
+
+static bool are_sharp(struct contender *contenders, size_t count)
+{
+    for (struct contender *each = contenders; each < contenders + count; each++) {
+        if (each->ratios.count < FEWEST_PHASES || kept(each, 1) - kept(each, -1) > WANTED_WIDTH)
+            return false;
+    }
+    return true;
+}
+
 static void alternate(struct contender *contenders, size_t count, double seconds, struct array *free_rates)
 {
     double before = rate_of_work();
-    for (uint64_t end = monotonic_ns() + (uint64_t)(seconds * 1e9); monotonic_ns() < end;) {
+    for (uint64_t end = monotonic_ns() + (uint64_t)(seconds * 1e9);
+         monotonic_ns() < end && !are_sharp(contenders, count);) {
         for (struct contender *each = contenders; each < contenders + count; each++) {
             tracer_switch_on(&each->tracer);
             double rate = rate_of_work();
@@ -85,15 +105,10 @@ static double steady_cpu_share(struct tracer *tracer)
     return share;
 }
 
-/* The median, and the ranks between which it lies with 95% */
 static void print_row(struct contender *contender)
 {
-    struct array *ratios = &contender->ratios;
-    values_sort(ratios);
-    double margin = fmin(Z_95 / 2 / sqrt((double)ratios->count), 0.5);
-    printf("  %-26s %.3f  %.3f-%.3f  %6zu  %5.1f%%\n", contender->tracer.name, values_quantile(ratios, 0.5),
-           values_quantile(ratios, 0.5 - margin), values_quantile(ratios, 0.5 + margin), ratios->count,
-           100 * contender->cpu_share);
+    printf("  %-26s %.3f  %.3f-%.3f  %6zu  %5.1f%%\n", contender->tracer.name, kept(contender, 0), kept(contender, -1),
+           kept(contender, 1), contender->ratios.count, 100 * contender->cpu_share);
 }
 
 /* The kernel's statistics time each run. Returns the work done meanwhile. */

@@ -1,4 +1,5 @@
-/* Preloaded into a tracer, this lets another process take its BPF links away: SIGRTMIN names a descriptor to release. */
+/* Preloaded into a tracer, this lets another process take its BPF links away: SIGRTMIN names a descriptor to release.
+ */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
