@@ -79,9 +79,12 @@ TEST(Shipping, ThePackageWorksAndSharesNoFileWithHotspots)
     EXPECT_THAT(readFile(folder + "/root/usr/share/applications/hotspot-softirq.desktop").toStdString(),
                 HasSubstr("hotspot-softirq open"));
     // The template is there, and neither a link nor a script enables it.
-    EXPECT_EQ(succeed(R"(cd "$1"; find root -path '*systemd*' ! -type d; dpkg-deb --control ./*.deb; grep -rl systemctl DEBIAN || true)",
-                      {folder}),
-              QFile::exists(programPath("hotspot-softirq-static")) ? "root/usr/lib/systemd/system/hotspot-softirq@.service\n" : "");
+    EXPECT_EQ(
+        succeed(
+            R"(cd "$1"; find root -path '*systemd*' ! -type d; dpkg-deb --control ./*.deb; grep -rl systemctl DEBIAN || true)",
+            {folder}),
+        QFile::exists(programPath("hotspot-softirq-static")) ? "root/usr/lib/systemd/system/hotspot-softirq@.service\n"
+                                                             : "");
 }
 
 TEST(Shipping, TheStaticProgramIsOneSmallFile)
