@@ -93,7 +93,7 @@ static json_t *evidence_object(const struct summary *summary, const struct lanes
                                                                           : NULL;
     size_t lane = lanes_find(lanes, thread);
     /* A small pool has a lane for each thread. */
-    bool is_whole_pool = window || (lane != NO_LANE &&
+    bool is_whole_pool = window || (finding->pool && lane != NO_LANE &&
                                     (lanes_at(lanes, lane)->pool == finding->pool || finding->pool->thread_count == 1));
     /* These are spread over several kinds. */
     bool has_one_kind =

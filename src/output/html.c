@@ -52,7 +52,7 @@ static json_t *parts_value(void)
 static json_t *cause_kinds_value(void)
 {
     json_t *list = json_array();
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+    for (unsigned cause = 0; cause < CAUSE_COUNT; cause++)
         list = appended(list, json_string(cause_kind(cause)));
     return list;
 }

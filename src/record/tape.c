@@ -37,7 +37,8 @@ static void put(struct tape *tape, const void *bytes, size_t size)
 static bool begin(struct tape *tape, delivery *deliver, size_t size)
 {
     size += SMALL_PARTS_SIZE;
-    if ((!tape->at || size > (size_t)(tape->end - tape->at)) && !tape->make_room(tape->owner, size))
+    bool has_room = tape->at && size <= (size_t)(tape->end - tape->at);
+    if (!(has_room || tape->make_room(tape->owner, size)) || !tape->at)
         return false;
     PUT(tape, deliver);
     return true;

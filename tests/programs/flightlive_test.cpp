@@ -59,7 +59,7 @@ protected:
 
     static QJsonObject wholeReport(const QString &path, const QStringList &options = {})
     {
-        const QJsonObject figures = report(path, QStringList{"-E", "0"} + options);
+        QJsonObject figures = report(path, QStringList{"-E", "0"} + options);
         EXPECT_EQ(warningsOf(figures), "") << qPrintable(path);
         for (const QJsonValue thread : figures["threads"].toArray()) {
             EXPECT_NE(thread["comm"].toString(), "") << thread["tid"].toInt();

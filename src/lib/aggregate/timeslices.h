@@ -10,7 +10,7 @@
 
 #define MAX_SLICES 2048
 #define LENGTH_CLASSES_PER_DOUBLING 4
-#define LENGTH_CLASS_COUNT (64 * LENGTH_CLASSES_PER_DOUBLING)
+#define LENGTH_CLASS_COUNT ((size_t)64 * LENGTH_CLASSES_PER_DOUBLING)
 /* In place of a class: the amount is the longest length. */
 #define LONGEST_LENGTH LENGTH_CLASS_COUNT
 

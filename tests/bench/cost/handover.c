@@ -11,11 +11,12 @@ static sigset_t requests;
 static void *release_on_request(void *unused)
 {
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    for (siginfo_t request; nothing >= 0;) {
+    if (nothing < 0)
+        return unused;
+    for (siginfo_t request;;) {
         if (sigwaitinfo(&requests, &request) > 0)
             dup2(nothing, request.si_value.sival_int);
     }
-    return unused;
 }
 
 /* A handler would cut a tracer's sleep short, and so end it. The thread takes no other signal. */
