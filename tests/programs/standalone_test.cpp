@@ -119,7 +119,8 @@ TEST_P(LiveDumps, TheStaticProgramReportsTheSame)
             const Outcome outcome =
                 run(QStringList{programPath("hotspot-softirq-static")} + arguments + QStringList{file});
             EXPECT_EQ(outcome.status, full.status) << options << outcome.err;
-            EXPECT_TRUE(outcome.out == full.out) << options;
+            // The page names its file.
+            EXPECT_TRUE(QByteArray(outcome.out).replace(file.toUtf8(), path().toUtf8()) == full.out) << options;
         }
     }
 }
