@@ -27,6 +27,13 @@ enum connection_role {
     ROLE_UNSURE, /* probably opened, but its peer could be a client */
 };
 
+struct arrival {
+    __u64 time; /* 0 if there is none */
+    __u32 end;
+    __u8 was_pushed;
+    __u8 was_read; /* in part */
+};
+
 /* The socket's lock covers every change. */
 struct connection {
     __u32 ports; /* both, which tells a socket from an earlier one at its address; 0 before it has them */
@@ -36,13 +43,11 @@ struct connection {
     __u64 known_since;
     __u64 slow_ns; /* of all its answers that were not quick */
 
-    /* Of the unread bytes. The second stands for all but the oldest. */
-    struct arrival {
-        __u64 time; /* 0 if there is none */
-        __u32 end;
-        __u8 was_pushed;
-        __u8 was_read; /* in part */
-    } arrivals[2];
+    union {
+        /* Of the unread bytes. The second stands for all but the oldest. */
+        struct arrival arrivals[2];
+        struct endpoint_label upstream; /* from its first call on */
+    };
 
     /* Of the request that is being served, or of the upstream call */
     __u64 start; /* 0 if there is none */
@@ -51,7 +56,10 @@ struct connection {
     __s32 reader_tid;
     __u32 consumed;
     __u32 written;
-    __u32 is_merged;
+    __u8 is_merged;
+
+    __u8 answers;  /* up to FEWEST_QUICK_ANSWERS; an unknown past counts as one */
+    __u8 restarts; /* of its clock, by newer bytes: 1 for one in the handshake, and 2 for any more */
 };
 
 /* Keeps the requests that are recorded by themselves to a number in each epoch. */
@@ -84,4 +92,19 @@ static inline int is_quick_so_far(const struct connection *connection, __u64 sta
 {
     return connection->quick_answers >= FEWEST_QUICK_ANSWERS &&
            connection->known_since + 2 * connection->slow_ns <= start;
+}
+
+/*
+ * Whether its unanswered bytes are likely to need an answer: they are its first, or all before them have had one. In
+ * between comes the end of a handshake, which often needs none.
+ */
+static inline int is_answer_due(const struct connection *connection)
+{
+    return connection->restarts < 2 && (!connection->answers || connection->answers >= FEWEST_QUICK_ANSWERS);
+}
+
+static inline struct endpoint_label label_of(const struct connection *connection)
+{
+    const struct endpoint_label port = {{0}, connection->port, 0, 0, 0};
+    return connection->role == ROLE_ACCEPTED ? port : connection->upstream;
 }

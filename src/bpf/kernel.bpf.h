@@ -220,6 +220,7 @@ struct sock {
     __u32 sk_max_ack_backlog;
     __u16 sk_type;
     __u16 sk_protocol;
+    __u8 sk_shutdown;
 } RELOCATED;
 
 struct inet_bind_bucket {
@@ -238,6 +239,7 @@ struct tcp_sock {
     __u32 write_seq;
     __u32 rcv_nxt;
     __u32 copied_seq;
+    __u32 data_segs_out;
     __u64 tcp_mstamp;
 } RELOCATED;
 

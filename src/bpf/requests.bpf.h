@@ -16,6 +16,7 @@
 #define TCP_CLOSE_WAIT 8
 #define TCP_LAST_ACK 9
 #define TCP_LISTEN 10
+#define BOTH_WAYS_SHUT 3
 #define TCP_FLAG_FIN 0x1
 #define TCP_FLAG_PUSH 0x8
 /* Of Ethernet, IPv6 and TCP */
@@ -55,16 +56,14 @@ static __always_inline void take_answer(struct cpu_state *cpu, struct sock *sock
     struct answered answered = {.request = {start, now - start, .reader = connection->reader_tid},
                                 .is_merged = connection->is_merged};
     if (now >= start && now < end_time) {
+        answered.endpoint = label_of(connection);
         answered.endpoint.is_list = is_slow_request(cpu, now - start, now);
         if (connection->role == ROLE_ACCEPTED) {
-            answered.endpoint.port = connection->port;
             answered.queued_ns = larger(connection->read_at, start) - start;
             if (writer && writer->who.tid == connection->reader_tid && writer->socket == (__u64)socket)
                 answered.request.flags = REQUEST_HAD_ITS_THREAD;
             if (answered.endpoint.is_list)
                 find_turns(&answered.request, connection, writer, now);
-        } else {
-            label_upstream(&answered.endpoint, socket, connection);
         }
         log_request(&answered);
     }
@@ -73,8 +72,37 @@ static __always_inline void take_answer(struct cpu_state *cpu, struct sock *sock
     bool is_quick = now - connection->start < SHORTEST_INCIDENT_NS;
     connection->slow_ns += is_quick ? 0 : now - connection->start;
     connection->quick_answers = is_quick ? smaller(connection->quick_answers + 1, FEWEST_QUICK_ANSWERS) : 0;
+    connection->answers += connection->answers < FEWEST_QUICK_ANSWERS;
     connection->start = connection->is_merged = 0;
     leave(cpu);
+}
+
+/* A thread that was busy with the last bytes has closed on their word. So only a request that was parked counts. */
+static __always_inline void take_close(struct cpu_state *cpu, struct sock *socket, struct connection *connection)
+{
+    if (!connection || !connection->start ||
+        connection->written != BPF_CORE_READ((const struct tcp_sock *)socket, write_seq))
+        return;
+    READ_ONCE(cpu->depth)++;
+    __u64 now = bpf_ktime_get_ns();
+    __u64 start = within_recording(connection->start);
+    struct answered dropped = {
+        .endpoint = label_of(connection),
+        .request = {start, now - start, .flags = REQUEST_WAS_DROPPED, .reader = connection->reader_tid}};
+    if (now >= start + SHORTEST_INCIDENT_NS && now < end_time && is_answer_due(connection)) {
+        if (connection->role == ROLE_ACCEPTED)
+            find_turns(&dropped.request, connection, NULL, now);
+        dropped.endpoint.is_list = request_was_parked(&dropped.request) && is_slow_request(cpu, now - start, now);
+        if (dropped.endpoint.is_list)
+            log_request(&dropped);
+    }
+    connection->start = 0;
+    leave(cpu);
+}
+
+static __always_inline void note_restart(struct connection *connection)
+{
+    connection->restarts = connection->restarts || connection->answers > 1 ? 2 : 1;
 }
 
 /* A client that sends again before it has its answer makes requests run together. */
@@ -151,8 +179,10 @@ static __always_inline void begin_service(struct connection *connection, const s
                                           struct followed_thread *thread, __u64 now)
 {
     __u64 arrival = take_arrivals(connection, tcp, now);
-    connection->is_merged |=
-        connection->start && connection->start != arrival && now - connection->read_at < SHORTEST_INCIDENT_NS;
+    if (connection->start && connection->start != arrival) {
+        connection->is_merged |= now - connection->read_at < SHORTEST_INCIDENT_NS;
+        note_restart(connection);
+    }
     connection->start = arrival;
     connection->read_at = now;
     connection->reader = bpf_get_current_task();
@@ -224,7 +254,10 @@ static __always_inline void begin_call(struct connection *connection, const stru
                                        __u32 written)
 {
     __u64 now = bpf_ktime_get_ns();
-    connection->is_merged |= connection->start && thread && now - connection->start < SHORTEST_INCIDENT_NS;
+    if (connection->start) {
+        connection->is_merged |= thread && now - connection->start < SHORTEST_INCIDENT_NS;
+        note_restart(connection);
+    }
     connection->start = now;
     connection->reader_tid = thread ? thread->who.tid : connection->reader_tid;
     connection->written = written;
@@ -255,6 +288,8 @@ int on_tcp_send(__u64 *arguments)
     }
     if (connection && connection->role != ROLE_ACCEPTED) {
         mark_port(socket);
+        if (!connection->upstream.is_upstream)
+            label_upstream(connection, socket);
         begin_call(connection, thread, written);
     } else if (connection) {
         connection->is_merged |= connection->arrivals[0].time && !connection->arrivals[0].was_read;
@@ -272,7 +307,13 @@ int on_tcp_state(__u64 *arguments)
     if (!cpu)
         return 0;
     count_hook(cpu);
-    if (state == TCP_CLOSE && (int)arguments[1] == TCP_LISTEN)
+    int old_state = (int)arguments[1];
+    /* A reset has released the port by now. After a mere shutdown(), an answer can still come. */
+    bool is_reset = state == TCP_CLOSE && (old_state == TCP_ESTABLISHED || old_state == TCP_CLOSE_WAIT);
+    if (is_reset || ((state == TCP_FIN_WAIT1 || state == TCP_LAST_ACK) && may_be_followed(socket) &&
+                     socket->sk_shutdown == BOTH_WAYS_SHUT))
+        take_close(cpu, socket, bpf_map_lookup_elem(&connections, &(__u64){(__u64)socket}));
+    if (state == TCP_CLOSE && old_state == TCP_LISTEN)
         remove_port(socket);
     else if (state == TCP_CLOSE)
         bpf_map_delete_elem(&connections, &(__u64){(__u64)socket});

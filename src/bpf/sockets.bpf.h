@@ -108,12 +108,13 @@ static __always_inline struct connection *add_connection(struct cpu_state *cpu, 
     connection->role = role;
     connection->port = socket->__sk_common.skc_num;
     connection->known_since = now;
+    connection->answers = BPF_CORE_READ((const struct tcp_sock *)socket, data_segs_out) != 0;
     return connection;
 }
 
-static __always_inline void label_upstream(struct endpoint_label *endpoint, struct sock *socket,
-                                           const struct connection *connection)
+static __always_inline void label_upstream(struct connection *connection, struct sock *socket)
 {
+    struct endpoint_label *endpoint = &connection->upstream;
     const struct sock_common *common = &socket->__sk_common;
     endpoint->is_upstream = true;
     if (connection->role != ROLE_OPENED)

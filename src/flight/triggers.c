@@ -2,11 +2,16 @@
 
 #include "base/saturate.h"
 #include "decode/ownrequests.h"
+#include "incidents/ports.h"
 #include "incidents/rhythm.h"
 #include "model/requests.h"
 
 /* A port is judged by the requests that it has parked in about this time. */
 #define PORT_MEMORY_NS UINT64_C(600000000000)
+/* An open request that begins this long after all others on its port is a stall of its own. */
+#define PILE_GAP_NS UINT64_C(60000000000)
+/* A call ends shortly before its request. */
+#define CALL_MEMORY_NS 500000000
 
 struct watched_thread {
     uint64_t tid;
@@ -14,33 +19,45 @@ struct watched_thread {
     uint64_t stuck_since; /* by its oldest open request; 0 once it has moved on */
 };
 
+/* Parked requests that are still open */
+struct pile {
+    uint64_t first_start;
+    uint64_t latest_start;
+    uint64_t seen_at;
+};
+
 struct watched_port {
     uint64_t port;
+    uint64_t seen_at;
     uint64_t since;
     uint64_t reach;
     uint64_t parked_ns;
+    struct answers answers;
+    struct silence silence; /* the latest */
+    struct pile pile;
 };
 
 struct found {
     struct slowness slow;
-    bool may_be_long_poll;
+    struct slow_request request; /* zeroed unless it was parked */
 };
 
 void triggers_deinit(struct triggers *triggers)
 {
     table_deinit(&triggers->threads);
     table_deinit(&triggers->ports);
+    array_deinit(&triggers->calls);
     array_deinit(&triggers->found);
 }
 
-static void add_found(struct triggers *triggers, struct slowness slow, bool may_be_long_poll)
+static void add_found(struct triggers *triggers, struct slowness slow, const struct slow_request *parked)
 {
     if (slow.end - slow.start < triggers->when_ns)
         return;
     struct found *found = array_append(&triggers->found, sizeof(*found));
     triggers->out_of_memory |= !found;
     if (found)
-        *found = (struct found){slow, may_be_long_poll};
+        *found = (struct found){slow, parked ? *parked : (struct slow_request){0}};
 }
 
 static struct watched_thread *find_thread(const struct triggers *triggers, int32_t tid)
@@ -58,40 +75,63 @@ static void take_slow_request(struct triggers *triggers, const struct slow_reque
 {
     struct slowness slow = {request->start, request->start + request->ns, port, request->reader,
                             request->flags & REQUEST_IS_OPEN};
+    bool is_parked = request_was_parked(request);
     struct watched_thread *reader = find_thread(triggers, request->reader);
     if (reader && !slow.is_open)
         reader->stuck_since = 0;
-    else if (reader && request->ns >= triggers->when_ns)
+    else if (reader && !is_parked && request->ns >= triggers->when_ns)
         slow.start = reader->stuck_since = at_most(slow.start, reader->stuck_since ? reader->stuck_since : UINT64_MAX);
-    add_found(triggers, slow, request_may_be_long_poll(request));
+    add_found(triggers, slow, is_parked ? request : NULL);
 }
 
-static void take_call(struct triggers *triggers, const struct slow_request *call)
+static struct text list_of(const struct own_record *record)
 {
-    if (call->ns > triggers->call.end - triggers->call.start || call->start > triggers->call.end)
-        triggers->call = (struct period){call->start, call->start + call->ns, 0};
+    const char *list = record->slow_requests ? (const char *)record->slow_requests : "";
+    return (struct text){list, list + record->slow_requests_size};
+}
+
+static void take_calls(struct triggers *triggers, const struct own_record *record)
+{
+    struct text rest = list_of(record);
+    for (struct slow_request call; own_request_take(&rest, &call);) {
+        if (call.ns < triggers->when_ns / 2)
+            continue;
+        struct period *kept = array_append(&triggers->calls, sizeof(*kept));
+        triggers->out_of_memory |= !kept;
+        if (kept)
+            *kept = (struct period){call.start, call.start + call.ns, 0};
+    }
+}
+
+static void note_silence(struct watched_port *port, uint64_t time)
+{
+    const struct silence silence = answers_silence(&port->answers, time);
+    if (silence.period.end)
+        port->silence.period = silence.period;
 }
 
 static void take_requests(struct triggers *triggers, const struct own_record *record)
 {
     const uint64_t *values = record->values;
-    bool is_upstream = values[OWN_FLAGS] & OWN_IS_UPSTREAM;
-    uint32_t port = (uint32_t)values[OWN_PORT];
-    const char *list = (const char *)record->slow_requests;
-    /* While the threshold is up, a slow one is only its sum's maximum. */
-    if (!record->slow_requests_size) {
-        if (!is_upstream)
-            add_found(triggers, (struct slowness){values[OWN_END] - values[OWN_MAX_NS], values[OWN_END], .port = port},
-                      false);
+    struct watched_port *port = TABLE_OBTAIN(&triggers->ports, struct watched_port, &values[OWN_PORT]);
+    triggers->out_of_memory |= !port;
+    if (!port)
         return;
-    }
-    struct text rest = {list, list + record->slow_requests_size};
+    port->seen_at = values[OWN_END];
+    note_silence(port, values[OWN_START]);
+    struct text rest = list_of(record);
     for (struct slow_request request; own_request_take(&rest, &request);) {
-        if (!is_upstream)
-            take_slow_request(triggers, &request, port);
-        else if (request.ns >= SHORTEST_LONG_POLL_NS / 2)
-            take_call(triggers, &request);
+        if (!request_is_unanswered(&request))
+            answers_take(&port->answers, request.start + request.ns, 1, request.ns);
+        take_slow_request(triggers, &request, (uint32_t)port->port);
     }
+    if (record->slow_requests_size)
+        return;
+    answers_take(&port->answers, values[OWN_END], values[OWN_COUNT], values[OWN_MAX_NS]);
+    /* While the threshold is up, a slow one is only its sum's maximum. */
+    add_found(triggers,
+              (struct slowness){values[OWN_END] - values[OWN_MAX_NS], values[OWN_END], .port = (uint32_t)port->port},
+              NULL);
 }
 
 static struct idle_sleeps idle_sleeps_of(const uint64_t *values)
@@ -128,26 +168,22 @@ static void take_times(struct triggers *triggers, const struct own_sample *sampl
     if (!is_open)
         thread->rhythm = rhythm;
     if (stretch.end > stretch.start && rhythm_is_broken_by(&rhythm, stretch.end - stretch.start))
-        add_found(triggers, (struct slowness){stretch.start, stretch.end, 0, sample->place.tid, !sleeps.ns}, false);
+        add_found(triggers, (struct slowness){stretch.start, stretch.end, 0, sample->place.tid, !sleeps.ns}, NULL);
 }
 
 void triggers_take(struct triggers *triggers, const struct own_sample *sample)
 {
     const uint64_t *values = sample->record.values;
     if (sample->event == OWN_EVENT_REQUESTS)
-        take_requests(triggers, &sample->record);
+        (values[OWN_FLAGS] & OWN_IS_UPSTREAM ? take_calls : take_requests)(triggers, &sample->record);
     else if (values[OWN_KIND] == OWN_KIND_TIMES && !(values[OWN_FLAGS] & OWN_THREAD_HAS_ENDED) &&
              sample->place.tid > 0 && sample->place.pid != triggers->recorder)
         take_times(triggers, sample);
 }
 
 /* A port that mostly has such a request open is meant to. A single one proves nothing. */
-static bool has_long_polls(struct triggers *triggers, const struct slowness *slow)
+static bool has_long_polls(const struct triggers *triggers, struct watched_port *port, const struct slowness *slow)
 {
-    struct watched_port *port = TABLE_OBTAIN(&triggers->ports, struct watched_port, &(uint64_t){slow->port});
-    triggers->out_of_memory |= !port;
-    if (!port)
-        return false;
     bool is_first = !port->reach;
     if (is_first)
         port->since = at_least(triggers->start, saturating_difference(slow->start, PORT_MEMORY_NS / 10));
@@ -162,23 +198,83 @@ static bool has_long_polls(struct triggers *triggers, const struct slowness *slo
     return is_mostly_parked && !is_first;
 }
 
-static bool is_long_poll(struct triggers *triggers, const struct slowness *slow)
+static struct period period_of(const struct slowness *slow)
 {
-    uint64_t ns = slow->end - slow->start;
-    return has_long_polls(triggers, slow) ||
-           (ns >= SHORTEST_LONG_POLL_NS && period_overlap(&triggers->call, slow->start, slow->end) < ns / 2);
+    return (struct period){slow->start, slow->end, 0};
+}
+
+static bool is_stall(const struct triggers *triggers, struct watched_port *port, const struct found *parked)
+{
+    const struct period period = period_of(&parked->slow);
+    bool is_in_silence = silence_holds(&port->silence, &period);
+    bool is_unusual =
+        parked->request.flags & REQUEST_IS_UNUSUAL || (is_in_silence && silence_is_outage(&port->silence));
+    bool is_long = parked->request.ns >= SHORTEST_LONG_POLL_NS;
+    bool is_unanswered = request_is_unanswered(&parked->request);
+    bool has_call = has_long_call(&triggers->calls, sizeof(struct period), &period);
+    if (is_unanswered && !has_call)
+        return is_unusual && is_long;
+    return is_unusual || ((!has_long_polls(triggers, port, &parked->slow) || is_in_silence) && (!is_long || has_call));
+}
+
+/* Open requests that began close together are one stall, from its first on. Returns 0 for those of an earlier one. */
+static uint64_t start_of_pile(struct pile *pile, const struct slowness *open)
+{
+    if (open->start > pile->latest_start + PILE_GAP_NS ||
+        open->end > pile->seen_at + (UINT64_C(2) << PROBE_INTERVAL_BITS))
+        *pile = (struct pile){open->start, open->start, 0};
+    if (open->start + PILE_GAP_NS < pile->first_start)
+        return 0;
+    *pile =
+        (struct pile){at_most(pile->first_start, open->start), at_least(pile->latest_start, open->start), open->end};
+    return pile->first_start;
+}
+
+static struct watched_port *port_of(const struct triggers *triggers, const struct found *found)
+{
+    return found->request.ns ? table_find(&triggers->ports, &(uint64_t){found->slow.port}) : NULL;
+}
+
+static void hand_over(const struct triggers *triggers, struct schedule *schedule, const struct found *found)
+{
+    struct watched_port *port = port_of(triggers, found);
+    struct slowness slow = found->slow;
+    if (port && !is_stall(triggers, port, found))
+        return;
+    if (port && slow.is_open)
+        slow.start = start_of_pile(&port->pile, &found->slow);
+    if (slow.start)
+        schedule_take(schedule, &slow);
+}
+
+static void forget_past(struct triggers *triggers, uint64_t cut)
+{
+    triggers->found.count = 0;
+    struct period *kept = triggers->calls.items;
+    size_t count = 0;
+    ARRAY_FOR_EACH (const struct period, call, &triggers->calls) {
+        if (call->end + CALL_MEMORY_NS >= cut)
+            kept[count++] = *call;
+    }
+    triggers->calls.count = count;
+    TABLE_FOR_EACH_REMOVABLE (struct watched_port, port, &triggers->ports) {
+        port->silence.piled_up = 0;
+        if (port->seen_at + PORT_MEMORY_NS < cut)
+            table_remove(&triggers->ports, &(uint64_t){port->port});
+    }
 }
 
 void triggers_hand_over(struct triggers *triggers, struct schedule *schedule, uint64_t cut)
 {
     triggers->start = triggers->start ? triggers->start : cut;
+    if (triggers->found.count)
+        periods_sort(&triggers->calls, sizeof(struct period));
     ARRAY_FOR_EACH (const struct found, found, &triggers->found) {
-        if (!found->may_be_long_poll || !is_long_poll(triggers, &found->slow))
-            schedule_take(schedule, &found->slow);
+        struct watched_port *port = port_of(triggers, found);
+        if (port)
+            silence_take(&port->silence, (const struct period[]){period_of(&found->slow)});
     }
-    triggers->found.count = 0;
-    TABLE_FOR_EACH_REMOVABLE (struct watched_port, port, &triggers->ports) {
-        if (port->reach + PORT_MEMORY_NS < cut)
-            table_remove(&triggers->ports, &(uint64_t){port->port});
-    }
+    ARRAY_FOR_EACH (const struct found, found, &triggers->found)
+        hand_over(triggers, schedule, found);
+    forget_past(triggers, cut);
 }

@@ -14,7 +14,7 @@ struct triggers {
     uint64_t start;
     struct table threads;
     struct table ports;
-    struct period call; /* the latest slow upstream call */
+    struct array calls; /* the periods of the latest slow ones */
     struct array found;
     bool out_of_memory;
 };

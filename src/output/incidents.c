@@ -102,13 +102,14 @@ json_t *incident_head_object(const struct summary *summary, const struct listed_
     uint64_t offset = summary->coverage.wall_clock_offset;
     const struct thread *thread = incident_main_part(listed)->thread;
     /* clang-format off */
-    return json_pack("{so so so ss? so so so sb si ss? ss}",
+    return json_pack("{so so so ss? so so so so sb si ss? ss}",
                      "number", figure_value(true, listed->number),
                      "start_ns", figure_value(true, incident->start),
                      "ns", figure_value(true, incident_ns(listed->incident)),
                      "wall_time", offset ? wall_time_cell(incident->start + offset).text : NULL,
                      "port", figure_value(incident->endpoint, incident->endpoint ? incident->endpoint->port : 0),
                      "requests", figure_value(incident->endpoint, incident->request_count),
+                     "dropped", figure_value(incident->endpoint, incident->dropped_count),
                      "max_ns", figure_value(true, incident->longest_ns),
                      "unfinished", incident->is_open,
                      "tid", thread->tid,

@@ -162,6 +162,10 @@ static void say_incidents(struct sentence *sentence, const struct tail *tail)
     else
         say(sentence, "%s took %s%s to get back to its input, where %s is usual,", name_of(incident->thread), bound,
             longest.text, amount((double)incident->usual_ns).text);
+    if (tail->dropped_count && tail->dropped_count < tail->request_count)
+        say(sentence, " (%" PRIu64 " in vain)", tail->dropped_count);
+    else if (tail->dropped_count)
+        say(sentence, " in vain");
     say_causes(sentence, tail->worst, incident->endpoint ? name_of(incident_main_part(tail->worst)->thread) : "it");
 }
 
@@ -169,7 +173,8 @@ struct sentence incident_sentence(const struct listed_incident *listed)
 {
     struct sentence sentence = {""};
     say_incidents(&sentence,
-                  &(struct tail){listed, .incident_count = 1, .request_count = listed->incident->request_count});
+                  &(struct tail){listed, .incident_count = 1, .request_count = listed->incident->request_count,
+                                 .dropped_count = listed->incident->dropped_count});
     say(&sentence, ".");
     return sentence;
 }
@@ -188,6 +193,8 @@ static const char *cure_for_part(const struct incident *incident, const struct i
         return MEMORY_LIMIT_CURE;
     if (part->cause == CAUSE_MUTEX && incident->is_open && !blamed_is_known(&part->by))
         return "nobody was seen to release it, so look for a deadlock";
+    if (part->cause == CAUSE_UNKNOWN && incident_lacks_answers(incident))
+        return "look for a deadlock in its runtime, unless these are long polls or need no answer";
     return cure_for(part->cause);
 }
 
@@ -205,7 +212,9 @@ struct sentence tail_sentence(const struct summary *summary, const struct findin
         say_incidents(&sentence, tail);
     }
     say(&sentence, ": %s%s.", cure_for_part(incident, tail->part),
-        finding->cause == CAUSE_UNKNOWN && !tail->is_unusual ? ", unless these are long polls" : "");
+        finding->cause == CAUSE_UNKNOWN && !tail->is_unusual && !incident_lacks_answers(incident)
+            ? ", unless these are long polls"
+            : "");
     return sentence;
 }
 

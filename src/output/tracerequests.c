@@ -45,10 +45,10 @@ static json_t *request_event(const struct listed_request *listed)
     const struct slow_request *request = &listed->request;
     char name[ENDPOINT_NAME_SIZE];
     bool is_upstream = listed->endpoint->is_upstream;
-    return json_pack("{ss ss s{so so si sb}}", "name", endpoint_name(listed->endpoint, name), "cat",
+    return json_pack("{ss ss s{so so si sb sb}}", "name", endpoint_name(listed->endpoint, name), "cat",
                      is_upstream ? "upstream" : "request", "args", "ns", figure_value(true, request->ns), "queued_ns",
                      figure_value(!is_upstream, request_read_at(request) - request->start), "tid", request->reader,
-                     "unfinished", request->flags & REQUEST_IS_OPEN);
+                     "unfinished", request->flags & REQUEST_IS_OPEN, "dropped", request->flags & REQUEST_WAS_DROPPED);
 }
 
 static json_t *incident_event(const struct summary *summary, const struct listed_incident *listed)

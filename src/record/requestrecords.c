@@ -7,9 +7,6 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-/* At each end of an interval. They only add to an incident's count. */
-#define MAX_OPEN_REQUESTS 4096
-
 static const char *address_text(const struct endpoint_label *endpoint, char room[INET6_ADDRSTRLEN])
 {
     struct in6_addr address;
@@ -51,78 +48,6 @@ void transcribe_requests(struct transcriber *transcriber, uint64_t time, const s
         transcribe_histogram(entry, room, &record);
     }
     transcribe_threadless(transcriber, OWN_EVENT_REQUESTS, time, &record);
-}
-
-struct known_reader {
-    uint64_t key; /* its id, or the port that it has served */
-    const struct followed_thread *thread;
-};
-
-static const struct followed_thread *thread_at(const struct table *readers, uint64_t key)
-{
-    const struct known_reader *reader = table_find(readers, &key);
-    return reader ? reader->thread : NULL;
-}
-
-static void note_reader(struct table *readers, uint64_t key, const struct followed_thread *thread)
-{
-    struct known_reader *reader = thread ? TABLE_OBTAIN(readers, struct known_reader, &key) : NULL;
-    if (reader)
-        reader->thread = thread;
-}
-
-static uint64_t key_of_port(const struct connection *connection)
-{
-    return UINT64_C(1) << 32 | connection->port;
-}
-
-/*
- * Unanswered bytes may need no answer. They count only if their thread has taken no turn since, so that it cannot have
- * dealt with them. A new connection has no reader yet, and goes by another on its port.
- */
-static struct slow_request open_request_of(const struct connection *connection, const struct table *readers,
-                                           uint64_t from, uint64_t end)
-{
-    const struct followed_thread *reader =
-        thread_at(readers, connection->reader ? (uint32_t)connection->reader_tid : key_of_port(connection));
-    uint64_t start = connection->start ? connection->start : connection->arrivals[0].time;
-    uint64_t read_at = connection->start ? connection->read_at : end;
-    if (connection->role != ROLE_ACCEPTED || !reader || !start || start >= end || read_at > end ||
-        turn_after(reader, connection->start ? read_at : start + SHORTEST_INCIDENT_NS / 2, end) < end)
-        return (struct slow_request){0};
-    start = at_least(start, from);
-    read_at = at_least(read_at, start);
-    return (struct slow_request){start,
-                                 end - start,
-                                 request_units(read_at - start),
-                                 request_units(end - read_at),
-                                 .flags =
-                                     REQUEST_IS_OPEN | (is_quick_so_far(connection, start) ? REQUEST_IS_UNUSUAL : 0),
-                                 .reader = reader->who.tid};
-}
-
-void transcribe_open_requests(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end)
-{
-    struct table readers = {0};
-    ARRAY_FOR_EACH (const struct followed_thread, thread, &snapshot->threads)
-        note_reader(&readers, (uint32_t)thread->who.tid, thread->who.flags & SERVES_TCP ? thread : NULL);
-    ARRAY_FOR_EACH (const struct connection, connection, &snapshot->connections) {
-        if (connection->role == ROLE_ACCEPTED)
-            note_reader(&readers, key_of_port(connection), thread_at(&readers, (uint32_t)connection->reader_tid));
-    }
-    size_t count = 0;
-    ARRAY_FOR_EACH (const struct connection, connection, &snapshot->connections) {
-        const struct slow_request request = open_request_of(connection, &readers, transcriber->first_start, end);
-        if (request.ns >= SHORTEST_INCIDENT_NS && request.ns >= transcriber->slow_request_ns &&
-            count++ < MAX_OPEN_REQUESTS)
-            transcribe_requests(transcriber, end,
-                                &(struct entry){.amounts = {.start = end, .end = end},
-                                                .count = 1,
-                                                .endpoint = {.port = connection->port, .is_list = true},
-                                                .slow_requests = {request}},
-                                OWN_IS_OPEN);
-    }
-    table_deinit(&readers);
 }
 
 void transcribe_request_status(struct transcriber *transcriber, uint64_t time)

@@ -56,11 +56,11 @@ void transcribe_threadless(const struct transcriber *transcriber, enum own_event
                            const struct own_record *record);
 void transcribe_histogram(const struct entry *entry, unsigned char room[HISTOGRAM_SIZE], struct own_record *record);
 
-/* These three are in requestrecords.c. */
+/* These two are in requestrecords.c. */
 void transcribe_requests(struct transcriber *transcriber, uint64_t time, const struct entry *entry, uint64_t flags);
-/* Those that wait for a thread which is stuck at `end` */
-void transcribe_open_requests(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
 void transcribe_request_status(struct transcriber *transcriber, uint64_t time);
+/* In openrequests.c */
+void transcribe_open_requests(struct transcriber *transcriber, const struct snapshot *snapshot, uint64_t end);
 
 /* These two are in snapshots.c. The targets that exist before the start. Returns their number. */
 size_t transcribe_threads(struct transcriber *transcriber, const struct snapshot *snapshot);

@@ -58,10 +58,28 @@ protected:
         own_sample sample{};
         sample.event = OWN_EVENT_REQUESTS;
         sample.record.values[OWN_PORT] = 80;
+        sample.record.values[OWN_START] = sample.record.values[OWN_END] = at(end);
         sample.record.values[OWN_FLAGS] = recordFlags;
         sample.record.slow_requests = list;
         sample.record.slow_requests_size = sizeof(list);
         triggers_take(&m_triggers, &sample);
+    }
+
+    void answerBriskly(uint64_t from, uint64_t to)
+    {
+        for (uint64_t time = from; time < to; time += 20)
+            request(time, time + 20, 0, true);
+    }
+
+    // As a probe finds them each second
+    void leaveOpen(const std::vector<uint64_t> &starts, uint64_t from, uint64_t to, unsigned flags = 0)
+    {
+        for (uint64_t time = from; time < to; time += 1000) {
+            for (const uint64_t start : starts) {
+                if (start < time)
+                    request(start, time, flags | REQUEST_IS_OPEN, true, OWN_IS_OPEN);
+            }
+        }
     }
 
     void sleep(uint64_t start, uint64_t end, sleep_call call, int32_t tid = 7)
@@ -152,6 +170,33 @@ TEST_F(FlightSchedule, LongPollsAreNoTriggerButAStallOfAQuickConnectionOrOfAnUps
     request(80000, 80500, 0, true);
     runUntil(90000);
     EXPECT_THAT(ends(), ElementsAre(46000, 66000, 81500));
+}
+
+TEST_F(FlightSchedule, ADeadlockInsideTheProgramIsSavedOnceAndHidesNoLaterOne)
+{
+    leaveOpen({20000, 20000, 30500, 70000, 200000}, 21000, 300000, REQUEST_IS_UNUSUAL);
+    EXPECT_THAT(ends(), ElementsAre(26000, 206000));
+}
+
+TEST_F(FlightSchedule, OnNewConnectionsOnlyRequestsThatPileUpOnASilentPortAreADeadlock)
+{
+    answerBriskly(19000, 20000);
+    leaveOpen({20000, 20000, 20000, 20500}, 21000, 40000);
+    EXPECT_THAT(ends(), IsEmpty()) << "workers that have run out of jobs";
+    answerBriskly(49000, 50000);
+    leaveOpen({50200, 50400, 50600}, 51000, 90000);
+    EXPECT_THAT(ends(), ElementsAre(57000));
+}
+
+TEST_F(FlightSchedule, AClientThatGivesUpTriggersOnlyIfItsRequestWasPassedOn)
+{
+    request(20000, 20500, REQUEST_WAS_DROPPED, true);
+    request(30000, 40400, REQUEST_WAS_DROPPED, true, OWN_IS_UPSTREAM);
+    request(39900, 40400, REQUEST_WAS_DROPPED, true);
+    request(60000, 60500, REQUEST_WAS_DROPPED, true, OWN_IS_UPSTREAM);
+    request(60000, 60500, REQUEST_WAS_DROPPED, true);
+    runUntil(90000);
+    EXPECT_THAT(ends(), ElementsAre(61500));
 }
 
 TEST_F(FlightSchedule, APortThatMostlyHasShortPollsOpenStopsTriggering)

@@ -45,9 +45,9 @@ protected:
         add(OWN_EVENT_REQUESTS, -1, each.start * ms + ns, each.start * ms + ns, {{OWN_COUNT, 1}, {OWN_PORT, port}});
     }
 
-    void call(uint64_t start, uint64_t end, const char *address, int32_t sender = 7)
+    void call(uint64_t start, uint64_t end, const char *address, int32_t sender = 7, unsigned flags = 0)
     {
-        list({origin + start * ms, (end - start) * ms, 0, 0, 0, 0, sender, 0});
+        list({origin + start * ms, (end - start) * ms, 0, 0, 0, flags, sender, 0});
         add(OWN_EVENT_REQUESTS, -1, end * ms, end * ms,
             {{OWN_COUNT, 1}, {OWN_PORT, 8080}, {OWN_FLAGS, OWN_IS_UPSTREAM}}, {}, 0, address);
     }

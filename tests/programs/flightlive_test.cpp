@@ -27,7 +27,7 @@ protected:
     static Outcome fly(const QString &text, const char *program = "hotspot-softirq")
     {
         const QString tools = "cd '" + folder() + "'; PROGRAM='" + programPath(program) +
-                              "' CLIENT='" LIBRARY_DIR "/client' TIMED='" TIMED "'\n" + R"sh(
+                              "' PROGRAMS='" LIBRARY_DIR "' CLIENT=$PROGRAMS/client SOURCE='" SOURCE_DIR "'\n" + R"sh(
             set -e; PATH=$PATH:/usr/sbin; ip link set lo up; mkdir -p out
             trap 'kill -KILL $(jobs -p) 2>/dev/null || true; wait 2>/dev/null; cat lines >&2; eval "${undo:-}"' EXIT
             await() { local i; for ((i = 0; i < 1500; i++)); do "$@" && return; sleep 0.02; done; echo "no $*" >&2; exit 1; }
@@ -37,6 +37,7 @@ protected:
                 server=$!; await ask PING
             }
             load() { env -i "$CLIENT" redis 127.0.0.1 6379 --connections 2 --every 2 --for 60000 PING >/dev/null 2>&1 & }
+            listens() { [[ $(ss -Hltn "sport = $1") ]]; }
             stall() { redis-cli DEBUG SLEEP "$1" >/dev/null; }
             record() { env -i "$PROGRAM" record -N -o out/x "$@" 2>lines & recorder=$!; await grep -qs Keeping lines; }
             has_lines() { (($(grep -c 'out/x[.:]' lines) >= $1)); }
@@ -75,6 +76,14 @@ protected:
     }
 
     static std::string textOf(const QJsonValue &value) { return value.toString().toStdString(); }
+
+    static std::string incidentsOf(const QString &path)
+    {
+        std::string texts;
+        for (const QJsonValue incident : wholeReport(path)["incidents"].toArray())
+            texts += textOf(incident["text"]) + "\n";
+        return texts;
+    }
 };
 
 TEST_F(LiveFlight, ASavedWindowIsWholeAndHasTheTotalsOfAPlainRecording)
@@ -157,11 +166,60 @@ TEST_F(LiveFlight, WhatNeverEndsIsSavedOnceWithOrWithoutTcp)
         redis-cli PING & sleep 3; ls out | wc -l)sh");
     EXPECT_EQ(outcome.out, "1\n") << outcome.err;
     ASSERT_EQ(saved().size(), 1);
-    std::string texts;
-    for (const QJsonValue incident : wholeReport(saved().first())["incidents"].toArray())
-        texts += textOf(incident["text"]) + "\n";
+    const std::string texts = incidentsOf(saved().first());
     EXPECT_THAT(texts, ContainsRegex("port 6379 waited over [^\n]*debugCommand"));
     EXPECT_THAT(texts, ContainsRegex("took over [^\n]* to get back to its input[^\n]*was stopped"));
+}
+
+TEST_F(LiveFlight, ADeadlockOfGoroutinesIsSavedButNotBytesThatNeedNoAnswer)
+{
+    SKIP_WITHOUT_TOOLS("go");
+    const Outcome outcome = fly(R"sh(
+        GOCACHE=$PROGRAMS/go-cache go build "$SOURCE/tests/workload/guarded.go"
+        env -i ./guarded 80 & kept=$!; env -i ./guarded 81 & renewed=$!
+        serve; await listens 80; await listens 81; record --when 300ms -p $kept,$renewed,$server
+        # Redis answers no empty line, and no BLPOP.
+        exec 3<>/dev/tcp/127.0.0.1/6379
+        for i in {1..30}; do echo PING >&3; read -ru 3; echo >&3; sleep 0.005; done
+        for i in 1 2 3; do redis-cli BLPOP jobs 0 & done
+        env -i "$CLIENT" http 127.0.0.1 80 --connections 2 --every 10 --for 60000 / &
+        env -i "$CLIENT" http 127.0.0.1 81 --reconnect --every 10 --for 500 / >/dev/null
+        kill -USR2 $kept $renewed
+        for i in 1 2 3; do sleep 0.2; env -i "$CLIENT" http 127.0.0.1 81 / & done
+        await has_lines 1)sh");
+    ASSERT_EQ(saved().size(), 1);
+    const std::string texts = incidentsOf(saved().first());
+    EXPECT_THAT(texts, ContainsRegex("2 requests to port 80 waited over [0-9.]+ s inside the program"));
+    EXPECT_THAT(texts, ContainsRegex("3 requests to port 81 waited over [0-9.]+ s inside the program"));
+    EXPECT_THAT(texts, Not(HasSubstr("port 6379 waited over")));
+    EXPECT_THAT(outcome.err, HasSubstr("inside the program"));
+}
+
+TEST_F(LiveFlight, AnUpstreamThatHangsIsNamedWhetherItsClientsWaitOrGiveUp)
+{
+    SKIP_WITHOUT_TOOLS("nginx");
+    const Outcome outcome = fly(R"sh(
+        env -i "$PROGRAMS/threaded" 8080 & backend=$!
+        echo "daemon off; master_process off; pid $PWD/pid; events {}
+              http { access_log off; server { listen 80; location / { proxy_pass http://127.0.0.1:8080; } } }" >conf
+        env -i "$(command -v nginx)" -e /dev/null -c "$PWD/conf" & proxy=$!
+        await listens 8080; await listens 80; record --when 300ms -p $proxy
+        env -i "$CLIENT" http 127.0.0.1 80 --every 5 --for 300 /
+        kill -STOP $backend
+        for i in 1 2; do timeout 0.4 "$CLIENT" http 127.0.0.1 80 / || true; done
+        await has_lines 1
+        env -i "$CLIENT" http 127.0.0.1 80 / & sleep 0.5; stop)sh");
+    ASSERT_EQ(saved().size(), 1);
+    const std::string blame = " while nginx waited for an answer from 127.0.0.1:8080";
+    EXPECT_THAT(outcome.err, ContainsRegex("1 request to port 80 waited [0-9]+ ms in vain" + blame));
+    EXPECT_THAT(incidentsOf(folder() + "/out/x"), ContainsRegex("port 80 waited over [0-9]+ ms" + blame));
+
+    const QJsonObject figures = report(saved().first(), {"-E", "0"});
+    EXPECT_EQ(figures["requests"][0]["count"], QJsonDocument::fromJson(outcome.out)["requests"]);
+    int dropped = 0;
+    for (const QJsonValue incident : figures["incidents"].toArray())
+        dropped += incident["dropped"].toInt();
+    EXPECT_EQ(dropped, 2);
 }
 
 TEST_F(LiveFlight, KeepRemovesOnlyItsOwnAndNeitherAFullDiskNorAKillCostsEarlierSaves)

@@ -1,4 +1,6 @@
-// An HTTP server on port 80 whose handler needs a sync.Mutex. At each SIGUSR1, another goroutine holds that for 60 ms.
+// Usage: guarded PORT
+// An HTTP server whose handler needs a sync.Mutex. Another goroutine holds that for 60 ms at each SIGUSR1, and for good
+// at SIGUSR2.
 package main
 
 import (
@@ -16,8 +18,11 @@ var index sync.Mutex
 
 // It sleeps, so that no thread shows what the handlers wait for.
 func rebuildIndex(signals <-chan os.Signal) {
-	for range signals {
+	for received := range signals {
 		index.Lock()
+		if received == syscall.SIGUSR2 {
+			return
+		}
 		time.Sleep(60 * time.Millisecond)
 		index.Unlock()
 	}
@@ -31,7 +36,7 @@ func answer(reply http.ResponseWriter, _ *http.Request) {
 
 func main() {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGUSR1)
+	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
 	go rebuildIndex(signals)
-	log.Fatal(http.ListenAndServe(":80", http.HandlerFunc(answer)))
+	log.Fatal(http.ListenAndServe(":"+os.Args[1], http.HandlerFunc(answer)))
 }

@@ -17,6 +17,7 @@ struct tail {
     const struct incident_part *part;    /* of that */
     uint64_t incident_count;
     uint64_t request_count;
+    uint64_t dropped_count;
     bool is_unusual;
 };
 

@@ -90,6 +90,7 @@ size_t tail_findings_of(const struct summary *summary, struct finding findings[M
         finding->whole_ns += incident_ns(incident);
         finding->tail.incident_count++;
         finding->tail.request_count += incident->request_count;
+        finding->tail.dropped_count += incident->dropped_count;
         finding->tail.is_unusual |= incident->is_unusual;
     }
     qsort(candidates, count, sizeof(*candidates), compare_findings);

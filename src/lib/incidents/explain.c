@@ -33,6 +33,10 @@ static const struct suspect *call_within(const struct explanation *explanation, 
         uint64_t slack_ns = at_least(CLOSE_IN_TIME_NS, call->request.ns / 8);
         bool fits =
             call->period.end <= to && (call->period.start - from <= slack_ns || to - call->period.end <= slack_ns);
+        /* It may have needed no answer, and it is given up after its client's reset. */
+        if (request_is_unanswered(&call->request))
+            fits = request_was_parked(&explanation->suspect->request) && call->period.start - from <= slack_ns &&
+                   call->period.end <= saturating_sum(to, slack_ns);
         if (fits && (!longest || call->request.ns > longest->request.ns) &&
             is_same_process(explanation->threads, call->request.reader, explanation->suspect->request.reader))
             longest = call;

@@ -140,15 +140,17 @@ static void explain_incident(struct inquiry *inquiry, const struct suspect_group
     }
 }
 
-/* Likewise, nothing says that a request which is still open needs an answer. */
+/* Likewise, nothing says that a request which has no answer needs one. */
 static bool is_long_poll(const struct inquiry *inquiry, const struct incident *incident)
 {
     uint64_t unknown_ns = 0;
     ARRAY_FOR_EACH (const struct cause_share, share, &inquiry->shares.items)
         unknown_ns += share->cause == CAUSE_UNKNOWN ? share->ns : 0;
-    return !incident->is_window && unknown_ns > incident_ns(incident) / 2 &&
-           (!incident->endpoint || incident->is_open ||
-            (!incident->is_unusual && incident->longest_ns >= SHORTEST_LONG_POLL_NS));
+    if (incident->is_window || unknown_ns <= incident_ns(incident) / 2)
+        return false;
+    bool is_long = incident->longest_ns >= SHORTEST_LONG_POLL_NS;
+    return !incident->endpoint ||
+           (incident_lacks_answers(incident) ? !(is_long && incident->is_unusual) : is_long && !incident->is_unusual);
 }
 
 static void send_share(const struct inquiry *inquiry, const struct incident *incident, const struct cause_share *share)

@@ -1,26 +1,16 @@
 #include "incidents/suspects.h"
 
 #include "base/saturate.h"
-#include "base/statistics.h"
-#include "model/histogram.h"
 
-#define LENGTH_CLASSES 65
-/* With fewer requests, nothing says what is usual. */
-#define FEWEST_FOR_MEDIAN 20
-/* Times the power of two below the median, which makes 3 to 6 times the median */
-#define TIMES_USUAL 6
 /* Where slow requests never cease, each second of them is an incident of its own. */
 #define LONGEST_CHAIN_NS 1000000000
 /* In a shorter recording, the totals hide no window. */
 #define FEWEST_WINDOWS 4
 
-struct port {
-    const struct endpoint *endpoint;
-    uint64_t counts[LENGTH_CLASSES]; /* by the number of bits in the length */
-};
-
 void suspects_deinit(struct suspects *suspects)
 {
+    TABLE_FOR_EACH (struct port, port, &suspects->ports)
+        array_deinit(&port->silences);
     table_deinit(&suspects->ports);
     array_deinit(&suspects->requests);
     array_deinit(&suspects->calls);
@@ -48,15 +38,7 @@ void suspects_take_requests(struct suspects *suspects, const struct span *span)
     }
     suspects->has_requests = true;
     struct port *port = TABLE_OBTAIN(&suspects->ports, struct port, &(uint64_t){(uintptr_t)details->endpoint});
-    suspects->out_of_memory |= !port;
-    if (!port)
-        return;
-    const struct sum_details *sum = span->sum;
-    if (details->slow || !sum->bucket_count)
-        port->counts[bit_count(span->net_ns)]++;
-    for (size_t i = 0; !details->slow && i < sum->bucket_count; i++)
-        port->counts[bit_count((uint64_t)histogram_floor(sum->buckets[i].bucket) << details->shift)] +=
-            sum->buckets[i].count;
+    suspects->out_of_memory |= !port || !port_take(port, span);
     if (details->slow && details->slow->ns >= SHORTEST_INCIDENT_NS)
         add_suspect(suspects, &suspects->requests, details->slow, details->endpoint);
 }
@@ -69,31 +51,6 @@ void suspects_take_times(struct suspects *suspects, const struct span *span)
     }
     stretches_take_work(&suspects->stretches, span);
     worst_windows_take(&suspects->windows, span);
-}
-
-static uint64_t threshold_of(const struct port *port)
-{
-    uint64_t count = 0;
-    for (size_t bits = 0; bits < LENGTH_CLASSES; bits++)
-        count += port->counts[bits];
-    size_t bits = 0;
-    for (uint64_t below = 0; bits < LENGTH_CLASSES - 1 && (below += port->counts[bits]) < (count + 1) / 2;)
-        bits++;
-    return count < FEWEST_FOR_MEDIAN || !bits ? 0 : saturating_round(TIMES_USUAL * (double)(UINT64_C(1) << (bits - 1)));
-}
-
-/* A port that mostly has such a request open is meant to. */
-static bool has_long_polls(const struct suspect *first, const struct suspect *end, uint64_t recording_ns)
-{
-    uint64_t covered_ns = 0;
-    uint64_t reach = 0;
-    for (const struct suspect *suspect = first; suspect < end; suspect++) {
-        if (!request_may_be_long_poll(&suspect->request))
-            continue;
-        covered_ns += period_overlap(&suspect->period, reach, UINT64_MAX);
-        reach = at_least(reach, suspect->period.end);
-    }
-    return covered_ns > recording_ns / 2;
 }
 
 /* One that ends long before the group does has another cause, which must not be hidden. */
@@ -156,28 +113,20 @@ static bool join_as_passenger(const struct array *stalls, struct suspect *suspec
 }
 
 /* Parked requests are grouped apart, since they can overlap a stall of the threads by chance. */
-static void group_port(struct suspects *suspects, struct suspect *first, const struct suspect *end,
-                       uint64_t recording_ns)
+static void group_port(struct suspects *suspects, struct suspect *first, const struct suspect *end)
 {
-    struct port *port = table_find(&suspects->ports, &(uint64_t){(uintptr_t)first->endpoint});
-    bool skips_long_polls = has_long_polls(first, end, recording_ns);
-    for (const struct suspect *suspect = first; suspect < end && skips_long_polls; suspect++)
-        port->counts[bit_count(suspect->request.ns)] -= request_may_be_long_poll(&suspect->request);
-    uint64_t threshold_ns = threshold_of(port);
-
     struct array stalls = {0};
     struct array waits = {0};
     struct array open = {0};
     for (struct suspect *suspect = first; suspect < end; suspect++) {
-        if (suspect->request.ns >= threshold_ns && !request_was_parked(&suspect->request))
+        if (suspect->is_slow && !request_was_parked(&suspect->request))
             join_group(suspects, &stalls, &open, suspect);
     }
     keep_groups(suspects, &stalls);
     periods_sort(&stalls, sizeof(struct suspect_group));
     open.count = 0;
     for (struct suspect *suspect = first; suspect < end; suspect++) {
-        if (suspect->request.ns >= threshold_ns && request_was_parked(&suspect->request) &&
-            !(skips_long_polls && request_may_be_long_poll(&suspect->request)) && !join_as_passenger(&stalls, suspect))
+        if (suspect->is_slow && request_was_parked(&suspect->request) && !join_as_passenger(&stalls, suspect))
             join_group(suspects, &waits, &open, suspect);
     }
     keep_groups(suspects, &waits);
@@ -254,6 +203,7 @@ static void add_to_incident(struct suspect_group *group, struct suspect *suspect
         return;
     incident->endpoint = suspect->endpoint;
     incident->request_count++;
+    incident->dropped_count += (suspect->request.flags & REQUEST_WAS_DROPPED) != 0;
     incident->is_open |= suspect->request.flags & REQUEST_IS_OPEN;
     incident->is_unusual |= suspect->request.flags & REQUEST_IS_UNUSUAL;
     incident->longest_ns = at_least(incident->longest_ns, suspect->is_passenger ? 0 : suspect->request.ns);
@@ -271,7 +221,10 @@ void suspects_close(struct suspects *suspects, const struct threads *threads, ui
     for (size_t first = 0, next = 0; first < suspects->requests.count && !suspects->out_of_memory; first = next) {
         while (next < suspects->requests.count && requests[next].endpoint == requests[first].endpoint)
             next++;
-        group_port(suspects, &requests[first], &requests[next], saturating_difference(end, start));
+        struct port *port = table_find(&suspects->ports, &(uint64_t){(uintptr_t)requests[first].endpoint});
+        suspects->out_of_memory |=
+            !port_judge(port, &requests[first], &requests[next], &suspects->calls, (struct period){start, end, 0});
+        group_port(suspects, &requests[first], &requests[next]);
     }
     stretches_list(&suspects->stretches, end, add_stretch, suspects);
     add_worst_windows(suspects, saturating_difference(end, start));

@@ -1,18 +1,9 @@
 /* The first pass's part: gathers what was slow, and groups it into incidents. */
 #pragma once
 
-#include "base/periods.h"
+#include "incidents/ports.h"
 #include "incidents/stretches.h"
 #include "incidents/worstwindows.h"
-
-/* A request that may be part of an incident, an upstream call, or a stretch of a thread */
-struct suspect {
-    struct period period;
-    struct slow_request request;
-    const struct endpoint *endpoint; /* NULL for a stretch */
-    size_t group;                    /* from 1; 0 if it is in none */
-    bool is_passenger; /* it was waiting for something else when the incident came, and so does not explain that */
-};
 
 struct suspect_group {
     struct period period;

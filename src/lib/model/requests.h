@@ -34,6 +34,7 @@ struct incident {
     const struct endpoint *endpoint; /* NULL for a stretch of a thread that serves no TCP request */
     const struct thread *thread;     /* that has read its first request; NULL if it is unknown */
     uint64_t request_count;
+    uint64_t dropped_count; /* of those, closed without an answer */
     uint64_t longest_ns;
     uint64_t usual_ns; /* of such a thread's stretches */
     bool is_open;      /* at the end of the recording */
@@ -49,6 +50,11 @@ struct incident {
 static inline uint64_t incident_ns(const struct incident *incident)
 {
     return incident->end - incident->start;
+}
+
+static inline bool incident_lacks_answers(const struct incident *incident)
+{
+    return incident->is_open || incident->dropped_count;
 }
 
 static inline uint64_t request_read_at(const struct slow_request *request)
@@ -69,10 +75,9 @@ static inline uint64_t request_resumed_at(const struct slow_request *request)
     return request->start + request->ns - ((uint64_t)request->resumed << REQUEST_UNIT_BITS);
 }
 
-/* For most of its time, no thread is known to have worked for it. */
-static inline bool request_was_parked(const struct slow_request *request)
+static inline bool request_is_unanswered(const struct slow_request *request)
 {
-    return ((uint64_t)request->queued + request->held + request->resumed) << REQUEST_UNIT_BITS < request->ns / 2;
+    return request->flags & (REQUEST_IS_OPEN | REQUEST_WAS_DROPPED);
 }
 
 /* From this length on, one that nothing explains is taken for a long poll. */

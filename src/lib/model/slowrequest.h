@@ -11,6 +11,7 @@ enum slow_request_flag {
     REQUEST_HAD_ITS_THREAD = 1 << 0, /* one thread read and answered it, and read no other in between */
     REQUEST_IS_UNUSUAL = 1 << 1,     /* its connection has had quick answers, and is mostly not waiting */
     REQUEST_IS_OPEN = 1 << 2,        /* the recording ended first */
+    REQUEST_WAS_DROPPED = 1 << 3,    /* its connection was closed first */
 };
 
 /*
@@ -27,3 +28,10 @@ struct slow_request {
     int reader; /* of an upstream call, its sender */
     int writer; /* 0 if no thread was */
 };
+
+/* For most of its time, no thread is known to have worked for it. */
+static inline int request_was_parked(const struct slow_request *request)
+{
+    return ((unsigned long long)request->queued + request->held + request->resumed) << REQUEST_UNIT_BITS <
+           request->ns / 2;
+}

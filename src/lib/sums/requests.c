@@ -58,7 +58,7 @@ static const struct endpoint *endpoint_of(struct request_totals *totals, const s
     return totals->addresses.out_of_memory ? NULL : TABLE_OBTAIN(&totals->endpoints, struct endpoint, &key);
 }
 
-/* An open one has the count 0: it may need no answer. */
+/* An unanswered one has the count 0: it may need no answer. */
 static void send_list(const struct own_record *record, struct request_details details, const struct span_sink *sink)
 {
     struct text rest = list_of(record);
@@ -68,7 +68,7 @@ static void send_list(const struct own_record *record, struct request_details de
         span_send(sink, &(struct span){SPAN_INTERVAL, FEEDS_REQUESTS, .requests = &details,
                                        .place = {request.start, -1, request.reader, OFFCPU_UNKNOWN_CPU},
                                        .end = request.start + request.ns, .net_ns = request.ns,
-                                       .count = !(request.flags & REQUEST_IS_OPEN)});
+                                       .count = !request_is_unanswered(&request)});
     }
 }
 

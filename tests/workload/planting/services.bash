@@ -117,5 +117,5 @@ serve_go() {
     need go
     [[ $programs/guarded -nt $here/guarded.go ]] ||
         GOCACHE=$(realpath "$programs")/go-cache go build -o "$programs/guarded" "$here/guarded.go"
-    lead "$programs/guarded"
+    lead "$programs/guarded" $port
 }
