@@ -148,6 +148,14 @@ TEST_F(Findings, NameEachCauseWithItsCost)
                 ElementsAre(std::pair(CAUSE_MACHINE_NETFILTER, 400)));
 }
 
+TEST_F(Findings, AFirewallWithUnderHalfOfNetRxCountsIfEachPacketPaysDearly)
+{
+    // 200 ms for 100,000 packets, and for 20,000
+    EXPECT_THAT(causes(readWith([](Load &load) { load.netfilterTicks = 200; })), testing::IsEmpty());
+    EXPECT_THAT(causes(readWith([](Load &load) { load.netfilterTicks = 200, load.packets = load.ownPackets = 20000; })),
+                ElementsAre(std::pair(CAUSE_MACHINE_NETFILTER, 200)));
+}
+
 TEST_F(Findings, AreTheThreeLargestInOrder)
 {
     const summary *all = readWith([](Load &load) { load = {250, 0, 210, 520, 300, 230}; });

@@ -15,6 +15,8 @@
 /* The clock's samples tell a firewall from the usual work, so a smaller cost will do. */
 #define NETFILTER_DISCOUNT 0.25
 #define MIN_NETFILTER_SHARE 0.5
+/* Ten times what connection tracking, NAT and fifty rules take. Costly wake-ups can hide that in the share. */
+#define COSTLY_PACKET_NS 5000
 #define MIN_CULPRIT_SHARE 0.1
 #define MIN_CALLER_SHARE 0.9
 #define MOSTLY_FREE_SHARE 0.5
@@ -49,10 +51,16 @@ static void offer(struct search *search, struct finding finding, uint64_t doubtf
         keep(search, finding);
 }
 
-static bool is_mostly_netfilter(double share, double samples)
+/* `packet_ns` is netfilter's time for each packet, or 0 if that is unknown. */
+static bool is_netfilter_costly(double share, double samples, double packet_ns)
 {
-    return samples > 0 && share >= MIN_NETFILTER_SHARE &&
-           share - error_of_fraction(share, samples) >= MIN_NETFILTER_SHARE / 2;
+    double least_share = packet_ns >= COSTLY_PACKET_NS ? MIN_NETFILTER_SHARE / 2 : MIN_NETFILTER_SHARE;
+    return samples > 0 && share >= least_share && share - error_of_fraction(share, samples) >= MIN_NETFILTER_SHARE / 2;
+}
+
+static double per_packet(uint64_t ns, uint64_t packets)
+{
+    return packets ? (double)ns / (double)packets : 0;
 }
 
 static void find_netfilter(struct search *search)
@@ -65,7 +73,11 @@ static void find_netfilter(struct search *search)
         if (strcmp(line->name, vector_name(NET_RX)) == 0 && compare_texts(line->text, NETFILTER_HANDLER) == 0)
             finding.rank_ns = finding.cost_ns = line->figures.total_ns;
     }
-    if (finding.cost_ns && is_mostly_netfilter((double)finding.cost_ns / (double)finding.whole_ns, samples) &&
+    const struct machine_summary *machine = &search->summary->machine;
+    double packet_ns =
+        per_packet(finding.cost_ns, machine->counts_targets ? machine->total.counters[MACHINE_TARGETS_PACKETS] : 0);
+    if (finding.cost_ns &&
+        is_netfilter_costly((double)finding.cost_ns / (double)finding.whole_ns, samples, packet_ns) &&
         is_large(search, (double)finding.cost_ns / NETFILTER_DISCOUNT))
         keep(search, finding);
 }
@@ -75,13 +87,17 @@ static void find_machine_netfilter(struct search *search)
 {
     const struct machine_summary *machine = &search->summary->machine;
     struct finding finding = {.cause = CAUSE_MACHINE_NETFILTER, .whole_ns = machine->total.vectors[NET_RX].ns};
+    double packet_ns = 0;
     ARRAY_FOR_EACH (const struct machine_figures, cpu, &machine->cpus) {
         uint64_t ns = saturating_round(machine_netfilter_share(cpu) * (double)cpu->vectors[NET_RX].ns);
-        finding.rank_ns = ns > finding.rank_ns ? ns : finding.rank_ns;
+        if (ns <= finding.rank_ns)
+            continue;
+        finding.rank_ns = ns;
+        packet_ns = per_packet(ns, cpu->counters[MACHINE_PACKETS]);
     }
     double share = machine_netfilter_share(&machine->total);
     finding.cost_ns = saturating_round(share * (double)finding.whole_ns);
-    if (is_mostly_netfilter(share, (double)machine->total.counters[MACHINE_NET_RX_TICKS]) &&
+    if (is_netfilter_costly(share, (double)machine->total.counters[MACHINE_NET_RX_TICKS], packet_ns) &&
         is_large(search, (double)finding.rank_ns))
         keep(search, finding);
 }
