@@ -12,7 +12,7 @@ add_custom_command(OUTPUT ${skeleton} DEPENDS collector.bpf.c DEPFILE ${object}.
     COMMAND ${BPFTOOL} gen skeleton ${object} name collector_bpf > ${skeleton}
     COMMAND sed -i -e "1i /* NOLINTBEGIN */" -e "$a /* NOLINTEND */" ${skeleton})
 
-add_library(bpf_loader STATIC collector.c cycles.c kernelfeatures.c logs.c program.c ring.c ringreader.c rings.c
+add_library(bpf_loader STATIC bell.c collector.c cycles.c kernelfeatures.c logs.c program.c ring.c ringreader.c rings.c
     openwaits.c snapshot.c stackrate.c systemcalls.c timeorder.c ${skeleton})
 target_include_directories(bpf_loader SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${LIBBPF_INCLUDE_DIRS})
 target_link_libraries(bpf_loader PUBLIC os PRIVATE warnings)

@@ -485,6 +485,7 @@ int on_hotplug(__u64 *arguments)
     struct cpu_state *cpu = bpf_map_lookup_elem(&cpus, &(__u32){arguments[0]});
     if (cpu)
         __sync_fetch_and_add(&cpu->hotplug_steps, 1);
+    has_news = true;
     return 0;
 }
 
@@ -509,6 +510,7 @@ int on_probe_exit(void)
 
 /* The clock's own event writes nothing, since its dumps would all have one size. This can run in an NMI, and so changes
  * only its own counters. */
+/* Returning 1 rings the bell: see bell.h. */
 SEC("perf_event")
 int on_clock(void *context)
 {
@@ -519,5 +521,8 @@ int on_clock(void *context)
     count_net_rx_tick(context, cpu, now);
     if (cpu->is_target && cpu->task == bpf_get_current_task() && is_recorded(cpu, now, now))
         send_tick(context, cpu, now);
-    return 0;
+    if (!is_loader_dozing || (!has_news && cpu->log.head - cpu->log.tail <= MAX_CALM_ITEMS))
+        return 0;
+    is_loader_dozing = false;
+    return 1;
 }

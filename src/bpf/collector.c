@@ -7,7 +7,6 @@
 #define IDLE_CHECKS 20000
 /* No program is waited for longer than this, lest the logs fill up. */
 #define MAX_DELAY_NS 200000000
-#define MAX_CALM_ITEMS 32
 
 struct drained_cpu {
     uint64_t log_end;
@@ -168,6 +167,11 @@ static void steer_samplers(struct collector *collector)
     stack_rate_review(rate, collector->horizon);
     for (unsigned cpu = 0; rate->shift != shift && cpu < program->cpu_count; cpu++)
         __atomic_store_n(&program->cpus[cpu].stack_shift, rate->shift, __ATOMIC_RELAXED);
+}
+
+uint64_t collector_final_at(uint64_t time)
+{
+    return (((time >> WINDOW_BITS) + 1) << WINDOW_BITS) + GRACE_NS;
 }
 
 bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),

@@ -43,6 +43,8 @@ bool collector_open(struct collector *collector, const struct collector_options 
 bool collector_prepare(struct collector *collector);
 void collector_close(struct collector *collector);
 
+/* The earliest moment at which a drain passes this time */
+uint64_t collector_final_at(uint64_t time);
 /* Passes on what is final at the time `now`, which must not lie ahead. Returns false when out of memory. */
 bool collector_drain(struct collector *collector, uint64_t now, void (*take)(void *context, const struct collected *),
                      void *context);

@@ -169,6 +169,7 @@ static __noinline bool announce(struct cpu_state *cpu, const struct followed_thr
     struct entry *entry = append(cpu, &thread->who, &amounts, &position);
     if (!entry)
         return false;
+    has_news = true;
     entry->is_closed = true;
     __builtin_memcpy(entry->name, thread->name, sizeof(thread->name));
     return true;

@@ -68,7 +68,7 @@ static __always_inline void watch_for_rps(struct cpu_state *cpu)
         return;
     __u32 count = BPF_CORE_READ(queues, received_rps) + 1;
     if (cpu->polling.rps_count && count != cpu->polling.rps_count)
-        wants_packets = true;
+        has_news = wants_packets = true;
     cpu->polling.rps_count = count;
 }
 
@@ -154,7 +154,7 @@ static __always_inline void judge_poll(struct cpu_state *cpu, struct napi_struct
         softirq->has_own_packets = false;
         /* Any CPU can add to the queue of a virtual device such as veth. */
         if (device && polled > 1 && softirq->is_own)
-            wants_packets = true;
+            has_news = wants_packets = true;
     }
     /* Most are the thread's own from start to end, and are spared the clock. */
     softirq->is_shared |= may_have_new_polls(cpu);

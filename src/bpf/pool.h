@@ -11,6 +11,8 @@
 #define READ_ONCE(value) (*(volatile __typeof__(value) *)&(value))
 
 #define LOG_SIZE 8192
+/* The loader dozes through this many entries. */
+#define MAX_CALM_ITEMS 32
 #define BLOCK_ENTRIES 64
 /* Twice what a log can use, so that there is always a place for a block too many. */
 #define LOG_SLOTS (2 * LOG_SIZE / BLOCK_ENTRIES)

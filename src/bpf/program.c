@@ -275,6 +275,18 @@ void program_attach_wanted_hooks(struct program *program)
                                    attach_to(program, object->progs.on_receive, "netif_receive_skb");
 }
 
+bool program_begin_doze(const struct program *program)
+{
+    bool has_news = __atomic_exchange_n(&program->object->bss->has_news, false, __ATOMIC_RELAXED);
+    __atomic_store_n(&program->object->bss->is_loader_dozing, !has_news, __ATOMIC_RELAXED);
+    return !has_news;
+}
+
+void program_end_doze(const struct program *program)
+{
+    __atomic_store_n(&program->object->bss->is_loader_dozing, false, __ATOMIC_RELAXED);
+}
+
 bool program_has_living_targets(const struct program *program)
 {
     return __atomic_load_n(&program->object->bss->living_count, __ATOMIC_RELAXED);

@@ -48,6 +48,9 @@ bool program_add_existing(const struct program *program, const struct array *see
 
 /* Call it often. Some hooks cost too much for the machines that do not need them: see origin.bpf.h. */
 void program_attach_wanted_hooks(struct program *program);
+/* Returns false if there has been news since the last call, which may not be final yet. */
+bool program_begin_doze(const struct program *program);
+void program_end_doze(const struct program *program);
 /* This holds whatever the logs have lost. */
 bool program_has_living_targets(const struct program *program);
 

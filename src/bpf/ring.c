@@ -68,9 +68,9 @@ static bool connect_output(struct ring *ring, unsigned cpu, size_t size)
     /* Unwinders find a binary's base by its first mapping, which holds no code. */
     output.mmap = output.mmap2 = output.mmap_data = output.build_id = true;
     output.comm = output.comm_exec = output.ksymbol = true;
-    /* Nobody waits for a wakeup, and each costs an interrupt. */
+    /* Only a loader that dozes needs a wakeup, and each costs an interrupt. */
     output.watermark = true;
-    output.wakeup_watermark = UINT32_MAX;
+    output.wakeup_watermark = (uint32_t)(size / 4);
     if ((ring->output = open_event(&output, cpu)) < 0)
         return false;
     if (ring->page)
@@ -104,7 +104,7 @@ static bool connect_dumps(const struct ring *ring, unsigned cpu, const struct ri
     return is_connected;
 }
 
-/* It only runs the program, and so has no ring and asks for no field. */
+/* It only runs the program and rings the bell, and so asks for no field. */
 static bool connect_clock(struct ring *ring, unsigned cpu, const struct ring_options *options,
                           const struct program *program)
 {
@@ -114,7 +114,8 @@ static bool connect_clock(struct ring *ring, unsigned cpu, const struct ring_opt
                                     .config = declared.config,
                                     .sample_freq = options->frequency,
                                     .disabled = true,
-                                    .freq = true};
+                                    .freq = true,
+                                    .wakeup_events = 1};
     /* To hold a PMU's frequency, the kernel would restart the tick on every isolated CPU. A timer's needs none. */
     if (options->cycles_per_tick) {
         clock.freq = false;

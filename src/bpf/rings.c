@@ -14,10 +14,12 @@
 #define ALL_RINGS_SIZE (32 * KB * KB)
 /* A ring holds the clock's samples of a tenth of a second, and what a burst sends until the samplers have adapted. */
 #define BURST_SAMPLES 800
+#define LOWEST_BELL_FREQUENCY 200
 #define REVIEW_INTERVAL_NS 1000000000
 
 static void close_all(struct rings *rings)
 {
+    bell_close(&rings->bell);
     for (unsigned cpu = 0; cpu < rings->count; cpu++)
         ring_close(&rings->by_cpu[cpu]);
 }
@@ -78,6 +80,13 @@ static uint64_t choose_cycles_per_tick(uint64_t frequency)
     return frequency <= max_sample_rate() ? cycles_per_second() / frequency : 0;
 }
 
+/* The clock of an isolated CPU stands until the loader has seen a target there. The rings get their memory first. */
+static void open_bell(struct rings *rings)
+{
+    if (!rings->isolated.count && rings->options.frequency >= LOWEST_BELL_FREQUENCY)
+        bell_open(&rings->bell, rings->by_cpu, rings->count);
+}
+
 bool rings_open(struct rings *rings, const struct program *program, struct failure *failure)
 {
     if (!(rings->by_cpu = calloc(program->cpu_count, sizeof(struct ring))))
@@ -108,6 +117,7 @@ bool rings_open(struct rings *rings, const struct program *program, struct failu
                         error == EINVAL ? " Is -F above kernel.perf_event_max_sample_rate?" : "");
         }
     }
+    open_bell(rings);
     return true;
 }
 
@@ -124,12 +134,14 @@ void rings_follow_hotplug(struct rings *rings, const struct program *program)
         const struct cpu_state *state = &program->cpus[cpu];
         if (__atomic_load_n(&state->hotplug_steps, __ATOMIC_RELAXED) == state->connected_steps)
             continue;
+        bell_close(&rings->bell);
         share_memory(rings, program);
         int error;
         while ((error = connect_cpu(rings, program, cpu)) == ENOBUFS && rings->size_limit > SMALLEST_RING_SIZE)
             rings->size_limit /= 2;
         rings->are_small |= error == ENOBUFS;
         rings->failure_count += error != 0;
+        open_bell(rings);
     }
 }
 

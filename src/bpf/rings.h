@@ -1,14 +1,15 @@
 /* Keeps a ring on each CPU as CPUs come and go, and runs the clocks. */
 #pragma once
 
+#include "bpf/bell.h"
 #include "bpf/program.h"
-#include "bpf/ring.h"
 
 /* Set the options but for the period, and zero the rest. */
 struct rings {
     struct ring_options options;
     struct ring *by_cpu;
     unsigned count;
+    struct bell bell;
     size_t size_limit; /* of one ring */
     bool are_small;
     bool misses_cpus;       /* one has been online that is not recorded */

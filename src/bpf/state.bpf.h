@@ -15,6 +15,8 @@ volatile __u64 cut_time;
 volatile __u64 target_cgroup;
 __u32 has_wait_stacks;
 __u32 has_preempted_softirqs;
+__u32 is_loader_dozing;
+__u32 has_news;     /* that the loader must act on soon */
 __u64 living_count; /* of the targets */
 __u64 hook_ns;      /* what one of our programs adds to the interval in which it runs */
 struct address_range netfilter_code[NETFILTER_RANGE_COUNT];

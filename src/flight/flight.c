@@ -17,7 +17,7 @@ struct run {
     struct relay relay;
     struct keeper keeper;
     struct saves saves;
-    uint64_t probed_at;
+    uint64_t latest_cut;
     bool has_said_short;
 };
 
@@ -68,8 +68,10 @@ static void cut_at(struct run *run, uint64_t cut)
 {
     struct collection *collection = &run->collection;
     bool is_saving = !run->saves.child && (collection->wants_save || run->keeper.is_due);
-    bool is_probing =
-        collection->request->when_ns && cut >> PROBE_INTERVAL_BITS != run->probed_at >> PROBE_INTERVAL_BITS;
+    bool is_new_second = cut >> PROBE_INTERVAL_BITS != run->latest_cut >> PROBE_INTERVAL_BITS;
+    bool is_probing = collection->request->when_ns && is_new_second;
+    run->latest_cut = cut;
+    collection->transcriber.spares_kernel = collection->collector.is_calm && !is_saving && !is_new_second;
     if (is_saving || is_probing)
         collection_take_snapshot(collection);
     /* What had ended by then is not in the snapshot. */
@@ -77,7 +79,6 @@ static void cut_at(struct run *run, uint64_t cut)
     send_cut(collection, cut);
     if (!is_saving && !is_probing)
         return;
-    run->probed_at = cut;
     collection_drain_past(collection, awaited);
     transcribe_snapshot(&collection->transcriber, &collection->snapshot, cut, is_saving);
     if (is_saving && !lacks_memory(run))

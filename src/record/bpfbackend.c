@@ -61,6 +61,7 @@ static void collect(struct run *run)
         uint64_t horizon = collection->collector.horizon;
         skips_left = collection->collector.is_calm ? skips_left : 0;
         if (now >= next_save && horizon > collection->transcriber.start && !lacks_memory(run)) {
+            collection->transcriber.spares_kernel = skips_left;
             transcribe_totals(&collection->transcriber, horizon, now, false);
             if (!skips_left)
                 file_sink_save(&run->sink, horizon, false);

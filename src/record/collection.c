@@ -17,8 +17,12 @@
 #define DRAIN_INTERVAL_MS 16
 /* Half a window. Logs and rings then hold about half as much. */
 #define PRESSED_DRAIN_INTERVAL_MS 4
-/* Busy logs keep an unfinished window between drains. Calm ones have that room free. */
-#define CALM_DRAIN_INTERVAL_MS 24
+#define DOZE_MS 200
+
+static struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+}
 
 uint64_t collection_now(const struct collection *collection)
 {
@@ -27,8 +31,7 @@ uint64_t collection_now(const struct collection *collection)
 
 void collection_sleep_until(const struct collection *collection, uint64_t time)
 {
-    time += collection->clock_offset;
-    const struct timespec until = {(time_t)(time / NS_PER_S), (long)(time % NS_PER_S)};
+    const struct timespec until = timespec_of(time + collection->clock_offset);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
 }
@@ -210,11 +213,19 @@ void collection_release(struct collection *collection)
 bool collection_wait(struct collection *collection, uint64_t latest)
 {
     const struct collector *collector = &collection->collector;
-    uint64_t interval_ms = collector->is_pressed ? PRESSED_DRAIN_INTERVAL_MS
-                           : collector->is_calm  ? CALM_DRAIN_INTERVAL_MS
-                                                 : DRAIN_INTERVAL_MS;
-    int timeout_ms = (int)at_most(interval_ms, saturating_difference(latest, collection_now(collection)) / NS_PER_MS);
-    if (poll(&(struct pollfd){collection->signals->descriptor, POLLIN, 0}, 1, timeout_ms) <= 0)
+    const struct program *program = &collector->program;
+    /* Without a target, nothing would tell of a new cgroup. */
+    bool dozes = collector->is_calm && !collector->is_pressed && collector->rings.bell.is_open &&
+                 program_has_living_targets(program) && program_begin_doze(program);
+    uint64_t interval_ms = dozes ? DOZE_MS : collector->is_pressed ? PRESSED_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS;
+    const struct timespec timeout =
+        timespec_of(at_most(interval_ms * NS_PER_MS, saturating_difference(latest, collection_now(collection))));
+    struct pollfd sources[] = {{collection->signals->descriptor, POLLIN, 0},
+                               {collector->rings.bell.descriptor, POLLIN, 0}};
+    ppoll(sources, dozes ? 2 : 1, &timeout, NULL);
+    if (dozes)
+        program_end_doze(program);
+    if (!sources[0].revents)
         return true;
     const struct stop_request request = signals_take(collection->signals);
     collection->wants_save |= request.wants_save;
@@ -250,7 +261,7 @@ void collection_drain(struct collection *collection)
 void collection_drain_past(struct collection *collection, uint64_t time)
 {
     while (collection->collector.horizon <= time && !collection->out_of_memory) {
-        collection_sleep_until(collection, collection_now(collection) + LEAD_NS);
+        collection_sleep_until(collection, at_least(collection_now(collection) + LEAD_NS, collector_final_at(time)));
         collection_drain(collection);
     }
 }
@@ -267,6 +278,7 @@ uint64_t collection_end(struct collection *collection)
     collection_drain_past(collection, end);
     collection_take_snapshot(collection);
     transcribe_snapshot(&collection->transcriber, &collection->snapshot, end, true);
+    collection->transcriber.spares_kernel = false;
     transcribe_totals(&collection->transcriber, end, end, true);
     return end;
 }

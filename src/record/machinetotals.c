@@ -20,8 +20,7 @@ static struct written_cpu *obtain_cpu(struct machine_totals *totals, uint64_t cp
     return TABLE_OBTAIN(&totals->cpus, struct written_cpu, &cpu);
 }
 
-/* The kernel's program leaves this counter to us. */
-static void read_steal_time(struct machine_totals *totals, const struct program *program)
+void read_steal_time(struct machine_totals *totals, const struct program *program)
 {
     FILE *file = fopen("/proc/stat", "re");
     for (char line[512]; file && fgets(line, sizeof(line), file) && strncmp(line, "cpu", strlen("cpu")) == 0;) {
@@ -62,7 +61,6 @@ static void write_rise(const struct transcript *transcript, const struct offcpu_
 uint64_t transcribe_machine(struct machine_totals *totals, const struct program *program,
                             const struct transcript *transcript, uint64_t time, uint64_t now)
 {
-    read_steal_time(totals, program);
     const struct own_record blank = {{[OWN_START] = totals->time ? totals->time : now, [OWN_END] = now}, .name = ""};
     uint64_t all_lost = 0;
     for (unsigned cpu = 0; cpu < program->cpu_count; cpu++) {

@@ -55,7 +55,8 @@ void transcribe_request_status(struct transcriber *transcriber, uint64_t time)
     const struct program *program = transcriber->program;
     struct request_losses *losses = &transcriber->request_losses;
     const struct request_losses *earlier = &transcriber->earlier_request_losses;
-    *losses = (struct request_losses){.misses = program_request_misses(program)};
+    *losses = (struct request_losses){.misses = transcriber->spares_kernel ? losses->misses
+                                                                           : program_request_misses(program)};
     uint64_t highest_ns = transcriber->slow_request_ns;
     for (const struct cpu_state *cpu = program->cpus; cpu < program->cpus + program->cpu_count; cpu++) {
         losses->connections += cpu->lost_connections;

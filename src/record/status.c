@@ -94,7 +94,7 @@ static void note_losses(struct transcriber *transcriber, uint64_t misses)
 
 void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t now, bool is_last)
 {
-    uint64_t misses = program_misses(transcriber->program);
+    uint64_t misses = transcriber->spares_kernel ? transcriber->misses : program_misses(transcriber->program);
     /* What the programs have missed before the start does not matter. */
     if (!transcriber->machine.time) {
         transcriber->misses = misses;
@@ -105,6 +105,8 @@ void transcribe_totals(struct transcriber *transcriber, uint64_t time, uint64_t 
     }
     note_losses(transcriber, misses);
     transcribe_status(transcriber, time, is_last);
+    if (!transcriber->spares_kernel)
+        read_steal_time(&transcriber->machine, transcriber->program);
     transcriber->lost_records +=
         transcribe_machine(&transcriber->machine, transcriber->program, &transcriber->transcript, time, now);
     transcribe_misses(transcriber, time, misses);

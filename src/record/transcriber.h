@@ -20,6 +20,8 @@ struct transcriber {
     uint64_t slow_ns;
     uint64_t slow_request_ns;
 
+    bool spares_kernel; /* the totals leave what takes system calls to later ones, as beside an idle service */
+
     uint64_t first_start;
     uint64_t start;     /* of the recording, or the latest restart */
     uint64_t wall_time; /* then */

@@ -75,6 +75,20 @@ TEST_F(LiveBpf, EverySpikeIsAmongTheSlowestAndUnderItsOwnCaller)
     EXPECT_GE(under(byStack(Profile(convert(path()).events).interruptWaits), "send_slow"), spikesNs);
 }
 
+TEST_F(LiveBpf, TheRecorderDozesBesideAnIdleTargetAndWakesForWhatItBegins)
+{
+    const Outcome outcome = script(R"sh(
+        wakes() { awk '/^voluntary/ { n = $2 } END { print n }' /proc/$recorder/status; }
+        mkfifo "$FILE.gate"; exec 3<>"$FILE.gate"; rm "$FILE.gate"
+        "$@" -- bash -c 'read -ru 3; exec "$0" threads 10000' ')sh" MANY R"sh(' & recorder=$!
+        started; sleep 0.3; before=$(wakes); sleep 2; echo $(($(wakes) - before))
+        echo >&3; wait)sh");
+    EXPECT_LT(outcome.out.toInt(), 60) << "a drain every 16 ms would make 125";
+    EXPECT_GT(outcome.out.toInt(), 0) << outcome.err;
+    EXPECT_EQ(warningsOf(report(path())), "");
+    expectCount(10000);
+}
+
 TEST_F(LiveBpf, AKeptDumpEndsWithItsStack)
 {
     // The environment lies above the stack, and would fill each dump.
