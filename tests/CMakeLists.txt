@@ -20,7 +20,8 @@ if(WITH_CORE_TESTS)
     unify_tests(core_test_sources)
     add_executable(core_tests ${core_test_sources})
     target_include_directories(core_tests PRIVATE core)
-    target_compile_definitions(core_tests PRIVATE RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
+    # The product's headers are C.
+    target_compile_definitions(core_tests PRIVATE _Static_assert=static_assert RECORDING_DIR="${CMAKE_CURRENT_BINARY_DIR}/recordings")
     add_dependencies(core_tests recordings)
     target_link_libraries(core_tests PRIVATE offcpu output flight test_profile)
     gtest_discover_tests(core_tests)
@@ -116,9 +117,10 @@ foreach(profiled first second brief ordinary service many)
 endforeach()
 
 find_package(Qt5 5.15 REQUIRED COMPONENTS Core)
-add_library(test_programs STATIC
-    support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/record.cpp
-    support/traffic.cpp support/wire.cpp)
+set(support_sources support/expected.cpp support/live.cpp support/perffile.cpp support/programs.cpp support/record.cpp
+                    support/traffic.cpp support/wire.cpp)
+unify_tests(support_sources)
+add_library(test_programs STATIC ${support_sources})
 target_compile_definitions(test_programs PUBLIC
     BRANCHING="$<TARGET_FILE:branching>"
     CONTEND="$<TARGET_FILE:contend>"
@@ -173,7 +175,9 @@ add_subdirectory(upstream)
 if(NOT SANITIZE)
     add_test(NAME Series.TheFixesBuildAndPassWithoutOurOtherPatches COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-series --last)
 
-    add_executable(shipping_tests programs/series_test.cpp programs/shipping_test.cpp)
+    set(shipping_sources programs/series_test.cpp programs/shipping_test.cpp)
+    unify_tests(shipping_sources)
+    add_executable(shipping_tests ${shipping_sources})
     target_link_libraries(shipping_tests PRIVATE test_programs)
     gtest_discover_tests(shipping_tests)
 

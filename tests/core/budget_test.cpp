@@ -1,5 +1,4 @@
 // What the collector shares out among the CPUs: the pool of log entries, the rings' memory and the rate of stacks.
-#define _Static_assert static_assert // NOLINT(bugprone-reserved-identifier): the headers are C
 extern "C" {
 #include "bpf/rings.h"
 #include "bpf/stackrate.h"

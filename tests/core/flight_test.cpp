@@ -3,7 +3,6 @@
 
 #include <random>
 
-#define _Static_assert static_assert // NOLINT(bugprone-reserved-identifier): the headers are C
 extern "C" {
 #include "decode/ownrequests.h"
 #include "flight/clip.h"

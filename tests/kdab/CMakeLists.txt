@@ -5,9 +5,11 @@ add_test(NAME Kdab.BuildsAndPassesItsTests COMMAND ${PROJECT_SOURCE_DIR}/scripts
 set_tests_properties(Kdab.IsRemoved Kdab.BuildsAndPassesItsTests PROPERTIES FIXTURES_SETUP kdab)
 # Some of those tests record live.
 set_tests_properties(Kdab.BuildsAndPassesItsTests PROPERTIES
-    DEPENDS Kdab.IsRemoved RUN_SERIAL TRUE ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+    DEPENDS Kdab.IsRemoved RUN_SERIAL TRUE ENVIRONMENT "BUILD_DIR=${PROJECT_BINARY_DIR};OPTIMIZATION=-O0")
 
-add_executable(kdab_tests fork_test.cpp gui_test.cpp series_test.cpp)
+set(kdab_sources fork_test.cpp gui_test.cpp series_test.cpp)
+unify_tests(kdab_sources)
+add_executable(kdab_tests ${kdab_sources})
 target_compile_definitions(kdab_tests PRIVATE WORK_DIR="${work}")
 target_link_libraries(kdab_tests PRIVATE test_window)
 gtest_discover_tests(kdab_tests TEST_FILTER KdabSeries.*)
