@@ -41,7 +41,7 @@ if(WITH_BPF)
 else()
     set(unused_sources "record/(bpfbackend|collection|culpritlist|filesink|futexes|lockplan|machinetotals|ownframes")
     string(APPEND unused_sources "|openrequests|recordfile|relay|requestrecords|rests|snapshots|status|tape|tasks|transcriber)")
-    string(APPEND unused_sources "|flight/(clip|flight|history|keeper|roster|saves|triggers|window)")
+    string(APPEND unused_sources "|flight/(clip|flight|history|keeper|parked|roster|saves|triggers|window)")
     string(APPEND unused_sources "|top/(interval|livetasks|screen|splitter|top|viewer)")
 endif()
 

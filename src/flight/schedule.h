@@ -1,6 +1,8 @@
 /* Decides when slowness is saved: once it has passed, together with what came close to it, and rarely in a storm. */
 #pragma once
 
+#include "model/slowrequest.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,6 +14,13 @@ struct slowness {
     int32_t tid;
     bool is_open; /* it was still going on at `end` */
 };
+
+static inline struct slowness slowness_of(const struct slow_request *request, uint32_t port)
+{
+    const struct slowness slow = {request->start, request->start + request->ns, port, request->reader,
+                                  (request->flags & REQUEST_IS_OPEN) != 0};
+    return slow;
+}
 
 /* What is open is looked for this often. */
 #define PROBE_INTERVAL_BITS 30

@@ -1,9 +1,7 @@
 /* Finds the requests and stretches that take as long as --when says, by the rules of the report's incidents. */
 #pragma once
 
-#include "base/periods.h"
-#include "base/table.h"
-#include "flight/schedule.h"
+#include "flight/parked.h"
 #include "record/transcript.h"
 
 /* Set the first two, and zero the rest. */
@@ -11,11 +9,9 @@ struct triggers {
     uint64_t when_ns;
     int32_t recorder; /* our pid: saving must not cause a save */
 
-    uint64_t start;
     struct table threads;
-    struct table ports;
-    struct array calls; /* the periods of the latest slow ones */
-    struct array found;
+    struct array found; /* of struct slowness */
+    struct parked parked;
     bool out_of_memory;
 };
 

@@ -15,15 +15,9 @@ void request_totals_deinit(struct request_totals *totals)
     texts_deinit(&totals->addresses);
 }
 
-static struct text list_of(const struct own_record *record)
-{
-    const char *start = record->slow_requests ? (const char *)record->slow_requests : "";
-    return (struct text){start, start + record->slow_requests_size};
-}
-
 static bool has_sound_list(const struct own_record *record)
 {
-    struct text rest = list_of(record);
+    struct text rest = own_requests_of(record);
     for (struct slow_request request; own_request_take(&rest, &request);) {
         uint64_t parts_ns = ((uint64_t)request.queued + request.held + request.resumed) << REQUEST_UNIT_BITS;
         if (request.ns > MAX_LENGTH_NS || saturating_sum(request.start, request.ns) > record->values[OWN_END] ||
@@ -61,7 +55,7 @@ static const struct endpoint *endpoint_of(struct request_totals *totals, const s
 /* An unanswered one has the count 0: it may need no answer. */
 static void send_list(const struct own_record *record, struct request_details details, const struct span_sink *sink)
 {
-    struct text rest = list_of(record);
+    struct text rest = own_requests_of(record);
     for (struct slow_request request; own_request_take(&rest, &request); details.merged = 0) {
         details.slow = &request;
         details.queued_ns = request_read_at(&request) - request.start;
