@@ -17,6 +17,8 @@ int on_waking(__u64 *arguments)
     struct followed_thread *thread = find_thread(task);
     if (!thread)
         return 0;
+    if (thread->activity >= IS_IN_IO_WAIT)
+        thread->waking_at = bpf_ktime_get_ns();
     struct open_lock_wait *wait = settings.has_locks ? innermost_wait(task, thread) : NULL;
     if (!wait)
         take_waking(arguments, cpu, thread, task);

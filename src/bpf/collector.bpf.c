@@ -247,7 +247,7 @@ int on_wakeup(__u64 *arguments)
         count_hook(cpu);
     struct followed_thread *thread = find_thread(task);
     if (thread && thread->activity >= IS_IN_IO_WAIT && !thread->woken_at) {
-        thread->woken_at = bpf_ktime_get_ns();
+        thread->woken_at = thread->waking_at > thread->since ? thread->waking_at : bpf_ktime_get_ns();
         thread->run_delay = counts_run_delay() ? task->sched_info.run_delay : 0;
         join_queue(thread, task);
     }

@@ -206,6 +206,7 @@ enum thread_activity {
 struct followed_thread {
     struct identity who;
     __u64 since;
+    __u64 waking_at; /* when its waker last began; its CPU may take it much later */
     __u64 woken_at;  /* 0 unless it has blocked, and been woken since */
     __u64 run_delay; /* the kernel's count at that wake-up */
     /* The queue that it last joined, and for how long a quota had stopped that by then */
@@ -403,4 +404,4 @@ struct open_wait {
 
 _Static_assert(sizeof(struct entry) == 488, "both sides must agree on the layout");
 _Static_assert(sizeof(struct stacked_interval) == 184, "both sides must agree on the layout");
-_Static_assert(sizeof(struct followed_thread) == 216, "both sides must agree on the layout");
+_Static_assert(sizeof(struct followed_thread) == 224, "both sides must agree on the layout");

@@ -7,6 +7,7 @@
 #include "bpf/sampler.bpf.h"
 #include "bpf/sleeps.bpf.h"
 #include "bpf/turns.bpf.h"
+#include "model/wakeuplimit.h"
 
 #define SECOND_BITS 30
 /* No quota stops a queue for less, and most waits are spared a look at it. */
@@ -170,13 +171,15 @@ static __always_inline __u64 throttled_part(const struct followed_thread *thread
 /*
  * For the kernel, a thread that a wake-up puts on a CPU at once has not waited. The microseconds that the interrupt
  * and the switch take would add up to a good part of a busy server's figure, which then differed from schedstat.
+ * But the kernel does not count either if a softirq or the hypervisor puts that switch off for long.
  */
 static __always_inline void skip_wakeup_cost(struct followed_thread *thread, struct task_struct *task, __u64 now)
 {
     if (!counts_run_delay() || !thread->woken_at)
         return;
     __u64 queued_ns = run_delay_of(task) - thread->run_delay;
-    if (thread->woken_at < now && queued_ns < now - thread->woken_at)
+    __u64 skipped_ns = now - thread->woken_at - queued_ns;
+    if (thread->woken_at < now && skipped_ns < LONGEST_WAKEUP_NS)
         thread->woken_at = now - queued_ns;
 }
 

@@ -84,7 +84,7 @@ static __always_inline void take_waking(void *context, struct cpu_state *cpu, st
     if (!may_be_blocked(thread))
         return;
 
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = thread->waking_at;
     if (now >= end_time || now < thread->since)
         return;
     /* A signal wakes a mutex's waiter too. */

@@ -85,8 +85,11 @@ TEST_F(LiveIncidents, ANeighbourOnTheCpuIsNamed)
 
 TEST_F(LiveIncidents, ABurstOfOthersPacketsIsNamed)
 {
-    if (stall("nginx", "packets"))
-        expectFirstFinding("softirq", ContainsRegex("NET_RX|packets"));
+    if (!stall("nginx", "packets"))
+        return;
+    expectFirstFinding("softirq", ContainsRegex("NET_RX|packets"));
+    // Most bursts find the CPU idle, and then schedstat does not count the worker's wait.
+    EXPECT_THAT(causesFound(), testing::Not(testing::Contains("unknown")));
 }
 
 TEST_F(LiveIncidents, AQuotaIsNamedByItsCgroup)

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "model/threads.h"
-
-/* For recordings that do not show whether a CPU was idle. None takes this long to wake up. */
-#define LONGEST_WAKEUP_NS 1000000
+#include "model/wakeuplimit.h"
 
 /* `is_early` for sched_waking, which can fire before the thread has left its CPU. Returns whether it slept. */
 bool thread_wake(struct thread *thread, uint64_t time, bool is_early);
