@@ -112,10 +112,23 @@ configure_fsync() {
     service_options+=(--appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0)
 }
 
+# Disks differ tenfold, so the log gets as much as this one writes in 50 ms, at its best of three tries.
+prepare_fsync() {
+    local i began us
+    unsynced_mb=16
+    for ((i = 0; i < 3; i++)); do
+        dd if=/dev/zero of="$folder/probe$i" bs=1M count=32 status=none
+        began=${EPOCHREALTIME/[.,]/}
+        sync --data "$folder/probe$i"
+        us=$((${EPOCHREALTIME/[.,]/} - began))
+        ((32 * 50000 / us < unsynced_mb)) || unsynced_mb=$((32 * 50000 / us))
+    done
+}
+
 # The zeros stand for earlier writes. Redis does not read its log back.
 stall_fsync() {
     local logs=("$folder"/appendonlydir/*.incr.aof)
-    dd if=/dev/zero bs=1M count=48 status=none >>"${logs[0]}"
+    dd if=/dev/zero bs=1M count=$unsynced_mb status=none >>"${logs[0]}"
     ask 'SET greeting hello'
 }
 
