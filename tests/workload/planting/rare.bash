@@ -128,7 +128,7 @@ prepare_fsync() {
 # The zeros stand for earlier writes. Redis does not read its log back.
 stall_fsync() {
     local logs=("$folder"/appendonlydir/*.incr.aof)
-    dd if=/dev/zero bs=1M count=$unsynced_mb status=none >>"${logs[0]}"
+    dd if=/dev/zero bs=1M count="$unsynced_mb" status=none >>"${logs[0]}"
     ask 'SET greeting hello'
 }
 
