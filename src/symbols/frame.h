@@ -55,6 +55,10 @@ enum step step_by_table(const struct dump *dump, const struct rule *rule, struct
 enum step step_by_go_table(const struct dump *dump, const struct rule *rule, struct frame *frame);
 enum step step_by_frame_pointer(const struct dump *dump, struct frame *frame);
 
+/* newthread.c. It takes a sample's first frame, with the register in which system calls return. */
+#define RESULT_REGISTER 0
+bool is_new_thread(const struct dump *dump, const struct code_place *place, const struct frame *frame);
+
 /* For code without a rule, in x86frames.c and arm64frames.c */
 enum step step_over_x86_code(const struct dump *dump, const struct code_place *place, struct frame *frame);
 enum step step_over_arm64_code(const struct dump *dump, struct frame *frame);

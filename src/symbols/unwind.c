@@ -96,8 +96,11 @@ static bool unwind_dump(struct dump *dump, uint64_t register_mask, struct unwoun
     if (machine->elf_machine == EM_AARCH64)
         dump->signature_bits = arm64_signature_bits(space_highest_address(dump->space) | dump->start);
 
+    const bool has_result = register_mask >> machine->perf_numbers[RESULT_REGISTER] & 1;
     const struct code_place *place;
     while ((place = add_frame(dump, result, frame.registers[machine->program_counter], frame.is_caller))) {
+        if (result->count == 1 && has_result && is_new_thread(dump, place, &frame))
+            return true;
         const bool was_caller = frame.is_caller;
         enum step taken = step(dump, place, &frame);
         if (taken == STEP_AT_END)

@@ -54,6 +54,21 @@ TEST_F(LiveStandalone, ProcessesThatLiveAMillisecondHaveWholeStacks)
     EXPECT_MOSTLY(wallStacks(), fromStart + "planted;", R"(^brief;.*\[wait\] sleep)");
 }
 
+TEST_F(LiveStandalone, AThreadThatHasNotRunYetHasNoCallerAndIsNotCut)
+{
+    for (const char *compiler : {"cc", "musl-gcc"}) {
+        const QString program = build("young", {}, compiler);
+        for (const char *mode : {"threads", "clones"}) {
+            // On one CPU, each waits for its parent.
+            mustRecord({"--", "taskset", "-c", "0", program, mode, "300"});
+            // With its binaries at hand. musl's clone has no symbol, and follows a memset that has no size.
+            const QString stacks =
+                run({programPath("hotspot-softirq"), "report", "--format", "folded", "--wall", path()}).out;
+            EXPECT_MOSTLY(stacks, R"(^young;(_*clone3?|\[unknown\]);ret_from_fork)", "ret_from_fork.*run queue");
+        }
+    }
+}
+
 TEST_F(LiveStandalone, MuslHidesNoCaller)
 {
     for (const char *options : {"", "-static", "-fno-omit-frame-pointer"}) {

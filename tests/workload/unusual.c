@@ -4,12 +4,14 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #ifndef PLANTED
@@ -48,6 +50,21 @@ KEPT void *in_thread(void *depth)
 {
     descend(*(const long *)depth);
     return NULL;
+}
+
+KEPT int in_clone(void *unused)
+{
+    return unused != NULL;
+}
+
+KEPT int run_clones(long number)
+{
+    static char stack[1 << 16];
+    for (; number > 0; number--) {
+        if (waitpid(clone(in_clone, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL), NULL, 0) < 0)
+            return 1;
+    }
+    return 0;
 }
 
 KEPT void on_signal(int number)
@@ -109,6 +126,12 @@ int main(int argc, char **argv)
         descend(number);
     } else if (strcmp(mode, "thread") == 0) {
         status = pthread_create(&thread, NULL, in_thread, &number) || pthread_join(thread, NULL);
+    } else if (strcmp(mode, "threads") == 0) {
+        count = 0;
+        for (long depth = 0; number > 0 && !status; number--)
+            status = pthread_create(&thread, NULL, in_thread, &depth) || pthread_join(thread, NULL);
+    } else if (strcmp(mode, "clones") == 0) {
+        status = run_clones(number);
     } else if (strcmp(mode, "signal") == 0) {
         signal(SIGUSR1, on_signal);
         raise(SIGUSR1);
