@@ -135,7 +135,11 @@ test('a link, a reload and Back give the same view', async () => {
         () => page.selectOption('[aria-label=Thread]', {index: 1}),
         () => page.selectOption('[aria-label=Kind]', 'active'),
         () => page.locator('[type=search]').pressSequentially('tcp_'),
-        () => page.click('.flame >> text=/^__write$/'),
+        async () => {
+            const frame = page.locator('.flame >> text=/^__write$/');
+            assert.equal(await frame.count(), 1, `${page.url()} shows ${await page.innerText('#flame')}`);
+            await frame.click();
+        },
     ];
     const states = [];
     for (const step of steps) {

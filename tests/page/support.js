@@ -14,6 +14,7 @@ const demo = path.join(root, 'testdata', 'demo');
 let browser;
 let pageCount = 0;
 
+test.afterEach(() => Promise.all((browser?.contexts() ?? []).map(context => context.close())));
 test.after(async () => {
     await browser?.close();
     fs.rmSync(folder, {recursive: true});
