@@ -34,7 +34,7 @@ protected:
         return m_outcome.status == 0;
     }
 
-    void expectFirstFinding(const QString &cause, const char *name, const char *word)
+    void expectFirstFinding(const QString &cause, const char *name, const testing::Matcher<std::string> &text)
     {
         if (!plant(cause))
             GTEST_SKIP() << m_outcome.err;
@@ -45,7 +45,7 @@ protected:
             findings.removeFirst();
         const QJsonValue finding = findings.at(0);
         EXPECT_TRUE(names.contains(finding["cause"].toString())) << finding["text"].toString().toStdString();
-        EXPECT_THAT(finding["text"].toString().toStdString(), HasSubstr(word));
+        EXPECT_THAT(finding["text"].toString().toStdString(), text);
     }
 
     static std::string verdict(const QString &before, const QString &after)
@@ -84,8 +84,8 @@ TEST_P(LivePlanted, AHealthyServiceHasNoFindingAndItsWorkCanMove)
 
 TEST_P(LivePlanted, ALongChainIsFoundAndRemovingItIsAGain)
 {
-    expectFirstFinding("chain", "netfilter", "nftables");
-    expectFirstFinding("reply-chain", "netfilter", "nftables");
+    expectFirstFinding("chain", "netfilter", HasSubstr("nftables"));
+    expectFirstFinding("reply-chain", "netfilter", HasSubstr("nftables"));
     if (IsSkipped() || !plant("none"))
         return;
     EXPECT_EQ(verdict("chain", "none"), "gain");
@@ -98,7 +98,7 @@ TEST_P(LivePlanted, ALongChainIsFoundAndRemovingItIsAGain)
 
 TEST_P(LivePlanted, AHogIsFoundAndTheWaitIsSchedstats)
 {
-    expectFirstFinding("hog", "run_queue", "for a CPU behind sh (pid ");
+    expectFirstFinding("hog", "run_queue", HasSubstr("for a CPU behind sh (pid "));
     if (IsSkipped())
         return;
     const double expectedNs = outcome().out.trimmed().split(' ').last().toDouble();
@@ -107,17 +107,18 @@ TEST_P(LivePlanted, AHogIsFoundAndTheWaitIsSchedstats)
 
 TEST_P(LivePlanted, AQuotaIsFound)
 {
-    expectFirstFinding("quota", "quota", "quota");
+    expectFirstFinding("quota", "quota", HasSubstr("quota"));
 }
 
 TEST_P(LivePlanted, ANeighboursTrafficIsFound)
 {
-    expectFirstFinding("neighbour", "other_traffic", "traffic");
+    expectFirstFinding("neighbour", "other_traffic", HasSubstr("traffic"));
 }
 
 TEST_P(LivePlanted, ASlowFsyncIsFound)
 {
-    expectFirstFinding("fsync", "io", "fsync");
+    // An incident names the call itself, which for Redis is fdatasync.
+    expectFirstFinding("fsync", "io", testing::ContainsRegex("f(data)?sync"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Service, LivePlanted, testing::Values("nginx", "redis"),
