@@ -63,7 +63,7 @@ TEST_F(LiveStandalone, AThreadThatHasNotRunYetHasNoCallerAndIsNotCut)
             mustRecord({"--", "taskset", "-c", "0", program, mode, "300"});
             // With its binaries at hand. musl's clone has no symbol, and follows a memset that has no size.
             const QString stacks =
-                run({programPath("hotspot-softirq"), "report", "--format", "folded", "--wall", path()}).out;
+                mustRun({programPath("hotspot-softirq"), "report", "--format", "folded", "--wall", path()});
             EXPECT_MOSTLY(stacks, R"(^young;(_*clone3?|\[unknown\]);ret_from_fork)", "ret_from_fork.*run queue");
         }
     }
