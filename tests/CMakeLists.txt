@@ -15,7 +15,7 @@ target_link_libraries(test_profile PUBLIC warnings GTest::gmock GTest::gtest_mai
 if(WITH_CORE_TESTS)
     file(GLOB core_test_sources CONFIGURE_DEPENDS core/*.cpp)
     if(NOT WITH_BPF)
-        list(FILTER core_test_sources EXCLUDE REGEX "/(budget|flight|ring)_test")
+        list(FILTER core_test_sources EXCLUDE REGEX "/(budget|culpritlist|flight|ring)_test")
     endif()
     unify_tests(core_test_sources)
     add_executable(core_tests ${core_test_sources})

@@ -21,6 +21,7 @@ struct known_limit {
     } key;
     uint64_t looked_up_at;
     uint64_t patience_ns;
+    bool has_seen_reclaim;
     char cgroup[OWN_MAX_CGROUP + 2]; /* so one that is too long still shows it */
     char name[OWN_MAX_CULPRIT_NAME + 1];
 };
@@ -65,15 +66,20 @@ static struct own_culprit task_culprit(struct culprit_list *list, enum own_role 
 }
 
 static unsigned char *append_limit(struct culprit_list *list, unsigned char *end, enum resource resource, int32_t tid,
-                                   uint64_t now)
+                                   const struct amounts *amounts)
 {
     struct known_limit *known = TABLE_OBTAIN(&list->limits, struct known_limit, &(struct limit_key){tid, resource});
     if (!known)
         return end;
     struct limit limit;
-    bool is_due = !*known->name && now >= known->looked_up_at + known->patience_ns;
+    /* Faults come long before the limit, and use the patience up. Reclaim begins only with it. */
+    if (amounts->reclaim_ns && !known->has_seen_reclaim) {
+        known->has_seen_reclaim = true;
+        known->looked_up_at = known->patience_ns = 0;
+    }
+    bool is_due = !*known->name && amounts->end >= known->looked_up_at + known->patience_ns;
     if (is_due) {
-        known->looked_up_at = now;
+        known->looked_up_at = amounts->end;
         known->patience_ns = 2 * known->patience_ns + FIRST_PATIENCE_NS;
     }
     if (is_due && limit_find(&limit, resource, tid)) {
@@ -125,12 +131,12 @@ void culprit_list_fill(struct culprit_list *list, const struct identity *who, co
             end, &(struct own_culprit){OWN_NET_RX, .ns = (uint64_t)((double)amounts->run_queue_ns *
                                                                     culprits->net_rx_share / FULL_SHARE)});
     if (amounts->throttled_ns)
-        end = append_limit(list, end, RESOURCE_CPU, who->tid, amounts->end);
+        end = append_limit(list, end, RESOURCE_CPU, who->tid, amounts);
     bool has_slept = amounts->ns > amounts->run_queue_ns;
     if (culprits->mutex && has_slept)
         end = own_culprit_append(end, &(struct own_culprit){OWN_MUTEX, .tid = (int32_t)culprits->mutex});
     if (amounts->reclaim_ns || (has_slept && (amounts->source & SLEEP_CALL_BITS) == CALL_MEMORY))
-        end = append_limit(list, end, RESOURCE_MEMORY, who->pid, amounts->end);
+        end = append_limit(list, end, RESOURCE_MEMORY, who->pid, amounts);
     if (amounts->reclaim_ns)
         end = own_culprit_append(end, &(struct own_culprit){OWN_RECLAIM, .ns = amounts->reclaim_ns});
     if (culprits->waker_type && amounts->ns == amounts->end - amounts->start && record->values[OWN_COUNT] <= 1)
