@@ -5,8 +5,11 @@
 #include <string.h>
 
 #define POOL_BYTES 24000000
-/* These tables come out of the same budget. */
-#define LOCK_BYTES (MAX_SLEEPING_WAITS * sizeof(struct open_lock_wait) + OWNER_STACK_COUNT * sizeof(struct owner_stack))
+/* What --locks takes comes out of the same budget: two tables, its programs, and the kernel's variables. */
+#define LOCK_BYTES                                                                                                     \
+    (MAX_SLEEPING_WAITS * sizeof(struct open_lock_wait) + OWNER_STACK_COUNT * sizeof(struct owner_stack) +             \
+     OTHER_LOCK_BYTES)
+#define OTHER_LOCK_BYTES 3000000
 #define BLOCK_BYTES (BLOCK_ENTRIES * sizeof(struct entry))
 /* A log begins within one block, and claims another ahead. */
 #define FULL_LOG_BLOCKS (LOG_SIZE / BLOCK_ENTRIES + 2)
