@@ -166,24 +166,32 @@ TEST_F(LiveWallTime, TwoThreadsOnOneCpuWaitAsSchedstatSays)
 
 TEST_F(LiveWallTime, FrequentSleepsStandInHotspotAsTheyWere)
 {
-    const QList<QByteArray> truth = record({"--", TIMED, "naps", "3", "4000"}).out.trimmed().split(' ');
-    ASSERT_EQ(truth.size(), 3);
-    const CostByStack waits = byStack(Profile(convert(path()).events).schedulerWaits);
-    const auto longNs = static_cast<double>(under(waits, "nap_long"));
-    const auto shortNs = static_cast<double>(under(waits, "nap_short"));
-    const double ratio = truth[0].toDouble() / truth[1].toDouble();
-    EXPECT_NEAR(longNs / shortNs, ratio, 0.15 * ratio);
-    EXPECT_GT(longNs + shortNs, 0.9 * (truth[0].toDouble() + truth[1].toDouble()));
+    // The kernel counts a wake-up as CPU time. Both naps have as many, so only their difference is free of that.
+    double differenceNs = 0;
+    double trueDifferenceNs = 0;
+    // The draws of one recording leave it 5% off, and a longer one gets fewer for each second.
+    for (int i = 0; i < 3; i++) {
+        const QList<QByteArray> truth = record({"--", TIMED, "naps", "3", "4000"}).out.trimmed().split(' ');
+        ASSERT_EQ(truth.size(), 3);
+        const CostByStack waits = byStack(Profile(convert(path()).events).schedulerWaits);
+        const auto longNs = static_cast<double>(under(waits, "nap_long"));
+        const auto shortNs = static_cast<double>(under(waits, "nap_short"));
+        differenceNs += longNs - shortNs;
+        trueDifferenceNs += truth[0].toDouble() - truth[1].toDouble();
+        EXPECT_GT(longNs + shortNs, 0.9 * (truth[0].toDouble() + truth[1].toDouble()));
 
-    // Twice the 95% bound, and the wake-ups, which the kernel counts as CPU time.
-    const QJsonObject figures = report(path());
-    for (const QJsonValue wait : figures["waits"].toArray()) {
-        if (wait["reason"] == "sleep" && wait["stack"].toArray().contains("nap_long") &&
-            wait["total_ns"].toDouble() > longNs / 2) {
-            EXPECT_NEAR(wait["total_ns"].toDouble(), truth[0].toDouble(),
-                        2 * wait["error_ns"].toDouble() + 0.05 * truth[0].toDouble());
+        // Twice the 95% bound, and the wake-ups.
+        const QJsonObject figures = report(path());
+        for (const QJsonValue wait : figures["waits"].toArray()) {
+            if (wait["reason"] == "sleep" && wait["stack"].toArray().contains("nap_long") &&
+                wait["total_ns"].toDouble() > longNs / 2) {
+                EXPECT_NEAR(wait["total_ns"].toDouble(), truth[0].toDouble(),
+                            2 * wait["error_ns"].toDouble() + 0.05 * truth[0].toDouble());
+            }
         }
     }
+    RecordProperty("share", std::to_string(differenceNs / trueDifferenceNs));
+    EXPECT_NEAR(differenceNs, trueDifferenceNs, 0.13 * trueDifferenceNs);
 }
 
 TEST_F(LiveWallTime, AnFsyncIsIoAndANanosleepIsNot)
