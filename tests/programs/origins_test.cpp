@@ -65,7 +65,13 @@ TEST_F(LiveOrigins, AFloodThatItsOwnSoftirqPollsHasLandedOnASender)
     EXPECT_LT(shareOf(flooded, "softirq_own_ns"), 1.3 * ownShare);
     // The flood's cold caches and hooks lengthen the running time, so that is no measure for a lower limit.
     EXPECT_GT(ownPerRequest(flooded, sentFlooded), ownPerRequest(alone, sentAlone) / 3);
-    EXPECT_GT(shareOf(flooded, "softirq_landed_ns"), ownShare);
+
+    // How many of the flood's packets meet the sender is chance. But each costs more than one of its own.
+    const QJsonObject machine = report(path(), {"--slowest", "0"}).value("machine").toObject();
+    const double ownPackets = sentFlooded.out.split(' ').first().toDouble();
+    const double landedPackets = machine["targets_packets"].toDouble() - ownPackets;
+    ASSERT_GT(landedPackets, 0.1 * ownPackets);
+    EXPECT_GT(flooded["softirq_landed_ns"].toDouble() / landedPackets, ownPerRequest(flooded, sentFlooded));
 }
 
 TEST_F(LiveOrigins, APacketThatRpsTakesFromAPollCountsOnce)
